@@ -1,0 +1,58 @@
+# Each target installs what it needs: Python packages into .venv, test servers into .tools, programs with apt.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
+
+.PHONY: install system tools demo test lint format protos requirements
+
+test: tools
+	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
+
+demo: install system .tools/servers/.installed
+	$(BIN)/python docs/examples/demo/demo.py --server .tools/servers/bin/mcp-server-time $(if $(MODEL),--model '$(MODEL)')
+
+lint: install .tools/node/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	make/check-protos.sh
+
+format: install
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+protos:
+	make/generate-protos.sh libs/wire
+
+requirements: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --all-extras --no-header --no-annotate pyproject.toml -o requirements.txt
+
+install: .venv/.installed
+
+tools: install system .tools/servers/.installed .tools/node/.installed
+
+system:
+	@make/install-system-packages.sh nats-server:nats-server bwrap:bubblewrap git:git $(if $(filter demo,$(MAKECMDGOALS)),,$(TEST_PROGRAMS))
+
+TEST_PROGRAMS := chromium:chromium npm:npm openssl:openssl prometheus:prometheus pg_lsclusters:postgresql
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements.txt
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --editable .
+	touch $@
+
+.tools/servers/.installed: tests/servers/python.txt | $(BIN)/uv
+	$(PYTHON) -m venv --without-pip .tools/servers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .tools/servers -r $<
+	touch $@
+
+.tools/node/.installed: make/npm-lint.txt $(wildcard tests/servers/npm-*.txt) | system
+	npm install --silent --no-package-lock --save-exact --prefix .tools/node $$(cat $^)
+	touch $@
+
+include $(wildcard make/*.mk)

@@ -1,0 +1,9 @@
+# The agent CLIs take 1.3 GB, so `make test` leaves them out.
+.PHONY: test-agents
+
+test-agents: tools .tools/agents/.installed
+	$(BIN)/pytest -q -m agents tests/agents $(ARGS)
+
+.tools/agents/.installed: make/npm-agents.txt | system
+	npm install --silent --no-package-lock --save-exact --prefix .tools/agents $$(cat $<)
+	touch $@
