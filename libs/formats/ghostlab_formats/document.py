@@ -1,0 +1,82 @@
+"""The base of every document, and the conventions that all files share."""
+
+import hashlib
+import json
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import PydanticSerializationError, to_json
+
+JsonObject = dict[str, Any]
+
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
+
+class Document(BaseModel):
+    # Validators are built on first use, so that a command pays only for the documents that it touches.
+    model_config = ConfigDict(defer_build=True, validate_by_name=True, serialize_by_alias=True)
+
+    def to_data(self) -> JsonObject:
+        return self.model_dump(mode="json")
+
+    def to_json(self) -> str:
+        return json_text(self)
+
+    def extra_keys(self) -> Collection[str]:
+        """The keys that it takes beside its fields."""
+        return ()
+
+
+class Criteria(Document):
+    """A section in which an ignored key can change a verdict, so every unknown key draws a warning."""
+
+
+def is_none(value: object) -> bool:
+    """For `Field(exclude_if=is_none)`: a key that is left out of the file when it has no value."""
+    return value is None
+
+
+def json_text(value: Any) -> str:
+    """The content of a JSON file."""
+    return json_bytes(value, indent=2).decode() + "\n"
+
+
+def json_bytes(value: Any, indent: int | None = None) -> bytes:
+    """A document or JSON data. Only the standard library writes half of a surrogate pair, and it is far slower."""
+    try:
+        return to_json(value, indent=indent)
+    except PydanticSerializationError:
+        return utf8(json.dumps(value, indent=indent, ensure_ascii=False, default=Document.to_data))
+
+
+def canonical(value: Any) -> str:
+    return _CANONICAL.encode(value)
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def slug(text: str, empty: str = "x") -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-") or empty
+
+
+def now_iso() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def folder_timestamp() -> str:
+    """The time as it starts a run folder's name, so that the latest folder sorts last."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
+
+
+def utf8(text: str) -> bytes:
+    """Servers can send half of a surrogate pair, which UTF-8 cannot hold. It is kept as its JSON escape."""
+    return text.encode(errors="backslashreplace")
+
+
+def well_formed(text: str) -> str:
+    return utf8(text).decode()

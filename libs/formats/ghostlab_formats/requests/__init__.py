@@ -1,0 +1,1 @@
+"""The requests that services answer, and their replies."""

@@ -1,0 +1,34 @@
+"""What the discovery service is asked about widgets."""
+
+from pydantic import Field
+
+from ghostlab_formats.apps import AppsProbe, AppsRender, Intent
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.request import Conclusion, Reply
+from ghostlab_formats.requests.discovery import CallingRequest, RunProtocolCases, TargetRequest
+
+
+class RunWidgetCases(RunProtocolCases):
+    """Runs cases in one browser."""
+
+
+class WidgetsProbed(Reply):
+    probe: AppsProbe
+
+
+class ProbeWidgets(TargetRequest[WidgetsProbed]):
+    tool: str | None = None
+
+
+class WidgetRendered(Reply):
+    render: AppsRender
+
+    def conclusion(self) -> Conclusion:
+        return Conclusion("pass" if self.render.passed else "fail", passed=self.render.passed)
+
+
+class RenderWidget(CallingRequest[WidgetRendered]):
+    tool: str | None = None
+    arguments: JsonObject | None = None
+    call: bool = True
+    intents: list[Intent] = Field(default_factory=list)

@@ -1,0 +1,145 @@
+"""One turn of an agent on a workspace: `ghostlab artifact-run` and its `artifact-run.json`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ghostlab_formats.document import Document, JsonObject, is_none
+from ghostlab_formats.findings import is_empty
+from ghostlab_formats.models import UsageByRole
+from ghostlab_formats.request import Blob, Conclusion, Reply, Request
+from ghostlab_formats.requests.conversation import Lineup
+from ghostlab_formats.requests.tasks import Export, TaskStatus
+from ghostlab_formats.sandbox import SandboxConfig, SandboxRecord, Staged
+from ghostlab_formats.workspace import Filters
+
+ArtifactStatus = Literal[TaskStatus, "output_contract_failed"]
+
+RECORD_FILE, EVENTS_FILE, EXPORT_FOLDER = "artifact-run.json", "events.jsonl", "workspace-export"
+STATUS_FILE = f"{EXPORT_FOLDER}/status.json"
+RESERVED_FILES = (
+    *(RECORD_FILE, EVENTS_FILE, EXPORT_FOLDER),
+    *("prompt.txt", "stdout.txt", "stderr.txt", "sandbox.log", "spans.jsonl"),
+)
+
+
+def sandboxes_of(lineup: Lineup) -> list[SandboxConfig]:
+    """The agent's, and its servers'."""
+    agent = lineup.agent
+    configs = [agent.sandbox, agent.model and agent.model.sandbox, *(each.sandbox for each in lineup.subject.servers)]
+    return [config for config in configs if config]
+
+
+def stagings_of(lineup: Lineup) -> list[Staged]:
+    """One that several sandboxes share is listed once."""
+    return list({id(config.staged): config.staged for config in sandboxes_of(lineup) if config.staged}.values())
+
+
+class Workspace(Document):
+    """A folder of the user's, packed for the agent."""
+
+    source: str
+    target: str = Field(description="Where it is in the sandbox.")
+    archives: list[Blob]
+    filters: Filters
+    state_sha256: str
+    head: str | None = Field(default=None, description="The one commit that its copy of the repository has.")
+    left_out: list[str] = Field(default_factory=list, description="Some of the paths that Git ignores.")
+
+
+class Exported(Document):
+    path: str
+    source: str
+    sha256: str
+    bytes: int
+
+
+class SetupResult(Document):
+    argv: list[str]
+    exit_code: int
+    duration_ms: int
+
+
+class WorkspaceExport(Document):
+    archive: str
+    state_sha256: str
+    file_count: int
+    total_bytes: int
+    git: bool
+    status: str = STATUS_FILE
+    diff: str = f"{EXPORT_FOLDER}/diff.patch"
+    untracked: str = f"{EXPORT_FOLDER}/untracked.json"
+
+
+class ArtifactRecord(Document):
+    schema_version: Literal["ghostlab-artifact-run-v1"] = "ghostlab-artifact-run-v1"
+    status: ArtifactStatus = "completed"
+    agent_id: str
+    agent_config: str
+    agent_config_sha256: str
+    workspace: str
+    workspace_input_sha256: str
+    workspace_output_sha256: str = ""
+    prompt_source: str
+    prompt_sha256: str
+    agent_prompt_sha256: str = ""
+    runner: JsonObject
+    model: str = ""
+    setup_commands: list[list[str]] = Field(default_factory=list)
+    setup_results: list[SetupResult] = Field(default_factory=list)
+    started_at: str
+    finished_at: str = ""
+    exit_code: int | None = None
+    timed_out: bool = False
+    duration_ms: int = 0
+    turn_ms: int = Field(default=0, description="The agent's own time, without the sandbox's and the setup's.")
+    exports: list[Exported] = Field(default_factory=list)
+    configured_exports: list[JsonObject] = Field(default_factory=list)
+    workspace_archive_candidates: list[str] = Field(default_factory=list)
+    events_path: str = EVENTS_FILE
+    warnings: list[str] = Field(default_factory=list)
+    tool_calls: int = 0
+    usage: UsageByRole = Field(default_factory=dict)
+    sandboxes: dict[str, SandboxRecord] = Field(default_factory=dict)
+    error: str = Field(default="", exclude_if=is_empty)
+    export_error: str = Field(default="", exclude_if=is_empty)
+    contract_errors: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    output_contract: str | None = Field(default=None, exclude_if=is_none)
+    output_contract_sha256: str | None = Field(default=None, exclude_if=is_none)
+    workspace_export: WorkspaceExport | None = Field(default=None, exclude_if=is_none)
+
+    @property
+    def cause(self) -> str:
+        return self.error or self.export_error or "; ".join(self.contract_errors)
+
+
+class OutputContract(Document):
+    source: str
+    sha256: str
+    json_schema: JsonObject
+    target: str = Field(description="The export that must satisfy it, by its name in the run's folder.")
+
+
+class ArtifactProduced(Reply):
+    record: ArtifactRecord
+
+    def conclusion(self) -> Conclusion:
+        return Conclusion(self.record.status, passed=self.record.status == "completed")
+
+
+class RunArtifact(Request[ArtifactProduced]):
+    """Whatever goes wrong comes back as the record's status."""
+
+    service = "conversation"
+
+    lineup: Lineup
+    agent_config: str
+    agent_config_sha256: str
+    workspace: Workspace
+    prompt: str
+    prompt_source: str
+    setup_commands: list[list[str]] = Field(default_factory=list)
+    exports: list[Export] = Field(default_factory=list)
+    optional_exports: list[Export] = Field(default_factory=list)
+    archive: str | None = Field(default=None, description="The name under which the workspace is exported.")
+    contract: OutputContract | None = None

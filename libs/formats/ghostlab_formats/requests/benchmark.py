@@ -1,0 +1,78 @@
+"""A benchmark: each agent attempts each task with each seed, and a hidden scorer scores what it left."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ghostlab_formats.attempts import Attempt, BenchmarkScorecard, BudgetKind
+from ghostlab_formats.document import Document
+from ghostlab_formats.models import Budget
+from ghostlab_formats.request import Blob, Conclusion, Reply, Request
+from ghostlab_formats.requests.artifacts import ArtifactStatus, RunArtifact
+from ghostlab_formats.requests.scoring import Scoring
+from ghostlab_formats.scenario import Text
+from ghostlab_formats.scorer import Task
+
+CANDIDATE_FILE = "candidate-state.tar.zst"
+SEED_VARIABLE = "GHOSTLAB_SEED"
+
+
+class BenchmarkTask(Task):
+    """What `ghostlab benchmark` reads in a task.json. Paths start at that file."""
+
+    source_id: Text | None = None
+    workspace: str = "workspace"
+    sandbox_image: str | None = None
+    setup_commands: list[Annotated[list[str], Field(min_length=1)]] = Field(default_factory=list)
+    workspace_exclude: list[str] = Field(default_factory=list)
+    workspace_retain: list[str] = Field(default_factory=list)
+
+
+class BenchmarkAttempt(Attempt):
+    """An `attempt.json` with what it takes to resume."""
+
+    seed: int
+    attempt_id: str
+    detail: str = ""
+    agent_status: ArtifactStatus | None = None
+    inputs_sha256: str = Field(description="Of the agent's files, the prompt, the workspace and its setup.")
+    scoring_sha256: str = Field(description="Of the task, the scorer package and the judge's model.")
+    candidate_sha256: str | None = None
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it ended by the agent's own doing, so that to try again would give the agent a second chance."""
+        return self.status == "invalid_candidate_artifact" or (self.status == "scored" and self.valid is not False)
+
+
+class Due(Document):
+    attempt: BenchmarkAttempt
+    folder: str
+    candidate: Blob | None = Field(default=None, description="From an earlier run, so that only scoring is left.")
+    trace: Blob | None = None
+
+
+class Pairing(Document):
+    """One agent on one task."""
+
+    run: RunArtifact
+    scoring: Scoring
+    due: list[Due]
+
+
+class BenchmarkFinished(Reply):
+    scorecard: BenchmarkScorecard
+    unfinished: int = Field(description="Attempts that have no number through no fault of their agent.")
+
+    def conclusion(self) -> Conclusion:
+        return Conclusion("incomplete" if self.unfinished else "completed", passed=not self.unfinished)
+
+
+class RunBenchmark(Request[BenchmarkFinished]):
+    service = "planner"
+
+    pairings: list[Pairing]
+    kept: list[Attempt] = Field(default_factory=list, description="Each with its report inline.")
+    concurrency: int = Field(ge=1)
+    budget: Budget = Field(default_factory=Budget)
+    score_budgets: list[tuple[BudgetKind, int]] = Field(default_factory=list)

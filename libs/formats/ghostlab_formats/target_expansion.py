@@ -1,0 +1,97 @@
+"""Filling in a target from the client's environment, and finding the credentials in it."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.reader import InputWarning, read_text
+from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.target import Connection, Target
+
+_CREDENTIAL_NAME = re.compile(
+    r"(token|secret|password|passwd|api.?key|authorization|cookie|credentials?|(^|[_-])(key|key_id|pass|pat|auth))$",
+    re.I,
+)
+
+
+def expand_target(target: Target, secrets: Secrets, base: Path | None = None) -> Target:
+    """The target as services need it: variables expanded, `cwd` absolute, and credentials known to `secrets`.
+
+    A relative `cwd` or `env_file` starts at `base`. With no `cwd`, the sandbox decides where the server starts.
+    """
+    connection = secrets.expand_document(target.connection)
+    folder = (base or Path()).absolute()
+    if target.transport == "stdio":
+        if connection.cwd:
+            connection.cwd = str(folder / Path(connection.cwd).expanduser())
+        if connection.env_file:
+            connection.env = _read_env_file(folder / Path(connection.env_file).expanduser()) | connection.env
+            connection.env_file = ""
+    if target.is_remote:
+        _prepare_for_http(target.id, connection)
+    _warn_of_unset_variables(target.id, connection)
+    remember_credentials(target.id, connection, secrets)
+    return target.model_copy(update={"connection": connection})
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _prepare_for_http(target_id: str, connection: Connection) -> None:
+    connection.url = connection.url.strip()
+    connection.headers = {name: value.strip() for name, value in connection.headers.items()}
+    try:
+        parts = urlsplit(connection.url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        unset = _unset_variables(connection.url)
+        fix = f"Set {unset[0]}." if unset else "Write it as http://HOST:PORT/PATH or https://HOST/PATH."
+        raise UsageError(f"The `url` of '{target_id}' is not a web address. {fix}")
+    for name, value in connection.headers.items():
+        if not (value.isascii() and value.isprintable()):
+            raise UsageError(f"The header {name} of '{target_id}' holds a line break or a non-ASCII character.")
+
+
+def _unset_variables(text: str) -> list[str]:
+    return re.findall(r"\$\{(?:env:)?(\w+)\}", text)
+
+
+def _warn_of_unset_variables(target_id: str, connection: Connection) -> None:
+    texts = [connection.url, connection.cwd, *connection.env.values(), *connection.headers.values()]
+    for name in dict.fromkeys(_unset_variables(" ".join(texts))):
+        warnings.warn(f"{name} is not set, so '{target_id}' gets ${{{name}}} as written.", InputWarning, stacklevel=3)
+
+
+def credentials_in(connection: Connection) -> Iterator[tuple[str, str]]:
+    """Credentials that were written out in full. Only the name tells, since most literal values are no secret."""
+    flags = [word for argument in connection.argv for word in argument.split("=", 1)]
+    named = [*connection.env.items(), *connection.headers.items()]
+    named += [
+        (flag.lstrip("-"), value) for flag, value in pairwise(flags) if flag.startswith("--") and value[:1] != "-"
+    ]
+    for text in (connection.url, *connection.env.values(), *flags):
+        if password := re.search(r"://[^/:@\s]*:([^/@\s$][^/@\s]*)@", text):
+            yield "password", unquote(password[1])
+        if "://" in text:
+            named += parse_qsl(text.partition("?")[2])
+    for name, value in named:
+        bare = re.sub(r"(?i)^(bearer|basic|token) +", "", value)
+        if bare and _CREDENTIAL_NAME.search(name) and not bare.startswith(("$", "/", "~", "./")):
+            yield name, bare
+
+
+def remember_credentials(owner: str, connection: Connection, secrets: Secrets) -> None:
+    for name, value in credentials_in(connection):
+        if value not in secrets.values.values():
+            secrets.values[f"{owner}_{name}" if name in secrets.values else name] = value

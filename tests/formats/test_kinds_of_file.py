@@ -1,0 +1,111 @@
+"""Each kind of file that users write, through the function that its commands read it with."""
+
+import json
+import shutil
+from functools import partial
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from ghostlab._agents import load_agent, read_runner
+from ghostlab._attempts import read_attempts
+from ghostlab._jobs.job import Job
+from ghostlab_cli.commands import review_dataset
+from ghostlab_formats.dataset import read_dataset
+from ghostlab_formats.editor_schemas import editor_schema
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.persona import Persona
+from ghostlab_formats.reader import InputWarning, read_data, read_document, yaml_text
+from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.scorer import Scorer
+from ghostlab_formats.target_files import load_target
+from ghostlab_formats.trials.policy import Policy
+from support.conversations import EXAMPLES, write
+
+# By schema: an example, its reader, and an optional key.
+KINDS = {
+    "target": ("native.json", load_target, "startup"),
+    "spec": ("demo/job.yaml", Job.load, "sandbox"),
+    "runner": ("faults/careful.json", read_runner, "timeout_seconds"),
+    "agent": ("conversations/agent.json", load_agent, "workspace"),
+    "persona": ("datasets/clock/personas/organiser.json", partial(read_document, model=Persona), "dimensions"),
+    "scenario": ("faults/lost-answer.json", partial(read_document, model=Scenario), "exercises"),
+    "dataset": ("datasets/clock/dataset.json", read_dataset, "created"),
+    "scorer": ("scorers/tasks/total/private/scorer/scorer.json", partial(read_document, model=Scorer), "runtime"),
+    "attempt": ("attempt.json", lambda path: read_attempts([path]), "cost_usd"),
+    "reporting": ("cohort/task/reporting.json", partial(read_document, model=Policy), "contextRules"),
+}
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("files") / "examples")
+    write(folder / "native.json", {"id": "café", "transport": "stdio", "connection": {"command": "serve"}})
+    write(folder / "attempt.json", {"task_id": "café", "status": "scored", "score": 1})
+    return folder
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_has_a_schema_and_goes_through_the_one_reader(examples, tmp_path, kind):
+    name, read, key = KINDS[kind]
+    path = shutil.copytree(examples, tmp_path / "Zoë’s 文件") / name
+    data, clean = read_data(path), read(path)
+    Draft202012Validator(editor_schema(kind)).validate(data)
+
+    path.write_text(path.read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
+    assert read(path) == clean
+
+    write(path, {other: value for other, value in data.items() if other != key} | {f"{key}x": 1})
+    with pytest.warns(InputWarning, match=f"Did you mean '{key}'"):
+        read(path)
+
+    path.write_text(json.dumps(data)[:-1] + ', "deep": ' + "[" * 5000 + "]" * 5000 + "}")
+    with pytest.raises(UsageError, match="200 levels"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "slip", "said"),
+    [
+        ("scenario", {"expected_outcome": {"must_contain": ["2 kg"]}}, "The keys here are must_include, "),
+        ("scenario", {"expected_outcome": {"expected_tool_args": [{"tool": "a", "args": {}}]}}, "'arguments'"),
+        ("scenario", {"must_include": ["2 kg"]}, "It belongs under 'expected_outcome'"),
+        ("spec", {"review": {"gates": {"no_errors": True}}}, "The keys here are min_pass_rate, "),
+        ("spec", {"review": {"min_pass_rate": 1}}, "It belongs under 'review.gates'"),
+        ("spec", {"gates": {"min_pass_rate": 1}}, "It belongs under 'review'"),
+        ("agent", {"mcps": [{"config_ref": "target.json"}]}, "It belongs under 'inputs'"),
+        ("agent", {"runtime": {"backend": "claude", "deny_tool": ["Bash"]}}, "Did you mean 'deny_tools'"),
+        ("scorer", {"components": [{"id": "a", "kind": "deterministic", "weight": 1, "gate": True}]}, "hard_gate"),
+    ],
+)
+def test_an_ignored_key_that_could_change_a_verdict_draws_a_warning(examples, kind, slip, said):
+    name, read, _ = KINDS[kind]
+    path = (examples / name).with_name("slip.json")
+    write(path, read_data(examples / name) | slip)
+    with pytest.warns(InputWarning, match=said):
+        read(path)
+
+
+@pytest.mark.filterwarnings("error::ghostlab_formats.validation.InputWarning")
+def test_a_backends_own_setting_is_no_misspelling(tmp_path):
+    write(tmp_path / "aut.json", {"kind": "runtime", "runtime": {"backend": "copilot", "mode": "plan"}})
+    assert read_runner(tmp_path / "aut.json").runtime.options == {"mode": "plan"}
+
+
+def test_a_dataset_in_yaml_is_read_and_keeps_its_comments_when_curated(examples, tmp_path):
+    folder = shutil.copytree(examples / "datasets/clock", tmp_path / "clock")
+    clean = read_dataset(folder)
+    for path in list(folder.rglob("*.json")):
+        path.with_suffix(".yaml").write_text("# Mine\n" + yaml_text(read_data(path)), encoding="utf-8")
+        path.unlink()
+    assert read_dataset(folder) == clean
+
+    review_dataset.command(dataset=folder, reject=[clean.manifest.cases[0].id])
+    assert read_dataset(folder).manifest.cases[0].status == "rejected"
+    assert (folder / "dataset.yaml").read_text(encoding="utf-8").startswith("# Mine\n")
+
+
+def test_a_personas_context_is_text_as_it_was_written(tmp_path):
+    path = tmp_path / "zoe.yaml"
+    path.write_text("id: zoe\nsummary: A cook\ncontext:\n  app: 1.10\n  country: no\n  city:\n  pets: [cat]\n")
+    assert read_document(path, Persona).context == {"app": "1.10", "country": "no", "pets": '["cat"]'}
