@@ -1,0 +1,1 @@
+"""Queues, logs, request/reply and artifacts, on NATS JetStream or in one process."""

@@ -1,0 +1,1 @@
+"""The bus on NATS JetStream. It uses nothing newer than nats-server 2.9."""

@@ -1,0 +1,1 @@
+"""What every service shares: settings, logs, traces, health and the work loop."""

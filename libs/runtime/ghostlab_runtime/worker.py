@@ -1,0 +1,162 @@
+"""Turns each delivery of a queue into exactly one stored result."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from opentelemetry.trace import SpanKind
+
+from ghostlab_bus.base import Bus, Delivery
+from ghostlab_bus.blobs import Blobs
+from ghostlab_formats.document import json_bytes
+from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError, RunCancelledError
+from ghostlab_formats.request import Reply
+from ghostlab_runtime import tracing
+from ghostlab_runtime.encoding import case_from_wire, decode, encode, failure_to_wire, files_to_wire
+from ghostlab_runtime.handlers import Handler
+from ghostlab_runtime.ledger import Ledger
+from ghostlab_runtime.open_runs import OpenRun, OpenRuns
+from ghostlab_runtime.quarantine import Quarantine
+from ghostlab_runtime.settings import Settings
+from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, Span
+from ghostlab_wire.v1.work_pb2 import WorkItem, WorkResult
+
+# In heartbeats. Together they outlast the restart of a service.
+_RETRY_PAUSES = (0, 0.3, 0.6, 1, 2, 2, 3, 3, 4, 4)
+
+log = logging.getLogger("ghostlab")
+
+
+class Worker:
+    def __init__(self, service: str, bus: Bus, settings: Settings, runs: OpenRuns, handler: Handler) -> None:
+        self._service = service
+        self._bus = bus
+        self._settings = settings
+        self._runs = runs
+        self._handler = handler
+        self._quarantine = Quarantine(bus.state)
+
+    async def process(self, delivery: Delivery) -> None:
+        item = WorkItem.FromString(await Blobs(self._bus.chunks).unpack(delivery.payload))
+        async with self._runs.hold(item.run_id) as run:
+            result = await run.ledger.result(item.key)
+            if result is None:
+                result = await run.ledger.store_result(item.key, await self._produce(run, item, delivery))
+            if not item.key:
+                await _finish_run(run.ledger, result)
+
+    async def _produce(self, run: OpenRun, item: WorkItem, delivery: Delivery) -> WorkResult:
+        spans: list[Span] = []
+        with tracing.scope(service=self._service, run_id=item.run_id, case=item.case.id, spans=spans):
+            attempt = asyncio.create_task(self._attempt(run, item, delivery, spans))
+            try:
+                await asyncio.wait([attempt, run.cancelled], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                attempt.cancel()
+                await asyncio.wait([attempt])
+        if not attempt.cancelled():
+            result = attempt.result()
+        elif run.cancelled.done():
+            result = WorkResult(failure=Failure(kind=RunCancelledError.kind, message=run.cancelled.result()))
+        else:
+            result = WorkResult(failure=Failure(kind=HarnessError.kind, message=f"{item.operation} stopped itself."))
+        result.spans.extend(spans)
+        return result
+
+    async def _attempt(self, run: OpenRun, item: WorkItem, delivery: Delivery, spans: list[Span]) -> WorkResult:
+        try:
+            seal = await run.seal(item.seal_nonce)
+        except InterruptedWorkError:
+            raise
+        except GhostlabError as error:
+            return WorkResult(failure=Failure(kind=error.kind, message=str(error)))
+
+        is_first_try = not item.key and await run.ledger.note_first_try()
+
+        def work_with(on_progress: Callable[[], None]) -> Work:
+            return Work(
+                bus=self._bus,
+                settings=self._settings,
+                ledger=run.ledger,
+                seal=seal,
+                key=item.key,
+                case_ref=case_from_wire(item.case),
+                detached=item.detached,
+                is_first_try=is_first_try,
+                spans=spans,
+                on_progress=on_progress,
+            )
+
+        supervising = None if item.key else asyncio.create_task(run.supervise(self._settings, seal, item.detached))
+        with tracing.scope(seal=seal):
+            try:
+                async with self._quarantine.admit(f"{item.run_id}/{item.key}", delivery.number) as acquit:
+                    reply = await self._handle(work_with(acquit), item, delivery)
+                verdict, passed = reply.conclusion()
+                return WorkResult(reply=encode(reply, seal), verdict=verdict, passed=passed)
+            except Exception as error:
+                return WorkResult(failure=failure_to_wire(_explained(error, item.operation), seal))
+            finally:
+                if supervising:
+                    supervising.cancel()
+
+    async def _handle(self, work: Work, item: WorkItem, delivery: Delivery) -> Reply:
+        attributes = {
+            "messaging.system": "nats",
+            "messaging.operation.name": "process",
+            "messaging.operation.type": "process",
+            "messaging.destination.name": item.operation,
+            "ghostlab.delivery": delivery.number,
+        }
+        pauses = iter(_RETRY_PAUSES)
+        with tracing.span(f"process {item.operation}", attributes, kind=SpanKind.CONSUMER, parent=delivery.headers):
+            while True:
+                request = self._handler.request_type.model_validate(decode(item.request, work.seal))
+                try:
+                    return await self._handler.handle(work, request)
+                except Exception as error:
+                    cause, pause = _first_cause(error), next(pauses, None)
+                    if pause is None or not isinstance(cause, InterruptedWorkError):
+                        raise
+                work = replace(work, is_first_try=False)
+                log.warning("work was interrupted and runs again", extra={"reason": str(cause)})
+                await asyncio.sleep(pause * self._settings.heartbeat_seconds)
+
+
+def _first_cause(error: Exception) -> Exception:
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _explained(error: Exception, operation: str) -> GhostlabError:
+    cause = _first_cause(error)
+    if isinstance(cause, GhostlabError):
+        return cause
+    log.error("handler crashed", exc_info=error)
+    return HarnessError(
+        f"The lab failed in {operation} ({type(cause).__name__}: {cause}). "
+        "This is a fault of Ghostlab Platform; GHOSTLAB_LOG_LEVEL=error logs where it arose."
+    )
+
+
+async def _finish_run(ledger: Ledger, result: WorkResult) -> None:
+    await ledger.emit_spans(list(result.spans))
+    if result.HasField("failure"):
+        verdict = "cancelled" if result.failure.kind == RunCancelledError.kind else "error"
+        event = Event(run_finished=RunFinished(verdict=verdict, failure=result.failure))
+    else:
+        reply = json.loads(result.reply)
+        event = Event(
+            run_finished=RunFinished(verdict=result.verdict, passed=result.passed),
+            files=files_to_wire(reply.pop("files")),
+            document=json_bytes(reply),
+        )
+    await ledger.emit(event, "")
+    with suppress(InterruptedWorkError):
+        await ledger.cancel("The run has ended.")
+        await ledger.forget_secrets()

@@ -1,0 +1,47 @@
+"""Discovery, the default plan and its protocol cases, as `ghostlab check` runs them."""
+
+from dataclasses import dataclass
+
+from ghostlab_formats.requests.discovery import Discover, RunProtocolCases
+from ghostlab_formats.requests.planning import BuildPlan
+from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_planner.planning import plan_for
+from support.targets import PATIENT, server_command, stdio_target
+
+
+def depot(*traits, **settings):
+    return stdio_target(server_command("depot", *traits, **settings))
+
+
+@dataclass
+class Checked:
+    contract: object
+    rows: dict
+
+    @property
+    def findings(self):
+        return [*self.contract.findings, *(finding for row in self.rows.values() for finding in row.findings)]
+
+    @property
+    def accusations(self):
+        return {(finding.kind, finding.place) for finding in self.findings if finding.severity != "info"}
+
+    @property
+    def failed(self):
+        return sorted(case for case, row in self.rows.items() if row.failed)
+
+    def finding(self, kind):
+        return next(finding for finding in self.findings if finding.kind == kind)
+
+
+async def check(work, target, *, only="", key="", sandbox=None, timeout=PATIENT, **options):
+    """`only` keeps the cases whose id holds it."""
+    access = {"target": target, "sandbox": sandbox or SandboxConfig(), "timeout": timeout}
+    found = await work.call(Discover(**access | {"timeout": PATIENT}), key=f"{key}discover")
+    fixtures = options.get("fixtures", [])
+    plan = await plan_for(
+        work, BuildPlan(id="t", inventory=found.inventory, contract=found.contract, fixtures=fixtures)
+    )
+    cases = [case for case in plan.cases if case.kind == "protocol" and only in case.id]
+    reply = await work.call(RunProtocolCases(**access, cases=cases, **options), key=f"{key}cases")
+    return Checked(found.contract, {row.case: row for row in reply.results})
