@@ -1,0 +1,115 @@
+"""Moves files in and out of the sandbox, and notices which of them change."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+
+from .filters import is_left_out
+from .link import Channel
+
+_NOT_STATE = {"__pycache__", ".cache", ".npm", ".ghostlab", "node-compile-cache", "node_modules"}
+_GONE = "gone"
+_LARGEST_HASHED = 4 * 1024 * 1024
+
+
+def put(channel: Channel, path: str) -> None:
+    import tarfile
+
+    os.makedirs(path, exist_ok=True)
+    with tarfile.open(fileobj=channel, mode="r|*", bufsize=65536) as archive:  # type: ignore[call-overload]
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)
+        archive.extractall(path)
+
+
+def get(channel: Channel, path: str, exclude: list[str], retain: list[str]) -> None:
+    """Sends a folder's content, or a single file under its own name, as a tar archive."""
+    import tarfile
+
+    def wanted(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        return None if is_left_out(member.name, exclude, retain) or member.isdev() else member
+
+    folder, names = (path, sorted(os.listdir(path))) if os.path.isdir(path) else _alone(path)
+    with tarfile.open(fileobj=channel, mode="w|", bufsize=65536) as archive:  # type: ignore[call-overload]
+        archive.inodes = _NoHardLinks()
+        for name in names:
+            archive.add(os.path.join(folder, name), name, filter=wanted)
+
+
+def read(channel: Channel, path: str) -> None:
+    # Without O_NONBLOCK, a FIFO left in the file's place would never open.
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise FileNotFoundError(2, "Not a regular file", path)
+        while data := file.read(65536):
+            channel.write(data)
+
+
+class Watcher:
+    """Tells how files differ from what they were at the first look, so that answers stay small."""
+
+    def __init__(self, roots: list[str], read_only: list[str], layers: dict[str, tuple[str, str]]) -> None:
+        """Of an overlay, only its layer of changes is watched: the user's files below may change meanwhile."""
+        self._roots = roots
+        self._read_only = set(read_only)
+        self._layers = layers
+        self._started_ns = time.time_ns()
+        self._first_looks: dict[tuple[str, ...], dict[str, str]] = {}
+
+    def differences(self, roots: list[str] | None) -> dict[str, tuple[str | None, str | None]]:
+        """The first and the present state of each path where the two differ."""
+        now = {path: state for root in roots or self._roots for path, state in self._states(root)}
+        originals: dict[str, str] = {}
+        for folder, (below, changes) in self._layers.items() if not roots else ():
+            for changed, state in self._states(changes):
+                path, original = folder + changed[len(changes) :], below + changed[len(changes) :]
+                if os.path.lexists(original):
+                    originals[path] = "folder" if os.path.isdir(original) else "original"
+                now[path] = state
+        first = {**originals, **self._first_looks.setdefault(tuple(roots or ()), now)}
+        pairs = {path: (first.get(path), now.get(path)) for path, _ in first.items() ^ now.items()}
+        return {
+            path: (None if old == _GONE else old, None if new == _GONE else new) for path, (old, new) in pairs.items()
+        }
+
+    def _states(self, root: str) -> Iterator[tuple[str, str]]:
+        for folder, folders, names in os.walk(root):
+            if "pyvenv.cfg" in names:
+                folders.clear()
+            folders[:] = [name for name in folders if self._holds_state(folder, name)]
+            for name in folders + names:
+                path = os.path.join(folder, name)
+                try:
+                    yield path, self._state(path)
+                except OSError:
+                    continue
+
+    def _holds_state(self, parent: str, name: str) -> bool:
+        return name not in _NOT_STATE and os.path.join(parent, name) not in self._read_only
+
+    def _state(self, path: str) -> str:
+        found = os.lstat(path)
+        if stat.S_ISDIR(found.st_mode):
+            return "folder"
+        if stat.S_ISCHR(found.st_mode):  # How an overlay marks a deletion.
+            return _GONE
+        is_fresh = found.st_mtime_ns > self._started_ns
+        if is_fresh and stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_HASHED:
+            # By content: saving the same state again is no change, and two quick writes can share a time.
+            with open(path, "rb") as file:
+                return f"{found.st_mode} {hash(file.read())}"
+        return f"{found.st_mode} {found.st_size} {found.st_mtime_ns}"
+
+
+class _NoHardLinks(dict[object, str]):
+    """Keeps tarfile from remembering inodes, so that each name carries its own content."""
+
+    def __setitem__(self, inode: object, name: str) -> None:
+        pass
+
+
+def _alone(path: str) -> tuple[str, list[str]]:
+    os.lstat(path)
+    return os.path.dirname(path), [os.path.basename(path)]

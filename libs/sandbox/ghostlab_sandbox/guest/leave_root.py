@@ -1,0 +1,76 @@
+"""Runs outside the sandbox, when the broker is root: becomes an ordinary user, then becomes bwrap.
+
+Started by root, bwrap could neither limit processes nor nest. The ordinary user cannot reach root's files (a Python
+under /root, say), so each is first mounted, for this process alone, where that user can, and as if it were theirs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+
+from . import kernel
+
+_STAGE = "/dev/shm"
+
+
+def main() -> None:
+    """Takes the user's number, the positions in the command of the paths to mount, and the command."""
+    user, positions, command = int(sys.argv[1]), sys.argv[2], sys.argv[3:]
+    try:
+        _stage(command, [int(position) for position in positions.split(",")], user)
+    except OSError as error:
+        sys.exit(f"root may not mount here ({error}). Run as an ordinary user, or give the container CAP_SYS_ADMIN.")
+    program = os.open(command[0], os.O_PATH)
+    try:
+        os.setgroups([])
+        os.setgid(user)
+        os.setuid(user)
+    except OSError:
+        sys.exit(f"root cannot become user {user} in this user namespace. Run as an ordinary user.")
+    os.execve(program, command, {})
+
+
+def _stage(command: list[str], positions: list[int], user: int) -> None:
+    os.umask(0o022)
+    kernel.own_mounts()
+    trees = {position: kernel.detached_copy(command[position]) for position in positions}
+    found = {position: os.stat(command[position]) for position in positions}
+    kernel.mount("tmpfs", _STAGE, "mode=755")
+    mappings: dict[tuple[int, int], int] = {}
+    for position, tree in trees.items():
+        owner = found[position].st_uid, found[position].st_gid
+        if command[position - 1] == "--bind":  # Mapped, it would let the sandbox make files that root owns.
+            os.chown(f"/proc/self/fd/{tree}", user, user)
+        else:
+            with contextlib.suppress(OSError):  # Not every file system can. Then only what all may read is readable.
+                mappings[owner] = mappings.get(owner) or _mapping(owner, user)
+                kernel.map_owners(tree, mappings[owner])
+        place = command[position] = f"{_STAGE}/{position}"
+        (os.mkdir if os.path.isdir(f"/proc/self/fd/{tree}") else os.mknod)(place)
+        kernel.attach(tree, place)
+
+
+def _mapping(owner: tuple[int, int], user: int) -> int:
+    """A descriptor of a user namespace in which the owner is the user."""
+    (unshared, tell_unshared), (finished, tell_finished) = os.pipe(), os.pipe()
+    holder = os.fork()
+    if holder == 0:
+        try:
+            os.close(tell_finished)
+            kernel.own_users()
+            os.close(tell_unshared)
+            os.read(finished, 1)
+        finally:
+            os._exit(0)
+    try:
+        os.close(tell_unshared)
+        os.read(unshared, 1)
+        for name, number in (("uid_map", owner[0]), ("gid_map", owner[1])):
+            with open(f"/proc/{holder}/{name}", "w") as file:
+                file.write(f"{number} {user} 1")
+        return os.open(f"/proc/{holder}/ns/user", os.O_RDONLY)
+    finally:
+        os.close(tell_finished)
+        os.waitpid(holder, 0)

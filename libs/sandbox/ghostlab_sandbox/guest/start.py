@@ -1,0 +1,102 @@
+"""Prepares a sandbox from the settings that the broker sends on the first line, then supervises it."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+from . import files, kernel
+from .link import Link, write_all
+from .links import is_within
+from .secure_exec import NESTED_BWRAP
+from .supervisor import Limits, Supervisor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_LAUNCHER = """#!{python} -IS
+import sys
+sys.path.append({folder!r})
+from guest.secure_exec import main
+sys.exit(main())
+"""
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # With a handler, the namespace's first process could be signalled.
+    threading.stack_size(512 * 1024)
+    if line := sys.stdin.buffer.readline():
+        prepare(**json.loads(line)).serve()
+
+
+def prepare(
+    root: str,
+    workdir: str,
+    tools: str,
+    env: dict[str, str],
+    watched: list[str],
+    limits: dict[str, Any],
+    unwatched: list[str] | None = None,
+    namespace: dict[str, Any] | None = None,
+    scratch: str | None = None,
+    expected: dict[str, float | None] | None = None,
+) -> Supervisor:
+    """`namespace` is for a sandbox with a file system of its own. `scratch` is removed at the end.
+
+    `expected` holds the limits that the sandbox's cgroup should have.
+    """
+    notes: list[str] = []
+    layers: dict[str, tuple[str, str]] = {}
+    os.makedirs(tools, exist_ok=True)
+    if namespace:
+        from . import namespace as furnishing
+
+        layers = furnishing.furnish(**namespace["files"], tools=tools, home=env["HOME"], notes=notes)
+    kernel.become_guardian()
+    os.makedirs(root, exist_ok=True)
+    if is_within(workdir, "/sandbox"):
+        os.makedirs(workdir.replace("/sandbox", root, 1), exist_ok=True)
+    nests = namespace is not None and _offer_bwrap(namespace["bwrap"], tools)
+    confinement = Limits(**limits)
+    held = {
+        "nested_confinement": nests or kernel.landlock_abi() >= kernel.FILES_ABI,
+        "no_network": confinement.cut_network and kernel.landlock_abi() >= kernel.TCP_ABI,
+    }
+    held.update((name, _cgroup_limit(name) <= value * 1.01) for name, value in (expected or {}).items() if value)
+    guarantees = [name for name, holds in held.items() if holds]
+    greeting = {"secure_exec": _write_launcher(tools), "guarantees": guarantees, "notes": notes}
+    watcher = files.Watcher(watched, unwatched or [], layers)
+    supervisor = Supervisor(Link(), {**os.environ, **env}, watcher, confinement, scratch)
+    write_all(1, json.dumps(greeting).encode() + b"\n")
+    return supervisor
+
+
+def _cgroup_limit(name: str) -> float:
+    """In cores or bytes."""
+    try:
+        with open(f"/sys/fs/cgroup/{name.replace('_limit', '.max')}") as file:
+            quota, period, *_ = [*file.read().split(), "1"]
+        return float(quota) / float(period)
+    except (OSError, ValueError):
+        return float("inf")
+
+
+def _write_launcher(tools: str) -> str:
+    path = os.path.join(tools, "secure-exec")
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o755), "w") as file:
+        file.write(_LAUNCHER.format(python=sys.executable, folder=os.path.dirname(os.path.dirname(__file__))))
+    return path
+
+
+def _offer_bwrap(bwrap: str, tools: str) -> bool:
+    trial = [bwrap, "--unshare-user", "--unshare-pid", "--ro-bind", "/usr", "/usr", "--proc", "/proc"]
+    trial += ["--ro-bind-try", "/lib64", "/lib64", "--ro-bind-try", "/lib", "/lib", "/usr/bin/true"]
+    nests = subprocess.call(trial, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
+    if nests:
+        os.symlink(bwrap, os.path.join(tools, NESTED_BWRAP))
+    return nests

@@ -1,0 +1,1 @@
+"""Leases sandboxes and runs processes in them."""

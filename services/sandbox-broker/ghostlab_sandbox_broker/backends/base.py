@@ -1,0 +1,69 @@
+"""What a backend does: it starts the supervisor somewhere, carries its two streams, and cleans up after it."""
+
+import secrets
+from abc import ABC, abstractmethod
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import GhostlabError
+from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxConfig, SandboxNeed
+
+
+@dataclass
+class Order:
+    """One sandbox to make."""
+
+    need: SandboxNeed
+    run_id: str = ""
+    name: str = field(default_factory=lambda: f"gl-{secrets.token_hex(8)}")  # OpenShell allows 19 characters.
+    log: list[str] = field(default_factory=list)
+    waiting_for: str = ""
+    """What to tell the user if the sandbox does not start in time."""
+
+    @property
+    def config(self) -> SandboxConfig:
+        return self.need.config
+
+
+class Streams(ABC):
+    """The supervisor's stdin and stdout."""
+
+    @abstractmethod
+    async def read(self) -> bytes:
+        """b"" once the supervisor is gone."""
+
+    @abstractmethod
+    async def write(self, data: bytes) -> None:
+        """Data for a supervisor that is gone is dropped."""
+
+    @abstractmethod
+    async def why_ended(self, started: bool) -> GhostlabError:
+        """For a supervisor that ended unasked, after it had `started` or before."""
+
+
+@dataclass(kw_only=True)
+class Box:
+    """A supervisor that waits for its settings."""
+
+    streams: Streams
+    settings: JsonObject
+    """The arguments of `ghostlab_sandbox.guest.start.prepare` that depend on the backend."""
+    guarantees: list[Guarantee]
+    programs: list[Program]
+    root: str = SANDBOX_ROOT
+    image: str | None = None
+    kept_at: str | None = None
+
+
+class Backend(ABC):
+    @abstractmethod
+    def open(self, order: Order) -> AbstractAsyncContextManager[Box]:
+        """The sandbox is gone when the context ends, unless its configuration says to keep it."""
+
+    async def sweep(self) -> list[str]:
+        """Removes the sandboxes that have ended or expired, whichever broker made them, and returns their names."""
+        return []
+
+    async def close(self) -> None:  # noqa: B027
+        """Most backends hold nothing between sandboxes."""

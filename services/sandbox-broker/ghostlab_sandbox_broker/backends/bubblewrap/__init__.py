@@ -1,0 +1,1 @@
+"""Sandboxes in Linux namespaces, on the broker's own machine."""

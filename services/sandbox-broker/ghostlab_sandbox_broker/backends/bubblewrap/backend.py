@@ -1,0 +1,137 @@
+"""Starts bwrap around the supervisor."""
+
+import asyncio
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from ghostlab_formats.errors import HarnessError
+from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program
+from ghostlab_sandbox_broker.backends.base import Backend, Box, Order
+from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposure, is_under
+from ghostlab_sandbox_broker.backends.bubblewrap.mounts import TOOLS, Mounts, add_exposure, add_system
+from ghostlab_sandbox_broker.backends.bubblewrap.packages import Packages
+from ghostlab_sandbox_broker.backends.child import GUEST, PYTHON, child, supervisor_command, whole_cores
+from ghostlab_sandbox_broker.backends.user_machine import UserMachine
+from ghostlab_sandbox_broker.settings import BrokerSettings
+
+_ISOLATION = [
+    "--unshare-all",
+    "--unshare-user",
+    "--cap-drop",
+    "ALL",
+    "--die-with-parent",
+    "--new-session",
+    "--as-pid-1",
+]
+_MOUNTING = ["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_DAC_OVERRIDE"]
+_SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+_APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_PROCESSES = 4096
+_USER_OF_ROOTS_SANDBOXES = 65532
+
+
+class Bubblewrap(Backend):
+    def __init__(self, settings: BrokerSettings, shared: bool) -> None:
+        self._settings = settings
+        self._shared = shared
+        self._packages = Packages(settings.cache / "packages", self._open_with)
+        # Under Ubuntu's restriction, no child of bwrap may mount anything.
+        self._may_mount = not _APPARMOR_RESTRICTION.exists() or _APPARMOR_RESTRICTION.read_text().strip() == "0"
+
+    @asynccontextmanager
+    async def open(self, order: Order) -> AsyncIterator[Box]:
+        programs = order.need.programs
+        if not self._shared:
+            machine = UserMachine.of(order.config)
+            programs = [await self._packages.installed(machine.placed(program), order) for program in programs]
+        async with self._open_with(order, programs, None) as box:
+            yield box
+
+    @asynccontextmanager
+    async def _open_with(self, order: Order, programs: list[Program], output: Path | None) -> AsyncIterator[Box]:
+        """`output` is a folder of this machine that the sandbox really writes to."""
+        config, bwrap = order.config, _find_bwrap()
+        machine = UserMachine.of(config.model_copy(update={"staged": None}) if self._shared else config)
+        _refuse_answers_in_plain_sight(machine)
+        network = config.network == "enabled"
+        mounts = Mounts(["--size", str(self._settings.disk), "--tmpfs", "/", "--proc", "/proc", "--dev", "/dev"])
+        mounts.options += ["--size", str(2**30), "--tmpfs", "/dev/shm", "--remount-ro", "/dev", "--dir", "/tmp"]
+        add_system(mounts, network)
+        env = {"HOME": str(machine.home), "PATH": f"{machine.path}:{Path(PYTHON).parent}:{_SYSTEM_PATH}"}
+        env |= {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
+        ours = [sys.base_prefix, PYTHON, bwrap, *filter(None, map(env.get, _CERTIFICATES))]
+        exposure = await asyncio.to_thread(_exposure, machine, [] if self._shared else programs, ours, output)
+        await asyncio.to_thread(add_exposure, mounts, exposure, self._may_mount)
+        mounts.bind(GUEST, f"{TOOLS}/guest")
+        kept = Path(tempfile.mkdtemp(prefix=f"ghostlab-{order.name}-")) if config.keep else None
+        for source, target in ((kept, SANDBOX_ROOT), (output, output)):
+            if source and target:
+                mounts.bind(source, target, "--bind")
+        order.log += mounts.describe()
+        cores = whole_cores(config)
+        held: dict[Guarantee, object] = {
+            "private_files": True,
+            "no_network": not network,
+            "no_process_left": True,
+            "cpu_limit": cores,
+            "memory_limit_per_process": config.memory,
+            "process_limit": config.processes,
+        }
+        mounted = [*mounts.read_only, *([str(output)] if output else [])]
+        files = {"copies": mounts.copies, "overlays": mounts.overlays, "mounted": mounted}
+        settings = {
+            "env": env,
+            "tools": TOOLS,
+            "watched": ["/", *(target for _, target in mounts.copies)],
+            "unwatched": ["/proc", "/dev", "/usr", "/etc", "/run", "/nix", "/home/linuxbrew", *mounts.read_only],
+            "limits": {"memory": config.memory_bytes, "processes": config.processes or _PROCESSES, "cores": cores},
+            "namespace": {"files": files, "bwrap": bwrap},
+        }
+        async with child(order, _command(bwrap, mounts, network)) as streams:
+            guarantees = [name for name, holds in held.items() if holds]
+            kept_at = str(kept) if kept else None
+            yield Box(streams=streams, settings=settings, guarantees=guarantees, programs=programs, kept_at=kept_at)
+
+
+def _refuse_answers_in_plain_sight(machine: UserMachine) -> None:
+    if seen := [folder for folder in machine.hidden if is_under(folder, SYSTEM) and os.access(folder, os.F_OK)]:
+        raise HarnessError(
+            f"bubblewrap cannot give `private_files` for {seen[0]}: it must stay hidden, and lies among the system's "
+            "programs, which every sandbox sees. Move it, to your home folder for one."
+        )
+
+
+def _exposure(machine: UserMachine, programs: list[Program], ours: list[str], output: Path | None) -> Exposure:
+    exposure = Exposure(machine)
+    for path in ours:
+        exposure.show(Path(path), exposure.read_only)
+    for program in programs:
+        exposure.add_program(program)
+    if output:
+        exposure.throwaway -= {path for path in exposure.throwaway if path.is_relative_to(output.resolve())}
+    return exposure
+
+
+def _find_bwrap() -> str:
+    if found := shutil.which("bwrap"):
+        return found
+    fix = "Install it (sudo apt install bubblewrap)" if sys.platform == "linux" else "Use OpenShell"
+    raise HarnessError(
+        f"The sandbox needs bubblewrap, and `bwrap` is not on PATH. {fix}, or pass --sandbox local for no isolation."
+    )
+
+
+def _command(bwrap: str, mounts: Mounts, network: bool) -> list[str]:
+    rest = ["--hostname", "sandbox", *(["--share-net"] if network else []), *(_MOUNTING if mounts.overlays else [])]
+    command = [bwrap, *mounts.options, *_ISOLATION, *rest, "--", *supervisor_command(TOOLS)]
+    if os.geteuid() != 0:
+        return command
+    code = f"import sys; sys.path.append({str(GUEST.parent)!r}); from guest.leave_root import main; main()"
+    sources = ",".join(str(position + 1) for position in mounts.user_sources)
+    return [PYTHON, "-I", "-S", "-c", code, str(_USER_OF_ROOTS_SANDBOXES), sources, *command]

@@ -1,0 +1,73 @@
+"""Supervisors that are forks of one process. Starting Python anew for each takes ten times as long."""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
+
+from ghostlab_formats.errors import HarnessError
+from ghostlab_sandbox.guest import frames
+from ghostlab_sandbox_broker.backends.base import Order
+from ghostlab_sandbox_broker.backends.child import GUEST, Child, supervisor_command
+
+_PATIENCE_SECONDS = 20
+
+
+class ForkServer:
+    """It starts with the first sandbox, and again if it has died. Its forks do not depend on it."""
+
+    _orders: socket.socket
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @asynccontextmanager
+    async def child(self, order: Order) -> AsyncIterator[Child]:
+        with ExitStack() as stack:
+            try:
+                ends = [stack.enter_context(end) for end in self._fork()]
+            except OSError as error:
+                raise HarnessError(f"The sandbox did not start: {error.strerror or error}.") from None
+            streams = []
+            for end in ends:
+                streams.append(await asyncio.open_connection(sock=end, limit=frames.WINDOW))
+                stack.callback(streams[-1][1].transport.abort)
+            (_, stdin), (stdout, _), (stderr, _) = streams
+            if not (pid := await stdout.readline()):
+                raise HarnessError("The sandbox did not start: the process that forks sandboxes has ended.")
+
+            def kill() -> None:
+                if not stdout.at_eof():  # After that, the id may be another process's.
+                    with suppress(ProcessLookupError):
+                        os.kill(int(pid), signal.SIGKILL)
+
+            async with Child(stdin, stdout, stderr).ending(order, kill) as supervisor:
+                yield supervisor
+
+    async def close(self) -> None:
+        if self._process:
+            self._orders.close()
+            with suppress(subprocess.TimeoutExpired):
+                await asyncio.to_thread(self._process.wait, _PATIENCE_SECONDS)
+            self._process.kill()
+
+    def _fork(self) -> list[socket.socket]:
+        """Our ends of a new supervisor's stdin, stdout and stderr."""
+        if self._process is None or self._process.poll() is not None:
+            self._start()
+        ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
+        with theirs[0], theirs[1], theirs[2]:
+            socket.send_fds(self._orders, [b"."], [end.fileno() for end in theirs])
+        return list(ours)
+
+    def _start(self) -> None:
+        self._orders, its_end = socket.socketpair()
+        self._orders.settimeout(_PATIENCE_SECONDS)
+        command, quiet = supervisor_command(str(GUEST.parent), "fork_server"), subprocess.DEVNULL
+        with its_end:
+            self._process = subprocess.Popen(
+                command, stdin=its_end.fileno(), stdout=quiet, stderr=quiet, env={}, cwd="/", start_new_session=True
+            )

@@ -1,0 +1,86 @@
+"""A sandbox's pod: its manifest, and what its status means."""
+
+import secrets
+from typing import Any
+
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.sandbox import SANDBOX_ROOT
+from ghostlab_sandbox_broker.backends import remote
+from ghostlab_sandbox_broker.backends.base import Order
+from ghostlab_sandbox_broker.settings import BrokerSettings
+
+ENDED = ("Succeeded", "Failed")
+
+_FIRST_USER = 100_000
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+
+
+def manifest(order: Order, settings: BrokerSettings) -> JsonObject:
+    """Meets the `restricted` Pod Security Standard."""
+    config = order.config
+    # The kernel counts processes by user across the node, so a limit on them needs a user of the pod's own.
+    user = _FIRST_USER + secrets.randbelow(2**30)
+    limits = {
+        "cpu": str(config.cores or settings.default_cpu),
+        "memory": str(config.memory_bytes or settings.default_memory),
+    }
+    requests = {"cpu": str(config.cores or "50m"), "memory": str(config.memory_bytes or "64Mi")}
+    volumes = {"sandbox": SANDBOX_ROOT, "tmp": "/tmp"}
+    container = {
+        "name": "sandbox",
+        "image": remote.image_for(config, settings),
+        "command": remote.keeper_command(config),
+        "resources": {"limits": limits, "requests": requests},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"]},
+            "readOnlyRootFilesystem": True,
+        },
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "volumeMounts": [{"name": name, "mountPath": path} for name, path in volumes.items()],
+    }
+    spec = {
+        "activeDeadlineSeconds": settings.lifetime_seconds,
+        "automountServiceAccountToken": False,
+        "containers": [container],
+        "enableServiceLinks": False,
+        "imagePullSecrets": [{"name": settings.pull_secret}] if settings.pull_secret else [],
+        "restartPolicy": "Never",
+        "runtimeClassName": settings.runtime_class,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": user,
+            "runAsGroup": user,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "terminationGracePeriodSeconds": 1,
+        "volumes": [{"name": name, "emptyDir": {"sizeLimit": str(settings.disk)}} for name in volumes],
+    }
+    labels = {**remote.labels(settings), "ghostlab-network": config.network}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": order.name, "labels": labels}, "spec": spec}
+
+
+def trouble(pod: Any) -> str | None:
+    """Why the pod will never run, or has stopped."""
+    container = pod.spec.containers[0]
+    state = pod.status.container_statuses[0].state if pod.status.container_statuses else None
+    waiting, ended = (state.waiting, state.terminated) if state else (None, None)
+    if waiting and waiting.reason in _PULL_FAILURES:
+        return f"cannot pull the image {container.image} ({waiting.message}). Correct sandbox.image"
+    if waiting and waiting.reason in ("CreateContainerConfigError", "CreateContainerError"):
+        return f"cannot be created: {waiting.message}"
+    if ended and ended.reason == "OOMKilled":
+        return f"ran out of memory (its limit is {container.resources.limits['memory']}). Raise sandbox.memory"
+    if pod.status.reason:
+        return f"was stopped ({pod.status.reason}): {pod.status.message}"
+    if ended and ended.exit_code:
+        return f"failed ({ended.message or ended.reason}). The image {container.image} needs python3, 3.9 or later"
+    return None
+
+
+def hold_up(pod: Any) -> str:
+    """What a pending pod is waiting for, which may yet come."""
+    for condition in pod.status.conditions or []:
+        if condition.reason == "Unschedulable":
+            return f"The pod is unschedulable: {condition.message}"
+    return "The pod's container is still being created, or its image pulled."

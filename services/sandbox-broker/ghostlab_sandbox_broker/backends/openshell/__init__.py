@@ -1,0 +1,1 @@
+"""Sandboxes on an NVIDIA OpenShell gateway, through its gRPC API."""

@@ -1,0 +1,140 @@
+"""Creates an OpenShell sandbox, checks the policy in force, and runs the supervisor in it."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from openshell._proto import openshell_pb2 as api
+from openshell._proto import sandbox_pb2
+
+from ghostlab_formats.errors import GhostlabError, HarnessError
+from ghostlab_formats.sandbox import Guarantee
+from ghostlab_sandbox_broker.backends import remote
+from ghostlab_sandbox_broker.backends.base import Backend, Box, Order, Streams
+from ghostlab_sandbox_broker.backends.openshell.gateway import Gateway
+from ghostlab_sandbox_broker.backends.openshell.policies import check_in_force, policy_for
+from ghostlab_sandbox_broker.settings import BrokerSettings
+
+_ENDED = (api.SANDBOX_PHASE_ERROR, api.SANDBOX_PHASE_COMPLETED, api.SANDBOX_PHASE_STOPPED)
+_DELETION_SECONDS = 30
+_LOG_LINES = 2000
+
+
+class OpenShell(Backend):
+    def __init__(self, settings: BrokerSettings) -> None:
+        self._settings = settings
+        self._gateway = Gateway(settings.workspace)
+        self._scope: dict[str, Any] = {"workspace_scope": self._gateway.scope}
+
+    @asynccontextmanager
+    async def open(self, order: Order) -> AsyncIterator[Box]:
+        policy = policy_for(order.config)
+        await self._check_version()
+        try:
+            await self._gateway.call("CreateSandbox", self._creation(order, policy))
+            await self._until_ready(order)
+            asking = sandbox_pb2.GetSandboxConfigRequest(name=order.name, **self._scope)
+            check_in_force(policy, await self._gateway.call("GetSandboxConfig", asking), bool(order.config.providers))
+            with contextlib.closing(self._gateway.execute(order.name, remote.SUPERVISOR_COMMAND)) as streams:
+                await streams.write(remote.guest_sources())
+                yield self._box(order, streams)
+        finally:
+            await self._finish(order)
+
+    async def sweep(self) -> list[str]:
+        names: list[str] = []
+        request = api.ListSandboxesRequest(label_selector=remote.OWNER_SELECTOR, **self._scope)
+        while True:
+            page = await self._gateway.call("ListSandboxes", request)
+            names += [sandbox.metadata.name for sandbox in page.sandboxes if _is_litter(sandbox)]
+            if not page.next_page_token:
+                break
+            request.page_token = page.next_page_token
+        for name in names:
+            await self._delete(name)
+        return names
+
+    async def close(self) -> None:
+        self._gateway.close()
+
+    async def _check_version(self) -> None:
+        version = (await self._gateway.call("Health", api.HealthRequest())).version
+        if version.removeprefix("v").startswith("0.0."):
+            raise HarnessError(f"The OpenShell gateway is version {version}. Upgrade it to 0.1 or later.")
+
+    def _creation(self, order: Order, policy: Any) -> Any:
+        config = order.config
+        limits = {name: str(value) for name, value in (("cpu", config.cores), ("memory", config.memory_bytes)) if value}
+        template = api.SandboxTemplate(
+            image=remote.image_for(config, self._settings),
+            runtime_class_name=self._settings.runtime_class,
+            resources={"limits": limits} if limits else None,
+        )
+        spec = api.SandboxSpec(
+            template=template, policy=policy, providers=config.providers, command=remote.keeper_command(config)
+        )
+        return api.CreateSandboxRequest(
+            name=order.name,
+            labels=remote.labels(self._settings),
+            request_id=str(uuid.uuid4()),
+            spec=spec,
+            **self._scope,
+        )
+
+    def _box(self, order: Order, streams: Streams) -> Box:
+        config = order.config
+        network: Guarantee = "network_policy" if config.providers or config.network == "policy" else "no_network"
+        held: list[Guarantee] = ["private_files", "no_process_left", network]
+        # Some of OpenShell's drivers ignore limits, so the supervisor looks for them in its cgroup.
+        expected = {"cpu_limit": config.cores, "memory_limit": config.memory_bytes}
+        return Box(
+            streams=streams,
+            settings={**remote.supervisor_settings({"memory": config.memory_bytes}), "expected": expected},
+            guarantees=[*held, "memory_limit_per_process"] if config.memory else held,
+            programs=order.need.programs,
+            image=remote.image_for(config, self._settings),
+            kept_at=f"OpenShell sandbox {order.name}" if config.keep else None,
+        )
+
+    async def _until_ready(self, order: Order) -> None:
+        while (status := await self._status(order.name)) is None or status.phase != api.SANDBOX_PHASE_READY:
+            reasons = [item.message or item.reason for item in status.conditions] if status else ["it was deleted"]
+            if status is None or status.phase in _ENDED:
+                reason = "; ".join(reasons) or "its image needs python3, 3.9 or later"
+                raise HarnessError(f"The OpenShell sandbox did not start: {reason}.")
+            order.waiting_for = " ".join(["It is still being provisioned.", *reasons])
+            await asyncio.sleep(remote.POLL_SECONDS)
+
+    async def _finish(self, order: Order) -> None:
+        """The gateway drops a sandbox's log when it deletes it."""
+        with contextlib.suppress(GhostlabError):
+            asking = api.GetSandboxLogsRequest(sandbox=order.name, lines=_LOG_LINES, **self._scope)
+            for line in (await self._gateway.call("GetSandboxLogs", asking)).logs:
+                order.log.append(f"{line.event_time.ToJsonString()} {line.level} {line.source}: {line.message}")
+        if order.config.keep:
+            return
+        try:
+            async with asyncio.timeout(_DELETION_SECONDS):
+                await self._delete(order.name)
+                while await self._status(order.name):
+                    await asyncio.sleep(remote.POLL_SECONDS)
+            order.log.append(f"{order.name} ended")
+        except (GhostlabError, TimeoutError) as error:
+            order.log.append(f"{order.name} is left to the sweep. {error}")
+
+    async def _status(self, name: str) -> Any:
+        request = api.GetSandboxRequest(name=name, **self._scope)
+        found = await self._gateway.call("GetSandbox", request, may_be_missing=True)
+        return found.sandbox.status if found else None
+
+    async def _delete(self, name: str) -> None:
+        await self._gateway.call(
+            "DeleteSandbox", api.DeleteSandboxRequest(name=name, allow_missing=True, **self._scope)
+        )
+
+
+def _is_litter(sandbox: Any) -> bool:
+    return sandbox.status.phase in _ENDED or remote.has_expired(sandbox.metadata.labels)

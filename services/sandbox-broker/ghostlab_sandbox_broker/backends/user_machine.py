@@ -1,0 +1,53 @@
+"""Where the user stands on the machine that the broker shares with them."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ghostlab_formats.sandbox import SANDBOX_ROOT, Program, SandboxConfig, Staged, inside_sandbox
+
+_CROWDED = ("/tmp", "/var/tmp", "/home", "/opt", "/mnt", "/media", "/srv", "/var", "/var/lib", "/etc")
+_CROWDED_AT_HOME = (".local", ".config", ".cache")
+
+
+@dataclass(frozen=True)
+class UserMachine:
+    config: SandboxConfig
+    home: Path
+    path: str
+    cwd: str
+
+    @classmethod
+    def of(cls, config: SandboxConfig) -> "UserMachine":
+        staged = config.staged or Staged()
+        return cls(config, Path(staged.home or Path.home()), staged.path or os.environ.get("PATH", ""), staged.cwd)
+
+    def placed(self, program: Program) -> Program:
+        """The program with its working directory: the user's own, unless the configuration moves it inside."""
+        stays_inside = self.config.workdir != SANDBOX_ROOT or not self.cwd
+        if self.config.uploads and not stays_inside:
+            words = [word for word in program.argv if word and not word.startswith("/")]
+            stays_inside = not any(os.path.lexists(Path(self.cwd, word)) for word in words)
+        start = self.config.workdir if stays_inside else self.cwd
+        return program.model_copy(update={"cwd": os.path.normpath(Path(start, program.cwd or ""))})
+
+    def is_crowded(self, folder: Path) -> bool:
+        """Whether a folder holds much more of the user's than any one program needs."""
+        crowded = [*map(Path, (*_CROWDED, tempfile.gettempdir())), *(self.home / name for name in _CROWDED_AT_HOME)]
+        return self.home.resolve().is_relative_to(folder) or folder in crowded
+
+    @property
+    def hidden(self) -> list[Path]:
+        return list(map(Path, self.config.staged.hidden)) if self.config.staged else []
+
+    def holds_answers(self, folder: Path) -> bool:
+        return any(path.is_relative_to(folder) for path in self.hidden)
+
+    def is_private(self, folder: Path) -> bool:
+        return self.is_crowded(folder) or self.holds_answers(folder)
+
+    def locate(self, word: str, cwd: str) -> Path | None:
+        """The path on this machine that a word of a command would name."""
+        path = os.path.normpath(Path(cwd, word))
+        return None if not word or "\0" in word or inside_sandbox(path) else Path(path)

@@ -1,0 +1,82 @@
+"""Which backend a configuration gets, and the refusal of whatever that backend cannot give."""
+
+import posixpath
+import sys
+
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.sandbox import DEFAULT_IMAGE, Backend, Guarantee, SandboxConfig, SandboxNeed
+from ghostlab_runtime.settings import Settings
+from ghostlab_sandbox_broker.settings import BrokerSettings
+
+_FIXES: dict[Guarantee, str] = {
+    "no_network": "It needs Linux 6.7 or later, with Landlock. Or set `network: enabled`.",
+    "cpu_limit": "On bubblewrap and local, `cpu` must be a whole number. Some OpenShell drivers ignore it.",
+    "process_limit": "Remove `processes`, or use bubblewrap or kubernetes.",
+    "memory_limit": "A limit on all of a sandbox's memory needs kubernetes or openshell.",
+    "nested_confinement": "It needs bubblewrap inside bubblewrap, or Landlock on Linux 6.2 or later.",
+}
+
+
+def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> Backend:
+    """`auto` never stands for `local`."""
+    config = need.config
+    backend = config.backend
+    if backend == "auto":
+        needs_openshell = config.providers or config.policy or config.image != DEFAULT_IMAGE or sys.platform != "linux"
+        backend = broker.backend or ("openshell" if needs_openshell else "bubblewrap")
+    if backend == "local" and not lab.allow_local:
+        raise UsageError(
+            "This lab does not run programs without a sandbox. Use `--sandbox auto`, or have its operator "
+            "start it with `ghostlab up --allow-local` or GHOSTLAB_ALLOW_LOCAL=true."
+        )
+    if lab.shared and config.network != "disabled" and not broker.allow_network:
+        raise UsageError(
+            f"sandbox.network: this lab does not allow `{config.network}`. Name the hosts in `allowed_hosts`, "
+            "or ask its operator to set GHOSTLAB_SANDBOX_ALLOW_NETWORK=true."
+        )
+    if lab.shared and config.keep and backend in ("bubblewrap", "local"):
+        raise UsageError("sandbox.keep: on this lab, nobody could reach a kept sandbox. Export its files instead.")
+    _refuse_what_is_foreign(need, backend)
+    return backend
+
+
+def check_guarantees(need: SandboxNeed, backend: Backend, held: list[Guarantee]) -> None:
+    config = need.config
+    implied: dict[Guarantee, object] = {
+        "no_network": config.network == "disabled" and backend != "local" and not config.providers,
+        "cpu_limit": config.cpu,
+        "memory_limit_per_process": config.memory,
+        "process_limit": config.processes,
+    }
+    given = {*held, *(["memory_limit_per_process"] if "memory_limit" in held else [])}
+    for wanted in (*need.require, *(name for name, is_asked in implied.items() if is_asked)):
+        if wanted not in given:
+            fix = _FIXES.get(wanted, "Choose another backend with --sandbox.")
+            raise UsageError(f"The {backend} sandbox cannot guarantee `{wanted}` here. {fix}")
+
+
+def idle_keys(config: SandboxConfig, backend: Backend) -> list[str]:
+    """Keys that the configuration sets, and that mean nothing here."""
+    keys = ["bin", "policy_after_upload"]
+    keys += ["image", "providers", "policy", "allowed_hosts"] if backend == "local" else []
+    return [key for key in keys if getattr(config, key) and getattr(config, key) != DEFAULT_IMAGE]
+
+
+def _refuse_what_is_foreign(need: SandboxNeed, backend: Backend) -> None:
+    config = need.config
+    engines = {posixpath.basename(program.argv[0]) for program in need.programs} & {"docker", "podman", "nerdctl"}
+    if engines and backend != "local":
+        raise UsageError(
+            f"{engines.pop()} cannot start containers from inside a sandbox. "
+            "The container isolates the program already, so pass --sandbox local."
+        )
+    if backend in ("local", "openshell"):
+        return
+    for key in ("providers", "policy"):
+        if getattr(config, key):
+            raise UsageError(f"sandbox.{key} needs the openshell backend, not {backend}. Remove it, or use OpenShell.")
+    if backend == "bubblewrap" and config.image != DEFAULT_IMAGE:
+        raise UsageError(
+            f"sandbox.image: bubblewrap runs this machine's programs, not the image {config.image}. "
+            "Remove `image`, or use the kubernetes or openshell backend."
+        )
