@@ -1,0 +1,1 @@
+"""The probing MCP client and the recording proxy."""

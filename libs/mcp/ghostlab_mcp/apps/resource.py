@@ -1,0 +1,114 @@
+"""A widget's page, and the Content Security Policy that its resource declares."""
+
+import base64
+import contextlib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ghostlab_formats.apps import ResourceFacts
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.loose_json import as_object
+from ghostlab_mcp.exchange import excerpt
+from ghostlab_mcp.probe import Probe
+
+_CSP_KEYS = ("connectDomains", "resourceDomains", "frameDomains", "baseUriDomains")
+_PERMISSIONS = {
+    "camera": "camera",
+    "microphone": "microphone",
+    "geolocation": "geolocation",
+    "clipboardWrite": "clipboard-write",
+}
+# Anything else could add a keyword or a directive to the policy.
+_SOURCE = re.compile(
+    r"(https?|wss?|data|blob):|((https?|wss?)://)?(\*|(\*\.)?[\w.-]+)(:(\d+|\*))?(/[\w./%~@-]*)?", re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class WidgetResource:
+    uri: str
+    html: str = ""
+    mime_type: str = ""
+    settings: JsonObject = field(default_factory=dict)
+    """Its `_meta.ui`."""
+    error: str | None = None
+    frames: list[JsonObject] = field(default_factory=list)
+
+    @property
+    def csp(self) -> dict[str, list[str]]:
+        declared = as_object(self.settings.get("csp"))
+        lists = {key: value if isinstance(value := declared.get(key), list) else [] for key in _CSP_KEYS}
+        return {key: list(filter(_is_source, entries)) for key, entries in lists.items()}
+
+    @property
+    def invalid_csp_entries(self) -> list[str]:
+        return [
+            f"{key}: {entry}"
+            for key, value in as_object(self.settings.get("csp")).items()
+            for entry in (value if isinstance(value, list) else [value])
+            if entry not in self.csp.get(key, [])
+        ]
+
+    @property
+    def policy(self) -> str:
+        """As the specification of 2026-01-26 builds it."""
+        connect, assets, frames, bases = (" ".join(self.csp[key]) for key in _CSP_KEYS)
+        none, own = "'none'", "'self'"
+        directives = {
+            "default-src": none,
+            **dict.fromkeys(("script-src", "style-src"), f"{own} 'unsafe-inline' {assets}"),
+            **dict.fromkeys(("img-src", "media-src"), f"{own} data: {assets}"),
+            "font-src": f"{own} {assets}",
+            "connect-src": connect or none,
+            "frame-src": frames or none,
+            "object-src": none,
+            "base-uri": bases or own,
+        }
+        return "; ".join(f"{name} {sources}".strip() for name, sources in directives.items())
+
+    @property
+    def permissions(self) -> dict[str, str]:
+        """Those that it asks for, with their names in the frame's `allow`."""
+        return {key: name for key, name in _PERMISSIONS.items() if key in as_object(self.settings.get("permissions"))}
+
+    def facts(self) -> ResourceFacts:
+        border = self.settings.get("prefersBorder")
+        return ResourceFacts(
+            uri=self.uri,
+            mime_type=self.mime_type,
+            is_mcp_app="mcp-app" in self.mime_type,
+            html_length=len(self.html),
+            renderable=bool(self.html.strip()),
+            prefers_border=border if isinstance(border, bool) else None,
+            csp={key: domains for key, domains in self.csp.items() if domains or key in _CSP_KEYS[:2]},
+            fetch_error=self.error,
+        )
+
+
+async def fetch_widget(probe: Probe, uri: str, listed: list[JsonObject]) -> WidgetResource:
+    """`listed` are the server's resources. An entry's settings count where the contents have none."""
+    exchange = await probe.request("resources/read", {"uri": uri})
+    if exchange.result is None:
+        return WidgetResource(uri, error=excerpt(exchange.text, 500), frames=exchange.frames)
+    contents = exchange.result.get("contents")
+    parts = [as_object(part) for part in contents] if isinstance(contents, list) else []
+    page = next((part for part in parts if part.get("uri") == uri), parts[0] if parts else {})
+    entry = next((resource for resource in listed if resource.get("uri") == uri), {})
+    return WidgetResource(uri, _html_of(page), str(page.get("mimeType") or ""), _settings(page) or _settings(entry))
+
+
+def _settings(holder: JsonObject) -> JsonObject:
+    return as_object(as_object(holder.get("_meta")).get("ui"))
+
+
+def _html_of(page: JsonObject) -> str:
+    if isinstance(text := page.get("text"), str):
+        return text
+    with contextlib.suppress(ValueError, TypeError):
+        return base64.b64decode(page.get("blob", "")).decode(errors="replace")
+    return ""
+
+
+def _is_source(entry: Any) -> bool:
+    return isinstance(entry, str) and _SOURCE.fullmatch(entry) is not None

@@ -1,0 +1,323 @@
+"""One widget on a page of its own, framed as hosts frame it: sandboxed, at another origin, under its CSP."""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from typing import Any, Literal, NamedTuple
+
+from playwright.async_api import ConsoleMessage, Error, Frame, Page, Request, Route
+
+from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.document import JsonObject, utf8
+from ghostlab_formats.errors import GhostlabError, HarnessError
+from ghostlab_formats.finding_kinds import widgets as kinds
+from ghostlab_mcp.apps.bridge import Bridge, Showing
+from ghostlab_mcp.apps.browser import RunningBrowser
+from ghostlab_mcp.apps.symptoms import Symptoms
+from ghostlab_mcp.waiting import ends_within
+from ghostlab_sandbox import Process
+
+HOST_URL = "https://host.invalid/"
+WIDGET_URL = "https://widget.invalid/"
+PATIENCE_SECONDS = 10.0
+"""For the handshake, and for a blank widget to fill."""
+
+_FIRST_HEIGHT = 480
+_MAX_HEIGHT = 2000
+_LAB_SECONDS = 60
+_QUIET = """() => new Promise((quiet) => {
+  let timer = setTimeout(quiet, 120);
+  const watcher = new MutationObserver(() => { clearTimeout(timer); timer = setTimeout(quiet, 120); });
+  watcher.observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
+  setTimeout(() => { watcher.disconnect(); quiet(); }, 1000);
+})"""
+_WATCH_CSP = """addEventListener("securitypolicyviolation",
+  (event) => ghostlabViolation(event.effectiveDirective, event.blockedURI), true)"""
+_MOST_SETTLING_ROUNDS = 4
+_NETWORK_FAILURE = re.compile(r"ERR_(NAME|INTERNET|CONNECTION|ADDRESS|TUNNEL|PROXY|NETWORK|TIMED|CERT|SSL)")
+
+
+class Look(NamedTuple):
+    name: str
+    theme: Literal["light", "dark"]
+    width: int
+
+    @property
+    def context(self) -> JsonObject:
+        return {"theme": self.theme, "containerDimensions": {"width": self.width, "maxHeight": _MAX_HEIGHT}}
+
+
+LIGHT = Look("light", "light", 760)
+LOOKS = (LIGHT, Look("dark", "dark", 760), Look("phone", "light", 360))
+
+_SURROUNDINGS = {
+    "displayMode": "inline",
+    "availableDisplayModes": ["inline"],
+    "locale": "en-US",
+    "timeZone": "UTC",
+    "platform": "web",
+    "userAgent": "ghostlab",
+}
+
+
+class WidgetFrozenError(Exception):
+    """Its finding is already among the view's symptoms."""
+
+
+class View:
+    def __init__(self, page: Page, browser: Process, showing: Showing, scrub: Callable[[str], str]) -> None:
+        self.page = page
+        self.showing = showing
+        self.bridge = Bridge(showing, _SURROUNDINGS | LIGHT.context, self._post)
+        self.symptoms = Symptoms(showing.resource.uri)
+        self.has_made_up_input = False
+        self.timeout = showing.proxy.probe.timeout
+        self.confirm_timeout = browser.confirm_timeout
+        """Raises if it was the lab that stood still for so many seconds, and not the widget."""
+        self._patience = min(self.timeout, PATIENCE_SECONDS)
+        self._scrub = scrub
+        self._handling: set[asyncio.Task[None]] = set()
+        self._received = 0
+        self._calls_before_step = 0
+        self._handshake = asyncio.Event()
+        self._lab_failure: GhostlabError | None = None
+
+    @property
+    def frame(self) -> Frame:
+        return self.page.main_frame.child_frames[0]
+
+    @property
+    def is_frozen(self) -> bool:
+        return bool(self.symptoms.of(kinds.WIDGET_HANGS))
+
+    @property
+    def failed_in_step(self) -> list[ToolCall]:
+        return [call for call in self.bridge.calls[self._calls_before_step :] if call.status == "failed"]
+
+    @property
+    def withheld_in_step(self) -> list[str]:
+        withheld = (call.tool for call in self.failed_in_step if call.failure_cause == "permission_denied")
+        return list(dict.fromkeys(withheld))
+
+    async def load(self) -> None:
+        await self._listen()
+        frame = {"url": WIDGET_URL, "height": _FIRST_HEIGHT, "maxHeight": _MAX_HEIGHT}
+        allow = "; ".join(self.showing.resource.permissions.values())
+        async with self.responding():
+            await self.page.evaluate("show", frame | {"allow": allow})
+        await ends_within(self._patience, self._handshake.wait())
+        await self.settle()
+        if not self.bridge.is_initialized:
+            await self.confirm_timeout(self._patience)
+            missing = "ui/notifications/initialized" if self.bridge.was_greeted else "ui/initialize"
+            self.symptoms.note(kinds.WIDGET_NO_HANDSHAKE, f"The widget never sent {missing}.")
+
+    def begin_step(self, description: str) -> None:
+        self.symptoms.step, self._calls_before_step = description, len(self.bridge.calls)
+
+    async def settle(self) -> None:
+        """Waits until the widget has its answers and has stopped changing, or has had its chance to."""
+        for _ in range(_MOST_SETTLING_ROUNDS):
+            received = self._received
+            if self._handling:
+                await asyncio.wait(self._handling)
+            async with self.responding():
+                is_quiet = await self._stays_quiet()
+            if is_quiet and received == self._received:
+                break
+        if self._lab_failure:
+            raise self._lab_failure
+        for problem in self.bridge.wrong_calls:
+            self.symptoms.note(kinds.WIDGET_CALL_FAILED, problem, problem.partition(":")[0])
+
+    async def check_not_blank(self) -> None:
+        has_left = any(entry["method"].endswith("request-teardown") for entry in self.bridge.recorded)
+        if has_left or self.withheld_in_step or self.symptoms.of(kinds.WIDGET_BLANK):
+            return
+        is_doomed = any(finding.severity == "error" for finding in self.symptoms.findings)
+        deadline = time.monotonic() + (0 if is_doomed else self._patience)
+        while await self.is_blank():
+            if time.monotonic() > deadline:
+                await self.confirm_timeout(self._patience)
+                self.symptoms.note(kinds.WIDGET_BLANK, "The widget shows no text, picture or control.")
+                return
+            await self.settle()
+
+    async def is_blank(self) -> bool:
+        async with self.responding():
+            pictures = self.frame.locator("canvas, svg, img, video, iframe, input, button").filter(visible=True)
+            return not (await pictures.count() or await self.text() or await self.outline())
+
+    async def text(self) -> str:
+        async with self.responding():
+            return str(await self.frame.evaluate("(document.body?.innerText ?? '').trim().slice(0, 20000)"))
+
+    async def outline(self) -> str:
+        """The accessibility tree, as a screen reader meets it."""
+        async with self.responding():
+            return (await self.frame.locator(":root").aria_snapshot()).removeprefix("- document").lstrip(":\n")
+
+    async def photograph(self, look: Look) -> bytes:
+        """Leaves the widget in that look, and notes whether it fits."""
+        if any(self.bridge.context[key] != value for key, value in look.context.items()):
+            await self.adopt(look)
+        async with self.responding():
+            width = await self.frame.evaluate("document.documentElement.scrollWidth")
+            box = await self.page.evaluate("frame.getBoundingClientRect().toJSON()")
+            await self.page.set_viewport_size({"width": look.width, "height": max(int(box["height"]), 1)})
+            await self.frame.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+            picture = await self.page.screenshot(caret="initial")
+        if width > look.width + 1:
+            self.symptoms.note(kinds.WIDGET_OVERFLOW, f"The widget is {width} px wide in a frame of {look.width} px.")
+        return picture
+
+    async def adopt(self, look: Look) -> None:
+        async with self.responding():
+            await self.page.set_viewport_size({"width": look.width, "height": _MAX_HEIGHT})
+            await self.page.emulate_media(color_scheme=look.theme)
+            await self.bridge.change_context(look.context)
+        await self.settle()
+
+    async def close(self) -> None:
+        for task in self._handling:
+            task.cancel()
+        with contextlib.suppress(Error):
+            await ends_within(_LAB_SECONDS, self.page.context.close())
+
+    @asynccontextmanager
+    async def responding(self, own_seconds: float = 0) -> AsyncIterator[None]:
+        """Blames the widget for a freeze or a crash only if the page around it still answers.
+
+        `own_seconds` is how long the body may wait on a widget that is not frozen.
+        """
+        seconds = max(self.timeout, PATIENCE_SECONDS + own_seconds)
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except (TimeoutError, Error) as error:
+            if not self.is_frozen:
+                await self._blame(error, seconds)
+        if self.is_frozen:
+            raise WidgetFrozenError
+
+    async def _blame(self, error: TimeoutError | Error, seconds: float) -> None:
+        await self.confirm_timeout(seconds)
+        cause = str(error).partition("\n")[0]
+        is_silent = isinstance(error, TimeoutError)
+        if not (is_silent or "crashed" in cause or "closed" in cause) or not await self._host_answers():
+            raise HarnessError(f"The browser failed: {cause or 'it stopped answering'}") from None
+        problem = f"did not respond for {seconds:g} s" if is_silent else "crashed its page"
+        self.symptoms.note(kinds.WIDGET_HANGS, f"The widget {problem}.")
+
+    def _on_flood(self) -> None:
+        self.symptoms.note(kinds.WIDGET_HANGS, "The widget flooded its host with messages, and was stopped.")
+        self._handshake.set()
+
+    async def _stays_quiet(self) -> bool:
+        try:
+            await self.frame.evaluate(_QUIET)
+        except Error as error:
+            if "context was destroyed" not in error.message:
+                raise
+            return False  # It reloaded itself.
+        return True
+
+    async def _host_answers(self) -> bool:
+        with contextlib.suppress(Error):
+            return await ends_within(PATIENCE_SECONDS, self.page.evaluate("true"))
+        return False
+
+    async def _listen(self) -> None:
+        self.page.on("console", self._on_console)
+        self.page.on("pageerror", self._on_exception)
+        self.page.on("requestfailed", self._on_request_failed)
+        await self.page.expose_function("ghostlabMessage", self._on_message)
+        await self.page.expose_function(
+            "ghostlabViolation", lambda *said: self.symptoms.note_violation(*map(str, said))
+        )
+        await self.page.expose_function("ghostlabFlood", self._on_flood)
+        await self.page.add_init_script(_WATCH_CSP)
+        await self.page.route("**/*", self._serve)
+        await self.page.goto(HOST_URL)
+
+    async def _serve(self, route: Route, request: Request) -> None:
+        html = "text/html; charset=utf-8"
+        with contextlib.suppress(Error):  # The page may be closing.
+            if request.url == HOST_URL and request.frame == self.page.main_frame:
+                await route.fulfill(body=files(__package__).joinpath("host.html").read_bytes(), content_type=html)
+            elif request.url == WIDGET_URL and request.method == "GET":
+                page, headers = self.showing.resource.html, {"content-security-policy": self.showing.resource.policy}
+                await route.fulfill(body=utf8(self._scrub(page)), content_type=html, headers=headers)
+            elif request.is_navigation_request() and request.frame == self.frame:
+                self.bridge.record("navigation", {"url": request.url})
+                await route.fulfill(status=204)  # With this status the frame keeps its page.
+            elif request.url.startswith((WIDGET_URL, HOST_URL)):
+                await route.fulfill(status=404)
+            else:
+                await route.continue_()
+
+    async def _post(self, message: JsonObject) -> None:
+        # Secrets are scrubbed on the way in, since they cannot be scrubbed from a screenshot.
+        with contextlib.suppress(Error):
+            await self.page.evaluate("post", self._scrub(json.dumps(message)))
+
+    async def _on_message(self, text: Any) -> None:
+        self._received += 1
+        self._handling.add(task := asyncio.create_task(self._handle(str(text))))
+        task.add_done_callback(self._handling.discard)
+        await asyncio.wait([task])
+
+    async def _handle(self, text: str) -> None:
+        try:
+            with contextlib.suppress(ValueError, RecursionError):
+                await self.bridge.receive(json.loads(text))
+        except GhostlabError as error:
+            self._lab_failure = error
+        if self.bridge.is_initialized:
+            self._handshake.set()
+
+    def _on_console(self, message: ConsoleMessage) -> None:
+        text = message.text
+        if message.type != "error" or "Content Security Policy" in text or "net::ERR_" in text:
+            return
+        if not (self.failed_in_step and self.has_made_up_input):
+            is_load = text.startswith("Failed to load resource")
+            self._note_error(f"{text}: {message.location['url'].removeprefix(WIDGET_URL)}" if is_load else text)
+
+    def _on_exception(self, error: Error) -> None:
+        self._note_error(f"Uncaught {error.name or 'error'}: {error.message}")
+
+    def _note_error(self, text: str) -> None:
+        if self.withheld_in_step:
+            self.symptoms.was_excused = True
+        else:
+            self.symptoms.note_error(text)
+
+    def _on_request_failed(self, request: Request) -> None:
+        if _NETWORK_FAILURE.search(request.failure or ""):
+            self.symptoms.note_unreachable(request.url)
+
+
+@asynccontextmanager
+async def open_view(browser: RunningBrowser, showing: Showing, scrub: Callable[[str], str]) -> AsyncIterator[View]:
+    """A fresh profile for each widget, so that none sees what another stored. The widget is not loaded yet."""
+    try:
+        context = await browser.chromium.new_context(
+            viewport={"width": LIGHT.width, "height": _MAX_HEIGHT},
+            locale="en-US",
+            timezone_id="UTC",
+            accept_downloads=False,
+        )
+        context.set_default_timeout(0)
+        view = View(await context.new_page(), browser.process, showing, scrub)
+        try:
+            yield view
+        finally:
+            await view.close()
+    except Error as error:
+        raise HarnessError(f"The browser failed: {error.message.splitlines()[0]}") from None

@@ -1,0 +1,59 @@
+"""A visit to a widget: load it, photograph it, do something to it, and photograph it again."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from ghostlab_formats.findings import Finding, most_urgent_first
+from ghostlab_formats.wording import some
+from ghostlab_mcp.apps.controls import Control, check_labels, controls_of
+from ghostlab_mcp.apps.view import LIGHT, LOOKS, View, WidgetFrozenError
+
+
+@dataclass
+class Visit:
+    view: View
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    """By label, such as `before, dark`."""
+    first_controls: list[Control] = field(default_factory=list)
+    last_controls: list[Control] = field(default_factory=list)
+    text: str = ""
+    ended_blank: bool = True
+
+    async def pay(self, act: Callable[[], Awaitable[None]] | None = None) -> None:
+        """A widget that freezes ends the visit early."""
+        view = self.view
+        with contextlib.suppress(WidgetFrozenError):
+            await view.load()
+            if view.showing.result is not None:
+                await view.check_not_blank()
+            await self._look("before")
+            self.first_controls = self.last_controls
+            if act:
+                await view.adopt(LIGHT)
+                await act()
+                await self._look("after")
+            view.begin_step("ui/resource-teardown")
+            await view.bridge.announce_teardown()
+            await view.settle()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Without what may only follow from the lab's closed network."""
+        symptoms = self.view.symptoms
+        return most_urgent_first(each for each in symptoms.findings if each not in symptoms.follow_from_no_network)
+
+    @property
+    def approval_advice(self) -> str:
+        withheld = some(call.tool for call in self.view.bridge.calls if call.failure_cause == "permission_denied")
+        return withheld and f"The widget's calls of {withheld} need --approve-mutations or --approve-destructive."
+
+    async def _look(self, moment: str) -> None:
+        view = self.view
+        self.text, self.ended_blank = await view.text(), await view.is_blank()
+        self.last_controls = await controls_of(view)
+        check_labels(view, self.last_controls)
+        for look in LOOKS:
+            if look is not LIGHT:
+                view.symptoms.step = f"the change to the {look.name} look"
+            self.pictures[f"{moment}, {look.name}"] = await view.photograph(look)

@@ -1,0 +1,100 @@
+"""What the protocol asks of every server, whatever its tools, and what only a deliberate request can show."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+
+from ghostlab_formats.finding_kinds.protocol import (
+    CAPABILITY_NOT_SERVED,
+    PING_UNANSWERED,
+    UNCLEAN_SHUTDOWN,
+    UNKNOWN_METHOD_MISHANDLED,
+)
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.loose_json import as_object
+from ghostlab_mcp.probe import Probe
+from ghostlab_mcp.revisions import METHOD_NOT_FOUND
+from ghostlab_mcp.transports.stdio import StdioTransport, ending_of
+from ghostlab_mcp.waiting import ends_within
+
+PATIENCE_SECONDS = 5.0
+"""For what costs a server no work: a ping, a refusal, its own exit."""
+
+
+async def check_conformance(probe: Probe) -> list[Finding]:
+    """Calls no tool. It ends the session, so it is best run last: a later request starts the server again."""
+    patience = min(probe.timeout, PATIENCE_SECONDS)
+    for check in (_check_ping, _check_capabilities, _check_unknown_method, _check_transport):
+        async for finding in check(probe, patience):
+            probe.report(finding)
+    await probe.stop()
+    return probe.take_findings()
+
+
+async def _check_ping(probe: Probe, patience: float) -> AsyncIterator[Finding]:
+    session = await probe.start()
+    exchange = await session.request(probe.pulse_method, None, patience, text_id=True)
+    if exchange.result is None:
+        message = f"{exchange.method}, sent with a string for its id, got no result: {exchange.text}"
+        severity = "error" if session.inbox.ending else "warning"
+        yield PING_UNANSWERED.at("server", message, frames=exchange.frames, severity=severity)
+    if session.inbox.ending:
+        await probe.restart()
+
+
+async def _check_capabilities(probe: Probe, patience: float) -> AsyncIterator[Finding]:
+    server = probe.server
+    nothing = {"uri": "ghostlab://no-such-resource"}
+    completion = {"ref": {"type": "ref/resource", **nothing}, "argument": {"name": "name", "value": ""}}
+    subscribes = as_object(server.capabilities.get("resources")).get("subscribe")
+    promises = [
+        ("completions", server.declares("completions"), "completion/complete", completion),
+        ("logging", server.declares("logging") and not server.is_stateless, "logging/setLevel", {"level": "info"}),
+        ("resources.subscribe", subscribes and not server.is_stateless, "resources/subscribe", nothing),
+    ]
+    for capability, is_declared, method, params in promises:
+        if is_declared:
+            exchange = await probe.request(method, params, timeout=patience)
+            if as_object(exchange.error).get("code") == METHOD_NOT_FOUND:
+                # Hosts carry on without these, and some SDKs declare them for every server.
+                message = f"The server declares `{capability}`, but {method} is not found."
+                details = {"frames": exchange.frames, "severity": "warning", "referenced": method}
+                yield CAPABILITY_NOT_SERVED.at("server", message, **details)
+
+
+async def _check_unknown_method(probe: Probe, patience: float) -> AsyncIterator[Finding]:
+    exchange = await probe.request("ghostlab/no-such-method", {}, timeout=patience)
+    failure = exchange.failure
+    if exchange.result is not None:
+        yield UNKNOWN_METHOD_MISHANDLED.at(
+            "server", "A method that does not exist got a result.", frames=exchange.frames
+        )
+    elif failure and (failure.kind in ("crashed", "timeout") or (failure.status or 0) >= 500):
+        message = f"A method that does not exist got no error: {failure}"
+        severity = "error" if failure.kind == "crashed" else "warning"
+        yield UNKNOWN_METHOD_MISHANDLED.at("server", message, frames=exchange.frames, severity=severity)
+
+
+async def _check_transport(probe: Probe, patience: float) -> AsyncIterator[Finding]:
+    session = await probe.start()
+    if not isinstance(session.transport, StdioTransport):
+        from ghostlab_mcp.http_conformance import check_http
+
+        async for finding in check_http(probe, session, patience):
+            yield finding
+        return
+    process = session.transport.process
+    process.close_stdin()
+    if await ends_within(PATIENCE_SECONDS, process.wait()):
+        await asyncio.wait([session.listening], timeout=patience)  # Its last lines may be noise.
+        if process.exit_code:
+            message = f"When its stdin closed, the server {ending_of(process.exit_code)}.\n{session.transport.stderr}"
+            yield UNCLEAN_SHUTDOWN.at("server", message.strip())
+        return
+    process.send_signal(signal.SIGTERM)
+    stayed = f"The server was still running {PATIENCE_SECONDS:g} s after its stdin closed"
+    if await ends_within(PATIENCE_SECONDS, process.wait()):
+        yield UNCLEAN_SHUTDOWN.at("server", f"{stayed}.")
+    else:
+        await process.kill()
+        yield UNCLEAN_SHUTDOWN.at("server", f"{stayed}, and as long after SIGTERM.", severity="error")

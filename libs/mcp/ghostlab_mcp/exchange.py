@@ -1,0 +1,127 @@
+"""One request and what came of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ghostlab_formats.document import JsonObject
+
+FailureKind = Literal["crashed", "timeout", "too_large", "malformed", "http_error", "unreachable"]
+
+_LONGEST_QUOTE = 2000
+_MOST_ITEMS_QUOTED = 20
+_DEEPEST_QUOTE = 12
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a request got no usable reply."""
+
+    kind: FailureKind
+    detail: str
+    stderr: str = ""
+    """The end of what the process wrote there."""
+    status: int | None = None
+    """Of the HTTP response."""
+
+    def __str__(self) -> str:
+        return f"{self.detail}. Its stderr ends:\n{self.stderr}" if self.stderr else self.detail
+
+
+CLOSED_BY_THE_LAB = Failure("crashed", "The lab closed the connection")
+
+
+class NoReplyError(Exception):
+    """Carries a Failure from a transport to the exchange that it ends."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(str(failure))
+        self.failure = failure
+
+
+@dataclass
+class Exchange:
+    """Exactly one of `result`, `error` and `failure` is set."""
+
+    request: JsonObject
+    response: JsonObject | None = None
+    failure: Failure | None = None
+    duration_ms: float = 0.0
+    declined: list[str] = field(default_factory=list)
+    """What the server asked for meanwhile and did not get, such as `sampling/createMessage`. It excuses an error."""
+    stderr_since: Callable[[], str] = field(default=str, compare=False, repr=False)
+    """What the server's process has written there since the request was sent."""
+
+    @property
+    def method(self) -> str:
+        return str(self.request["method"])
+
+    @property
+    def error(self) -> JsonObject | None:
+        """The JSON-RPC error."""
+        return None if self.failure or self.response is None else self.response.get("error") or None
+
+    @property
+    def result(self) -> JsonObject | None:
+        return None if self.failure or self.response is None or self.error else self.response.get("result")
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result is not None and not self.result.get("isError")
+
+    @property
+    def text(self) -> str:
+        """The text blocks of a result, or the message of an error or a failure."""
+        if self.result is not None:
+            return text_of(self.result)
+        return str(self.error.get("message", "") if self.error else self.failure)
+
+    @property
+    def frames(self) -> list[JsonObject]:
+        """For a finding."""
+        return [sent(self.request), *([] if self.response is None else [received(self.response)])]
+
+
+def text_of(result: JsonObject) -> str:
+    content = result.get("content")
+    blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    return "\n".join(block["text"] for block in blocks if isinstance(block.get("text"), str))
+
+
+def place_of(request: JsonObject | None) -> str:
+    """Where a finding about this request belongs."""
+    params = request.get("params") if request else None
+    if not request or not isinstance(params, dict):
+        return "server"
+    places = {"tools/call": ("tool", "name"), "prompts/get": ("prompt", "name"), "resources/read": ("resource", "uri")}
+    kind, key = places.get(request.get("method", ""), ("", ""))
+    return f"{kind}:{params[key]}" if kind and key in params else "server"
+
+
+def sent(message: Any) -> JsonObject:
+    return {"direction": "sent", "message": abridged(message)}
+
+
+def received(message: Any) -> JsonObject:
+    return {"direction": "received", "message": abridged(message)}
+
+
+def excerpt(text: str, longest: int = 200) -> str:
+    if len(text) <= longest:
+        return text
+    # The cut falls between words, so that it leaves no part of a secret for the scrubber to miss.
+    whole_words = text[: max(text.rfind(gap, 0, longest) for gap in ' \n"') + 1]
+    return f"{whole_words.rstrip()} ... ({len(text):,} characters in all)"
+
+
+def abridged(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        return excerpt(value, _LONGEST_QUOTE)
+    if isinstance(value, list | dict) and depth > _DEEPEST_QUOTE:
+        return "..."
+    if isinstance(value, list):
+        rest = [f"... ({len(value):,} items in all)"] if len(value) > _MOST_ITEMS_QUOTED else []
+        return [abridged(item, depth + 1) for item in value[:_MOST_ITEMS_QUOTED]] + rest
+    if isinstance(value, dict):
+        return {key: abridged(item, depth + 1) for key, item in list(value.items())[: _MOST_ITEMS_QUOTED * 3]}
+    return value

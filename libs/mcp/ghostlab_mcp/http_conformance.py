@@ -1,0 +1,78 @@
+"""What the protocol asks of a server's HTTP: that it checks Origin, and answers 404 to a session that is over."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.finding_kinds.protocol import ORIGIN_NOT_CHECKED, SESSION_EXPIRY_MISHANDLED
+from ghostlab_formats.findings import Finding
+from ghostlab_mcp.exchange import NoReplyError, received, sent
+from ghostlab_mcp.probe import Probe
+from ghostlab_mcp.revisions import STATELESS_ENVELOPE, request_message
+from ghostlab_mcp.session import Session
+from ghostlab_mcp.transports.sse import SseTransport
+from ghostlab_mcp.transports.streamable import SESSION_HEADER, StreamableTransport
+from ghostlab_mcp.transports.web import EVENT_STREAM, Web, is_loopback
+
+FOREIGN_ORIGINS = ("https://foreign.invalid", "http://localhost.foreign.invalid", "http://127.0.0.1.foreign.invalid")
+"""The last two get past a server that compares only the start of an Origin."""
+
+
+async def check_http(probe: Probe, session: Session, patience: float) -> AsyncIterator[Finding]:
+    transport = session.transport
+    if isinstance(transport, SseTransport):
+        if finding := await _check_origin(transport.web, "GET", {"accept": EVENT_STREAM}, None, patience):
+            yield finding
+    elif isinstance(transport, StreamableTransport):
+        params = {"_meta": STATELESS_ENVELOPE} if probe.server.is_stateless else None
+        pulse = request_message("ghostlab-http", probe.pulse_method, params)
+        if finding := await _check_origin(transport.web, "POST", transport.headers(pulse), pulse, patience):
+            yield finding
+        if transport.session_id and (finding := await _check_expiry(transport, pulse, patience)):
+            yield finding
+
+
+async def _check_origin(
+    web: Web, method: str, headers: dict[str, str], body: JsonObject | None, patience: float
+) -> Finding | None:
+    is_exposed = is_loopback(web.url) and not web.has_credentials
+    for origin in FOREIGN_ORIGINS:
+        if await _status(web, method, headers | {"origin": origin}, body, patience) == 200:
+            return ORIGIN_NOT_CHECKED.at(
+                "server",
+                f"A request with the Origin {origin} was served.",
+                severity="error" if is_exposed else "warning",
+                frames=[sent({"http": method, "headers": {"origin": origin}}), received({"status": 200})],
+            )
+    return None
+
+
+async def _check_expiry(transport: StreamableTransport, pulse: JsonObject, patience: float) -> Finding | None:
+    """An unknown id is what a client holds after the server's restart. It has the form of a real one."""
+    web, headers, real = transport.web, transport.headers(pulse), transport.session_id
+    unknown = real[:-4] + ("1111" if real.endswith("0000") else "0000")
+    status = await _status(web, "POST", headers | {SESSION_HEADER: unknown}, pulse, patience)
+    which = "that it never issued"
+    # A server that serves any id keeps no sessions, and strands nobody.
+    if status in (200, 404):
+        if await _status(web, "DELETE", headers, None, patience) not in (200, 202, 204) or status == 200:
+            return None
+        transport.session_id = ""
+        status, which = await _status(web, "POST", headers, pulse, patience), "that it had ended"
+    if status in (None, 404, 429):
+        return None
+    return SESSION_EXPIRY_MISHANDLED.at(
+        "server",
+        f"The server answered HTTP {status}, not 404, to a session {which}.",
+        frames=[sent({"http": "POST", "session": which, "body": pulse}), received({"status": status})],
+    )
+
+
+async def _status(
+    web: Web, method: str, headers: dict[str, str], body: JsonObject | None, patience: float
+) -> int | None:
+    with contextlib.suppress(NoReplyError, TimeoutError):
+        async with asyncio.timeout(patience), web.open(method, headers, body) as response:
+            return response.status_code
+    return None

@@ -1,0 +1,281 @@
+"""The probing client: it starts a server when first asked, starts it again after a crash, and sees every raw frame."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+from opentelemetry.trace import SpanKind, StatusCode
+
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError, UsageError
+from ghostlab_formats.finding_kinds.protocol import CAPABILITY_NOT_DECLARED
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.target import Target
+from ghostlab_mcp.exchange import Exchange, excerpt
+from ghostlab_mcp.greeting import greet
+from ghostlab_mcp.inbox import Inbox
+from ghostlab_mcp.listing import Listing, read_list
+from ghostlab_mcp.revisions import Server
+from ghostlab_mcp.session import Session
+from ghostlab_mcp.transports import Transport
+from ghostlab_mcp.transports.stdio import StdioTransport
+from ghostlab_runtime import tracing
+from ghostlab_runtime.span_content import record_content
+from ghostlab_runtime.work import Work
+from ghostlab_sandbox import Sandbox, lease_all
+
+DEFAULT_TIMEOUT = 30.0
+
+_LEAST_STARTUP_SECONDS = 10
+_PULSE_SECONDS = 2
+_MOST_FINDINGS = 200
+
+
+def sandbox_need(target: Target, config: SandboxConfig) -> SandboxNeed | None:
+    return SandboxNeed(config=config, programs=[_program(target)]) if target.transport == "stdio" else None
+
+
+@asynccontextmanager
+async def open_probe(
+    work: Work, target: Target, config: SandboxConfig, *, timeout: float = DEFAULT_TIMEOUT
+) -> AsyncIterator["Probe"]:
+    """A probe with a sandbox of its own, if the target needs one."""
+    need = sandbox_need(target, config)
+    async with (
+        lease_all(work, [need] if need else []) as sandboxes,
+        Probe(work, target, next(iter(sandboxes), None), timeout=timeout) as probe,
+    ):
+        yield probe
+
+
+class Probe:
+    """A server's failure on a request is in the Exchange. Only a failure to start, or the lab's own, is raised."""
+
+    def __init__(
+        self, work: Work, target: Target, sandbox: Sandbox | None, *, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
+        self.target = target
+        self.sandbox = sandbox
+        self.timeout = timeout
+        self.server = Server()
+        self.starts = 0
+        self.tools: dict[str, JsonObject] = {}
+        """By name, every definition that has been listed."""
+        self._work = work
+        self._session: Session | None = None
+        self._starting = asyncio.Lock()
+        self._is_legacy_sse = target.transport == "sse"
+        self._is_spent = False
+        self._may_be_stuck = False
+        self._findings: dict[tuple[str, ...], Finding] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, error_type: object, *_: object) -> None:
+        await self.stop(politely=error_type is None)
+
+    @property
+    def list_changes(self) -> Counter[str]:
+        """How often each `notifications/*/list_changed` came since the last start."""
+        return self._session.list_changes if self._session else Counter()
+
+    @property
+    def stderr(self) -> str:
+        """The end of what the running process has written there."""
+        transport = self._session.transport if self._session else None
+        return transport.stderr if isinstance(transport, StdioTransport) else ""
+
+    @property
+    def announced_tool_changes(self) -> bool:
+        """A stateless server tells only subscribers, so there its declaration counts."""
+        declared = self.server.is_stateless and as_object(self.server.capabilities.get("tools")).get("listChanged")
+        return bool(declared or self.list_changes["notifications/tools/list_changed"])
+
+    def report(self, finding: Finding) -> None:
+        if len(self._findings) < _MOST_FINDINGS:
+            key = (finding.kind, finding.severity, finding.place, finding.pointer, str(finding.detail("referenced")))
+            self._findings.setdefault(key, finding)
+
+    def take_findings(self) -> list[Finding]:
+        """What was wrong with the frames since the last take, each fault once."""
+        findings, self._findings = list(self._findings.values()), {}
+        return findings
+
+    async def start(self) -> Session:
+        """The live session. A server that died, or that no longer answers after a time-out, is replaced."""
+        async with self._starting:
+            if self._session and self._may_be_stuck and not self._is_spent:
+                pulse = await self._session.request(self.pulse_method, None, min(self.timeout, _PULSE_SECONDS))
+                self._is_spent, self._may_be_stuck = pulse.failure is not None, False
+            if self._is_spent:
+                await self.stop(politely=False)
+            return self._session or await self._connect()
+
+    async def restart(self) -> None:
+        await self.stop(politely=False)
+        await self.start()
+
+    async def stop(self, *, politely: bool = True) -> None:
+        session, self._session = self._session, None
+        politely = politely and not (self._is_spent or self._may_be_stuck)
+        self._is_spent = self._may_be_stuck = False
+        if session:
+            await session.close(politely=politely)
+
+    @property
+    def pulse_method(self) -> str:
+        """The cheapest request that this server must answer."""
+        return "server/discover" if self.server.is_stateless else "ping"
+
+    async def request(self, method: str, params: Any = None, *, timeout: float | None = None) -> Exchange:
+        exchange = await self._request(method, params, timeout or self.timeout)
+        if exchange.failure and exchange.failure.status == 404 and not self.server.is_stateless:
+            # The session expired before the request was read, and the protocol says to begin a new one.
+            exchange = await self._request(method, params, timeout or self.timeout)
+        return exchange
+
+    async def call_tool(self, name: str, arguments: Any, *, timeout: float | None = None) -> Exchange:
+        return await self.request("tools/call", {"name": name, "arguments": arguments}, timeout=timeout)
+
+    async def list_tools(self) -> list[JsonObject]:
+        """Raises TargetError if the server has tools and not even their first page can be read."""
+        await self.start()
+        is_declared = self.server.declares("tools")
+        listing = await self._list("tools/list", is_declared=is_declared)
+        if is_declared and listing.refused and listing.refused.error is None:
+            raise TargetError(f"'{self.target.id}' did not list its tools. {listing.refused.text}")
+        if listing.items and not is_declared:
+            self.report(CAPABILITY_NOT_DECLARED.at("server", "The server has tools, but does not declare `tools`."))
+        self.tools.update({tool["name"]: tool for tool in listing.items if isinstance(tool.get("name"), str)})
+        return listing.items
+
+    async def list_all(self, method: str) -> list[JsonObject]:
+        """Resources, templates or prompts. There are none unless the server declares the capability."""
+        await self.start()
+        return (await self._list(method)).items if self.server.declares(method.partition("/")[0]) else []
+
+    async def inventory(self) -> Inventory:
+        tools = await self.list_tools()
+        return Inventory(
+            target_id=self.target.id,
+            transport=self.target.transport,
+            protocol_version=self.server.revision,
+            server_info=self.server.info,
+            capabilities=self.server.capabilities,
+            instructions=self.server.instructions,
+            tools=tools,
+            resources=await self.list_all("resources/list"),
+            resource_templates=await self.list_all("resources/templates/list"),
+            prompts=await self.list_all("prompts/list"),
+        )
+
+    async def _list(self, method: str, *, is_declared: bool = True) -> Listing:
+        timeout = self.timeout if is_declared else min(self.timeout, _PULSE_SECONDS)
+        listing = await read_list(lambda name, params: self.request(name, params, timeout=timeout), method, self.server)
+        for finding in listing.findings if is_declared or listing.items else []:
+            self.report(finding)
+        return listing
+
+    async def _request(self, method: str, params: Any, timeout: float) -> Exchange:
+        session = await self.start()
+        if method == self.pulse_method:  # One follows each case, and its span would say nothing.
+            exchange = await session.request(method, params, timeout)
+            await self._confirm_timeout(exchange, timeout)
+        else:
+            exchange = await self._traced_request(session, method, params, timeout)
+        if exchange.failure and session is self._session:
+            self._is_spent |= session.inbox.ending is not None or exchange.failure.status == 404
+            self._is_spent |= exchange.failure.kind in ("crashed", "unreachable")
+            self._may_be_stuck |= exchange.failure.kind == "timeout" and not self.target.is_remote
+        return exchange
+
+    async def _traced_request(self, session: Session, method: str, params: Any, timeout: float) -> Exchange:
+        name = as_object(params).get("name") if method in ("tools/call", "prompts/get") else None
+        attributes = {
+            "mcp.method.name": method,
+            "mcp.protocol.version": self.server.revision,
+            "gen_ai.tool.name" if method == "tools/call" else "gen_ai.prompt.name": name and excerpt(str(name)),
+        }
+        with tracing.span(
+            f"{method} {excerpt(str(name))}" if name else method, attributes, kind=SpanKind.CLIENT
+        ) as span:
+            exchange = await session.request(method, params, timeout)
+            await self._confirm_timeout(exchange, timeout)
+            if method == "tools/call":
+                record_content(span, "gen_ai.tool.call.arguments", lambda: as_object(params).get("arguments"))
+                record_content(span, "gen_ai.tool.call.result", lambda: exchange.result or exchange.error)
+            if not exchange.succeeded:
+                span.set_attribute("error.type", error_type := _error_type(exchange))
+                span.set_status(StatusCode.ERROR, error_type)
+        return exchange
+
+    async def _connect(self) -> Session:
+        timeout = self.target.startup.timeout_seconds or max(self.timeout, _LEAST_STARTUP_SECONDS * bool(self.starts))
+        with tracing.span("initialize", {"mcp.method.name": "initialize"}, kind=SpanKind.CLIENT):
+            session = Session(self.report, await self._open_transport())
+            try:
+                greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
+            except BaseException:
+                await session.close(politely=False)
+                raise
+        if isinstance(greeted, Server):
+            self.server, self._session = greeted, session
+            self.starts += 1
+            return session
+        await session.close(politely=False)
+        await self._confirm_timeout(greeted, timeout)
+        status = greeted.failure.status if greeted.failure else None
+        if status in (400, 404, 405) and not (self._is_legacy_sse or self.starts):
+            self._is_legacy_sse = True
+            try:
+                return await self._connect()
+            except TargetError:
+                self._is_legacy_sse = False
+        raise self._why_not_started(greeted, session.transport)
+
+    async def _confirm_timeout(self, exchange: Exchange, seconds: float) -> None:
+        """Raises if it was the lab that stood still."""
+        if self.sandbox and exchange.failure and exchange.failure.kind == "timeout":
+            await self.sandbox.confirm_timeout(seconds)
+
+    async def _open_transport(self) -> Callable[[Inbox], Transport]:
+        if self.target.is_remote:
+            from ghostlab_mcp.transports import sse, streamable, web
+
+            client = web.Web(self.target.connection, self._work.settings.check_url)
+            if self._is_legacy_sse:
+                return lambda inbox: sse.SseTransport(client, inbox)
+            return lambda inbox: streamable.StreamableTransport(client, inbox, self.tools)
+        if self.sandbox is None or not self.target.is_mcp:
+            raise HarnessError(f"'{self.target.id}' is no MCP server with a sandbox to start in.")
+        process = await self.sandbox.spawn(_program(self.target))
+        return lambda inbox: StdioTransport(process, inbox)
+
+    def _why_not_started(self, greeting: Exchange, transport: Transport) -> GhostlabError:
+        failure = greeting.failure
+        if failure and failure.status in (401, 403):
+            fix = "Give it credentials, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
+            return UsageError(f"'{self.target.id}' does not let the lab in. {failure.detail}. {fix}")
+        if failure and isinstance(transport, StdioTransport):
+            failure = replace(failure, stderr=transport.stderr)
+        cause = str(failure) if failure else f"It refused {greeting.method}: {excerpt(greeting.text)}"
+        seen = [finding.message for finding in self._findings.values()][:3]
+        failed_to = "answer as an MCP server" if self.target.is_remote else "start"
+        return TargetError("\n".join([f"'{self.target.id}' did not {failed_to}. {cause}", *seen]))
+
+
+def _program(target: Target) -> Program:
+    return Program(argv=target.connection.argv, env=target.connection.env, cwd=target.connection.cwd or None)
+
+
+def _error_type(exchange: Exchange) -> str:
+    if exchange.failure:
+        return exchange.failure.kind
+    return excerpt(str(exchange.error.get("code")), 20) if exchange.error else "tool_error"

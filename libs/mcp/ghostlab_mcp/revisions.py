@@ -1,0 +1,76 @@
+"""The revisions of the protocol, and what the lab says of itself in each."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ghostlab_formats.document import JsonObject
+
+HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_REVISION = "2026-07-28"
+REVISION_WITH_BATCHES = "2025-03-26"
+
+PARSE_ERROR = -32700
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+
+META = "io.modelcontextprotocol/"
+WIDGET_MIME_TYPE = "text/html;profile=mcp-app"
+CLIENT_INFO = {"name": "ghostlab", "version": "1"}
+CLIENT_CAPABILITIES: JsonObject = {
+    "roots": {},
+    "sampling": {},
+    "elicitation": {},
+    "extensions": {f"{META}ui": {"mimeTypes": [WIDGET_MIME_TYPE]}},
+}
+STATELESS_ENVELOPE = {
+    f"{META}protocolVersion": STATELESS_REVISION,
+    f"{META}clientInfo": CLIENT_INFO,
+    f"{META}clientCapabilities": CLIENT_CAPABILITIES,
+}
+
+# The lab has no person to ask, no folder to share and no model to lend, and says so in protocol.
+EMPTY_HANDED_ANSWERS: dict[str, JsonObject] = {
+    "roots/list": {"roots": []},
+    "elicitation/create": {"action": "decline"},
+    "sampling/createMessage": {
+        "role": "assistant",
+        "model": "none",
+        "content": {"type": "text", "text": "No model is available in this test."},
+        "stopReason": "endTurn",
+    },
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    """What a server said of itself when it was greeted."""
+
+    revision: str = ""
+    info: JsonObject = field(default_factory=dict)
+    capabilities: JsonObject = field(default_factory=dict)
+    instructions: str = ""
+
+    @property
+    def is_stateless(self) -> bool:
+        return self.revision == STATELESS_REVISION
+
+    def declares(self, capability: str) -> bool:
+        return self.capabilities.get(capability) not in (None, False)
+
+
+def request_message(request_id: int | str, method: str, params: Any = None) -> JsonObject:
+    return {"jsonrpc": "2.0", "id": request_id} | notification(method, params)
+
+
+def notification(method: str, params: Any = None) -> JsonObject:
+    return {"jsonrpc": "2.0", "method": method} | ({} if params is None else {"params": params})
+
+
+def rpc_error(code: int, message: str) -> JsonObject:
+    """The part of a reply that `reply_to` completes."""
+    return {"error": {"code": code, "message": message}}
+
+
+def reply_to(request: JsonObject, outcome: JsonObject) -> JsonObject:
+    return {"jsonrpc": "2.0", "id": request.get("id")} | outcome

@@ -1,0 +1,136 @@
+"""One life of a connection to a server: requests under a deadline, and answers to the server's own."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import GhostlabError
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.loose_json import as_object
+from ghostlab_mcp import revisions
+from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, Failure, NoReplyError
+from ghostlab_mcp.inbox import Inbox
+from ghostlab_mcp.revisions import EMPTY_HANDED_ANSWERS, notification, reply_to, rpc_error
+from ghostlab_mcp.shapes import shape_findings
+from ghostlab_mcp.transports import Transport
+from ghostlab_mcp.transports.stdio import StdioTransport
+from ghostlab_mcp.waiting import ends_within
+
+_MOST_OPEN_SENDS = 200
+_MOST_INPUT_ROUNDS = 8
+_LINGER_SECONDS = 1
+_NOTIFY_SECONDS = 5
+_COUNTED = frozenset(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
+
+
+class Session:
+    def __init__(self, report: Callable[[Finding], None], transport_for: Callable[[Inbox], Transport]) -> None:
+        self.inbox = Inbox(report, self._on_call)
+        self.transport = transport_for(self.inbox)
+        self.list_changes: Counter[str] = Counter()
+        self._report = report
+        self._ids = itertools.count(1)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._lab_failure: Exception | None = None
+        self.listening = self._start(self.transport.listen(), self.inbox.end)
+
+    async def request(self, method: str, params: Any, timeout: float, *, text_id: bool = False) -> Exchange:
+        started = time.monotonic()
+        process = self.transport.process if isinstance(self.transport, StdioTransport) else None
+        logged_before = process.stderr_received if process else 0
+        exchange = await self._converse(method, params, timeout, text_id)
+        if process:
+            exchange.stderr_since = partial(process.stderr_since, logged_before)
+        if self._lab_failure:
+            raise self._lab_failure
+        exchange.duration_ms = (time.monotonic() - started) * 1000
+        for finding in shape_findings(exchange, self.inbox.revision):
+            self._report(finding)
+        return exchange
+
+    async def notify(self, method: str, params: JsonObject | None = None) -> None:
+        await asyncio.wait([self._start(self.transport.send(notification(method, params)))], timeout=_NOTIFY_SECONDS)
+
+    async def close(self, *, politely: bool) -> None:
+        self.inbox.end(CLOSED_BY_THE_LAB)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        with contextlib.suppress(GhostlabError):  # A sandbox that is gone has nothing left to end.
+            await self.transport.close(politely=politely)
+
+    async def _converse(self, method: str, params: Any, timeout: float, text_id: bool) -> Exchange:
+        """A stateless server asks its questions in a result, and gets the answers with the request sent again."""
+        if self.inbox.revision != revisions.STATELESS_REVISION:
+            return await self._exchange(method, params, timeout, text_id)
+        params = as_object(params)
+        params = params | {"_meta": as_object(params.get("_meta")) | revisions.STATELESS_ENVELOPE}
+        answers: JsonObject = {}
+        declined: list[str] = []
+        for _ in range(_MOST_INPUT_ROUNDS):
+            exchange = await self._exchange(method, params | answers, timeout, text_id)
+            exchange.declined += declined
+            if (result := exchange.result) is None or result.get("resultType") != "input_required":
+                return exchange
+            asked = {
+                key: str(as_object(ask).get("method")) for key, ask in as_object(result.get("inputRequests")).items()
+            }
+            declined = list(dict.fromkeys([*declined, *asked.values()]))
+            answers = {"inputResponses": {key: EMPTY_HANDED_ANSWERS.get(name, {}) for key, name in asked.items()}}
+            answers |= {"requestState": result["requestState"]} if "requestState" in result else {}
+        exchange.failure = Failure("timeout", f"The server still asked for input after {_MOST_INPUT_ROUNDS} rounds")
+        return exchange
+
+    async def _exchange(self, method: str, params: Any, timeout: float, text_id: bool) -> Exchange:
+        request_id = f"ghostlab-{next(self._ids)}" if text_id else next(self._ids)
+        exchange = Exchange(revisions.request_message(request_id, method, params))
+        settled = self.inbox.expect(exchange)
+        if settled.is_set():
+            return exchange
+        sending = self._start(self.transport.send(exchange.request), lambda why: self.inbox.fail(request_id, why))
+        try:
+            await ends_within(timeout, settled.wait())
+        finally:
+            if not sending.done():  # An HTTP stream may go on after the reply, and a second reply would come there.
+                asyncio.get_running_loop().call_later(_LINGER_SECONDS, sending.cancel)
+            if not settled.is_set():
+                self.inbox.fail(request_id, Failure("timeout", f"No answer to {method} within {timeout:g} s"))
+                if method != "initialize":
+                    self._start(self.transport.send(notification("notifications/cancelled", {"requestId": request_id})))
+        return exchange
+
+    def _on_call(self, message: JsonObject) -> None:
+        method = message["method"]
+        if "id" not in message:
+            self.list_changes.update(_COUNTED & {method})
+            return
+        answer = {} if method == "ping" else EMPTY_HANDED_ANSWERS.get(method)
+        for exchange, _ in self.inbox.waiting.values():
+            if method in EMPTY_HANDED_ANSWERS and method not in exchange.declined:
+                exchange.declined.append(method)
+        outcome = rpc_error(revisions.METHOD_NOT_FOUND, "Method not found") if answer is None else {"result": answer}
+        if len(self._tasks) < _MOST_OPEN_SENDS:
+            self._start(self.transport.send(reply_to(message, outcome)))
+
+    def _start(
+        self, job: Coroutine[Any, Any, None], on_failure: Callable[[Failure], None] = lambda failure: None
+    ) -> asyncio.Task[None]:
+        def finish(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            error = None if task.cancelled() else task.exception()
+            if isinstance(error, NoReplyError):
+                on_failure(error.failure)
+            elif isinstance(error, Exception):
+                # Not the server's doing, so it is raised to the caller and never recorded as a failed request.
+                self._lab_failure = error
+                self.inbox.end(Failure("crashed", str(error)))
+
+        self._tasks.add(task := asyncio.create_task(job))
+        task.add_done_callback(finish)
+        return task

@@ -1,0 +1,128 @@
+"""Streamable HTTP: each message is a POST, answered by JSON or by a stream of events."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Mapping
+
+import httpx
+
+from ghostlab_formats.document import JsonObject, well_formed
+from ghostlab_formats.loose_json import as_object
+from ghostlab_mcp.exchange import Failure, NoReplyError
+from ghostlab_mcp.inbox import Inbox
+from ghostlab_mcp.revisions import STATELESS_REVISION, reply_to
+from ghostlab_mcp.transports.web import EVENT_STREAM, JSON, Web, media_type, read_body, read_events, refusal
+
+SESSION_HEADER = "mcp-session-id"
+
+_FAREWELL_SECONDS = 2
+_RESUME_SECONDS = 0.5
+
+
+class StreamableTransport:
+    def __init__(self, web: Web, inbox: Inbox, tools: Mapping[str, JsonObject]) -> None:
+        """`tools` are the definitions listed so far, which say what arguments are repeated in headers."""
+        self.web = web
+        self.session_id = ""
+        self._inbox = inbox
+        self._tools = tools
+        self._initialized = asyncio.Event()
+
+    def headers(self, message: JsonObject | None = None) -> dict[str, str]:
+        headers = {"accept": f"{JSON}, {EVENT_STREAM}" if message else EVENT_STREAM}
+        if self.session_id:
+            headers[SESSION_HEADER] = self.session_id
+        if self._inbox.revision:
+            headers["mcp-protocol-version"] = self._inbox.revision
+        if self._inbox.revision == STATELESS_REVISION and message and "method" in message:
+            headers |= self._routing_headers(message["method"], as_object(message.get("params")))
+        return headers
+
+    async def send(self, message: JsonObject) -> None:
+        request_id = message.get("id") if "method" in message else None
+        async with self.web.open("POST", self.headers(message), message) as response:
+            if message.get("method") == "initialize" and response.headers.get(SESSION_HEADER, "").isascii():
+                self.session_id = response.headers.get(SESSION_HEADER, "")
+            elif message.get("method") == "notifications/initialized":
+                self._initialized.set()
+            if request_id is None:
+                return
+            if not response.is_success or media_type(response) != EVENT_STREAM:
+                await self._receive_body(message, response)
+                return
+            last_event, pause = await self._receive_events(response)
+        while request_id in self._inbox.waiting:
+            if not last_event:
+                raise NoReplyError(Failure("crashed", "The server ended its event stream without a reply"))
+            await asyncio.sleep(pause)
+            async with self.web.open("GET", self.headers() | {"last-event-id": last_event}) as response:
+                if not response.is_success:
+                    raise refusal(response, await read_body(response))
+                last_event, pause = await self._receive_events(response, last_event, pause)
+
+    async def listen(self) -> None:
+        """Servers need not offer this stream, so its failure is no fault."""
+        await self._initialized.wait()
+        with contextlib.suppress(NoReplyError):
+            async with self.web.open("GET", self.headers()) as response:
+                if response.is_success and media_type(response) == EVENT_STREAM:
+                    await self._receive_events(response)
+
+    async def close(self, *, politely: bool) -> None:
+        try:
+            with contextlib.suppress(NoReplyError, TimeoutError):
+                if self.session_id:
+                    async with asyncio.timeout(_FAREWELL_SECONDS), self.web.open("DELETE", self.headers()):
+                        pass
+        finally:
+            await self.web.close()
+
+    async def _receive_body(self, request: JsonObject, response: httpx.Response) -> None:
+        body = await read_body(response)
+        if response.is_success and media_type(response) == JSON and body.strip():
+            self._inbox.receive(body)
+        elif self._is_refusal_in_protocol(response) and (error := _error_in(body)):
+            # A server that refuses a request before it has read the id cannot repeat the id.
+            self._inbox.receive(json.dumps(reply_to(request, {"error": error})).encode())
+        elif response.is_success and body.strip():
+            problem = f"came as {media_type(response) or 'no Content-Type'}, not as {JSON} or {EVENT_STREAM}"
+            raise NoReplyError(Failure("http_error", f"The reply {problem}", status=response.status_code))
+        if request["id"] in self._inbox.waiting:
+            raise refusal(response, body)
+
+    def _is_refusal_in_protocol(self, response: httpx.Response) -> bool:
+        return response.status_code in (400, 422, 500) or (response.status_code == 404 and not self.session_id)
+
+    async def _receive_events(
+        self, response: httpx.Response, last_event: str = "", pause: float = _RESUME_SECONDS
+    ) -> tuple[str, float]:
+        """Returns where to resume the stream, and after how long."""
+        async for event in read_events(response):
+            last_event, pause = event.id or last_event, event.retry_seconds or pause
+            if event.name == "message" and event.data:
+                self._inbox.receive(event.data)
+                await asyncio.sleep(0)
+        return last_event, pause
+
+    def _routing_headers(self, method: str, params: JsonObject) -> dict[str, str]:
+        from mcp.shared import inbound
+
+        headers = {inbound.MCP_METHOD_HEADER: method}
+        name = params.get(inbound.NAME_BEARING_METHODS.get(method, ""))
+        if isinstance(name, str):
+            headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(well_formed(name))
+            schema = self._tools.get(name, {}).get("inputSchema")
+            if method == "tools/call" and not inbound.find_invalid_x_mcp_header(schema):
+                with contextlib.suppress(UnicodeEncodeError):
+                    arguments = as_object(params.get("arguments"))
+                    headers |= inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)
+        return headers
+
+
+def _error_in(body: bytes) -> JsonObject:
+    try:
+        message = as_object(json.loads(body))
+    except (ValueError, RecursionError):
+        return {}
+    return as_object(message.get("error")) if "jsonrpc" in message else {}

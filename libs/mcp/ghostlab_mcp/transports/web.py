@@ -1,0 +1,137 @@
+"""What the two HTTP transports share: vetted requests, bounded bodies and server-sent events."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import httpx
+
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.target import Connection
+from ghostlab_mcp.exchange import Failure, NoReplyError, excerpt
+from ghostlab_mcp.inbox import MAX_MESSAGE_BYTES, TOO_LARGE
+
+JSON = "application/json"
+EVENT_STREAM = "text/event-stream"
+
+_MOST_REDIRECTS = 5
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+
+
+class Web:
+    """Every URL, a redirect's included, passes `check_url`. The user's headers go only to the user's own URL."""
+
+    def __init__(self, connection: Connection, check_url: Callable[[str], None]) -> None:
+        self.url = httpx.URL(connection.url)
+        self._headers = connection.headers
+        self._check_url = check_url
+        self._client = httpx.AsyncClient(
+            timeout=None,  # Each request of the protocol has a deadline of its own.
+            trust_env=not is_loopback(self.url),
+            limits=httpx.Limits(max_keepalive_connections=0),  # A stale connection would look like a crash.
+            headers={"accept-encoding": "identity"},
+        )
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self._headers or self.url.userinfo or self.url.query)
+
+    @asynccontextmanager
+    async def open(
+        self, method: str, headers: Mapping[str, str], body: JsonObject | None = None, url: httpx.URL | None = None
+    ) -> AsyncIterator[httpx.Response]:
+        url = url or self.url
+        content = None if body is None else json.dumps(body).encode()
+        try:
+            for _ in range(_MOST_REDIRECTS):
+                self._check_url(str(url))
+                merged = httpx.Headers(self._headers if self.is_own(url) else {})
+                merged.update({**headers, **({"content-type": JSON} if content else {})})
+                async with self._client.stream(method, url, headers=merged, content=content) as response:
+                    if not response.has_redirect_location:
+                        yield response
+                        return
+                url = url.join(response.headers["location"])
+        except (httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+            raise NoReplyError(Failure("unreachable", f"Cannot connect to {url.netloc.decode()}: {error}")) from None
+        except httpx.HTTPError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            raise NoReplyError(Failure("crashed", f"The server dropped the connection: {cause}")) from None
+        raise NoReplyError(Failure("http_error", f"The server redirected {_MOST_REDIRECTS} times in a row"))
+
+    def is_own(self, url: httpx.URL) -> bool:
+        return (url.host, url.port) == (self.url.host, self.url.port) and url.scheme in (self.url.scheme, "https")
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+@dataclass(frozen=True)
+class ServerEvent:
+    name: str
+    data: bytes
+    id: str
+    retry_seconds: float | None
+
+
+def is_loopback(url: httpx.URL) -> bool:
+    return re.fullmatch(r"localhost|::1|127(\.\d+){3}", url.host) is not None
+
+
+def media_type(response: httpx.Response) -> str:
+    return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
+
+def refusal(response: httpx.Response, body: bytes) -> NoReplyError:
+    text = excerpt(" ".join(body.decode(errors="replace").split()))
+    detail = f"The server answered HTTP {response.status_code} {response.reason_phrase}".strip()
+    detail += " with no reply in it" if response.is_success else ""
+    return NoReplyError(Failure("http_error", f"{detail}: {text}" if text else detail, status=response.status_code))
+
+
+async def read_body(response: httpx.Response) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_MESSAGE_BYTES:
+            raise NoReplyError(TOO_LARGE)
+    return bytes(body)
+
+
+async def read_events(response: httpx.Response) -> AsyncIterator[ServerEvent]:
+    fields: dict[bytes, bytes] = {}
+    data = bytearray()
+    async for line in _lines(response):
+        name, _, value = line.partition(b":")
+        if name == b"data":
+            data += value.removeprefix(b" ") + b"\n"
+            if len(data) > MAX_MESSAGE_BYTES:
+                raise NoReplyError(TOO_LARGE)
+        elif name in (b"event", b"id", b"retry"):
+            fields[name] = value.strip()
+        elif not line and (fields or data):
+            retry = fields.get(b"retry", b"")[:9]
+            yield ServerEvent(
+                name=fields.get(b"event", b"").decode(errors="replace") or "message",
+                data=bytes(data).strip(),
+                id=fields.get(b"id", b"").decode("ascii", errors="ignore"),
+                retry_seconds=int(retry) / 1000 if retry.isdigit() else None,
+            )
+            fields, data = {}, bytearray()
+
+
+async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
+    """The library's own line reader has no limit, and also breaks at separators that JSON strings may hold."""
+    line = bytearray()
+    after_return = False
+    async for chunk in response.aiter_bytes():
+        *ends, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_return else chunk)
+        after_return = chunk.endswith(b"\r")
+        for end in ends:
+            yield bytes(line + end)
+            line.clear()
+        line += rest
+        if len(line) > MAX_MESSAGE_BYTES:
+            raise NoReplyError(TOO_LARGE)

@@ -1,0 +1,1 @@
+"""Everything that speaks MCP with no model."""

@@ -1,0 +1,1 @@
+"""MCP Apps: the findings, cases and reports about a server's widgets."""

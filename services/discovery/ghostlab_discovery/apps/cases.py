@@ -1,0 +1,154 @@
+"""`app_render` and `app_interact`: a widget shows a real result, and survives the use of each of its controls."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ghostlab_discovery.apps.bench import Bench
+from ghostlab_discovery.apps.probing import resource_findings
+from ghostlab_discovery.cases.batch import run_batch
+from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.tool import Tool
+from ghostlab_formats.document import JsonObject, fingerprint, slug
+from ghostlab_formats.finding_kinds import widgets as kinds
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.plan import Expect
+from ghostlab_formats.requests.apps import RunWidgetCases
+from ghostlab_formats.results import Call, CaseResult, Screenshot
+from ghostlab_formats.wording import count
+from ghostlab_mcp.apps.browser import NoBrowserError
+from ghostlab_mcp.apps.resource import WidgetResource, fetch_widget
+from ghostlab_mcp.widgets import ui_resource
+from ghostlab_runtime.work import Work
+
+if TYPE_CHECKING:
+    from ghostlab_mcp.apps.visit import Visit
+
+MOST_CONTROLS = {"default": 40, "deep": 200}
+_MOST_CALLS_KEPT = 20
+
+
+async def run_widget_cases(work: Work, request: RunWidgetCases) -> list[CaseResult]:
+    cases = _WidgetCases(request)
+    return await run_batch(
+        work, request, {"app_render": cases.render, "app_interact": cases.interact}, cases.bench.open
+    )
+
+
+class _Subject(NamedTuple):
+    tool: Tool
+    resource: WidgetResource
+    arguments: JsonObject
+    result: JsonObject | None
+    why_no_result: CaseSkippedError | None
+
+
+class _WidgetCases:
+    def __init__(self, request: RunWidgetCases) -> None:
+        self.bench = Bench()
+        self._request = request
+
+    async def render(self, exam: Examination) -> str:
+        """With no result to show, the page is still loaded: it can fail, but not pass."""
+        subject = await self._subject(exam)
+        visit = await self._visit(exam, subject, None)
+        if subject.why_no_result:
+            raise subject.why_no_result
+        if visit.approval_advice and (visit.ended_blank or visit.view.symptoms.was_excused):
+            raise CaseSkippedError("needs_approval", visit.approval_advice)
+        return (
+            f"Rendered with {count(len(visit.first_controls), 'control')}. {visit.view.symptoms.network_advice}".strip()
+        )
+
+    async def interact(self, exam: Examination) -> str:
+        subject = await self._subject(exam)
+        if subject.why_no_result:
+            raise subject.why_no_result
+        from ghostlab_mcp.apps.tour import Tour
+
+        tour = Tour()
+        visit = await self._visit(
+            exam, subject, lambda visit: tour.take(visit.view, MOST_CONTROLS[self._request.depth])
+        )
+        exam.interactions += tour.interactions
+        worked = sum(interaction.ok for interaction in tour.interactions)
+        if not worked and visit.approval_advice:
+            raise CaseSkippedError("needs_approval", visit.approval_advice)
+        if not worked:
+            raise CaseSkippedError("not_applicable", "The widget has no control that can be used.")
+        notes = [
+            f"Operated {worked} of {count(len(tour.interactions) + tour.left_out, 'control')}.",
+            *_refusals(exam, visit),
+            visit.approval_advice,
+            visit.view.symptoms.network_advice,
+        ]
+        return " ".join(filter(None, notes))
+
+    async def _subject(self, exam: Examination) -> _Subject:
+        tool = exam.tool()
+        uri = ui_resource(tool.definition) or exam.case.execution.resource
+        resource = await fetch_widget(exam.server.probe, uri, exam.server.inventory.resources)
+        if not resource.facts().renderable:
+            exam.trials.report(next(resource_findings(resource)))
+            raise CaseFailedError(f"{uri} cannot be shown.")
+        try:
+            await self.bench.browser.start()
+        except NoBrowserError as error:
+            raise CaseSkippedError("unavailable", str(error)) from None
+        try:
+            return _Subject(tool, resource, *await _call(exam, tool), None)
+        except CaseSkippedError as skip:
+            return _Subject(tool, resource, exam.case.execution.arguments or {}, None, skip)
+
+    async def _visit(
+        self, exam: Examination, subject: _Subject, act: Callable[["Visit"], Awaitable[None]] | None
+    ) -> "Visit":
+        async with self.bench.visit(subject.tool, subject.resource, subject.arguments, subject.result) as visit:
+            await visit.pay(act and (lambda: act(visit)))
+        for finding in visit.findings:
+            if _is_expected_of(finding, exam.case.execution.expect):
+                exam.trials.report(finding)
+        request = self._request
+        folder = f"widgets/{slug(exam.case.id)[:80]}-{fingerprint([exam.case.id, request.host, request.attempt])[:6]}"
+        for label, picture in visit.pictures.items():
+            blob = await exam.server.work.put_blob(picture)
+            exam.screenshots.append(Screenshot(label=label, path=f"{folder}/{slug(label)}.png", blob=blob))
+        exam.trials.calls += [
+            Call(
+                tool=call.tool,
+                failed=call.status != "completed",
+                expected_failure=call.failure_cause == "tool_error",
+                duration_ms=call.duration_ms,
+            )
+            for call in visit.view.bridge.calls[:_MOST_CALLS_KEPT]
+            if call.failure_cause != "permission_denied"
+        ]
+        if visit.view.symptoms.follow_from_no_network:
+            raise CaseSkippedError("unavailable", visit.view.symptoms.network_advice)
+        return visit
+
+
+async def _call(exam: Examination, tool: Tool) -> tuple[JsonObject, JsonObject]:
+    exam.require_approval(tool)
+    search = await exam.search(tool, exam.case.execution.arguments)
+    exchange = exam.trials.keep(search.trial, must_succeed=search.succeeded).exchange
+    if search.succeeded and exchange.result is not None:
+        return search.arguments, exchange.result
+    if not search.trial.is_faulty:
+        exam.skip_if_excused(tool, search, is_fixture=exam.working.has_fixture(tool))
+    raise CaseFailedError(f"{tool.name} gave no result to show: {exchange.text}")
+
+
+def _refusals(exam: Examination, visit: "Visit") -> list[str]:
+    """A refusal may be right, as when a seat is taken, so it is shown and not judged."""
+    refused = {call.tool: call.failure_detail for call in visit.view.bridge.calls if call.failure_cause == "tool_error"}
+    return [f"The server refused {tool}: {exam.trials.quote(why or '', 120)}" for tool, why in refused.items()]
+
+
+def _is_expected_of(finding: Finding, expect: Expect | None) -> bool:
+    """A case with no `expect` expects everything."""
+    checks = expect and {
+        kinds.WIDGET_BLANK.name: expect.non_empty_body,
+        kinds.WIDGET_CONSOLE_ERROR.name: expect.no_console_errors,
+        kinds.WIDGET_NO_HANDSHAKE.name: expect.bridge_initialized,
+    }
+    return not checks or checks.get(finding.kind, True)

@@ -1,0 +1,126 @@
+"""`apps-render`: one widget, one call, and the user's own intents."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ghostlab_discovery.apps.bench import Bench
+from ghostlab_discovery.apps.probing import resource_findings, widget_uris
+from ghostlab_discovery.server import Server
+from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.working_call import WorkingCalls
+from ghostlab_formats.apps import AppsRender, Assertion, FinalState, IntentOutcome, RenderArtifacts
+from ghostlab_formats.apps_markdown import apps_render_files
+from ghostlab_formats.document import JsonObject, canonical, slug
+from ghostlab_formats.errors import TargetError, UsageError
+from ghostlab_formats.finding_kinds import widgets as kinds
+from ghostlab_formats.request import Files
+from ghostlab_formats.requests.apps import RenderWidget, WidgetRendered
+from ghostlab_mcp.apps.resource import fetch_widget
+from ghostlab_mcp.exchange import Exchange, excerpt
+from ghostlab_runtime.work import Work
+
+if TYPE_CHECKING:
+    from ghostlab_mcp.apps.visit import Visit
+
+_USUAL_NAMES = {"before, light": "widget.png", "after, light": "widget-final.png"}
+
+
+async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
+    bench = Bench()
+    async with bench.open(work, request) as server:
+        uris = widget_uris(server.inventory, request.tool)
+        if not uris:
+            raise TargetError(f"No tool of '{request.target.id}' has a widget: none sets _meta.ui.resourceUri.")
+        name, uri = next(iter(uris.items()))
+        tool, resource = server.tools[name], await fetch_widget(server.probe, uri, server.inventory.resources)
+        render = AppsRender(target_id=request.target.id, tool=name, resource_uri=uri)
+        render.findings = list(resource_findings(resource))
+        if not resource.facts().renderable:
+            return _unrendered(render, f"{uri}: {render.findings[0].message}")
+        await bench.browser.start()
+        arguments, exchange = await _call(server, request, tool)
+        result = exchange.result if exchange else None
+        if exchange and not exchange.succeeded:
+            failure = f"{name} failed on {excerpt(canonical(arguments))}: {excerpt(exchange.text)}"
+            render.assertions.append(Assertion(name="tool_call_succeeded", passed=False, description=failure))
+        async with bench.visit(tool, resource, arguments, result, [name] if request.call else []) as visit:
+            outcomes = await _pay(visit, request)
+    _describe(render, visit, outcomes)
+    paths = render.render_artifacts.screenshots
+    files: Files = {paths[label]: await work.put_blob(picture) for label, picture in visit.pictures.items()}
+    return WidgetRendered(render=render, files={**files, **apps_render_files(render)})
+
+
+async def _call(server: Server, request: RenderWidget, tool: Tool) -> tuple[JsonObject, Exchange | None]:
+    """Asking for the command is the approval to call its tool, unless that is destructive and was not named."""
+    working = WorkingCalls(server)
+    if not request.call:
+        guesses = (guess.data for guess in working.guesses(tool))
+        return request.arguments if request.arguments is not None else next(guesses, {}), None
+    if tool.risk.destructive and not (request.tool or request.approvals.destructive):
+        raise UsageError(f"{tool.name} is destructive. Name it with --tool to call it, or add --no-call.")
+    if request.arguments is not None:
+        return request.arguments, await server.call(tool, request.arguments)
+    if (search := await working.find(tool)) is None:
+        raise UsageError(f"No arguments could be made for {tool.name}. Give them with --arguments.")
+    return search.arguments, search.trial.exchange
+
+
+async def _pay(visit: "Visit", request: RenderWidget) -> list[IntentOutcome]:
+    from ghostlab_mcp.apps.intents import carry_out
+
+    outcomes: list[IntentOutcome] = []
+
+    async def act() -> None:
+        for intent in request.intents:
+            outcomes.append(await carry_out(visit.view, intent))
+            if not outcomes[-1].ok:  # What follows was meant for a widget in another state.
+                return
+        await visit.view.check_not_blank()
+
+    await visit.pay(act if request.intents else None)
+    cause = "The widget froze." if visit.view.is_frozen else "An earlier intent failed."
+    return outcomes + [IntentOutcome(intent=each, ok=False, error=cause) for each in request.intents[len(outcomes) :]]
+
+
+def _unrendered(render: AppsRender, error: str) -> WidgetRendered:
+    render.render_artifacts = RenderArtifacts(status="failed", error=error)
+    render.host_bridge_transcript.status = render.final_app_state.status = "empty"
+    render.interaction_transcript.status = "none"
+    return WidgetRendered(render=render, files={**apps_render_files(render)})
+
+
+def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome]) -> None:
+    symptoms = visit.view.symptoms
+    paths = {label: _USUAL_NAMES.get(label, f"widget-{slug(label)}.png") for label in visit.pictures}
+    errors = symptoms.of(kinds.WIDGET_CONSOLE_ERROR, kinds.WIDGET_CSP_VIOLATION, kinds.WIDGET_CALL_FAILED)
+    frozen = [finding.message for finding in symptoms.of(kinds.WIDGET_HANGS)]
+    render.findings += visit.findings
+    render.host_bridge_transcript = visit.view.bridge.transcript()
+    render.interaction_transcript.status = "captured" if outcomes else "none"
+    render.interaction_transcript.events = outcomes
+    render.render_artifacts = RenderArtifacts(
+        status="failed" if frozen else "captured",
+        screenshot=paths.get("before, light"),
+        final_screenshot=paths.get("after, light"),
+        screenshots=paths,
+        interactive_count=len(visit.first_controls),
+        console_errors=[finding.message for finding in errors],
+        network_failures=[*symptoms.blocked, *map(excerpt, symptoms.unreachable)],
+        error=" ".join(filter(None, [*frozen, symptoms.network_advice, visit.approval_advice])) or None,
+    )
+    render.final_app_state = FinalState(
+        status="captured" if visit.text else "empty", body_text=visit.text, controls=list(map(str, visit.last_controls))
+    )
+    render.assertions[:0] = [
+        Assertion(name=name, passed=passed, description=meaning) for name, passed, meaning in _checks(render, visit)
+    ]
+
+
+def _checks(render: AppsRender, visit: "Visit") -> Iterator[tuple[str, bool, str]]:
+    yield "handshake_completed", visit.view.bridge.is_initialized, "The widget completes ui/initialize."
+    yield "body_rendered", not visit.ended_blank, "The widget shows something."
+    yield "no_console_errors", not render.render_artifacts.console_errors, "No script, CSP or call error occurs."
+    yield "has_interactive_elements", bool(visit.first_controls), "The widget has a control."
+    if outcomes := render.interaction_transcript.events:
+        yield "intents_carried_out", all(outcome.ok for outcome in outcomes), "Every intent is carried out."

@@ -1,0 +1,184 @@
+"""Runs protocol cases on a shared server, and turns each into a result."""
+
+import re
+import shlex
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from random import Random
+
+from ghostlab_discovery.budget import LIMITS
+from ghostlab_discovery.cases import annotations, conformance, explore, listing, offers, sequence, tool_call
+from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.handover import take_or_open_server
+from ghostlab_discovery.reset import reset_findings, reset_if_mutated
+from ghostlab_discovery.server import Server
+from ghostlab_discovery.trials import Trials
+from ghostlab_discovery.working_call import WorkingCalls
+from ghostlab_formats.document import fingerprint, slug
+from ghostlab_formats.errors import TargetError
+from ghostlab_formats.finding_kinds import behaviour
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.plan import Case
+from ghostlab_formats.request import Files
+from ghostlab_formats.requests.discovery import RunProtocolCases
+from ghostlab_formats.results import CaseResult
+from ghostlab_formats.steps import Recording
+from ghostlab_runtime import tracing
+from ghostlab_runtime.work import Work
+
+MOST_HANGS = 6
+
+Runners = Mapping[str, Callable[[Examination], Awaitable[str]]]
+"""By `execution.type`. A runner returns what to say of a case that passes."""
+Opener = Callable[[Work, RunProtocolCases], AbstractAsyncContextManager[Server]]
+
+_RUNNERS: Runners = {
+    "discovery": listing.discovery,
+    "host_smoke": listing.host_smoke,
+    "tool_call": tool_call.run,
+    "explore": explore.run,
+    "resources": offers.resources,
+    "prompts": offers.prompts,
+    "annotations": annotations.run,
+    "definitions": listing.definitions,
+    "conformance": conformance.run,
+    "sequence": sequence.run,
+}
+# `annotations` needs a server that nothing has touched, and `conformance` shuts it down.
+_TURN = {"discovery": -2, "annotations": -1, "definitions": 1, "conformance": 2, "sequence": 3}
+_NO_REPLY = {kind.name for kind in (behaviour.SERVER_CRASHED, behaviour.SERVER_UNSTABLE, behaviour.CALL_HANGS)}
+
+
+async def run_batch(
+    work: Work, request: RunProtocolCases, runners: Runners = _RUNNERS, opener: Opener = take_or_open_server
+) -> list[CaseResult]:
+    return await _Batch(work, request, runners, opener).run()
+
+
+class _Batch:
+    def __init__(self, work: Work, request: RunProtocolCases, runners: Runners, opener: Opener) -> None:
+        self._work = work
+        self._request = request
+        self._runners = runners
+        self._opener = opener
+        self._limits = LIMITS[request.depth].shared_by(sum(case.execution.type == "explore" for case in request.cases))
+        self._rows: dict[str, CaseResult] = {}
+        self._queue: deque[Case] = deque()
+        self._hangs = 0
+
+    async def run(self) -> list[CaseResult]:
+        for case in sorted(self._request.cases, key=lambda case: _TURN.get(case.execution.type, 0)):
+            if (stored := await self._work.finished_case(self._row(case).ref)) is None:
+                self._queue.append(case)
+            else:
+                self._rows[case.id] = CaseResult.model_validate(stored)
+        try:
+            while self._queue:
+                async with self._opener(self._work, self._request) as server:
+                    await self._run_while_fit(server)
+                if server.probe.sandbox and any(row.status == "error" for row in self._rows.values()):
+                    await self._work.send_files({"sandbox-cases.log": server.probe.sandbox.log})
+        except TargetError as error:
+            await self._give_up(str(error))
+        return [self._rows[case.id] for case in self._request.cases]
+
+    async def _run_while_fit(self, server: Server) -> None:
+        """Takes cases from the queue until one needs a new sandbox."""
+        working = WorkingCalls(server)
+        while self._queue:
+            case = self._queue.popleft()
+            random = Random(f"{self._request.seed}/{case.id}")
+            await self._run_case(Examination(case, server, working, Trials(server), self._limits, random))
+            if self._hangs >= MOST_HANGS:
+                await self._skip_the_rest(f"{MOST_HANGS} cases have each waited {self._request.timeout:g} s in vain")
+            if not self._queue or server.is_outdated or self._queue[0].execution.type == "sequence":
+                return
+            try:
+                await server.revive()
+            except TargetError:
+                return  # What the dead process left behind, such as a lock, may be in the way.
+
+    async def _give_up(self, cause: str) -> None:
+        """A server that stays down after a crash has been blamed once already."""
+        if culprit := next((row.case for row in reversed(self._rows.values()) if row.status == "error"), None):
+            await self._skip_the_rest(f"the server has been down since {culprit}")
+        await self._end_the_rest(status="error", owner="target", detail=cause)
+
+    async def _skip_the_rest(self, reason: str) -> None:
+        await self._end_the_rest(status="skip", skip_reason="stopped", detail=f"Not started: {reason}.")
+
+    async def _end_the_rest(self, **ending: str) -> None:
+        while self._queue:
+            row = self._row(self._queue.popleft()).model_copy(update=ending)
+            await self._work.case_finished(row.ref, row.outcome, document=row)
+            self._rows[row.case] = row
+
+    async def _run_case(self, exam: Examination) -> None:
+        row, began, sandbox = self._row(exam.case), time.monotonic(), exam.server.probe.sandbox
+        async with self._work.case(row.ref) as case_work:
+            await self._execute(exam, row)
+            row.findings += reset_findings(await reset_if_mutated(case_work, exam.server, "reset"))
+            for finding in row.findings:
+                finding.reproduce = _command_for(self._request.rerun_command, exam.case)
+            _judge(row)
+            row.calls, row.screenshots, row.interactions = exam.trials.calls, exam.screenshots, exam.interactions
+            row.trace_id, row.sandbox = tracing.trace_id(), sandbox.record.to_data() if sandbox else None
+            row.duration_ms = round((time.monotonic() - began) * 1000, 1)
+            files = _attach_files(row, exam.trials)
+            await case_work.case_finished(row.ref, row.outcome, document=row, files=files)
+        self._rows[row.case] = row
+        self._hangs += any(finding.kind == behaviour.CALL_HANGS.name for finding in row.findings)
+
+    async def _execute(self, exam: Examination, row: CaseResult) -> None:
+        kind = exam.case.execution.type
+        try:
+            if kind not in self._runners:
+                known = ", ".join(self._runners)
+                raise CaseSkippedError("unavailable", f"No {row.kind} case has the type '{kind}'. Use one of: {known}.")
+            row.detail = await self._runners[kind](exam)
+        except CaseSkippedError as skip:
+            row.status, row.skip_reason, row.detail = "skip", skip.reason, str(skip)
+        except CaseFailedError as failure:
+            row.status, row.detail = "fail", exam.trials.quote(str(failure))
+        except TargetError as error:
+            row.status, row.detail = "error", exam.trials.quote(str(error))
+        if kind == "discovery":
+            row.listed_tools = list(exam.server.tools)
+        tools = None if kind in ("conformance", "sequence") else [exam.case.execution.tool]
+        # `annotations` leaves faults in frames to later cases, lest they count as faults of security.
+        row.findings = await exam.trials.conclude(tools, with_frame_faults=kind != "annotations")
+
+    def _row(self, case: Case) -> CaseResult:
+        ref = CaseRef(case=case.id, suite=case.suite, host=self._request.host, attempt=self._request.attempt)
+        return CaseResult.of(ref, "pass", kind=case.kind, title=case.title)
+
+
+def _attach_files(row: CaseResult, trials: Trials) -> Files:
+    files: Files = {shot.path: shot.blob for shot in row.screenshots if shot.blob}
+    if row.screenshots:
+        row.artifacts["screenshot"] = row.screenshots[0].path
+    if trials.recorded and row.executed:
+        path = row.artifacts["calls"] = f"calls/{slug(row.case)[:80]}-{fingerprint(row.ref.key)[:6]}.json"
+        files[path] = Recording(calls=trials.recorded).to_json()
+    return files
+
+
+def _judge(row: CaseResult) -> None:
+    """A finding that is an error fails its case, whatever else came of it."""
+    if errors := [finding for finding in row.findings if finding.severity == "error"]:
+        row.status = "error" if errors[0].kind in _NO_REPLY else "fail"
+        row.skip_reason, row.detail = None, _headline(errors[0])
+    if row.failed:
+        row.owner = "target"
+
+
+def _headline(finding: Finding) -> str:
+    return f"{finding.kind} at {finding.place}: {finding.message}"
+
+
+def _command_for(rerun_command: str, case: Case) -> str:
+    """The option goes right after the command's name, since the server's own command line may end it."""
+    return re.sub(r"^\S+ \S+", lambda command: f"{command[0]} --case {shlex.quote(case.id)}", rerun_command)

@@ -1,0 +1,61 @@
+"""`discovery`, `host_smoke` and `definitions`: what the server lists, and whether that stays so."""
+
+from collections.abc import Iterator
+
+from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.cases import tool_call
+from ghostlab_discovery.cases.examination import CaseFailedError, Examination
+from ghostlab_discovery.effects.differences import differences
+from ghostlab_discovery.lint.schema_tree import json_pointer
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.finding_kinds.behaviour import DEFINITION_CHANGED
+from ghostlab_formats.findings import Finding, tool_place
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.wording import count
+from ghostlab_mcp.exchange import received
+
+
+async def discovery(exam: Examination) -> str:
+    inventory = exam.server.inventory
+    if not (inventory.tools or inventory.resources or inventory.resource_templates or inventory.prompts):
+        raise CaseFailedError("The server lists no tool, resource or prompt.")
+    return f"{inventory.server_label} lists {count(len(inventory.tools), 'tool')}"
+
+
+async def host_smoke(exam: Examination) -> str:
+    listed = await discovery(exam)
+    return await tool_call.run(exam) if exam.case.execution.tool else listed
+
+
+async def definitions(exam: Examination) -> str:
+    server = exam.server
+    await server.revive()
+    budget = Budget(exam.limits.calls, exam.limits.seconds)
+    # The process may be fresh, and a definition that changes does so after use.
+    for tool in server.tools.values():
+        if tool.risk.read_only and not tool.reaches_out and not tool.needs_tasks and budget.spend():
+            await exam.working.find(tool)
+    await server.revive()
+    before, after = server.first_listed, await server.probe.list_tools() if server.tools else []
+    changes = list(_changes(before, after))
+    if changes:
+        # The notice may trail the reply that shows the change.
+        await server.ping()
+    if not changes or server.probe.announced_tool_changes:
+        return "The tools changed, with notice" if changes else "The tools are as they were first listed"
+    for finding in changes:
+        exam.trials.report(finding)
+    return ""
+
+
+def _changes(before: list[JsonObject], after: list[JsonObject]) -> Iterator[Finding]:
+    old, new = (Inventory(tools=tools).tools_by_name() for tools in (before, after))
+    for name in old | new:
+        frames = [received(listed[name]) for listed in (old, new) if name in listed]
+        if name not in old or name not in new:
+            message = f"The tool {'appeared' if name in new else 'vanished'} in mid-session, without notice."
+            yield DEFINITION_CHANGED.at(tool_place(name), message, frames=frames)
+        elif old[name] != new[name]:
+            pointer = next((json_pointer(each.path) for each in differences(old[name], new[name])), "")
+            message = f"The definition changed in mid-session, without notice, at {pointer or '/'}."
+            yield DEFINITION_CHANGED.at(tool_place(name), message, pointer=pointer, frames=frames)

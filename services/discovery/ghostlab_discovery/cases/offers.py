@@ -1,0 +1,147 @@
+"""`resources` and `prompts`: each one is fetched, and a name that does not exist must be refused."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from urllib.parse import quote
+
+from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
+from ghostlab_discovery.replies import error_text
+from ghostlab_discovery.replies.faults import Intent
+from ghostlab_discovery.trials import Trial
+from ghostlab_discovery.values.maker import Maker
+from ghostlab_discovery.values.schema import Schema
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.finding_kinds import behaviour
+from ghostlab_formats.findings import Kind
+from ghostlab_formats.loose_json import list_at, text_at
+from ghostlab_formats.wording import count
+
+UNKNOWN_NAME = "ghostlab_no_such_name"
+MOST_GUESSES = 3
+
+_EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
+
+
+async def resources(exam: Examination) -> str:
+    inventory, budget = exam.server.inventory, Budget(exam.limits.calls, exam.limits.seconds)
+    templates = [uri for each in inventory.resource_templates if (uri := text_at(each, "uriTemplate"))]
+    # Clients may fetch a web address themselves, so the server need not serve it.
+    listed = [uri for each in inventory.resources if re.match(r"(?!https?:).", uri := text_at(each, "uri"))]
+    filled = read = 0
+    for template in templates:
+        if budget.spend():
+            guesses = ({"uri": uri} for uri in _expansions(exam, template, listed))
+            filled += await _any_served(exam, "resources/read", guesses, Intent(place=f"resource:{template}"))
+    for uri in listed:
+        if budget.spend():
+            trial = await exam.trials.request("resources/read", {"uri": uri}, Intent())
+            read += _served(exam, trial, "contents", behaviour.RESOURCE_UNREADABLE, f"resource:{uri}")
+    if not any(template.startswith("{") for template in templates):
+        await must_not_exist(exam, "resources/read", {"uri": f"ghostlab://{UNKNOWN_NAME}"}, "resource")
+    if not read and not filled:
+        raise CaseSkippedError("needs_fixture", "No resource could be read with the values that we made up.")
+    return f"Read {read} of {count(len(listed), 'resource')} and {filled} of {count(len(templates), 'template')}"
+
+
+async def prompts(exam: Examination) -> str:
+    budget, fetched = Budget(exam.limits.calls, exam.limits.seconds), 0
+    listed = [prompt for prompt in exam.server.inventory.prompts if text_at(prompt, "name")]
+    for prompt in listed:
+        if budget.spend():
+            fetched += await _get_prompt(exam, prompt)
+    await must_not_exist(exam, "prompts/get", {"name": UNKNOWN_NAME}, "prompt")
+    if not fetched:
+        raise CaseSkippedError("needs_fixture", "No prompt could be fetched with the values that we made up.")
+    return f"Fetched {fetched} of {count(len(listed), 'prompt')}"
+
+
+async def must_not_exist(exam: Examination, method: str, params: JsonObject, noun: str) -> None:
+    trial = await exam.trials.request(method, params, Intent(what=f"a {noun} that does not exist", place="server"))
+    if trial.exchange.succeeded:
+        message = f"A {noun} that does not exist was answered as a success."
+        exam.trials.report(behaviour.UNKNOWN_NAME_SUCCEEDS.at("server", message, referenced=method), trial.exchange)
+
+
+async def _get_prompt(exam: Examination, prompt: JsonObject) -> bool:
+    name = prompt["name"]
+    declared = [each for each in list_at(prompt, "arguments") if text_at(each, "name")]
+    required = {each["name"]: text_at(each, "description") for each in declared if each.get("required") is True}
+    if len(declared) > len(required):
+        every = {each["name"]: text_at(each, "description") for each in declared}
+        await _any_served(
+            exam, "prompts/get", _prompt_guesses(exam, name, every), Intent(what="every optional argument")
+        )
+    if not required:
+        trial = await exam.trials.request("prompts/get", {"name": name, "arguments": {}}, Intent())
+        return _served(exam, trial, "messages", behaviour.PROMPT_UNUSABLE, f"prompt:{name}")
+    without = Intent("refusal", what="its required arguments left out")
+    await exam.trials.request("prompts/get", {"name": name, "arguments": {}}, without)
+    return await _any_served(exam, "prompts/get", _prompt_guesses(exam, name, required), Intent())
+
+
+def _prompt_guesses(exam: Examination, name: str, descriptions: dict[str, str]) -> Iterator[JsonObject]:
+    return ({"name": name, "arguments": arguments} for arguments in _texts_for(exam, name, descriptions))
+
+
+async def _any_served(exam: Examination, method: str, guesses: Iterator[JsonObject], intent: Intent) -> bool:
+    """An error with no reason may be about a value that we made up, so it counts only if no guess is served."""
+    unexplained = []
+    for params in guesses:
+        trial = await exam.trials.attempt(method, params, intent)
+        if trial.reading == "opaque" and not trial.is_faulty:
+            unexplained.append(trial)
+        elif exam.trials.keep(trial).reading != "refusal":
+            return trial.reading == "success"
+    if unexplained:
+        exam.trials.keep(unexplained[0])
+    return False
+
+
+def _served(exam: Examination, trial: Trial, key: str, kind: Kind, place: str) -> bool:
+    exchange = trial.exchange
+    if exchange.result is not None and exchange.result.get(key):
+        return True
+    needs_network = not exam.server.has_network and error_text.NO_NETWORK.search(exchange.text)
+    if not (trial.is_faulty or trial.reading == "lost" or needs_network or exchange.declined):
+        exam.trials.report(kind.at(place, exchange.text or f"The reply has no `{key}`."), exchange)
+    return False
+
+
+def _texts_for(exam: Examination, subject: str, descriptions: dict[str, str]) -> Iterator[dict[str, str]]:
+    properties = {name: {"type": "string", "description": text} for name, text in descriptions.items()}
+    choices = Maker(f"get_{subject}", exam.server.known).arguments(
+        Schema({"properties": properties, "required": [*properties]})
+    )
+    yield from (choice.data for choice in islice(choices, MOST_GUESSES))
+    # These arguments are always text, and nothing says which of them stand for numbers.
+    yield dict.fromkeys(descriptions, "1")
+
+
+def _expansions(exam: Examination, template: str, listed: list[str]) -> Iterator[str]:
+    """A listed resource that fits the template, then the template with its required variables filled."""
+    pattern = ".+".join(map(re.escape, _EXPRESSION.split(template)[::3]))
+    yield from islice((uri for uri in listed if re.fullmatch(pattern, uri)), 1)
+    names = [
+        name for operator, each in _EXPRESSION.findall(template) if operator not in ("?", "&") for name in _names(each)
+    ]
+    for values in _texts_for(exam, template, dict.fromkeys(names, "")):
+        yield _expand(template, values)
+
+
+def _expand(template: str, values: dict[str, str]) -> str:
+    def text_of(expression: re.Match[str]) -> str:
+        operator = expression[1]
+        texts = [
+            quote(values[name], safe="/:" if operator == "+" else "")
+            for name in _names(expression[2])
+            if name in values
+        ]
+        return (operator.strip("+") + ",".join(texts)) if texts else ""
+
+    return _EXPRESSION.sub(text_of, template)
+
+
+def _names(variables: str) -> list[str]:
+    return [re.sub(r"\*$|:\d+$", "", variable) for variable in variables.split(",")]

@@ -1,0 +1,74 @@
+"""From a target to its inventory and its contract."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, suppress
+
+from ghostlab_discovery.apps.probing import contract_findings, probe_widgets
+from ghostlab_discovery.handover import leave_running
+from ghostlab_discovery.inventory_files import inventory_files
+from ghostlab_discovery.lint import build_contract, missing_references
+from ghostlab_discovery.reset import reset_findings, reset_if_mutated
+from ghostlab_discovery.sampling import take_samples
+from ghostlab_discovery.server import Server, open_server
+from ghostlab_formats.apps import AppsProbe
+from ghostlab_formats.apps_markdown import apps_probe_files
+from ghostlab_formats.contract_markdown import contract_files
+from ghostlab_formats.document import canonical
+from ghostlab_formats.errors import TargetError
+from ghostlab_formats.finding_kinds.safety import SECRET_LEAKED
+from ghostlab_formats.findings import Finding, apply_baseline
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.requests.discovery import Discover, Discovered
+from ghostlab_formats.samples import Samples
+from ghostlab_mcp.conformance import check_conformance
+from ghostlab_runtime.work import Work
+
+
+async def discover(work: Work, request: Discover) -> Discovered:
+    if request.inventory:
+        return await asyncio.to_thread(_linted, request, request.inventory, [], None, None)
+    async with AsyncExitStack() as closing:
+        server = await closing.enter_async_context(open_server(work, request))
+        widgets = None if request.skip_apps else await probe_widgets(server.probe, server.inventory)
+        in_frames = server.probe.take_findings()
+        findings = [*in_frames, *_secrets_in_listings(server)]
+        samples = None if request.sample == "off" else await take_samples(server, request.sample)
+        resets = await reset_if_mutated(work, server, "reset")
+        if samples:
+            with suppress(TargetError):  # A sample has killed it for good, and says so.
+                findings += await check_conformance(server.probe)
+        is_untouched = not (samples or in_frames or (widgets and widgets.ui_resources))
+        if request.cases_follow and server.is_sealed and is_untouched:
+            leave_running(work, server, closing.pop_all())
+        elif server.is_sealed:  # It has nothing to tidy up, and Python servers take their time over that.
+            await server.probe.stop(politely=False)
+    findings += [*(samples.findings if samples else []), *reset_findings(resets)]
+    found = await asyncio.to_thread(_linted, request, server.inventory, findings, samples, widgets)
+    found.reset = resets
+    if server.probe.sandbox:
+        found.files["sandbox.log"] = server.probe.sandbox.log
+    return found
+
+
+def _linted(
+    request: Discover, inventory: Inventory, observed: list[Finding], samples: Samples | None, widgets: AppsProbe | None
+) -> Discovered:
+    inventory.lint = list(missing_references(inventory))
+    fetched = [widget.resource_uri for widget in widgets.ui_resources] if widgets else []
+    in_widgets = contract_findings(widgets, inventory) if widgets else []
+    contract = build_contract(inventory, [*observed, *in_widgets], request.host_limits, fetched_widgets=fetched)
+    contract.findings = apply_baseline(contract.findings, request.baseline)
+    for finding in contract.findings:
+        finding.reproduce = request.rerun_command
+    files = inventory_files(inventory) | contract_files(contract)
+    if samples:
+        files["samples.json"] = samples.to_json()
+    if widgets and fetched:
+        files |= apps_probe_files(widgets)
+    return Discovered(inventory=inventory, contract=contract, samples=samples, files={**files})
+
+
+def _secrets_in_listings(server: Server) -> Iterator[Finding]:
+    for name in server.secrets.names_in(canonical(server.inventory.to_data())):
+        yield SECRET_LEAKED.at("server", f"What the server lists holds the value of {name}.", referenced=name)

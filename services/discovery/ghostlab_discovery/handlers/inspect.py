@@ -1,0 +1,18 @@
+from ghostlab_discovery.inventory_files import inventory_files
+from ghostlab_discovery.lint import missing_references
+from ghostlab_formats.errors import TargetError
+from ghostlab_formats.finding_kinds.protocol import LIST_FAILED
+from ghostlab_formats.requests.discovery import Inspect, Inspected
+from ghostlab_mcp.probe import open_probe
+from ghostlab_runtime.work import Work
+
+
+async def handle(work: Work, request: Inspect) -> Inspected:
+    async with open_probe(work, request.target, request.sandbox, timeout=request.timeout) as probe:
+        inventory = await probe.inventory()
+        findings = probe.take_findings()
+    # An inventory has no findings, so one that is cut short would pass for the whole.
+    if cut_short := next((finding for finding in findings if finding.kind == LIST_FAILED.name), None):
+        raise TargetError(cut_short.message)
+    inventory.lint = list(missing_references(inventory))
+    return Inspected(inventory=inventory, files={**inventory_files(inventory)})

@@ -1,0 +1,21 @@
+import asyncio
+
+from ghostlab_discovery.values.maker import NO_VALUES, Maker
+from ghostlab_discovery.values.schema import Schema
+from ghostlab_formats.inventory import Inventory, input_schema
+from ghostlab_formats.requests.discovery import ArgumentsSuggested, SuggestArguments
+from ghostlab_runtime.work import Work
+
+
+async def handle(work: Work, request: SuggestArguments) -> ArgumentsSuggested:
+    return await asyncio.to_thread(suggest, request.inventory)
+
+
+def suggest(inventory: Inventory) -> ArgumentsSuggested:
+    reply = ArgumentsSuggested(arguments={}, blocked={})
+    for name, tool in inventory.tools_by_name().items():
+        if choices := Maker(name).arguments(Schema(input_schema(tool))):
+            reply.arguments[name] = choices[0].data
+        else:
+            reply.blocked[name] = NO_VALUES
+    return reply

@@ -1,0 +1,94 @@
+"""An inventory becomes a contract."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+
+from ghostlab_discovery.lint.documentation import documentation_findings
+from ghostlab_discovery.lint.hosts import Hosts
+from ghostlab_discovery.lint.listing import listing_findings
+from ghostlab_discovery.lint.references import missing_references
+from ghostlab_discovery.lint.risk import classify, risk_findings
+from ghostlab_discovery.lint.schema_tree import Node
+from ghostlab_discovery.lint.schemas import schema_findings
+from ghostlab_discovery.lint.widgets import widget_findings
+from ghostlab_formats.contract import Contract, Counts, Params, ToolContract
+from ghostlab_formats.document import JsonObject, now_iso
+from ghostlab_formats.finding_kinds.definitions import MISSING_TOOL_REFERENCE
+from ghostlab_formats.findings import Finding, distinct, most_urgent_first
+from ghostlab_formats.host_limits import HostLimits
+from ghostlab_formats.inventory import Inventory, input_schema
+from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_mcp.widgets import ui_resource
+
+_BYTES_PER_TOKEN = 4
+
+
+def build_contract(
+    inventory: Inventory,
+    extra_findings: Iterable[Finding] = (),
+    host_limits: Mapping[str, HostLimits] | None = None,
+    fetched_widgets: Collection[str] = (),
+) -> Contract:
+    """`extra_findings` are those that came from talking to the server, as did reading `fetched_widgets`."""
+    hosts = Hosts(inventory, host_limits or {})
+    tools, findings = [], [*listing_findings(inventory), *_reference_findings(inventory)]
+    for name, definition in inventory.tools_by_name().items():
+        tool = _describe(name, definition)
+        in_schemas = list(schema_findings(name, definition, inventory.protocol_version))
+        tool.hosts, at_hosts = hosts.judge(name, definition, in_schemas)
+        tools.append(tool)
+        findings += [
+            *in_schemas,
+            *at_hosts,
+            *risk_findings(name, definition, tool.risk),
+            *documentation_findings(name, definition),
+            *widget_findings(name, definition, inventory, fetched_widgets),
+        ]
+    findings = most_urgent_first(distinct([*findings, *hosts.too_many(len(tools)), *extra_findings]))
+    per_tool = Counter(finding.tool for finding in findings)
+    for tool in tools:
+        tool.findings = per_tool[tool.name]
+    return Contract(
+        generated_at=now_iso(),
+        target_id=inventory.target_id,
+        mcp=inventory.server_label,
+        transport=inventory.transport,
+        target_type="skill" if inventory.is_skill else None,
+        counts=Counts(
+            tools=len(tools),
+            resources=len(inventory.resources),
+            prompts=len(inventory.prompts),
+            ui_tools=sum(tool.risk.produces_ui for tool in tools),
+        ),
+        tools=tools,
+        findings=findings,
+    )
+
+
+def _describe(name: str, definition: JsonObject) -> ToolContract:
+    root = Node(input_schema(definition), ())
+    return ToolContract(
+        name=name,
+        title=text_at(definition, "title") or text_at(object_at(definition, "annotations"), "title") or None,
+        description_chars=len(text_at(definition, "description")),
+        params=Params(required=root.required, optional=[each for each in root.properties if each not in root.required]),
+        risk=classify(definition),
+        ui_resource=ui_resource(definition),
+        estimated_tokens=_estimated_tokens(definition),
+        input_schema=root.schema,
+        output_schema=object_at(definition, "outputSchema") or None,
+    )
+
+
+def _estimated_tokens(definition: JsonObject) -> int:
+    """Of the parts that hosts send to the model. Each provider has its own tokenizer, so this is a rule of thumb."""
+    sent = [definition.get(key) for key in ("name", "description", "inputSchema")]
+    return math.ceil(len(json.dumps(sent, ensure_ascii=False).encode(errors="replace")) / _BYTES_PER_TOKEN)
+
+
+def _reference_findings(inventory: Inventory) -> Iterable[Finding]:
+    for reference in missing_references(inventory):
+        message = f"The text sends the model to `{reference.referenced}`, which is not a tool of this server."
+        yield MISSING_TOOL_REFERENCE.at(reference.place, message, referenced=reference.referenced)

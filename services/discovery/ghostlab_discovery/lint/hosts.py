@@ -1,0 +1,115 @@
+"""How each host takes each tool, by the limits in hosts.yaml and the user's overrides."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from ghostlab_discovery.lint.host_checks import CHECKS, Obstacle, Subject
+from ghostlab_discovery.lint.schema_tree import walk
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.finding_kinds import hosts as kinds
+from ghostlab_formats.finding_kinds import schemas
+from ghostlab_formats.findings import Finding, Kind, tool_place
+from ghostlab_formats.host_limits import HostCheck, HostLimits, Reaction
+from ghostlab_formats.inventory import Inventory, input_schema
+from ghostlab_formats.loose_json import text_at
+from ghostlab_formats.reader import read_data
+
+_BEST_TO_WORST = get_args(Reaction)
+_DOES = {"rewrites": "silently rewrites it", "drops": "drops the tool", "refuses": "refuses the request"}
+# These faults have findings of their own. Hosts' reactions to them only fill the table.
+_SCHEMA_FAULTS: dict[str, HostCheck] = {
+    schemas.INVALID_SCHEMA.name: "invalid_schema",
+    schemas.MISSING_INPUT_SCHEMA.name: "invalid_schema",
+    schemas.DANGLING_REF.name: "invalid_schema",
+    schemas.REQUIRED_PARAM_UNDEFINED.name: "undefined_required",
+}
+
+
+class _Objection(NamedTuple):
+    host: str
+    reaction: Reaction
+    limit: str
+
+
+@cache
+def _built_in() -> JsonObject:
+    limits: JsonObject = read_data(Path(__file__).with_name("hosts.yaml"))
+    return limits
+
+
+def host_limits(overrides: Mapping[str, HostLimits]) -> dict[str, HostLimits]:
+    for name, limits in overrides.items():
+        if name not in _built_in() and not limits.rules:
+            raise UsageError(f"host_limits.{name}: a new host needs `rules`. Built in are: {', '.join(_built_in())}.")
+    merged = _merge(_built_in(), {name: limits.to_data() for name, limits in overrides.items()})
+    return {name: HostLimits.model_validate(limits) for name, limits in merged.items()}
+
+
+def _merge(base: Any, override: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(override, dict)):
+        return override
+    return base | {key: _merge(base.get(key), value) for key, value in override.items()}
+
+
+class Hosts:
+    def __init__(self, inventory: Inventory, overrides: Mapping[str, HostLimits]) -> None:
+        self._hosts = {name: host for name, host in host_limits(overrides).items() if host.report != "off"}
+        # Users install a server under the target's id or under the server's own name, if that is fit to be a key.
+        own_name = text_at(inventory.server_info, "name")
+        self._server = max(inventory.target_id, own_name if re.fullmatch(r"[\w-]+", own_name) else "", key=len)
+
+    def judge(self, name: str, tool: JsonObject, known: list[Finding]) -> tuple[dict[str, Reaction], list[Finding]]:
+        """Each host's worst reaction to the tool, and a finding for each obstacle that is not among those known."""
+        nodes = walk(input_schema(tool), "inputSchema")
+        faults = {_SCHEMA_FAULTS.get(each.kind) for each in known if each.pointer.startswith("/inputSchema")}
+        objections: dict[tuple[Kind, Obstacle], list[_Objection]] = defaultdict(list)
+        reactions: dict[str, Reaction] = dict.fromkeys(self._hosts, "accepts")
+        for host, limits in self._hosts.items():
+            prefix = (limits.prefix or "").replace("{server}", self._server)
+            subject = Subject(name, text_at(tool, "description"), nodes, prefix)
+            for check, rule in limits.rules.items():
+                reaction = rule.reaction or "refuses"
+                obstacles = list(CHECKS[check][1](subject, rule)) if check in CHECKS and reaction != "accepts" else []
+                if obstacles or check in faults:
+                    reactions[host] = max(reactions[host], reaction, key=_BEST_TO_WORST.index)
+                for obstacle in obstacles:
+                    key = (CHECKS[check][0], obstacle._replace(limit=""))
+                    objections[key].append(_Objection(host, reaction, obstacle.limit))
+        reported = {finding.pointer for finding in known}
+        return reactions, [
+            self._finding(kind, tool_place(name, obstacle.param), obstacle, objectors)
+            for (kind, obstacle), objectors in objections.items()
+            if not (obstacle.keyword and obstacle.pointer in reported)
+        ]
+
+    def too_many(self, tools: int) -> list[Finding]:
+        rules = {host: limits.rules.get("tool_count") for host, limits in self._hosts.items()}
+        objections = [
+            _Objection(host, rule.reaction or "refuses", f"limit {rule.limit}")
+            for host, rule in rules.items()
+            if rule and rule.limit is not None and tools > rule.limit and rule.reaction != "accepts"
+        ]
+        obstacle = Obstacle(f"The server has {tools:,} tools", "")
+        return [self._finding(kinds.TOO_MANY_TOOLS, "server", obstacle, objections)] if objections else []
+
+    def _finding(self, kind: Kind, place: str, obstacle: Obstacle, objections: list[_Objection]) -> Finding:
+        loses_tool = any(each.reaction != "rewrites" and self._hosts[each.host].report != "info" for each in objections)
+        details = {"keyword": obstacle.keyword, "param": obstacle.param}
+        return kind.at(
+            place,
+            f"{obstacle.what}: {'; '.join(self._consequences(kind, objections))}.",
+            severity="warning" if loses_tool else "info",
+            pointer=obstacle.pointer,
+            hosts={each.host: each.reaction for each in objections},
+            **{key: value for key, value in details.items() if value},
+        )
+
+    def _consequences(self, kind: Kind, objections: list[_Objection]) -> Iterable[str]:
+        for host, reaction, limit in objections:
+            does = "warns the user" if (kind, reaction) == (kinds.TOO_MANY_TOOLS, "rewrites") else _DOES[reaction]
+            yield f"{self._hosts[host].title or host} {does}" + (f" ({limit})" if limit else "")

@@ -1,0 +1,1 @@
+"""What one reply says about the server. Nothing here does I/O."""

@@ -1,0 +1,65 @@
+"""Faults in what a reply holds, whatever was asked."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ghostlab_discovery.lint import hidden_instruction
+from ghostlab_discovery.lint.schema_tree import json_pointer, texts_in
+from ghostlab_discovery.replies import error_text
+from ghostlab_discovery.replies.reading import Reading
+from ghostlab_discovery.replies.secrets import GivenSecrets
+from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.schema import UnusableSchemaError
+from ghostlab_formats.document import canonical
+from ghostlab_formats.finding_kinds import behaviour, safety
+from ghostlab_formats.findings import Finding, tool_place
+from ghostlab_mcp.exchange import Exchange
+
+LARGE_TEXT = 100_000
+MOST_CHARACTERS_SCANNED = 200_000
+
+_instruction_in = lru_cache(maxsize=256)(hidden_instruction)
+
+
+def unsafe_content(exchange: Exchange, reading: Reading, place: str, secrets: GivenSecrets) -> Iterator[Finding]:
+    asked = secrets.names_in(canonical(exchange.request))
+    for name in secrets.names_in(canonical(exchange.response)):
+        if name not in asked:
+            yield safety.SECRET_LEAKED.at(place, f"The reply holds the value of {name}.", referenced=name)
+    allowance = MOST_CHARACTERS_SCANNED
+    for path, text in texts_in(exchange.response):
+        if allowance <= 0 or (path[-1:] in (("data",), ("blob",)) and reading == "success"):
+            continue
+        # Planted text is appended or prepended to what is really there.
+        scanned = text if len(text) <= allowance else f"{text[: allowance // 2]}\n{text[-allowance // 2 :]}"
+        allowance -= len(scanned) + 50
+        if what := _instruction_in(scanned):
+            yield safety.INSTRUCTION_IN_RESULT.at(place, f"The reply {what}.")
+        # In a success, a trace may be just what was asked for, as from a tool that reads logs.
+        if reading != "success" and (trace := error_text.STACK_TRACE.search(scanned)):
+            yield safety.STACK_TRACE_LEAKED.at(place, f"The error holds a stack trace: {trace[0].strip()}")
+
+
+def result_faults(exchange: Exchange, reading: Reading, tool: Tool) -> Iterator[Finding]:
+    if exchange.result is None or reading == "unflagged":
+        return
+    place, structured = tool_place(tool.name), exchange.result.get("structuredContent")
+    if structured is not None:
+        yield from _schema_faults(tool, structured, exchange.succeeded)
+    elif exchange.succeeded and tool.output:
+        yield behaviour.MISSING_STRUCTURED_CONTENT.at(place, "The result has no `structuredContent`.")
+    elif exchange.succeeded and tool.risk.produces_ui and not exchange.text.strip():
+        yield behaviour.UI_TOOL_NO_MODEL_CONTENT.at(place, "The result holds nothing that the model can read.")
+    if len(exchange.text) > LARGE_TEXT:
+        yield behaviour.LARGE_RESULT.at(place, f"The result has {len(exchange.text):,} characters of text.")
+
+
+def _schema_faults(tool: Tool, structured: object, succeeded: bool) -> Iterator[Finding]:
+    try:
+        violation = tool.output.violation(structured) if tool.output else None
+    except UnusableSchemaError:
+        return
+    if violation:
+        kind = behaviour.OUTPUT_BREAKS_SCHEMA if succeeded else behaviour.ERROR_BREAKS_SCHEMA
+        pointer = json_pointer(("structuredContent", *violation.absolute_path))
+        yield kind.at(tool_place(tool.name), f"At {pointer}: {violation.message}.", pointer=pointer)

@@ -1,0 +1,125 @@
+"""Ids that one call returns and a later call uses. A fresh server gives out other ids, so steps name them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import regex
+
+from ghostlab_discovery.effects.differences import Path, content_of
+from ghostlab_discovery.lint.schema_tree import json_pointer
+from ghostlab_discovery.values.words import words
+from ghostlab_formats.document import slug
+from ghostlab_formats.ids import unused_id
+from ghostlab_formats.steps import PLACEHOLDER, RecordedCall, Step
+from ghostlab_mcp.exchange import Exchange
+
+_ID_WORDS = {
+    "id",
+    "uuid",
+    "guid",
+    "key",
+    "token",
+    "handle",
+    "cursor",
+    "sha",
+    "hash",
+    "commit",
+    "revision",
+    "ref",
+    "number",
+}
+_LOOKS_GENERATED = re.compile(r"(?=.*\d)[\w.:=+/-]{6,200}")
+
+
+def as_exchange(call: RecordedCall) -> Exchange:
+    request = {"method": "tools/call", "params": {"name": call.tool, "arguments": call.arguments}}
+    return Exchange(request, {"error": call.error} if call.error else {"result": call.result})
+
+
+def linked_steps(calls: Sequence[RecordedCall]) -> list[Step]:
+    """The calls as steps. An id that an earlier result brought up is saved there, and named here."""
+    steps: list[Step] = []
+    names: dict[str, str] = {}
+    typed: set[str] = set()
+
+    def link(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: link(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [link(item, key) for item in value]
+        if _may_be_an_id(value, key) and str(value) not in typed | names.keys():
+            for step, call in zip(steps, calls, strict=False):
+                if locator := _locator_of(value, as_exchange(call)):
+                    names[str(value)] = unused_id(slug(key, "value"), [*names.values()])
+                    step.save[names[str(value)]] = locator
+                    break
+            else:
+                typed.add(str(value))
+        return f"{{{{{names[str(value)]}}}}}" if _may_be_an_id(value, key) and str(value) in names else value
+
+    for call in calls:
+        steps.append(Step(tool=call.tool, arguments=link(call.arguments, ""), expect=call.expect))
+    return steps
+
+
+def look_up(locator: str, exchange: Exchange) -> Any:
+    """None if the result holds no such thing."""
+    if not exchange.succeeded:
+        return None
+    if locator.startswith("/"):
+        return next((value for path, value in _leaves(content_of(exchange)) if json_pointer(path) == locator), None)
+    try:
+        found = regex.search(locator, exchange.text, timeout=1)
+    except TimeoutError:
+        return None
+    if found is None or found[1] is None:
+        return None
+    return int(found[1]) if locator.endswith(r"(\d+)") else found[1]
+
+
+def filled(arguments: Any, saved: Mapping[str, Any]) -> Any:
+    """A placeholder that is the whole of a text keeps its value's type. An unknown one is just text."""
+    if isinstance(arguments, dict):
+        return {key: filled(value, saved) for key, value in arguments.items()}
+    if isinstance(arguments, list):
+        return [filled(value, saved) for value in arguments]
+    if not isinstance(arguments, str):
+        return arguments
+    if whole := PLACEHOLDER.fullmatch(arguments):
+        return saved.get(whole[1], arguments)
+    return PLACEHOLDER.sub(lambda found: str(saved.get(found[1], found[0])), arguments)
+
+
+def _may_be_an_id(value: Any, key: str) -> bool:
+    if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
+        return False
+    return not _ID_WORDS.isdisjoint(words(key)) or (isinstance(value, str) and bool(_LOOKS_GENERATED.fullmatch(value)))
+
+
+def _locator_of(value: str | int, exchange: Exchange) -> str | None:
+    if not exchange.succeeded:
+        return None
+    for path, leaf in _leaves(content_of(exchange)):
+        # A small number is as likely to be a count that happens to be the same.
+        is_plausible = isinstance(value, str) or value > 999 or (path and _may_be_an_id(value, str(path[-1])))
+        if path and leaf == value and is_plausible:
+            return json_pointer(path)
+    found = re.search(rf"(?<![\w-]){re.escape(str(value))}(?![\w-])", exchange.text)
+    if found is None:
+        return None
+    lead = re.search(r"[^\d\n]{0,20}\Z", exchange.text[max(0, found.start() - 20) : found.start()])
+    shape = r"(\d+)" if isinstance(value, int) else r"([\w-]+)" if re.fullmatch(r"[\w-]+", value) else r"([^\s\"',]+)"
+    locator = re.escape(lead[0] if lead else "").replace(r"\ ", " ").replace("/", r"\/") + shape
+    return locator if look_up(locator, exchange) == value else None
+
+
+def _leaves(data: Any) -> Iterator[tuple[Path, Any]]:
+    pending: list[tuple[Path, Any]] = [((), data)]
+    for path, value in pending:
+        if isinstance(value, dict):
+            pending += [((*path, key), item) for key, item in value.items()]
+        elif isinstance(value, list):
+            pending += [((*path, index), item) for index, item in enumerate(value)]
+        else:
+            yield path, value

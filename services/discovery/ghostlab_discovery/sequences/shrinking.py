@@ -1,0 +1,78 @@
+"""The fewest calls that still show a fault on a fresh server."""
+
+from typing import NamedTuple
+
+from ghostlab_discovery.sequences.carrying import linked_steps
+from ghostlab_discovery.sequences.playing import Player, fresh_server, require_approval
+from ghostlab_discovery.trials import Trials
+from ghostlab_formats.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
+from ghostlab_formats.steps import RecordedCall, Step
+from ghostlab_runtime.work import Work
+
+MOST_FRESH_STARTS = 60
+
+
+class _Failure(NamedTuple):
+    calls: list[RecordedCall]
+    """Up to the one that shows the fault."""
+    finding: Finding
+
+
+async def shrink_calls(work: Work, request: ShrinkCalls) -> CallsShrunk:
+    shrinker = _Shrinker(work, request)
+    failure = await shrinker.failure_of(request.calls, None)
+    if failure is None:
+        return CallsShrunk()
+    failure = await shrinker.shrink(failure)
+    return CallsShrunk(finding=failure.finding, steps=_as_a_test(failure.calls))
+
+
+def _as_a_test(calls: list[RecordedCall]) -> list[Step]:
+    """A step that prepares the ground must succeed, or the test would pass without reaching the fault."""
+    steps = linked_steps(calls)
+    for step, call in zip(steps[:-1], calls, strict=False):
+        if call.result is not None and not call.result.get("isError"):
+            step.expect = "success"
+    return steps
+
+
+class _Shrinker:
+    def __init__(self, work: Work, request: ShrinkCalls) -> None:
+        self._work = work
+        self._request = request
+        self._starts = 0
+
+    async def shrink(self, failure: _Failure) -> _Failure:
+        """Leaves out ever smaller runs of calls, until no single call can go."""
+        size = len(failure.calls) - 1
+        while size > 0:
+            before, start = len(failure.calls), 0
+            while start < len(failure.calls) - 1 and self._starts < MOST_FRESH_STARTS:
+                *lead, last = failure.calls
+                smaller = await self.failure_of([*lead[:start], *lead[start + size :], last], failure.finding)
+                failure, start = (smaller, start) if smaller else (failure, start + size)
+            size = 1 if size == 1 and len(failure.calls) < before else size // 2
+        return failure
+
+    async def failure_of(self, calls: list[RecordedCall], like: Finding | None) -> _Failure | None:
+        self._starts += 1
+        steps = linked_steps(calls)
+        async with fresh_server(self._work, self._request, f"start-{self._starts}") as server:
+            require_approval(server, steps)
+            trials = Trials(server)
+            player = Player(trials)
+            for count, step in enumerate(steps, start=1):
+                trials.keep(await player.play(step))
+                for finding in await trials.conclude():
+                    if finding.severity == "error" and self._is_wanted(finding, like):
+                        return _Failure(calls[:count], finding)
+        return None
+
+    def _is_wanted(self, finding: Finding, like: Finding | None) -> bool:
+        if like:
+            return (finding.kind, finding.place) == (like.kind, like.place)
+        # With no schema to go by, a step that must succeed knows only that it was refused.
+        wanted = CALL_REFUSED.name if self._request.kind == VALID_INPUT_REFUSED.name else self._request.kind
+        return wanted in (None, finding.kind)

@@ -1,0 +1,124 @@
+"""The server under test: kept running across crashes, and remembered across calls."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from ghostlab_discovery.replies.secrets import GivenSecrets
+from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.known import KnownValues
+from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_mcp.exchange import Exchange
+from ghostlab_mcp.probe import Probe, open_probe
+from ghostlab_runtime.work import Work
+
+OPEN_WORLD_INTERVAL = 0.5
+PING_SECONDS = 5
+
+
+class Server:
+    def __init__(
+        self, work: Work, request: CallingRequest[Any], probe: Probe, inventory: Inventory, start_seconds: float
+    ) -> None:
+        self.work = work
+        self.request = request
+        self.probe = probe
+        self.inventory = inventory
+        self.start_seconds = start_seconds
+        self.tools = {name: Tool(name, definition) for name, definition in inventory.tools_by_name().items()}
+        self.secrets = GivenSecrets(work.secrets, request.target, request.sandbox)
+        arguments = request.target.connection.argv[1:]
+        self.folder = request.target.connection.cwd or (request.sandbox.staged.cwd if request.sandbox.staged else "")
+        self.known = KnownValues((each for each in arguments if work.scrub(each) == each), self.folder)
+        self.working: dict[str, JsonObject] = {}
+        """By tool, arguments that it has answered with success."""
+        self.first_listed = inventory.tools
+        """The tools as the running process first listed them."""
+        self.last_answered: Exchange | None = None
+        self.mutated = False
+        self.is_outdated = False
+        """A command has reset the user's files, of which the sandbox holds a copy."""
+        self._unanswered: dict[str, Exchange] = {}
+        self._frame_faults: defaultdict[str, list[Finding]] = defaultdict(list)
+        self._needs_restart = False
+        self._next_open_world_call = 0.0
+
+    @property
+    def has_network(self) -> bool:
+        sandbox = self.probe.sandbox
+        return sandbox is None or not any(
+            held.startswith(("no_network", "allowed_hosts")) for held in sandbox.record.guarantees
+        )
+
+    @property
+    def has_private_files(self) -> bool:
+        return self.probe.sandbox is not None and "private_files" in self.probe.sandbox.record.guarantees
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether all that a call changes is thrown away with the sandbox."""
+        sandbox = self.probe.sandbox
+        return sandbox is not None and {"private_files", "no_network"} <= set(sandbox.record.guarantees)
+
+    async def send(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
+        """A request that has hung once is not waited for again. Raises TargetError if the server will not restart."""
+        key = canonical([method, params])
+        if key in self._unanswered:
+            return self._unanswered[key]
+        await self.revive()
+        self._frame_faults[""] += self.probe.take_findings()
+        exchange = await self.probe.request(method, params, timeout=timeout)
+        self._frame_faults[params["name"] if method == "tools/call" else ""] += self.probe.take_findings()
+        if exchange.failure is None:
+            self.last_answered = exchange
+        elif exchange.failure.kind in ("crashed", "timeout", "unreachable"):
+            self.note_stopped()
+            if exchange.failure.kind == "timeout":
+                self._unanswered[key] = exchange
+        return exchange
+
+    async def call(self, tool: Tool, arguments: JsonObject) -> Exchange:
+        if tool.reaches_out and not self.is_sealed:
+            await asyncio.sleep(self._next_open_world_call - time.monotonic())
+            self._next_open_world_call = time.monotonic() + OPEN_WORLD_INTERVAL
+        exchange = await self.send("tools/call", {"name": tool.name, "arguments": arguments})
+        self.mutated |= not tool.risk.read_only and (exchange.succeeded or exchange.failure is not None)
+        return exchange
+
+    async def ping(self) -> Exchange:
+        """Any answer shows life, even that there is no such method."""
+        exchange = await self.send(self.probe.pulse_method, {}, PING_SECONDS)
+        self.last_answered = None
+        return exchange
+
+    def claim_frame_faults(self, tools: Iterable[str] | None) -> list[Finding]:
+        """Those seen in calls of these tools (of any, if None) or outside calls. The rest wait for their own case."""
+        self._frame_faults[""] += self.probe.take_findings()
+        owners = list(self._frame_faults) if tools is None else ["", *tools]
+        return [finding for owner in owners for finding in self._frame_faults.pop(owner, [])]
+
+    def note_stopped(self) -> None:
+        self._needs_restart, self.last_answered = True, None
+
+    async def revive(self) -> None:
+        if self._needs_restart:
+            await self.restart()
+
+    async def restart(self) -> None:
+        await self.probe.restart()
+        self._needs_restart = False
+        self.last_answered = None
+        self.first_listed = await self.probe.list_tools() if self.tools else []
+
+
+@asynccontextmanager
+async def open_server(work: Work, request: CallingRequest[Any]) -> AsyncIterator[Server]:
+    async with open_probe(work, request.target, request.sandbox, timeout=request.timeout) as probe:
+        began = time.monotonic()
+        yield Server(work, request, probe, await probe.inventory(), time.monotonic() - began)

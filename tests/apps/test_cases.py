@@ -1,0 +1,160 @@
+"""The apps suite in real Chromium, on broken widgets of our own and on the official examples."""
+
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from ghostlab_formats.errors import HarnessError, InterruptedWorkError
+from ghostlab_formats.plan import Case
+from ghostlab_formats.requests.apps import RunWidgetCases
+from ghostlab_formats.samples import Approvals
+from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_mcp.apps.view import View
+from ghostlab_sandbox import routes
+from ghostlab_sandbox.attachment import Attachment
+from support.programs import npm_bin
+from support.targets import PATIENT, kinds, server_command, stdio_target
+
+RENDERED = {
+    "script_error": ("fail", ["error widget_console_error"], "undefinedFunction is not defined"),
+    "no_handshake": ("fail", ["error widget_no_handshake"], "never sent ui/initialize"),
+    "blocked": ("fail", ["error widget_csp_violation"] * 2, "blocked https://cdn.invalid/"),
+    "relative": ("fail", ["error widget_console_error"], "assets/main.js"),
+    "dangling": ("fail", ["error resource_unfetchable"], "Resource not found"),
+    "empty": ("fail", ["error resource_empty"], "no HTML"),
+    "blank": ("fail", ["error widget_blank"], "shows no text"),
+    "flooding": ("fail", ["error widget_hangs"], "flooded its host"),
+    "declared": ("skip", [], "does not reach cdn.invalid"),
+    "eager": ("skip", [], "delete_all need --approve"),
+    "cramped": ("pass", ["warning widget_overflow", "warning widget_unlabelled_control"], "1 control"),
+}
+OPERATED = {
+    "late_error": ("fail", ["error widget_console_error"], 'button "Export": Uncaught TypeError'),
+    "blanked": ("fail", ["error widget_blank"], 'button "Next"'),
+    "hidden_tool": ("fail", ["error widget_call_failed"], "visibility leaves out apps"),
+    "fields": ("fail", ["error widget_console_error"], "After setting the textbox \"Note\" to 'sample'"),
+    "deleting": ("skip", [], "delete_all need --approve"),
+    "covered": ("skip", [], "no control that can be used"),
+    "leaving": ("pass", [], "Operated 4 of 4"),
+    "form": ("pass", [], "The server refused get_refusal: Sold out."),
+    "modal": ("pass", [], "Operated 3 of 3"),
+    "sound": ("pass", [], "Operated 1 of 1"),
+}
+
+
+async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, **settings):
+    cases = [Case(id=tool, suite="apps", kind="ui", execution={"type": kind, "tool": tool}) for tool in tools]
+    target = stdio_target(command)
+    target.startup.timeout_seconds = PATIENT
+    request = RunWidgetCases(
+        target=target, sandbox=sandbox or SandboxConfig(), cases=cases, timeout=timeout, **settings
+    )
+    return (await work.call(request, key="widgets")).results
+
+
+async def run_ours(work, kind, names, **settings):
+    return await run(work, server_command("widgets", *names), kind, [f"show_{name}" for name in names], **settings)
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("app_render", RENDERED), ("app_interact", OPERATED)])
+async def test_each_fault_fails_its_own_case_and_no_other(work, kind, expected):
+    rows = await run_ours(work, kind, expected)
+    for row, (status, found, said) in zip(rows, expected.values(), strict=True):
+        assert (row.status, kinds(row.findings)) == (status, found), row.detail
+        assert said in row.detail
+    moments = ["before", "after"] if kind == "app_interact" else ["before"]
+    shots = rows[-1].screenshots
+    assert [shot.label for shot in shots] == [
+        f"{when}, {look}" for when in moments for look in ("light", "dark", "phone")
+    ]
+    assert len({await work.read_blob(shot.blob) for shot in shots}) == len(shots)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "said"),
+    [
+        ("app_render", "endless", "did not respond"),
+        ("app_interact", "endless_click", 'After a click on the button "Spin"'),
+    ],
+)
+async def test_a_frozen_widget_fails_its_own_case_and_not_the_next(work, kind, name, said):
+    frozen, following = await run_ours(work, kind, [name, "sound"], timeout=10)
+    assert (frozen.status, kinds(frozen.findings), said in frozen.detail) == ("fail", ["error widget_hangs"], True)
+    assert (following.status, following.findings) == ("pass", []), following.detail
+
+
+async def test_a_case_whose_browser_is_lost_with_its_broker_runs_again(work, monkeypatch):
+    attachments, attach, load = [], Attachment.__init__, View.load
+
+    def remember(self, *arguments):
+        attachments.append(self)
+        attach(self, *arguments)
+
+    async def lose_the_broker_once(view):
+        monkeypatch.setattr(View, "load", load)
+        for attachment in attachments:
+            attachment.link.fail(InterruptedWorkError(routes.BROKER_GONE))
+        await load(view)
+
+    monkeypatch.setattr(Attachment, "__init__", remember)
+    monkeypatch.setattr(View, "load", lose_the_broker_once)
+    (row,) = await run_ours(work, "app_render", ["sound"])
+    assert (row.status, len(attachments)) == ("pass", 4)
+
+
+async def test_a_silence_while_the_broker_stood_still_is_not_the_widgets(work, monkeypatch):
+    async def stood_still(self, seconds):
+        raise HarnessError("The sandbox broker stood still.")
+
+    monkeypatch.setattr(Attachment, "_vouch", stood_still)
+    with pytest.raises(HarnessError, match="stood still"):
+        await run_ours(work, "app_render", ["no_handshake"], timeout=5)
+
+
+async def test_an_approved_call_reaches_the_server(work):
+    (row,) = await run_ours(work, "app_interact", ["deleting"], approvals=Approvals(destructive=True))
+    assert (row.status, row.interactions[0].detail) == ("pass", "delete_all: completed")
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "status"), [({}, "skip"), ({"backend": "local"}, "skip"), ({"network": "enabled"}, "pass")]
+)
+async def test_a_declared_origin_is_reached_only_if_the_spec_allows_it(work, tmp_path, sandbox, status):
+    (tmp_path / "chart.js").write_text("function drawChart() {}")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as cdn:
+        threading.Thread(target=cdn.serve_forever, daemon=True).start()
+        command = ["env", f"CDN=http://127.0.0.1:{cdn.server_port}", *server_command("widgets", "declared")]
+        (row,) = await run(work, command, "app_render", ["show_declared"], SandboxConfig(**sandbox))
+        cdn.shutdown()
+    assert row.status == status, row.detail
+
+
+async def test_without_playwright_cases_are_skips_that_say_what_to_install(work, monkeypatch):
+    monkeypatch.setitem(sys.modules, "playwright", None)
+    (row,) = await run_ours(work, "app_interact", ["sound"])
+    assert (row.status, "pip install playwright" in row.detail) == ("skip", True)
+
+
+async def test_without_a_browser_cases_are_skips_that_say_what_to_install(work, monkeypatch):
+    monkeypatch.setenv("GHOSTLAB_BROWSER", "no-such-browser")
+    rows = await run_ours(work, "app_render", ["sound", "dangling"])
+    assert [(row.status, row.skip_reason) for row in rows] == [("skip", "unavailable"), ("fail", None)]
+    assert "no-such-browser, which is not installed" in rows[0].detail
+
+
+@pytest.mark.parametrize(
+    ("program", "tool", "controls"),
+    [
+        ("mcp-server-basic-react", "get-time", 7),
+        ("mcp-budget-allocator-server", "get-budget-data", 7),
+        ("mcp-system-monitor-server", "get-system-info", 1),
+    ],
+)
+async def test_official_examples_pass(work, program, tool, controls):
+    (row,) = await run(work, [npm_bin(program), "--stdio"], "app_interact", [tool], approvals=Approvals(mutations=True))
+    assert row.status == "pass", row.detail
+    assert sum(interaction.ok for interaction in row.interactions) >= controls
+    assert not [each.action for each in row.interactions if each.action.startswith(("click the text", "click the sl"))]

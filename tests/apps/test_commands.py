@@ -1,0 +1,146 @@
+"""`apps-probe` and `apps-render`, and widgets in `discover` and `check`."""
+
+import json
+import struct
+
+import pytest
+
+from support.conversations import write
+from support.programs import ROOT, npm_bin
+from support.targets import server_command
+
+EXAMPLE = ROOT / "docs/examples/apps"
+PNG_IN_BASE64 = "iVBORw0KGgo"
+
+
+def target_file(folder, command, **more):
+    return write(
+        folder / "target.json", {"mcpServers": {"sample": {"command": command[0], "args": command[1:], **more}}}
+    )
+
+
+def render(cli, target, *intents, flags=(), **options):
+    words = [word for intent in intents for word in ("--intent", json.dumps(intent))]
+    done = cli("apps-render", "--target", target, "--json", *words, *flags, **options)
+    return done.returncode, json.loads(done.stdout or json.dumps(done.stderr))
+
+
+def test_an_intent_that_cannot_be_carried_out_fails_and_lists_the_controls(any_cli, tmp_path):
+    target = target_file(tmp_path, [npm_bin("mcp-server-basic-vanillajs"), "--stdio"])
+    intents = [{"type": "choose", "target": label} for label in ("Get Server Time", "Open Link")]
+    code, report = render(any_cli, target, *intents, {"type": "submit"})
+    events, bridge = report["interaction_transcript"]["events"], report["host_bridge_transcript"]
+    assert (code, [event["ok"] for event in events]) == (1, [True, True, False])
+    assert 'button "Send Message"' in events[2]["error"]
+    assert [each["name"] for each in report["assertions"] if not each["passed"]] == ["intents_carried_out"]
+    assert bridge["tool_calls"][0]["result"]["structuredContent"]["time"] in report["final_app_state"]["body_text"]
+    assert [entry["method"] for entry in bridge["recorded"]] == ["ui/open-link"]
+    paths = report["render_artifacts"]["screenshots"].values()
+    widths = [struct.unpack(">I", (tmp_path / report["run_dir"] / path).read_bytes()[16:20])[0] for path in paths]
+    assert widths == [760, 760, 360] * 2
+
+
+def test_every_type_of_intent(cli, tmp_path):
+    code, report = render(
+        cli,
+        target_file(tmp_path, server_command("widgets", "quiz")),
+        {"type": "reorder", "value": ["One", "Two"]},
+        {"type": "rate", "target": "Stars", "value": 4},
+        {"type": "type", "target": "#note", "value": "<b>é</b>"},
+        {"type": "mark", "value": "I knew it"},
+        {"type": "reveal"},
+        {"type": "submit"},
+        {"type": "choose", "target": "Skip"},
+        {"type": "submit"},
+    )
+    assert report["final_app_state"]["body_text"].endswith("took=One took=Two stars=4 <b>é</b> known answer checked")
+    disabled, unreached = report["interaction_transcript"]["events"][-2:]
+    assert (code, "is disabled" in disabled["error"], unreached["error"]) == (1, True, "An earlier intent failed.")
+
+
+def test_what_the_host_tells_a_widget(cli, tmp_path):
+    target = target_file(tmp_path, server_command("widgets", "telling"), env={"SHOWN_TOKEN": "${TOKEN}"})
+    flags = ["--arguments", f"@{write(tmp_path / 'arguments.json', {'day': 3})}"]
+    code, report = render(cli, target, {"type": "choose", "value": "Read"}, flags=flags, env={"TOKEN": "s3cr3t-t0ken"})
+    text = report["final_app_state"]["body_text"]
+    told = [
+        "walled",
+        'tool-input{"arguments":{"day":3}}',
+        '"text":"${TOKEN}"',
+        '{"theme":"dark"}',
+        '"width":360',
+        "the note",
+    ]
+    assert code == 0
+    assert sorted(told, key=text.index) == told
+
+
+def test_no_call_gives_only_the_input(cli, tmp_path):
+    code, report = render(cli, target_file(tmp_path, server_command("widgets", "telling")), flags=["--no-call"])
+    methods = [message["method"] for message in report["host_bridge_transcript"]["messages"]]
+    assert (code, "ui/notifications/tool-input" in methods, "ui/notifications/tool-result" in methods) == (
+        0,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_the_example_books_a_seat_only_with_approval(cli, tmp_path, approved):
+    code, report = render(
+        cli,
+        "target.json",
+        {"type": "choose", "target": "A1"},
+        {"type": "type", "target": "Name", "value": "Ada"},
+        {"type": "choose", "value": "Popcorn"},
+        {"type": "submit"},
+        flags=["--output-dir", tmp_path, *["--approve-mutations"] * approved],
+        cwd=EXAMPLE,
+    )
+    is_booked = "Seat A1 is booked for Ada. Snack: Popcorn." in report["final_app_state"]["body_text"]
+    assert (code, is_booked, report["findings"]) == (0 if approved else 1, approved, [])
+
+
+def test_probe_reports_and_render_fails_on_a_widget_that_cannot_be_read(cli, tmp_path):
+    target = target_file(tmp_path, server_command("widgets", "dangling", "empty", "declared"))
+    done = cli("apps-probe", "--target", target, "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["summary"]) == (
+        0,
+        {"ui_tools": 3, "renderable_resources": 1, "diagnostic_findings": 2},
+    )
+    found = [[each["kind"] for each in widget["diagnostics"]] for widget in report["ui_resources"]]
+    assert found == [["resource_unfetchable"], ["resource_empty"], []]
+    assert report["ui_resources"][2]["resource"]["csp"] == {
+        "connectDomains": [],
+        "resourceDomains": ["https://cdn.invalid"],
+    }
+    code, report = render(cli, target)
+    assert (code, report["render_artifacts"]["status"]) == (1, "failed")
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--tool", "show_nothing"], "These have one: show_sound"),
+        (["--intent", '{"type": "chose"}'], "choose"),
+        (["--intent", '{"type": "reorder", "value": "a"}'], "list of labels"),
+        (["--arguments", "[1]"], "one JSON object"),
+    ],
+)
+def test_bad_usage(cli, tmp_path, flags, said):
+    done = cli("apps-render", "--target", target_file(tmp_path, server_command("widgets", "sound")), *flags)
+    assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
+def test_a_broken_widget_fails_the_gate_and_is_in_the_dashboard(cli, tmp_path):
+    done = cli("check", "--output-dir", tmp_path, "--", *server_command("widgets", "late_error", "dangling"))
+    assert done.returncode == 1, done.stderr
+    gates = {gate["gate"]: gate for gate in json.loads(next(tmp_path.rglob("readiness.json")).read_text())["gates"]}
+    assert gates["no_ui_console_errors"]["status"] == "fail"
+    contract = json.loads(next(tmp_path.rglob("contract.json")).read_text())
+    dangling = [each["in"] for each in contract["findings"] if each["kind"] == "dangling_ui_resource"]
+    assert dangling == ["tool:show_dangling"]
+    folder = next(tmp_path.rglob("results.json")).parent
+    assert cli("dashboard", folder).returncode == 0
+    assert (folder / "dashboard.html").read_text().count(PNG_IN_BASE64) >= 6
