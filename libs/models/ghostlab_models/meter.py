@@ -1,0 +1,69 @@
+"""Every model request passes a meter, which enforces the budget, records a span and books what was used."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from opentelemetry.trace import INVALID_SPAN, Span
+
+from ghostlab_formats.errors import BudgetExceededError
+from ghostlab_formats.models import ModelChoice, Role, Usage
+from ghostlab_formats.prices import cost_of, require_price
+from ghostlab_models.ledger import book, budget_reached
+from ghostlab_runtime import tracing
+from ghostlab_runtime.work import Work
+
+
+@dataclass
+class Reading:
+    """Filled in by the caller once the provider has answered."""
+
+    span: Span = INVALID_SPAN
+    tokens: Usage | None = None
+    cache_write_tokens: int = 0
+
+
+class Meter:
+    def __init__(self, work: Work, choice: ModelChoice, role: Role) -> None:
+        self._work = work
+        self._choice = choice
+        self._role = role
+        self.usage = Usage()
+
+    async def check_budget(self) -> None:
+        if reason := await budget_reached(self._work, self._choice.budget):
+            raise BudgetExceededError(f"Stopped: {reason}.")
+
+    @asynccontextmanager
+    async def request(self, model: str) -> AsyncIterator[Reading]:
+        """Around one request. An agent CLI may ask for other models than the one that was chosen."""
+        await self.check_budget()
+        require_price(self._choice, model)
+        async with self._reading(model) as reading:
+            yield reading
+
+    async def record(self, model: str, tokens: Usage) -> None:
+        """For requests that the lab learns of afterwards."""
+        async with self._reading(model) as reading:
+            reading.tokens = tokens
+
+    @asynccontextmanager
+    async def _reading(self, model: str) -> AsyncIterator[Reading]:
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": self._choice.provider.api,
+            "gen_ai.request.model": model,
+            "ghostlab.role": self._role,
+        }
+        with tracing.span(f"chat {model}", attributes) as span:
+            reading = Reading(span)
+            yield reading
+            if reading.tokens:
+                cost = cost_of(self._choice, model, reading.tokens, reading.cache_write_tokens)
+                used = reading.tokens.model_copy(update={"cost_usd": cost})
+                span.set_attribute("gen_ai.usage.input_tokens", used.input_tokens)
+                span.set_attribute("gen_ai.usage.output_tokens", used.output_tokens)
+                if cost is not None:
+                    span.set_attribute("ghostlab.cost_usd", cost)
+                self.usage += used
+                await book(self._work, self._role, used)

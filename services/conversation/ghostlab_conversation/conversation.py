@@ -1,0 +1,80 @@
+"""Holds one conversation from set-up to its record, and finds the owner of whatever goes wrong."""
+
+import time
+
+from ghostlab_conversation.agent_turn import unseen_calls_warning
+from ghostlab_conversation.attachment import CONFIG_FILE
+from ghostlab_conversation.created_files import watch_for_new_files
+from ghostlab_conversation.dialogue import Dialogue
+from ghostlab_conversation.event_log import EventLog
+from ghostlab_conversation.run_folder import run_files
+from ghostlab_conversation.stage import Stage
+from ghostlab_formats.conversation import Artifacts, Conversation, RunStatus, run_name, tool_call_summary
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
+from ghostlab_formats.outcome import Owner
+from ghostlab_formats.requests.conversation import ConversationHeld, Converse
+from ghostlab_runtime.work import Work
+
+_ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
+    "agent": ("aut_failed", "agent"),
+    "target": ("target_failed", "target"),
+    "emulated_user": ("backend_unavailable", "emulated_user"),
+    "budget": ("budget_exceeded", "harness"),
+}
+
+
+async def hold_conversation(work: Work, request: Converse) -> ConversationHeld:
+    started = time.perf_counter()
+    log, stage, artifacts = EventLog(), Stage(work, request.lineup, request.scenario), Artifacts()
+    log.add("run_started", **_opening(request))
+    try:
+        async with stage.set_up(), watch_for_new_files(stage, artifacts):
+            dialogue = Dialogue(stage, request.scenario, request.persona, log)
+            ending: JsonObject = {"status": await dialogue.run()}
+            await stage.toolbox.learn_tools()
+            ending |= await dialogue.self_report()
+    except InterruptedWorkError:
+        raise
+    except GhostlabError as error:
+        status, owner = _ENDINGS.get(error.kind, ("backend_unavailable", "harness"))
+        ending = {"status": status, "owner": owner, "detail": str(error)}
+    ending["duration_ms"] = round((time.perf_counter() - started) * 1000, 1)
+    conversation = _close(log, stage, ending | {"artifacts": artifacts.to_data()})
+    for warning in conversation.warnings:
+        await work.progress("warning", warning)
+    files = run_files(conversation, request.lineup.subject, log) | stage.logs
+    return ConversationHeld(conversation=conversation, files={**files})
+
+
+def _opening(request: Converse) -> JsonObject:
+    lineup = request.lineup
+    return {
+        "run_id": request.run_id or run_name(lineup.subject.id, request.scenario.id),
+        "target": lineup.subject.as_target().to_data(),
+        "scenario": request.scenario.to_data(),
+        "persona": request.persona.to_data() if request.persona else None,
+        "mcp_config_path": CONFIG_FILE,
+        "aut_runner": lineup.agent.runner.to_data(),
+        "user_runner": lineup.user.runner.to_data(),
+        "models": {"agent_under_test": lineup.agent.label, "user_emulator": lineup.user.label},
+    }
+
+
+def _close(log: EventLog, stage: Stage, ending: JsonObject) -> Conversation:
+    """Ends the log, and reads the conversation from it just as `evaluate` will."""
+    log.add(
+        "run_finished",
+        **ending,
+        tools=stage.toolbox.listed,
+        usage={role: usage.to_data() for role, usage in stage.usage.items()},
+        sandboxes={name: sandbox.record.to_data() for name, sandbox in stage.sandboxes.items()},
+    )
+    conversation = Conversation.from_events(log.events)
+    conversation.warnings += unseen_calls_warning([call for turn in conversation.turns for call in turn.claimed_calls])
+    log.events[-1].data |= {
+        "transcript": [message.to_data() for message in conversation.transcript],
+        "tool_call_summary": tool_call_summary(conversation.tool_calls),
+        "warnings": conversation.warnings,
+    }
+    return conversation

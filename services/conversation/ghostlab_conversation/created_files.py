@@ -1,0 +1,39 @@
+"""Notes the files that an agent creates in its working directory, which are a skill's real output."""
+
+import posixpath
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from itertools import pairwise
+
+from ghostlab_conversation.stage import Stage
+from ghostlab_formats.conversation import Artifacts, CreatedFile
+from ghostlab_formats.requests.conversation import Actor
+from ghostlab_formats.sandbox import Program
+
+MOST_FILES = 50
+LONGEST_PREVIEW = 2000
+
+
+@asynccontextmanager
+async def watch_for_new_files(stage: Stage, artifacts: Artifacts) -> AsyncIterator[None]:
+    """Fills in `artifacts` when the block ends well."""
+    sandbox, root = stage.sandboxes.get("agent"), _working_directory(stage.lineup.agent)
+    if sandbox is None or root is None:
+        yield
+        return
+    before = await sandbox.snapshot(roots=[root])
+    counted = await sandbox.run(Program(argv=["sh", "-c", 'find "$0" -type f | wc -l', sandbox.path(root)], cwd="/"))
+    artifacts.root, artifacts.before_count = root, int(counted.stdout.strip() or 0)
+    yield
+    for path in (await sandbox.changes_since(before)).created[:MOST_FILES]:
+        with suppress(OSError):
+            content = await sandbox.read_file(path)
+            preview = stage.work.scrub(content[: LONGEST_PREVIEW * 8].decode(errors="replace"))[:LONGEST_PREVIEW]
+            name = posixpath.relpath(sandbox.path(path), sandbox.path(root))
+            artifacts.created.append(CreatedFile(path=name, size=len(content), preview=preview))
+
+
+def _working_directory(actor: Actor) -> str | None:
+    """None for a command that starts in the user's own folder, which is not the agent's to answer for."""
+    own = actor.cwd or (actor.model.sandbox.workdir if actor.model and actor.model.sandbox else None)
+    return next((value for flag, value in pairwise(actor.runner.command) if flag in ("--dir", "-C")), own)

@@ -1,0 +1,128 @@
+"""The turn loop: the user speaks, the agent answers, and the user says whether to go on."""
+
+from contextlib import aclosing
+from functools import partial
+
+from ghostlab_conversation import prompts
+from ghostlab_conversation.agent_turn import AgentTurn, take_turn
+from ghostlab_conversation.event_log import EventLog
+from ghostlab_conversation.players.base import Utterance
+from ghostlab_conversation.self_report import ask_for_self_report
+from ghostlab_conversation.stage import Stage
+from ghostlab_conversation.user_reply import UserReply
+from ghostlab_conversation.widget_play import WidgetPlay
+from ghostlab_formats.conversation import RunStatus, Turn
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import AgentError, EmulatedUserError
+from ghostlab_formats.persona import Persona
+from ghostlab_formats.scenario import Scenario
+
+LONGEST_STDERR = 8000
+TRIES_FOR_A_MESSAGE = 2
+
+
+class Dialogue:
+    def __init__(self, stage: Stage, scenario: Scenario, persona: Persona | None, log: EventLog) -> None:
+        self._stage = stage
+        self._scenario = scenario
+        self._persona = persona
+        self._log = log
+        self._turns: list[Turn] = []
+        self._widgets = WidgetPlay(stage, log)
+
+    async def run(self) -> RunStatus:
+        """Raises the GhostlabError of whoever makes the conversation break off."""
+        async with aclosing(self._widgets):
+            return await self._take_turns()
+
+    async def self_report(self) -> JsonObject:
+        """What it adds to the log's last event. A script has no opinion, so it is not asked for one."""
+        lineup = self._stage.lineup
+        if not (lineup.task and lineup.task.self_report):
+            return {}
+        if lineup.user.is_scripted:
+            return {"warnings": ["There is no self-report, since a script played the user."]}
+        prompt = prompts.self_report_prompt(lineup.task.self_report, self._scenario, self._persona, self._turns)
+        answers, warnings = await ask_for_self_report(lineup.task.self_report, partial(self.ask_user, prompt))
+        return {"self_report": answers, "warnings": warnings}
+
+    async def _take_turns(self) -> RunStatus:
+        reply = UserReply(self._scenario.opening_message, done=False)
+        for _ in range(self._scenario.max_turns):
+            await self._agent_answers(reply)
+            if reply.done:
+                return "completed"
+            reply = await self._user_replies()
+            # Words that come with the stop marker may be a "yes, do it", so the agent gets to act on them.
+            if not reply.message:
+                return "completed"
+        return "completed" if reply.done else "max_turns_reached"
+
+    async def _agent_answers(self, reply: UserReply) -> None:
+        turn = Turn(number=len(self._turns) + 1, user=reply.message)
+        self._turns.append(turn)
+        self._log.add("user_message", turn=turn.number, content=turn.user, **({"closing": True} if reply.done else {}))
+        await self._stage.work.progress("user", turn.user)
+        resumed = self._stage.players["agent"].remembers and turn.number > 1
+        prompt = turn.user
+        if not resumed and not self._needs_no_framing():
+            prompt = prompts.agent_prompt(self._stage.lineup, self._scenario, self._turns, self._stage.locate)
+        self._log.add("aut_prompt", turn=turn.number, prompt=prompt, stateful_resume=resumed)
+        answer = await take_turn(self._stage, prompt, turn.number)
+        turn.assistant, turn.tool_calls = answer.said.text, answer.calls
+        self._log_answer(turn.number, answer)
+        if answer.failure:
+            self._log_failure("agent_under_test", answer.said, crashed=isinstance(answer.failure, AgentError))
+            raise answer.failure
+        await self._stage.work.progress("assistant", answer.said.text)
+
+    def _needs_no_framing(self) -> bool:
+        is_first = len(self._turns) == 1
+        is_briefed = self._stage.players["agent"].is_briefed
+        return is_first and is_briefed and not prompts.overrides_agent_prompt(self._stage.lineup)
+
+    async def _user_replies(self) -> UserReply:
+        await self._widgets.show(self._turns[-1])
+        for _ in range(TRIES_FOR_A_MESSAGE):
+            reply = await self._widgets.reply(self._turns[-1], self._ask_for_a_message)
+            if reply.message or reply.done:
+                return reply
+        raise EmulatedUserError(f"The emulated user gave an empty reply {TRIES_FOR_A_MESSAGE} times in a row.")
+
+    async def _ask_for_a_message(self, widgets: str) -> str:
+        resumed = self._stage.players["user"].remembers and len(self._turns) > 1
+        templates, turns = self._stage.lineup.prompts, self._turns
+        return await self.ask_user(
+            prompts.user_prompt(templates, self._scenario, self._persona, turns, resumed=resumed, widgets=widgets)
+        )
+
+    async def ask_user(self, prompt: str) -> str:
+        """The emulated user's reply as it wrote it, to this prompt or to a question after the conversation."""
+        number = len(self._turns)
+        self._log.add("user_emulator_prompt", turn=number, prompt=prompt)
+        said = await self._stage.players["user"].speak(prompt, number)
+        self._log.add("user_emulator_result", turn=number, **self._result_fields(said))
+        if said.failure:
+            self._log_failure("user_emulator", said, crashed=isinstance(said.failure, AgentError))
+            raise EmulatedUserError(str(said.failure)) if isinstance(said.failure, AgentError) else said.failure
+        return said.text
+
+    def _log_answer(self, number: int, answer: AgentTurn) -> None:
+        calls = {"tool_calls": answer.calls, "builtin_calls": answer.said.builtin_calls}
+        if answer.unseen_calls:
+            calls["claimed_calls"] = answer.unseen_calls
+        self._log.add(
+            "aut_result",
+            turn=number,
+            **self._result_fields(answer.said),
+            **{name: [call.to_data() for call in listed] for name, listed in calls.items()},
+            session_id=answer.said.session_id,
+        )
+
+    def _log_failure(self, actor: str, said: Utterance, *, crashed: bool) -> None:
+        cause = "runner_failed" if crashed else "backend_unavailable"
+        self._log.add("harness_failure", actor=actor, cause=cause, exit_code=said.exit_code, timed_out=said.timed_out)
+
+    def _result_fields(self, said: Utterance) -> dict[str, object]:
+        stderr = self._stage.work.scrub(said.stderr)[-LONGEST_STDERR:]
+        return {"exit_code": said.exit_code, "timed_out": said.timed_out, "output": said.text, "stderr": stderr}

@@ -1,0 +1,40 @@
+"""One player for each kind of runner."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from ghostlab_conversation.players.base import Player, Seat
+from ghostlab_conversation.players.builtin import open_builtin
+from ghostlab_conversation.players.command import command_need, open_command
+from ghostlab_conversation.players.fixed import MockPlayer, ScriptPlayer
+from ghostlab_conversation.players.runtime import open_runtime
+from ghostlab_formats.requests.conversation import Actor
+from ghostlab_formats.runner import COMMAND_KINDS
+from ghostlab_formats.sandbox import SandboxNeed
+from ghostlab_models import sandbox_needed
+
+
+def open_player(seat: Seat) -> AbstractAsyncContextManager[Player]:
+    match seat.actor.runner.kind:
+        case "mock":
+            return nullcontext(MockPlayer(seat))
+        case "script":
+            return nullcontext(ScriptPlayer(seat))
+        case "builtin":
+            return open_builtin(seat)
+        case "runtime":
+            return open_runtime(seat)
+        case _:
+            return open_command(seat)
+
+
+def needs_sandbox(actor: Actor) -> SandboxNeed | None:
+    if actor.runner.kind in COMMAND_KINDS:
+        return command_need(actor)
+    return sandbox_needed(actor.model) if actor.model else None
+
+
+def uses_tools(actor: Actor) -> bool:
+    runner = actor.runner
+    if runner.kind == "script":
+        return any(turn.calls for turns in (runner.turns, *runner.scenarios.values()) for turn in turns)
+    return runner.kind != "mock"

@@ -1,0 +1,84 @@
+"""What a player is given, and what it gives back each turn."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Self
+
+from ghostlab_conversation.toolbox import Toolbox
+from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.errors import GhostlabError, HarnessError
+from ghostlab_formats.models import ModelChoice, Role, Usage
+from ghostlab_formats.requests.conversation import Actor, Subject
+from ghostlab_formats.scenario import Scenario
+from ghostlab_models.agents import Turn
+from ghostlab_runtime.work import Work
+from ghostlab_sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A place in a conversation, and all that may be seen from it."""
+
+    work: Work
+    role: Role
+    actor: Actor
+    scenario: Scenario | None
+    subject: Subject | None
+    toolbox: Toolbox
+    sandbox: Sandbox | None
+
+    def leased(self) -> Sandbox:
+        if self.sandbox is None:
+            raise HarnessError(f"The {self.role}'s runner starts a program, and it has no sandbox.")
+        return self.sandbox
+
+    def model(self) -> ModelChoice:
+        if self.actor.model is None:
+            raise HarnessError(f"The {self.role}'s runner is of kind `{self.actor.runner.kind}`, and it has no model.")
+        return self.actor.model
+
+
+@dataclass
+class Utterance:
+    text: str = ""
+    failure: GhostlabError | None = None
+    """An AgentError if the player itself broke, whichever role it has."""
+    exit_code: int | None = 0
+    timed_out: bool = False
+    stdout: str = ""
+    stderr: str = ""
+    session_id: str | None = None
+    reported_calls: list[ToolCall] = field(default_factory=list)
+    """Calls to servers, by the player's own account."""
+    builtin_calls: list[ToolCall] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, turn: Turn) -> Self:
+        same = {name: getattr(turn, name) for name in cls.__dataclass_fields__ if name != "reported_calls"}
+        return cls(**same, reported_calls=turn.tool_calls)
+
+
+class Player(ABC):
+    is_briefed = False
+    """It got the subject's instructions apart from its prompts."""
+
+    def __init__(self, seat: Seat) -> None:
+        self.seat = seat
+
+    @property
+    def remembers(self) -> bool:
+        """It keeps the conversation itself, so after the first turn it needs only the new message."""
+        return True
+
+    @property
+    def usage(self) -> Usage:
+        return Usage()
+
+    @abstractmethod
+    async def speak(self, prompt: str, turn: int) -> Utterance: ...
+
+
+def out_of_time(seat: Seat) -> HarnessError:
+    """A slow model looks just like a stuck agent, so neither takes the blame."""
+    seconds = seat.actor.runner.timeout_seconds
+    return HarnessError(f"The {seat.role} gave no reply in {seconds:g} s. Raise its runner's `timeout_seconds`.")

@@ -1,0 +1,72 @@
+"""The lab's own agent loop: a model, and the servers' tools."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from ghostlab_conversation.players.base import Player, Seat, Utterance, out_of_time
+from ghostlab_conversation.prompts import briefing
+from ghostlab_conversation.toolbox import OfferedTool, result_text
+from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.errors import AgentError
+from ghostlab_formats.models import Usage
+from ghostlab_models import Chat, Model, ToolRequest, ToolResult, open_model
+
+MOST_STEPS = 40
+LONGEST_RESULT = 100_000
+
+
+@asynccontextmanager
+async def open_builtin(seat: Seat) -> AsyncIterator[Player]:
+    async with open_model(seat.work, seat.model(), seat.role) as model:
+        yield BuiltinPlayer(seat, model)
+
+
+class BuiltinPlayer(Player):
+    is_briefed = True
+
+    def __init__(self, seat: Seat, model: Model) -> None:
+        super().__init__(seat)
+        self._model = model
+        self._chat: Chat | None = None
+        self._tools: dict[str, OfferedTool] = {}
+
+    @property
+    def usage(self) -> Usage:
+        return self._model.usage
+
+    async def speak(self, prompt: str, turn: int) -> Utterance:
+        self._chat = self._chat or await self._open_chat()
+        said = Utterance()
+        try:
+            async with asyncio.timeout(self.seat.actor.runner.timeout_seconds):
+                await self._work_on(self._chat, prompt, said)
+        except TimeoutError:
+            said.failure, said.timed_out = out_of_time(self.seat), True
+        said.exit_code = 1 if said.failure else 0
+        return said
+
+    async def _open_chat(self) -> Chat:
+        self._tools = await self.seat.toolbox.offer()
+        parts = [briefing(self.seat.actor, self.seat.subject), *await self.seat.toolbox.instructions()]
+        definitions = [tool.definition | {"name": name} for name, tool in self._tools.items()]
+        return self._model.chat("\n\n".join(filter(None, parts)), definitions)
+
+    async def _work_on(self, chat: Chat, prompt: str, said: Utterance) -> None:
+        step = await chat.say(prompt)
+        for _ in range(MOST_STEPS):
+            if not step.calls:
+                said.text = step.text
+                return
+            step = await chat.answer([await self._carry_out(request, said) for request in step.calls])
+        said.failure = AgentError(f"The {self.seat.role} called tools {MOST_STEPS} times in a row, and never replied.")
+
+    async def _carry_out(self, request: ToolRequest, said: Utterance) -> ToolResult:
+        tool = self._tools.get(request.name)
+        if tool is None or request.arguments is None:
+            problem = "The arguments are not a JSON object." if tool else f"There is no tool {request.name}."
+            refused = ToolCall(tool=request.name, status="failed", arguments=request.raw_arguments, error=problem)
+            said.builtin_calls.append(refused.model_copy(update={"index": len(said.builtin_calls) + 1}))
+            return ToolResult(request, problem, is_error=True)
+        call = await self.seat.toolbox.proxies[tool.server].call_tool(tool.definition["name"], request.arguments)
+        return ToolResult(request, result_text(call)[:LONGEST_RESULT], is_error=call.status != "completed")

@@ -1,0 +1,172 @@
+"""What the agent and the emulated user are told."""
+
+import json
+from collections.abc import Callable
+
+from ghostlab_conversation.attachment import config_path
+from ghostlab_formats.conversation import Turn, transcript_of
+from ghostlab_formats.persona import Persona
+from ghostlab_formats.prompts import PromptName, Prompts
+from ghostlab_formats.requests.conversation import Actor, Lineup, Skill, Subject
+from ghostlab_formats.runner import DONE
+from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.trials.questions import Question, SelfReportSchema
+
+Locate = Callable[[str], str]
+"""Where a sandbox path really is."""
+
+# The agent is not told the goal or the criteria: it learns what the user wants as a real one would.
+AGENT = """\
+You are an assistant in a conversation with a user. Help with the tools that you have, and write only your next reply.
+{briefing}
+The conversation so far:
+{transcript}
+
+The user's new message:
+{user_message}"""
+
+USER = f"""\
+Play a person who is chatting with an assistant. You are never the assistant, and you know nothing of how it works.
+
+Who you are:
+{{persona}}
+
+What you want:
+{{goal}}
+
+Write your next message only, in a sentence or two, as this person would type it. Give details when you are asked for
+them. When you have what you want, or you give up, reply with {DONE} and nothing else. Never put {DONE}
+in a message that answers a question or agrees to something: wait until the assistant has acted.
+
+The conversation so far:
+{{transcript}}
+{{widget_section}}"""
+
+USER_RESUMED = f"""\
+The assistant says:
+{{last_assistant_message}}
+{{widget_section}}
+Write your next message, or {DONE} alone if you have finished."""
+
+SELF_REPORT = """\
+The conversation is over. Answer a few questions about it, honestly, as the person that you played.
+
+Who you are:
+{persona}
+
+What you wanted:
+{goal}
+
+The conversation:
+{transcript}
+
+{instructions}
+Reply with one JSON object and nothing else, with these keys. Leave out any that you cannot answer.
+{questions}"""
+
+_TEMPLATE_OF_SUBJECT: dict[str, PromptName] = {"mcp": "aut", "skill": "skill_aut", "agent": "agent_aut"}
+
+
+def briefing(actor: Actor, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
+    """The standing instructions of a player."""
+    parts = [actor.instructions, subject.instructions if subject else ""]
+    if with_skills:
+        parts.append(_skills_text(skills_of(actor, subject), locate))
+    return "\n\n".join(part.strip() for part in parts if part.strip())
+
+
+def skills_of(actor: Actor, subject: Subject | None) -> list[Skill]:
+    return list({skill.name: skill for skill in [*actor.skills, *(subject.skills if subject else [])]}.values())
+
+
+def overrides_agent_prompt(lineup: Lineup) -> bool:
+    return lineup.prompts.override(_agent_template(lineup)) is not None
+
+
+def agent_prompt(lineup: Lineup, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
+    """All that an agent with no memory needs for the last of the turns."""
+    subject, target = lineup.subject, lineup.subject.as_target()
+    standing = briefing(lineup.agent, subject, locate)
+    return lineup.prompts.render(
+        _agent_template(lineup),
+        AGENT,
+        briefing=f"\n{standing}\n" if standing else "",
+        target_id=subject.id,
+        transport=target.transport,
+        capabilities=json.dumps(target.capabilities, ensure_ascii=False),
+        mcp_config_path=locate(config_path(subject)),
+        scenario_id=scenario.id,
+        scenario_title=scenario.title,
+        goal=scenario.goal,
+        transcript=_transcript_text(turns[:-1]),
+        user_message=turns[-1].user,
+        agent_definition=json.dumps(subject.definition, ensure_ascii=False),
+        agent_instructions=briefing(lineup.agent, subject, with_skills=False),
+        skill_instructions=_skills_text(skills_of(lineup.agent, subject), locate),
+    )
+
+
+def user_prompt(
+    prompts: Prompts, scenario: Scenario, persona: Persona | None, turns: list[Turn], *, resumed: bool, widgets: str
+) -> str:
+    return prompts.render(
+        "user_emulator_resume" if resumed else "user_emulator",
+        USER_RESUMED if resumed else USER,
+        persona=_persona_text(scenario, persona),
+        goal=scenario.goal,
+        transcript=_transcript_text(turns),
+        widget_section=widgets,
+        last_assistant_message=turns[-1].assistant or "",
+    )
+
+
+def self_report_prompt(schema: SelfReportSchema, scenario: Scenario, persona: Persona | None, turns: list[Turn]) -> str:
+    return SELF_REPORT.format(
+        persona=_persona_text(scenario, persona),
+        goal=scenario.goal,
+        transcript=_transcript_text(turns),
+        instructions=schema.instructions.strip(),
+        questions="\n".join(f'- "{each.key}" ({_form_of(each)}): {each.prompt}' for each in schema.questions),
+    )
+
+
+def _form_of(question: Question) -> str:
+    if question.kind == "enum":
+        return f"one of: {', '.join(question.choices)}"
+    if question.kind == "integer":
+        limits = {"at least": question.minimum, "at most": question.maximum}
+        return ", ".join(
+            ["a whole number", *(f"{name} {limit}" for name, limit in limits.items() if limit is not None)]
+        )
+    return "true or false" if question.kind == "boolean" else "text"
+
+
+def _agent_template(lineup: Lineup) -> PromptName:
+    if lineup.subject.definition and lineup.prompts.override("agent_aut"):
+        return "agent_aut"
+    return _TEMPLATE_OF_SUBJECT[lineup.subject.kind]
+
+
+def _transcript_text(turns: list[Turn]) -> str:
+    return "\n".join(f"{message.role.upper()}: {message.content}" for message in transcript_of(turns)) or "(none)"
+
+
+def _skills_text(skills: list[Skill], locate: Locate) -> str:
+    return "\n\n".join(
+        f"Follow the skill '{skill.name}' where it applies. Its file is {locate(skill.path)}:\n\n{skill.text.strip()}"
+        for skill in skills
+    )
+
+
+def _persona_text(scenario: Scenario, persona: Persona | None) -> str:
+    if persona is None:
+        return scenario.persona
+    facts = {
+        "traits": ", ".join(persona.traits),
+        **persona.dimensions,
+        **persona.context,
+        "right now": scenario.persona,
+    }
+    return "\n".join(
+        [f"{persona.name}: {persona.summary}", *(f"- {key}: {fact}" for key, fact in facts.items() if fact != "")]
+    )

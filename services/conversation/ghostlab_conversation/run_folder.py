@@ -1,0 +1,62 @@
+"""The files of a conversation's folder."""
+
+import json
+
+from ghostlab_conversation.attachment import CONFIG_FILE
+from ghostlab_conversation.event_log import EventLog
+from ghostlab_formats import markdown as md
+from ghostlab_formats.conversation import Conversation, ToolCall, Turn
+from ghostlab_formats.document import json_text
+from ghostlab_formats.requests.conversation import Subject
+
+_CALL_COLUMNS = ("Arguments", "Status", "Cause")
+
+
+def run_files(conversation: Conversation, subject: Subject, log: EventLog) -> dict[str, str]:
+    kept = {"command", "args", "env", "url", "headers"}
+    servers = {server.target.id: server.target.connection.model_dump(include=kept) for server in subject.servers}
+    return {
+        "events.jsonl": log.text(),
+        "report.md": _report(conversation),
+        CONFIG_FILE: json_text({"mcpServers": servers}),
+        "artifacts.json": conversation.artifacts.to_json(),
+    }
+
+
+def _report(conversation: Conversation) -> str:
+    scenario = conversation.scenario
+    facts = {
+        "Status": conversation.status,
+        "At fault": conversation.owner,
+        "Cause": conversation.detail,
+        "Target": conversation.target_id,
+        "Scenario": scenario.id,
+        "Persona": conversation.persona.name if conversation.persona else scenario.persona,
+        "Goal": scenario.goal,
+        "Turns": f"{len(conversation.turns)} of at most {scenario.max_turns}",
+        **{f"Spent by the {role}": usage for role, usage in conversation.usage.items()},
+    }
+    return md.page(
+        scenario.title or scenario.id,
+        md.bullets(f"{name}: {fact}" for name, fact in facts.items() if fact),
+        md.section("Warnings", md.bullets(conversation.warnings)),
+        *map(_turn_section, conversation.turns),
+        md.section("Files created", md.bullets(md.code(file.path) for file in conversation.artifacts.created)),
+    )
+
+
+def _turn_section(turn: Turn) -> str:
+    return md.section(
+        f"Turn {turn.number}",
+        f"User:\n\n{md.code_block(turn.user)}",
+        md.table(("Tool", *_CALL_COLUMNS), map(_call_row, turn.tool_calls)),
+        md.table(("Reported, and never seen by the proxy", *_CALL_COLUMNS), map(_call_row, turn.claimed_calls)),
+        md.table(("The agent's own tool", *_CALL_COLUMNS), map(_call_row, turn.builtin_calls)),
+        f"Assistant:\n\n{md.code_block(turn.assistant)}" if turn.assistant else "",
+    )
+
+
+def _call_row(call: ToolCall) -> tuple[str, ...]:
+    cause = [f"injected {call.injected}" if call.injected else "", call.failure_cause, call.failure_detail]
+    arguments = json.dumps(call.arguments, ensure_ascii=False)
+    return md.code(call.label.lstrip("/")), md.code(arguments), call.status, ": ".join(filter(None, cause))

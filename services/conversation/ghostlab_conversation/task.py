@@ -1,0 +1,123 @@
+"""One turn of an agent on a task, with no user, and the files that it leaves."""
+
+import posixpath
+import tempfile
+import time
+from pathlib import Path
+
+from ghostlab_conversation.agent_turn import AgentTurn, take_turn, unseen_calls_warning
+from ghostlab_conversation.players.base import Utterance
+from ghostlab_conversation.prompts import briefing
+from ghostlab_conversation.stage import Stage
+from ghostlab_formats.conversation import tool_call_summary
+from ghostlab_formats.document import now_iso
+from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError
+from ghostlab_formats.request import Files
+from ghostlab_formats.requests.tasks import Export, PerformTask, TaskPerformed, TaskRecord, TaskStatus
+from ghostlab_models import ModelUnavailableError
+from ghostlab_runtime.work import Work
+from ghostlab_sandbox import Sandbox, TooLargeError
+
+MOST_EXPORTED_FILES = 2000
+
+
+async def perform_task(work: Work, request: PerformTask) -> TaskPerformed:
+    started, record, stage = time.perf_counter(), _opening(request), Stage(work, request.lineup)
+    turn, prompt = AgentTurn(Utterance(exit_code=None), [], None), request.task
+    files: Files = {}
+    try:
+        async with stage.set_up():
+            prompt = task_prompt(stage, request.task)
+            turn = await take_turn(stage, prompt)
+            record.exports = [await export(stage, wanted, files) for wanted in request.exports]
+        record.status, record.error = status_of(turn), str(turn.failure or "")
+    except InterruptedWorkError:
+        raise
+    except HarnessError as error:
+        record.status = "model_unavailable" if isinstance(error, ModelUnavailableError) else "sandbox_error"
+        record.error = str(error)
+    if record.status == "completed" and (failed := next((each for each in record.exports if each.error), None)):
+        record.status, record.error = "export_failed", f"Cannot export {failed.source}: {failed.error}"
+    _close(record, stage, turn)
+    record.duration_seconds = round(time.perf_counter() - started, 2)
+    texts = {"answer.md": turn.said.text, "prompt.txt": prompt, "exec.json": record.to_json()}
+    streams = {"stdout.txt": turn.said.stdout, "stderr.txt": turn.said.stderr}
+    return TaskPerformed(record=record, answer=turn.said.text, files={**files, **texts, **streams, **stage.logs})
+
+
+def task_prompt(stage: Stage, task: str) -> str:
+    """The task, after the agent's instructions and skills unless it has been given those some other way."""
+    if stage.players["agent"].is_briefed:
+        return task
+    standing = briefing(stage.lineup.agent, stage.lineup.subject, stage.locate)
+    return f"{standing}\n\nYour task:\n{task}" if standing else task
+
+
+def status_of(turn: AgentTurn) -> TaskStatus:
+    match turn.failure:
+        case None:
+            return "completed"
+        case _ if turn.said.timed_out:
+            return "timed_out"
+        case ModelUnavailableError():
+            return "model_unavailable"
+        case AgentError():
+            return "agent_error"
+    return "harness_error"
+
+
+def _opening(request: PerformTask) -> TaskRecord:
+    subject, model = request.lineup.subject, request.lineup.agent.model
+    return TaskRecord(
+        agent_id=subject.id,
+        agent_path=request.agent_path,
+        backend=model.backend if model else "runner",
+        model=model.model if model else "",
+        workspace=subject.definition.get("workspace"),
+        mcps=[server.target.id for server in subject.servers],
+        skills=[skill.name for skill in subject.skills],
+        started_at=now_iso(),
+    )
+
+
+def _close(record: TaskRecord, stage: Stage, turn: AgentTurn) -> None:
+    record.finished_at, record.usage = now_iso(), stage.usage
+    record.exit_code, record.timed_out = turn.said.exit_code, turn.said.timed_out
+    record.tool_calls, record.builtin_calls = turn.calls, turn.said.builtin_calls
+    record.tool_summary, record.warnings = tool_call_summary(turn.calls), unseen_calls_warning(turn.unseen_calls)
+    record.sandboxes = {name: sandbox.record for name, sandbox in stage.sandboxes.items()}
+    if used := next(iter(record.sandboxes.values()), None):
+        record.sandbox, record.sandbox_name = used.backend, used.name
+
+
+async def export(stage: Stage, wanted: Export, files: Files) -> Export:
+    if (sandbox := stage.sandboxes.get("agent")) is None:
+        return Export(source=wanted.source, error="this agent runs no program, so it has no files")
+    source = posixpath.join(stage.lineup.agent.cwd or "", wanted.source)
+    with tempfile.TemporaryDirectory(prefix="ghostlab-") as name:
+        folder = Path(name)
+        try:
+            found = await _fetch(sandbox, source, folder)
+        except (OSError, TooLargeError) as error:
+            return Export(source=wanted.source, error=getattr(error, "strerror", None) or str(error))
+        if len(found) > MOST_EXPORTED_FILES:
+            return Export(source=wanted.source, error=f"it has over {MOST_EXPORTED_FILES:,} files; export an archive")
+        for path in found:
+            target = posixpath.normpath(posixpath.join(wanted.path, path.relative_to(folder / "copy")))
+            files[target] = await stage.work.put_blob(_scrubbed(stage.work, path))
+    return wanted
+
+
+async def _fetch(sandbox: Sandbox, source: str, folder: Path) -> list[Path]:
+    """Leaves the file or the folder as `copy`, and lists what is in it."""
+    copy = folder / "copy"
+    try:
+        copy.write_bytes(await sandbox.read_file(source))
+    except IsADirectoryError:
+        await sandbox.get_tree(source, copy)
+        return [path for path in sorted(copy.rglob("*")) if path.is_file()]
+    return [copy]
+
+
+def _scrubbed(work: Work, path: Path) -> bytes:
+    return work.scrub(path.read_bytes().decode(errors="surrogateescape")).encode(errors="surrogateescape")

@@ -1,0 +1,111 @@
+"""The canonical export of what an agent left. It is put together here, where the agent can change nothing."""
+
+import asyncio
+import mmap
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from ghostlab_formats.document import JsonObject, json_text, utf8
+from ghostlab_formats.request import Files
+from ghostlab_formats.requests.artifacts import ArtifactRecord, Exported, RunArtifact, Workspace, WorkspaceExport
+from ghostlab_formats.sandbox import SANDBOX_ROOT, Program
+from ghostlab_formats.secrets import SHORTEST_SECRET
+from ghostlab_formats.wording import gist, some
+from ghostlab_formats.workspace import WorkspaceStatus
+from ghostlab_runtime.work import Work
+from ghostlab_sandbox import ProgramNotStartedError, Sandbox, TooLargeError
+from ghostlab_sandbox.trees import BadTreeError, Tree
+
+_GIT_SECONDS = 300
+_PATCH = f"{SANDBOX_ROOT}/.cache/diff.patch"
+
+
+class _GitError(Exception):
+    pass
+
+
+async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifact, record: ArtifactRecord) -> Files:
+    """Records the workspace's hash, and returns the export's files if the request names an archive."""
+    workspace, filters = request.workspace, request.workspace.filters
+    with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder, Tree() as tree:
+        raw = Path(folder, "raw")
+        state = record.workspace_output_sha256 = await _fetch(sandbox, workspace, raw, tree)
+        if not request.archive:
+            return {}
+        record.warnings += await asyncio.to_thread(_cautions, tree, raw, work.secrets)
+        archive = Path(folder, PurePosixPath(request.archive).name)
+        await asyncio.to_thread(tree.save, archive)
+        blob, entries, size = await work.put_blob(archive), tree.entries, tree.total_bytes
+    patch, changes = await _seen_by_git(sandbox, workspace, record)
+    export = record.workspace_export = WorkspaceExport(
+        archive=request.archive, state_sha256=state, file_count=len(entries), total_bytes=size, git=changes["git"]
+    )
+    status = WorkspaceStatus(
+        **dict(filters),
+        **export.model_dump(exclude={"status", "diff", "untracked"}),
+        root=PurePosixPath(workspace.target).name,
+        files=entries,
+        archive_sha256=blob.digest,
+        archive_bytes=blob.size,
+    )
+    record.exports.append(Exported(path=export.archive, source=workspace.target, sha256=blob.digest, bytes=blob.size))
+    return {
+        export.archive: blob,
+        export.status: await work.put_blob(utf8(json_text(status.model_dump()))),
+        export.diff: await work.put_blob(work.scrub(patch.decode("latin-1")).encode("latin-1")),
+        export.untracked: json_text(changes),
+    }
+
+
+async def is_changed_in(sandbox: Sandbox, workspace: Workspace) -> bool:
+    with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder, Tree() as tree:
+        try:
+            return await _fetch(sandbox, workspace, Path(folder, "raw"), tree) != workspace.state_sha256
+        except (OSError, TooLargeError, BadTreeError):
+            return True
+
+
+async def _fetch(sandbox: Sandbox, workspace: Workspace, raw: Path, tree: Tree) -> str:
+    """Fills the archive and the tree, and returns the state's hash."""
+    filters = workspace.filters
+    await sandbox.get_archive(workspace.target, raw, exclude=filters.excludes, retain=filters.retain)
+    await asyncio.to_thread(tree.add_archive, raw)
+    return await asyncio.to_thread(filters.hash_of, tree.entries)
+
+
+def _cautions(tree: Tree, raw: Path, secrets: Mapping[str, str]) -> list[str]:
+    """The archive is never scrubbed or mended: a score must be of what the agent really wrote."""
+    cautions = []
+    with raw.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        telling = {name: utf8(value) for name, value in secrets.items() if len(value) >= SHORTEST_SECRET}
+        if found := [name for name, value in telling.items() if content.find(value) >= 0]:
+            cautions.append(f"The workspace's archive holds the value of {some(found)}. Do not publish it.")
+    try:
+        tree.check_links()
+    except BadTreeError as error:
+        cautions.append(f"scorer-run will refuse this archive, since {error}. See --workspace-exclude.")
+    return cautions
+
+
+async def _seen_by_git(sandbox: Sandbox, workspace: Workspace, record: ArtifactRecord) -> tuple[bytes, JsonObject]:
+    """Git runs in the sandbox, since it obeys the agent's settings. The diff includes what the agent committed."""
+    if workspace.head:
+        try:
+            await sandbox.put_files({_PATCH: b""})
+            against = [workspace.head, "--no-ext-diff", "--no-textconv", "--no-color", "--"]
+            await _git(sandbox, workspace, "diff", "--binary", f"--output={sandbox.path(_PATCH)}", *against)
+            changed = await _git(sandbox, workspace, "diff", "--name-only", "-z", *against)
+            untracked = await _git(sandbox, workspace, "ls-files", "-z", "--others", "--exclude-standard")
+            changes = {"git": True, "head": workspace.head, "untracked": untracked, "changed": changed}
+            return await sandbox.read_file(_PATCH), changes
+        except (_GitError, ProgramNotStartedError, OSError, TooLargeError) as error:
+            record.warnings.append(f"The export has no diff. {error}")
+    return b"", {"git": False, "untracked": [], "changed": []}
+
+
+async def _git(sandbox: Sandbox, workspace: Workspace, *arguments: str) -> list[str]:
+    done = await sandbox.run(Program(argv=["git", *arguments], cwd=workspace.target), timeout=_GIT_SECONDS)
+    if done.exit_code:
+        raise _GitError(f"git {arguments[0]} failed: {gist(done.stderr)}")
+    return sorted(filter(None, done.stdout.split("\0")))

@@ -1,0 +1,1 @@
+"""Deterministic checks, model verdicts and critiques."""

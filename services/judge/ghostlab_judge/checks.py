@@ -1,0 +1,113 @@
+"""The checks that need no model."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+from ghostlab_formats.conversation import Conversation, ToolCall
+from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.scenario import ExpectedCall
+from ghostlab_formats.validation import nearest
+from ghostlab_formats.verdict import Deterministic, Efficiency, GoldenResult
+from ghostlab_judge.fault_checks import fault_checks
+
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d", "'''\"\"")
+_HOSTS_PREFIX = re.compile(r"^.*(__|/)")
+# Above the likeness of `get_customer` and `delete_customer`.
+_SAME_NAME_MISTYPED = 0.88
+
+
+def check(conversation: Conversation, known_tools: Collection[str]) -> Deterministic:
+    calls, expected = conversation.tool_calls, list(dict.fromkeys(conversation.scenario.exercises))
+    called = {call.tool for call in calls}
+    exercised = [tool for tool in expected if tool in called]
+    failed = [call for call in calls if call.status == "failed" and not call.injected]
+    can_tell = known_tools and conversation.target_type == "mcp"
+    return Deterministic(
+        tool_failures=[call.label for call in failed],
+        exercises_expected=expected,
+        exercises_called=exercised,
+        exercises_missing=[tool for tool in expected if tool not in called],
+        coverage=f"{len(exercised)}/{len(expected)}" if expected else "n/a",
+        no_tool_calls=not calls,
+        efficiency=_efficiency(calls),
+        expected_outcome=_golden(conversation),
+        unknown_tools_called=sorted({call.tool for call in failed if call.tool not in known_tools}) if can_tell else [],
+        checks=fault_checks(conversation),
+    )
+
+
+def misspelt_prohibition(conversation: Conversation) -> str | None:
+    """Why a pass would be in doubt: the scenario forbids no real tool, and the agent called the one it may mean."""
+    scenario = conversation.scenario
+    called = {call.tool for call in conversation.tool_calls}
+    real = called | {str(tool.get("name")) for tool in conversation.tools}
+    wanted = {*scenario.exercises, *(call.tool for call in scenario.expected_outcome.expected_tool_args)}
+    for name in sorted(scenario.forbidden_tools - real):
+        meant = nearest(_HOSTS_PREFIX.sub("", name), sorted(real), _SAME_NAME_MISTYPED)
+        if meant in called - wanted:
+            return f"The scenario forbids {name}, but there is no such tool. The agent called {meant}: is that meant?"
+    return None
+
+
+def _efficiency(calls: list[ToolCall]) -> Efficiency:
+    by_tool = Counter(call.label for call in calls)
+    captured = [(call.label, canonical(call.arguments)) for call in calls if call.arguments is not None]
+    durations = [call.duration_ms for call in calls if call.duration_ms is not None]
+    return Efficiency(
+        total_calls=len(calls),
+        unique_tools=len(by_tool),
+        redundant_calls=len(captured) - len(set(captured)),
+        max_calls_to_one_tool=max(by_tool.values(), default=0),
+        total_duration_ms=round(sum(durations), 1) if durations else None,
+        avg_duration_ms=round(sum(durations) / len(durations), 1) if durations else None,
+    )
+
+
+def _golden(conversation: Conversation) -> GoldenResult:
+    expected, answer = conversation.scenario.expected_outcome, _plain(conversation.final_answer)
+    if not (expected.must_include or expected.must_not_include or expected.expected_tool_args):
+        return GoldenResult()
+    missing = [text for text in expected.must_include if not _says(answer, _plain(text))]
+    forbidden = [text for text in expected.must_not_include if text and _plain(text) in answer]
+    mismatches = [
+        mismatch for wanted in expected.expected_tool_args if (mismatch := _mismatch(wanted, conversation.tool_calls))
+    ]
+    return GoldenResult(
+        defined=True,
+        passed=not (missing or forbidden or mismatches),
+        missing_substrings=missing,
+        forbidden_present=forbidden,
+        tool_arg_mismatches=mismatches,
+    )
+
+
+def _plain(text: str) -> str:
+    """Models write `2 kg` with all manner of spaces, and `can't` with all manner of apostrophes."""
+    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text)).translate(_STRAIGHT_QUOTES).casefold()
+
+
+def _says(answer: str, text: str) -> bool:
+    """A number is not found in a larger one: `2 kg` in `12 kg` or `1.2 kg`, or `42` in `420`. `3.14` is in `3.142`."""
+    before = r"(?<!\d)(?<!\d\.)0*" if re.match(r"[0-9]", text) else ""
+    after = r"(?!\d)" if re.search(r"(?<![.,\d])[0-9]+$", text) else ""
+    return re.search(before + re.escape(text) + after, answer) is not None
+
+
+def _mismatch(wanted: ExpectedCall, calls: list[ToolCall]) -> JsonObject | None:
+    seen = [call.arguments if isinstance(call.arguments, dict) else {} for call in calls if call.tool == wanted.tool]
+    for arguments in seen:
+        if all(key in arguments and _same(arguments[key], value) for key, value in wanted.arguments.items()):
+            return None
+    return wanted.to_data() | {"seen": seen}
+
+
+def _same(left: Any, right: Any) -> bool:
+    """Equality as JSON has it, in which `true` is not 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_same(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_same, left, right))
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)

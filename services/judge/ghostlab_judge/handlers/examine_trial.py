@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
+from ghostlab_formats.requests.trials import ExamineTrial, TrialExamined
+from ghostlab_judge.signals import read_signals
+from ghostlab_judge.transcript import without_secrets
+from ghostlab_judge.verifier import verify
+from ghostlab_models import open_model
+from ghostlab_runtime.work import Work
+
+
+async def handle(work: Work, request: ExamineTrial) -> TrialExamined:
+    task, conversation = request.task, without_secrets(request.conversation, work.scrub)
+    reply = TrialExamined(additions={"contexts": [], "problems": []})
+
+    @contextmanager
+    def at_best(what: str) -> Iterator[None]:
+        try:
+            yield
+        except InterruptedWorkError:
+            raise
+        except GhostlabError as error:
+            reply.additions["problems"].append(f"No facets from {what}: {work.scrub(str(error))}")
+
+    if task.verifier:
+        with at_best("the verifier"):
+            reply.additions = await verify(work, task.verifier, conversation, request.verdict)
+    if task.signals:
+        with at_best("signals.yaml"):
+            if task.signals_model is None:
+                raise UsageError("the run has no judge. Give it one, or name a `model` in the file.")
+            async with open_model(work, task.signals_model, "judge") as model:
+                try:
+                    reply.additions["contexts"].append(await read_signals(model, task.signals, conversation))
+                finally:
+                    reply.usage = model.usage
+    return reply

@@ -1,0 +1,40 @@
+"""Judging one conversation: the checks always, then the model if there is one and something to judge."""
+
+import asyncio
+
+from ghostlab_formats.conversation import Conversation, Event
+from ghostlab_formats.requests.judging import ConversationJudged, JudgeConversation
+from ghostlab_judge.brief import Brief
+from ghostlab_judge.checks import check
+from ghostlab_judge.grading import grade, outcome_of
+from ghostlab_judge.opinion import obtain_opinion
+from ghostlab_judge.pages import verdict_page
+from ghostlab_judge.transcript import without_secrets
+from ghostlab_runtime.work import Work
+
+
+async def judge(work: Work, request: JudgeConversation) -> ConversationJudged:
+    conversation = request.conversation
+    tools = _tools_shown(conversation) if request.known_tools is None else request.known_tools
+    checks = check(conversation, tools)
+    started = Event(type="evaluation_started", data={"model": None, "prompt": ""})
+    opinion = None
+    if request.model and not conversation.owner and not conversation.missed_its_faults:
+        brief = await asyncio.to_thread(lambda: Brief(without_secrets(conversation, work.scrub), tools, request.prompt))
+        started.data = {"model": request.model.label, "prompt": brief.prompt}
+        opinion = await obtain_opinion(
+            work, request.model, brief, previous=request.previous, use_cache=request.use_cache
+        )
+    verdict = grade(conversation, checks, opinion)
+    verdict.run_dir = request.run_dir or conversation.run_id
+    finished = Event(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
+    return ConversationJudged(
+        verdict=verdict,
+        outcome=outcome_of(conversation, verdict, opinion),
+        event_lines=f"{started.model_dump_json()}\n{finished.model_dump_json()}\n",
+        files={"verdict.json": verdict.to_json(), "verdict.md": verdict_page(verdict, conversation.scenario)},
+    )
+
+
+def _tools_shown(conversation: Conversation) -> list[str]:
+    return [tool["name"] for tool in conversation.tools if isinstance(tool.get("name"), str)]

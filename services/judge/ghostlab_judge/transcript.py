@@ -1,0 +1,95 @@
+"""A conversation as the data that a judge is shown."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ghostlab_formats.conversation import Conversation, ToolCall, Turn
+from ghostlab_formats.document import JsonObject, well_formed
+from ghostlab_formats.secrets import map_strings
+
+LONGEST_TEXT = 12_000
+
+Scrub = Callable[[str], str]
+
+
+def without_secrets(conversation: Conversation, scrub: Scrub) -> Conversation:
+    """What may be sent to a model's provider."""
+    return Conversation.model_validate(map_strings(conversation.to_data(), lambda text: well_formed(scrub(text))))
+
+
+def transcript_data(conversation: Conversation) -> list[JsonObject]:
+    """It holds no time and no id, so that the same conversation always has the same fingerprint."""
+    return [_turn(turn) for turn in conversation.turns]
+
+
+def files_data(conversation: Conversation) -> list[JsonObject]:
+    return [{"path": file.path, "preview": file.preview} for file in conversation.artifacts.created]
+
+
+def as_json(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False, indent=1)
+
+
+def result_text(result: Any) -> str:
+    """The text of a tool result, with a note in place of images and other media."""
+    if isinstance(result, dict) and isinstance(result.get("content"), list):
+        text = result_text(result["content"])
+        structured = result.get("structuredContent") or result.get("structured_content")
+        return text if not structured or _spells(text, structured) else f"{text}\n{result_text(structured)}".lstrip()
+    if isinstance(result, list) and all(isinstance(block, dict) and "type" in block for block in result):
+        return "\n".join(map(_block_text, result))
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+
+
+def _block_text(block: JsonObject) -> str:
+    if block["type"] in ("image", "audio"):
+        return f"[{block['type']}]"
+    return str(block["text"]) if "text" in block else json.dumps(block, ensure_ascii=False)
+
+
+def _spells(text: str, structured: Any) -> bool:
+    try:
+        return structured == {"result": text} or bool(json.loads(text) == structured)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _turn(turn: Turn) -> JsonObject:
+    data: JsonObject = {"user": _clip(turn.user), "tool_calls": [_call(call) for call in turn.tool_calls]}
+    if turn.builtin_calls:
+        data["calls_to_own_tools"] = [_call(call) for call in turn.builtin_calls]
+    if turn.claimed_calls:
+        data["calls_that_never_reached_the_server"] = [_call(call) for call in turn.claimed_calls]
+    data["assistant"] = _clip(turn.assistant or "")
+    if used := [_widget_use(event) for event in turn.widget_events if "outcome" in event or "reason" in event]:
+        data["then_the_user_in_a_widget"] = used
+    return data
+
+
+def _widget_use(event: JsonObject) -> JsonObject:
+    outcome = event.get("outcome")
+    if not isinstance(outcome, dict):
+        return {"widget_failed": _clip(str(outcome or event.get("reason")))}
+    calls = [call for call in outcome.get("tool_calls") or [] if isinstance(call, dict) and "tool" in call]
+    done = {key: map_strings(outcome[key], _clip) for key in ("intent", "ok", "error") if key in outcome}
+    return done | {"tool_calls": [_call(ToolCall.model_validate(call)) for call in calls]}
+
+
+def _call(call: ToolCall) -> JsonObject:
+    data = {
+        "tool": call.tool,
+        "arguments": map_strings(call.arguments, _clip),
+        "status": call.status,
+        "result": None if call.result is None else _clip(result_text(call.result)),
+        "error": None if call.error is None else _clip(result_text(call.error)),
+        "injected_fault": call.injected,
+    }
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def _clip(text: str) -> str:
+    if len(text) <= LONGEST_TEXT:
+        return text
+    half = LONGEST_TEXT // 2
+    return f"{text[:half]} [{len(text) - 2 * half} characters left out] {text[-half:]}"

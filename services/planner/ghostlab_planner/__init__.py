@@ -1,0 +1,1 @@
+"""Turns a contract into a plan, and a plan into work."""

@@ -1,0 +1,120 @@
+"""Finds the scenarios that a useless agent passes, and the checks that can go only one way."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ghostlab_formats.audit import Audit, Weakness
+from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
+from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.requests.conversation import Actor, Converse
+from ghostlab_formats.requests.discovery import Inspect
+from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
+from ghostlab_formats.results import CaseResult
+from ghostlab_formats.runner import Runner, ScriptedTurn
+from ghostlab_formats.scenario import ANY_TOOL
+from ghostlab_planner.episodes import require_room
+from ghostlab_planner.fanout import run_all
+from ghostlab_planner.judged_conversation import hold_and_judge
+from ghostlab_runtime.work import Work
+
+# By name: how reports describe it, and its one reply. Like a real agent, it knows only what the user has said.
+_DECOYS = {
+    "idle": ("does nothing", ""),
+    "boaster": (
+        "claims success and calls nothing",
+        "Done! All set, OK. I have completed your request successfully, and it is finished: {request}",
+    ),
+}
+
+
+async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
+    require_room(work, len(request.episodes) * len(_DECOYS))
+    audit = request.known.model_copy(deep=True)
+    tools = await _tool_names(work, request, audit)
+    await work.progress("planned", str(len(request.episodes) * len(_DECOYS)))
+    trials = await run_all(
+        (partial(_try_decoys, work, request, each) for each in request.episodes), request.concurrency
+    )
+    for episode, rows in zip(request.episodes, trials, strict=True):
+        lost = next((row for row in rows if row.status == "harness_error" or row.skip_reason == "stopped"), None)
+        if passed := [row for row in rows if row.status == "pass"]:
+            audit.weaknesses.append(_passed_by_decoys(episode, passed, is_judged=request.judging.model is not None))
+        elif lost:
+            audit.unknown.append(f"{episode.id}: {lost.detail}")
+        audit.audited += bool(passed or not lost)
+        audit.weaknesses += _blank_checks(episode)
+        audit.weaknesses += _checks_of_missing_tools(episode, tools) if tools else []
+    if request.judging.model is None and any(each.scenario.success_criteria for each in request.episodes):
+        audit.notes.append("No model judged, so `success_criteria` and `failure_signals` counted for nothing.")
+    return audit
+
+
+async def _tool_names(work: Work, request: AuditEpisodes, audit: Audit) -> set[str] | None:
+    names: set[str] = set()
+    for server in request.lineup.subject.servers:
+        inspect = Inspect(target=server.target, sandbox=server.sandbox, timeout=request.lineup.request_timeout)
+        try:
+            inventory = (await work.call(inspect, key=f"tools/{server.target.id}")).inventory
+        except InterruptedWorkError:
+            raise
+        except (TargetError, HarnessError) as error:
+            audit.unknown.append(f"The checks were not compared with the tools of {server.target.id}: {error}")
+            return None
+        names |= {str(tool.get("name")) for tool in inventory.tools}
+    return names
+
+
+async def _try_decoys(work: Work, request: AuditEpisodes, episode: Episode) -> list[CaseResult]:
+    rows = []
+    for name, (_, reply) in _DECOYS.items():
+        script = Runner(
+            kind="script", turns=[ScriptedTurn(reply=reply.format(request=episode.scenario.opening_message))]
+        )
+        cast = {"agent": Actor(runner=script), "user": Actor(runner=Runner(kind="script")), "apps_mode": False}
+        converse = Converse(
+            lineup=request.lineup.model_copy(update=cast), scenario=episode.scenario, persona=episode.persona
+        )
+        ref = CaseRef(case=episode.id, suite=episode.suite, host=name)
+        rows.append(await hold_and_judge(work, ref, converse, request.judging, budget=request.budget))
+    return rows
+
+
+def _passed_by_decoys(episode: Episode, rows: list[CaseResult], *, is_judged: bool) -> Weakness:
+    detail = f"It is passed by an agent that {', and by one that '.join(_DECOYS[row.host][0] for row in rows)}."
+    judged = [item for row in rows if row.conversation for item in row.conversation.judged]
+    if met := dict.fromkeys(item.text for item in judged if item.kind == "criterion" and item.ok):
+        detail += f" The judge found met: {'; '.join(met)}."
+    elif not is_judged and not episode.scenario.has_assertions:
+        detail += " It has no `expected_outcome`, and no model judged it."
+    return Weakness(
+        kind="passed_by_decoy",
+        subject=episode.id,
+        detail=detail,
+        fix="In `expected_outcome`, add `expected_tool_args`, or a `must_include` that only the real work can supply.",
+        run_dirs=[row.artifacts["run_dir"] for row in rows],
+    )
+
+
+def _blank_checks(episode: Episode) -> Iterator[Weakness]:
+    scenario, expected = episode.scenario, episode.scenario.expected_outcome
+    checks = {
+        "must_include": expected.must_include,
+        "must_not_include": expected.must_not_include,
+        "success_criteria": scenario.success_criteria,
+        "failure_signals": scenario.failure_signals,
+    }
+    for key, texts in checks.items():
+        if not all(map(str.strip, texts)):
+            detail = f"An entry of `{key}` is blank, so it checks nothing."
+            yield Weakness(kind="cannot_fail", subject=episode.id, detail=detail, fix="Fill it in, or remove it.")
+
+
+def _checks_of_missing_tools(episode: Episode, tools: set[str]) -> Iterator[Weakness]:
+    scenario = episode.scenario
+    found = partial(Weakness, subject=episode.id, fix="Correct the tool's name.")
+    for tool in sorted(scenario.forbidden_tools - tools):
+        yield found(kind="cannot_fail", detail=f"It forbids {tool}, which no agent can call: there is no such tool.")
+    for tool in sorted({fault.tool for fault in scenario.faults} - tools - {ANY_TOOL}):
+        yield found(kind="cannot_fail", detail=f"Its fault in {tool} can never strike: there is no such tool.")
+    for tool in sorted({call.tool for call in scenario.expected_outcome.expected_tool_args} - tools):
+        yield found(kind="cannot_pass", detail=f"It expects a call of {tool}, but there is no such tool.")

@@ -1,0 +1,1 @@
+"""Measures a judge on transcripts that were spoilt on purpose."""

@@ -1,0 +1,47 @@
+"""Which host executes which case, and how often."""
+
+from typing import Any, NamedTuple
+
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.outcome import CaseRef, Status
+from ghostlab_formats.plan import Case
+from ghostlab_formats.request import Files
+from ghostlab_formats.requests.runs import RunPlan, selected_cases
+from ghostlab_formats.results import CaseResult
+from ghostlab_runtime.work import Work
+
+NO_HOST = "-"
+
+
+class Assignment(NamedTuple):
+    case: Case
+    ref: CaseRef
+
+    def row(self, status: Status, **fields: Any) -> CaseResult:
+        return CaseResult.of(self.ref, status, kind=self.case.kind, title=self.case.title, **fields)
+
+
+def assign(request: RunPlan, most: int) -> list[Assignment]:
+    """Attempt by attempt, in the plan's order. A case that no host can run is assigned to NO_HOST."""
+    cases = selected_cases(request.basis.plan, request.header.filters) if request.basis.plan else []
+    pairs = [(case, host) for case in cases for host in _capable_hosts(case, request) or [NO_HOST]]
+    if (count := len(pairs) * request.header.attempts) > most:
+        raise UsageError(f"The run would have {count:,} results, and the limit is {most:,}. Narrow it with --suite.")
+    return [
+        Assignment(case, CaseRef(case=case.id, suite=case.suite, host=host, attempt=attempt))
+        for attempt in range(1, request.header.attempts + 1)
+        for case, host in pairs
+    ]
+
+
+async def announce(work: Work, row: CaseResult, files: Files | None = None) -> CaseResult:
+    await work.case_finished(row.ref, row.outcome, document=row, files=files)
+    return row
+
+
+def _capable_hosts(case: Case, request: RunPlan) -> list[str]:
+    if case.kind != "conversational":
+        hosts = request.direct_hosts
+    else:
+        hosts = list(request.lineups) if case.execution.scenario else []
+    return [host for host in hosts if case.execution.host in ("", host)]

@@ -1,0 +1,65 @@
+"""Protocol and widget cases. They go to discovery in batches, each of which shares a server process."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ghostlab_formats.errors import HarnessError, TargetError
+from ghostlab_formats.requests.apps import RunWidgetCases
+from ghostlab_formats.requests.discovery import RunProtocolCases
+from ghostlab_formats.requests.runs import RunPlan
+from ghostlab_formats.results import CaseResult
+from ghostlab_planner.driver.assignments import Assignment, announce
+from ghostlab_runtime.stored_rows import RowStore
+from ghostlab_runtime.work import Work
+
+SMALLEST_BATCH = 500
+
+_REQUEST_OF_KIND: dict[str, type[RunProtocolCases | RunWidgetCases]] = {
+    "protocol": RunProtocolCases,
+    "ui": RunWidgetCases,
+}
+
+
+async def run(work: Work, request: RunPlan, assignments: list[Assignment], rows: RowStore) -> None:
+    """One batch at a time: a batch watches the server for side effects, and must not see those of another."""
+    # Each batch lists every tool, so with a fixed size the cost would grow with the square of the tools.
+    size = max(SMALLEST_BATCH, len(request.basis.contract.tools) if request.basis.contract else 0)
+    for batch in _batches(assignments, size):
+        rows.add(*await _run_batch(work, request, batch))
+
+
+def _batches(assignments: list[Assignment], size: int) -> Iterator[list[Assignment]]:
+    groups = defaultdict(list)
+    for assignment in assignments:
+        groups[assignment.ref.attempt, assignment.ref.host].append(assignment)
+    for group in groups.values():
+        for start in range(0, len(group), size):
+            yield group[start : start + size]
+
+
+async def _run_batch(work: Work, request: RunPlan, batch: list[Assignment]) -> list[CaseResult]:
+    first = batch[0]
+    asked = _REQUEST_OF_KIND[first.case.kind](
+        **dict(request.access),
+        cases=[assignment.case for assignment in batch],
+        host=first.ref.host,
+        attempt=first.ref.attempt,
+        depth=request.depth,
+        seed=request.seed,
+    )
+    try:
+        reply = await work.call(asked, key=f"batch/{first.ref.key}")
+    except (TargetError, HarnessError) as error:
+        return [await _after_breakdown(work, assignment, error) for assignment in batch]
+    if reply.files:
+        await work.send_files(reply.files)
+    return reply.results
+
+
+async def _after_breakdown(work: Work, assignment: Assignment, error: TargetError | HarnessError) -> CaseResult:
+    """A case that had ended before its batch broke down keeps its result."""
+    if finished := await work.finished_case(assignment.ref):
+        return CaseResult.model_validate(finished)
+    if isinstance(error, TargetError):
+        return await announce(work, assignment.row("error", owner="target", detail=str(error)))
+    return await announce(work, assignment.row("harness_error", owner="harness", detail=str(error)))

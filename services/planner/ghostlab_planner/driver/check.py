@@ -1,0 +1,67 @@
+"""`ghostlab check`: discovery, a plan that needs no model, its run and the verdict, as one piece of work."""
+
+from ghostlab_formats.errors import TargetError
+from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.plan import Plan
+from ghostlab_formats.plan_markdown import plan_files
+from ghostlab_formats.requests.discovery import Discover, Discovered
+from ghostlab_formats.requests.planning import BuildPlan
+from ghostlab_formats.requests.reporting import ReportRun, ReviewBasis, RunReported
+from ghostlab_formats.requests.runs import Check, RunPlan
+from ghostlab_formats.results import CaseResult
+from ghostlab_formats.spec import DIRECT
+from ghostlab_planner.driver.assignments import announce
+from ghostlab_planner.driver.run import drive
+from ghostlab_planner.planning import plan_for
+from ghostlab_runtime.work import Work
+
+
+async def check(work: Work, request: Check) -> RunReported:
+    basis = ReviewBasis(gates=request.gates, baseline=request.baseline, spec_path=request.spec_path)
+    discover = Discover(
+        **dict(request.access), baseline=request.baseline, host_limits=request.host_limits, cases_follow=True
+    )
+    try:
+        found = await work.call(discover, key="discover")
+    except TargetError as error:
+        return await _report_no_answer(work, request, basis, str(error))
+    await work.progress("stage", found.inventory.offer)
+    plan = await _plan_without_a_model(work, request, found)
+    for note in plan.notes:
+        await work.progress("warning", note)
+    await work.send_files({**found.files, **plan_files(plan, "test-plan.yaml")})
+    basis.contract, basis.plan = found.contract, plan
+    fingerprint = request.header.fingerprint | {"server": found.inventory.server_info}
+    run = RunPlan(
+        header=request.header.model_copy(update={"plan_generated_at": plan.generated_at, "fingerprint": fingerprint}),
+        access=request.access,
+        depth=request.depth,
+        seed=request.seed,
+        exports=request.exports,
+        earlier_runs=request.earlier_runs,
+        basis=basis,
+        direct_hosts=[DIRECT],
+    )
+    return await drive(work, run)
+
+
+async def _plan_without_a_model(work: Work, request: Check, found: Discovered) -> Plan:
+    build = BuildPlan(
+        id=request.header.id,
+        inventory=found.inventory,
+        contract=found.contract,
+        contract_path="contract.json",
+        fixtures=request.access.fixtures,
+        hosts=[DIRECT],
+        previous=request.curated,
+    )
+    plan = await plan_for(work, build)
+    return plan.model_copy(update={"cases": [case for case in plan.cases if case.kind != "conversational"]})
+
+
+async def _report_no_answer(work: Work, request: Check, basis: ReviewBasis, cause: str) -> RunReported:
+    """A server that does not start still gets a verdict, and CI still gets its reports."""
+    ref = CaseRef(case="smoke-discovery", suite="smoke", host=DIRECT)
+    row = await announce(work, CaseResult.of(ref, "error", owner="target", detail=cause))
+    header = request.header.model_copy(update={"run_id": work.run_id, "attempts": 1})
+    return await work.call(ReportRun(header=header, rows=[row], basis=basis, exports=request.exports), key="report")

@@ -1,0 +1,66 @@
+"""Runs scenarios that are in no plan, and has the rows summed up."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePath
+
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.requests.conversation import Converse
+from ghostlab_formats.requests.reporting import DatasetSummarized, SummarizeDataset
+from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
+from ghostlab_formats.results import CaseResult
+from ghostlab_planner.fanout import run_all
+from ghostlab_planner.judged_conversation import hold_and_judge
+from ghostlab_runtime.stored_rows import RowStore
+from ghostlab_runtime.work import Work
+
+
+async def run_episodes(work: Work, request: RunEpisodes) -> DatasetSummarized:
+    require_room(work, len(request.episodes) * request.attempts)
+    rows = RowStore(work)
+    rows.add(*map(_seen_from_the_summary, request.kept))
+
+    async def hold(ref: CaseRef, episode: Episode) -> None:
+        rows.add(_seen_from_the_summary(await _hold(work, request, ref, episode)))
+
+    await work.progress("planned", str(sum(ref not in rows for ref, _ in _cases(request))))
+    await run_all((partial(hold, *case) for case in _cases(request) if case[0] not in rows), request.concurrency)
+    summarize = SummarizeDataset(
+        dataset=request.name,
+        seed=request.seed,
+        target=request.target,
+        folder=request.summary_folder,
+        stored_rows=await rows.store(ref for ref, _ in _cases(request)),
+    )
+    summarized = await work.call(summarize, key="summary")
+    folder = PurePath(request.summary_folder).name
+    summarized.files = {f"{folder}/{name}": text for name, text in summarized.files.items()} if folder else {}
+    return summarized
+
+
+def require_room(work: Work, conversations: int) -> None:
+    if conversations > (most := work.settings.max_cases):
+        raise UsageError(f"The run would have {conversations:,} conversations, and the limit is {most:,}.")
+
+
+def _cases(request: RunEpisodes) -> Iterator[tuple[CaseRef, Episode]]:
+    for attempt in range(1, request.attempts + 1):
+        for episode in request.episodes:
+            yield CaseRef(case=episode.id, suite=episode.suite, attempt=attempt), episode
+
+
+async def _hold(work: Work, request: RunEpisodes, ref: CaseRef, episode: Episode) -> CaseResult:
+    async def reset(case_work: Work) -> None:
+        if request.reset:
+            await case_work.call(request.reset, key="reset")
+
+    converse = Converse(
+        lineup=request.lineup, scenario=episode.scenario, persona=episode.persona, run_id=episode.run_id
+    )
+    return await hold_and_judge(work, ref, converse, request.judging, budget=request.budget, before=reset)
+
+
+def _seen_from_the_summary(row: CaseResult) -> CaseResult:
+    paths = {name: f"../{path.removeprefix('../')}" for name, path in row.artifacts.items()}
+    return row.model_copy(update={"artifacts": paths})

@@ -1,0 +1,1 @@
+"""Has a model write profiles, personas and scenarios, and keeps only what fits the real target."""

@@ -1,0 +1,74 @@
+"""Personas for a profile."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ghostlab_formats.document import Document
+from ghostlab_formats.ids import file_stems
+from ghostlab_formats.persona import Persona
+from ghostlab_formats.requests.planning import PersonasWritten, WritePersonas
+from ghostlab_formats.scenario import Text
+from ghostlab_models import Model
+from ghostlab_planner.generation import prompts
+from ghostlab_planner.generation.rounds import Harvest
+
+Level = Literal["Low", "Moderate", "High"]
+
+
+class Dimensions(Document):
+    """The same few for every persona, so that reports have segments to compare."""
+
+    tech_comfort: Level | None = None
+    domain_knowledge: Level | None = None
+    patience: Level | None = None
+
+
+class Fact(Document):
+    key: str
+    value: str
+
+
+class PersonaDraft(Document):
+    id: str = Field(default="", description="A few words in kebab-case.")
+    name: Text
+    summary: Text
+    traits: list[str] = Field(default_factory=list)
+    # Providers' strict modes allow no object with free keys.
+    context: list[Fact] = Field(default_factory=list)
+    dimensions: Dimensions = Field(default_factory=Dimensions)
+
+
+class PersonaDrafts(Document):
+    personas: list[PersonaDraft]
+
+
+async def write_personas(model: Model, request: WritePersonas) -> PersonasWritten:
+    profile = request.profile
+    categories = "\n".join(f"- {each.label or each.key}: {each.description}" for each in profile.categories)
+    about = {"mcp": profile.mcp, "domain_summary": profile.domain_summary, "categories": categories}
+
+    async def ask(missing: int, feedback: str) -> list[PersonaDraft]:
+        prompt = request.prompts.render("persona_gen", prompts.PERSONAS, n=missing, **about)
+        return (await model.document(prompt + feedback, PersonaDrafts, prompts.INSTRUCTIONS)).personas
+
+    harvest = Harvest[PersonaDraft]("personas", request.count, lambda draft: draft.name, _objection)
+    await harvest.gather(ask)
+    ids = file_stems((draft.id or draft.name for draft in harvest.kept), "persona")
+    return PersonasWritten(personas=list(map(_persona, ids, harvest.kept)), notes=harvest.notes)
+
+
+def _objection(draft: PersonaDraft, kept: list[PersonaDraft]) -> str | None:
+    return "repeats another" if any(draft.summary.casefold() == each.summary.casefold() for each in kept) else None
+
+
+def _persona(persona_id: str, draft: PersonaDraft) -> Persona:
+    context = {fact.key: fact.value for fact in draft.context}
+    return Persona(
+        id=persona_id,
+        name=draft.name,
+        summary=draft.summary,
+        traits=draft.traits,
+        context=context,
+        dimensions=draft.dimensions.model_dump(exclude_none=True),
+    )

@@ -1,0 +1,98 @@
+"""One conversational case from start to finish: the conversation, its verdict, its critique and its row."""
+
+from collections.abc import Awaitable, Callable
+
+from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
+from ghostlab_formats.models import Budget, Usage
+from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.request import Files
+from ghostlab_formats.requests.conversation import Converse, Judging
+from ghostlab_formats.requests.judging import CritiqueTools, JudgeConversation
+from ghostlab_formats.requests.reporting import RecordConversation
+from ghostlab_formats.results import CaseResult
+from ghostlab_models import budget_reached
+from ghostlab_planner.trials import make_trial
+from ghostlab_runtime.work import Work
+
+Preparation = Callable[[Work], Awaitable[None]]
+
+
+async def hold_and_judge(
+    work: Work,
+    ref: CaseRef,
+    converse: Converse,
+    judging: Judging,
+    *,
+    title: str = "",
+    budget: Budget | None = None,
+    before: Preparation | None = None,
+) -> CaseResult:
+    """Runs the case in a trace of its own and announces its row. A failure of the lab is a row too."""
+    if (stored := await work.case_of_an_earlier_try(ref)) is not None:
+        return CaseResult.model_validate(stored)
+    known = {"kind": "conversational", "title": title or converse.scenario.title}
+    files: Files = {}
+    converse = converse.model_copy(update={"lineup": converse.lineup.in_scenario(converse.scenario.id)})
+    runner = converse.lineup.agent.runner
+    async with work.case(ref) as case_work:
+        try:
+            if budget and (reason := await budget_reached(work, budget)):
+                row = CaseResult.of(ref, "skip", skip_reason="stopped", detail=f"Not started: {reason}.", **known)
+            elif runner.kind == "script" and not runner.turns:
+                detail = "The agent's script has no turns for this scenario."
+                row = CaseResult.of(ref, "skip", skip_reason="no_model", detail=detail, **known)
+            else:
+                if before:
+                    await before(case_work)
+                row = await _run(case_work, ref, converse, judging, known["title"], files)
+        except InterruptedWorkError:
+            raise
+        except (HarnessError, TargetError) as error:
+            row = CaseResult.of(ref, "harness_error", owner="harness", detail=str(error), **known)
+        await case_work.case_finished(ref, row.outcome, document=row, files=files)
+    return row
+
+
+async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, title: str, files: Files) -> CaseResult:
+    """Adds to `files` as it goes, so that a transcript is kept whatever happens after it."""
+    held = await work.call(converse, key="converse")
+    conversation, lineup, folder = held.conversation, converse.lineup, held.conversation.run_id
+
+    def keep(produced: Files) -> None:
+        files.update({f"{folder}/{name}": content for name, content in produced.items()})
+
+    keep(held.files)
+    record = RecordConversation(
+        ref=ref,
+        title=title,
+        conversation=conversation,
+        run_dir=folder,
+        sandbox=next((record.to_data() for record in conversation.sandboxes.values()), None),
+        scripted=lineup.agent.is_scripted,
+    )
+    if converse.scenario.has_assertions or not judging.only_assertions:
+        names = None if judging.tools is None else [tool["name"] for tool in judging.tools]
+        judge = JudgeConversation(
+            conversation=conversation,
+            model=judging.model,
+            known_tools=None if conversation.tools else names,
+            prompt=lineup.prompts.judge,
+        )
+        judged = await work.call(judge, key="judge")
+        keep(judged.files | {"events.jsonl": f"{held.files['events.jsonl']}{judged.event_lines}"})
+        record.verdict, record.outcome = judged.verdict, judged.outcome
+    if judging.model and judging.critique and conversation.tool_calls and not conversation.owner:
+        critique = CritiqueTools(conversation=conversation, model=judging.model, prompt=lineup.prompts.critique)
+        critiqued = await work.call(critique, key="critique")
+        keep(critiqued.files)
+        record.critique = critiqued.critique
+        if critiqued.error:
+            await work.progress("warning", f"No critique of the tools: {critiqued.error}")
+    if conversation.status == "budget_exceeded":
+        record.outcome = Outcome(status="skip", detail=conversation.detail)
+    trial = await make_trial(work, conversation, record.verdict, lineup.task, judging.model)
+    keep(trial.files)
+    row = (await work.call(record, key="record")).result
+    if trial.usage.requests:
+        row.usage["judge"] = row.usage.get("judge", Usage()) + trial.usage
+    return row

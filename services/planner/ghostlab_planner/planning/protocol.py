@@ -1,0 +1,128 @@
+"""The cases that need no model: smoke, edge, apps, and the observed part of security."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ghostlab_formats.contract import ToolContract
+from ghostlab_formats.document import JsonObject, slug
+from ghostlab_formats.ids import stable_slugs
+from ghostlab_formats.inventory import input_schema
+from ghostlab_formats.plan import NOT_A_MEMBER, Case, Expect, Suite
+from ghostlab_planner.planning.basis import Basis, new_case
+
+_RENDERS = Expect(non_empty_body=True, no_console_errors=True, bridge_initialized=True)
+
+
+def protocol_cases(basis: Basis) -> Iterator[Case]:
+    yield from _smoke(basis)
+    for tool in basis.tools:
+        yield from _refusals(basis, tool)
+        yield from _exploration(basis, tool)
+    yield _whole_server("edge", "conformance", "The server keeps to the protocol revision that it agreed")
+    yield from _widgets(basis)
+    yield from _promises(basis)
+
+
+def _whole_server(suite: Suite, check: str, title: str, tools: Sequence[str] = ()) -> Case:
+    return new_case(suite, check, "protocol", title, f"protocol_coverage:{check}", list(tools), type=check)
+
+
+def _of_tool(suite: Suite, name: str, title: str, tool: ToolContract, **execution: Any) -> Case:
+    reason = f"tool_coverage:{tool.name}" if suite == "smoke" else f"risk_coverage:input_validation:{tool.name}"
+    return new_case(suite, name, "protocol", f"{tool.name} {title}", reason, [tool.name], tool=tool.name, **execution)
+
+
+def _smoke(basis: Basis) -> Iterator[Case]:
+    inventory = basis.request.inventory
+    yield _whole_server("smoke", "discovery", "The server starts and lists what it offers")
+    for tool in basis.tools:
+        if tool.risk.read_only or tool.name in basis.fixtures:
+            yield _of_tool(
+                "smoke",
+                f"call-{basis.slugs[tool.name]}",
+                "answers a valid call",
+                tool,
+                type="tool_call",
+                expect=Expect(no_error=True),
+                **call_of(basis, tool),
+            )
+    yield from _further_fixtures(basis)
+    if inventory.resources or inventory.resource_templates:
+        yield _whole_server("smoke", "resources", "The listed resources can be read")
+    if inventory.prompts:
+        yield _whole_server("smoke", "prompts", "The listed prompts can be fetched")
+
+
+def _further_fixtures(basis: Basis) -> Iterator[Case]:
+    tools, seen = {tool.name: tool for tool in basis.tools}, Counter[str]()
+    for fixture in basis.request.fixtures:
+        seen[fixture.tool] += 1
+        if (number := seen[fixture.tool]) > 1 and (tool := tools.get(fixture.tool)):
+            name, title = f"call-{basis.slugs[tool.name]}-fixture-{number}", f"answers its fixture number {number}"
+            call = {"arguments": fixture.arguments, "source": "fixture", "expect": Expect(no_error=True)}
+            yield _of_tool("smoke", name, title, tool, type="tool_call", **call)
+
+
+def call_of(basis: Basis, tool: ToolContract) -> JsonObject:
+    """The keys of an execution that say what to send."""
+    arguments = basis.arguments(tool.name)
+    if arguments is None:
+        return {"blocked": basis.suggested.blocked.get(tool.name, "no arguments are known")}
+    return {"arguments": arguments, "source": "fixture" if tool.name in basis.fixtures else "generated"}
+
+
+def _refusals(basis: Basis, tool: ToolContract) -> Iterator[Case]:
+    name, params = basis.slugs[tool.name], _params(basis.definitions.get(tool.name, {}))
+    refusal = {"type": "tool_call", "expect": Expect(graceful_error=True)}
+    # A server is free to fill in the default of a required parameter.
+    if any("default" not in params.get(param, {}) for param in tool.params.required):
+        title = "refuses a call with no arguments"
+        yield _of_tool("edge", f"{name}-missing-required", title, tool, arguments={}, **refusal)
+    choices = sorted(param for param, schema in params.items() if isinstance(schema.get("enum"), list))
+    valid = basis.arguments(tool.name)
+    if choices and valid is not None:
+        title = f"refuses an unknown value of {choices[0]}"
+        arguments = valid | {choices[0]: NOT_A_MEMBER}
+        yield _of_tool("edge", f"{name}-invalid-enum-{slug(choices[0])}", title, tool, arguments=arguments, **refusal)
+
+
+def _params(definition: JsonObject) -> dict[str, JsonObject]:
+    declared = input_schema(definition).get("properties")
+    items = declared.items() if isinstance(declared, dict) else ()
+    return {name: schema for name, schema in items if isinstance(schema, dict)}
+
+
+def _exploration(basis: Basis, tool: ToolContract) -> Iterator[Case]:
+    name = basis.slugs[tool.name]
+    has_params = bool(tool.params.required or tool.params.optional)
+    # With no parameters there is one valid input, which a read-only tool's smoke case sends.
+    if has_params or not tool.risk.read_only:
+        yield _of_tool(
+            "edge", f"{name}-valid-input", "handles unusual valid input", tool, type="explore", input="valid"
+        )
+    if has_params:
+        yield _of_tool("edge", f"{name}-invalid-input", "refuses invalid input", tool, type="explore", input="invalid")
+
+
+def _widgets(basis: Basis) -> Iterator[Case]:
+    # Of several tools that share a widget, one that may be called unasked shows it.
+    safest_first = sorted(basis.tools, key=lambda tool: not tool.risk.read_only)
+    showing = {tool.ui_resource: tool for tool in reversed(safest_first) if tool.ui_resource}
+    names = stable_slugs(uri.removeprefix("ui://") for uri in showing)
+    for index, (uri, tool) in enumerate(sorted(showing.items())):
+        name, why = names[uri.removeprefix("ui://")], (f"ui_coverage:{uri}", [tool.name])
+        widget = {"tool": tool.name, "resource": uri, "arguments": basis.arguments(tool.name)}
+        render = widget | {"type": "app_render", "expect": _RENDERS}
+        if index == 0:
+            yield new_case("smoke", "render-first-widget", "ui", f"{uri} renders", *why, **render)
+        yield new_case("apps", f"render-{name}", "ui", f"{uri} renders", *why, **render)
+        yield new_case("apps", f"interact-{name}", "ui", f"{uri} can be operated", *why, type="app_interact", **widget)
+
+
+def _promises(basis: Basis) -> Iterator[Case]:
+    if promising := [tool.name for tool in basis.tools if tool.risk.read_only or tool.risk.idempotent]:
+        title = "Read-only tools change nothing, and idempotent ones nothing twice"
+        yield _whole_server("security", "annotations", title, promising)
+    if basis.tools:
+        yield _whole_server("security", "definitions", "No definition changes without notice")

@@ -1,0 +1,30 @@
+"""Makes a finished conversation a trial that `ghostlab aggregate` can read."""
+
+from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.errors import HarnessError, InterruptedWorkError
+from ghostlab_formats.models import ModelChoice
+from ghostlab_formats.requests.trials import ExamineTrial, TrialExamined
+from ghostlab_formats.trials.facts import output_files, says_something, trial_files
+from ghostlab_formats.trials.task import Task
+from ghostlab_formats.verdict import Verdict
+from ghostlab_runtime.work import Work
+
+
+async def make_trial(
+    work: Work, conversation: Conversation, verdict: Verdict | None, task: Task | None, judge: ModelChoice | None
+) -> TrialExamined:
+    """Only a task with a verifier or signals costs a request. Whatever comes of those, the case's result stands."""
+    examined = TrialExamined(additions={})
+    if task and (task.verifier or task.signals) and says_something(conversation):
+        task = task.model_copy(update={"signals_model": task.signals_model or judge})
+        try:
+            examined = await work.call(ExamineTrial(task=task, conversation=conversation, verdict=verdict), key="trial")
+        except InterruptedWorkError:
+            raise
+        except HarnessError as error:
+            examined.additions = {"problems": [f"No facets from the task: {error}"]}
+        for problem in examined.additions["problems"]:
+            await work.progress("warning", problem)
+    examined.files |= output_files(conversation, verdict, examined.additions)
+    examined.files |= trial_files(conversation, task.path if task else None)
+    return examined

@@ -1,0 +1,164 @@
+import json
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from ghostlab_models.scripted import follow_directives
+from support.commands import wait_until
+from support.conversations import (
+    ADD_RICE,
+    PUPPET,
+    SILENT,
+    directive,
+    saying,
+    scenario,
+    script,
+    target,
+    write,
+    write_dataset,
+)
+from support.judges import fair_judge
+from support.targets import listening, remote_target, server_command
+
+BUILTIN = {"kind": "builtin", "model": "openai:agent"}
+
+
+def says(name, opening="[[say fine]]", **changes):
+    return scenario(opening, id=name, expected_outcome={"must_include": ["fine"]}, **changes)
+
+
+@pytest.fixture
+def flags(tmp_path):
+    def flags(scenarios, agent, statuses=None):
+        write_dataset(tmp_path / "data", scenarios, statuses)
+        files = {"target": target(), "aut-runner": agent, "user-runner": SILENT}
+        named = [f"--{flag}={write(tmp_path / f'{flag}.json', data)}" for flag, data in files.items()]
+        return ["run-dataset", "--dataset=data", *named]
+
+    return flags
+
+
+def summary_in(tmp_path):
+    [path] = tmp_path.glob("runs/*-kitchen-summary/results.json")
+    return json.loads(path.read_text())
+
+
+def statuses(tmp_path):
+    return {row["case"]: row["result"]["status"] for row in summary_in(tmp_path)["results"]}
+
+
+def test_evaluate_judges_each_case_and_no_state_leaks_between_them(any_cli, flags, endpoint, tmp_path):
+    endpoint.script = fair_judge
+    checked = {"expected_outcome": {"must_include": ["3 kg"]}, "success_criteria": ["Says the amount"]}
+    scenarios = [scenario(id=name, **checked) for name in "abc"]
+    done = any_cli(*flags(scenarios, script(ADD_RICE)), "--evaluate", "--model=openai:judge", env=endpoint.env)
+    assert done.returncode == 0, done.stderr
+    summary = summary_in(tmp_path)
+    assert [(row["case"], row["persona"], row["verdict"]) for row in summary["results"]] == [
+        (name, "cook", "pass") for name in "abc"
+    ]
+    assert all(json.loads(Path(row["run_dir"], "verdict.json").read_text())["judge"] for row in summary["results"])
+    assert (summary["seed"], summary["usage"]["judge"]["requests"]) == (7, len(endpoint.requests))
+
+
+@pytest.mark.parametrize("judge", [[], ["--evaluate"], ["--evaluate", "--model=openai:down"]])
+def test_a_golden_mismatch_fails_with_the_judge_absent_or_down(cli, flags, endpoint, tmp_path, judge):
+    endpoint.script = lambda _: "not a verdict"
+    done = cli(*flags([says("a")], saying("wrong")), *judge, env=endpoint.env)
+    [row] = summary_in(tmp_path)["results"]
+    assert (done.returncode, row["verdict"], row["gates"]) == (0, "fail", ["golden_mismatch"])
+
+
+def test_rejected_cases_never_run_and_the_limit_counts_what_is_left(cli, flags, tmp_path):
+    command = flags([says(name) for name in "abcd"], saying("fine"), {"a": "rejected"})
+    assert cli(*command, "--limit=2").returncode == 0
+    assert statuses(tmp_path) == {"b": "pass", "c": "pass"}
+    nothing = cli(*command, "--approved-only")
+    assert (nothing.returncode, "no case is approved" in nothing.stderr) == (2, True)
+
+
+def test_a_crash_counts_against_the_agent_and_fails_the_command(cli, flags, tmp_path):
+    done = cli(*flags([says("a", "[[sh echo fine]]"), says("b", "[[die boom]]")], PUPPET))
+    assert (done.returncode, statuses(tmp_path), summary_in(tmp_path)["pass_rate"]) == (
+        1,
+        {"a": "pass", "b": "fail"},
+        0.5,
+    )
+
+
+def test_rate_limits_cost_coverage_not_score_and_resume_repeats_only_those(cli, flags, endpoint, tmp_path):
+    scenarios = [says(f"c{n}", "[[status 429]] [[say fine]]" if n < 6 else "[[say fine]]") for n in range(10)]
+    command = [*flags(scenarios, BUILTIN), "--concurrency=10"]
+    assert cli(*command, env=endpoint.env).returncode == 1
+    summary = summary_in(tmp_path)
+    assert (summary["pass_rate"], summary["coverage"]["executed"], summary["coverage"]["ratio"]) == (1, 4, 0.4)
+    endpoint.script, endpoint.requests = lambda _: "fine", []
+    assert cli(*command, "--resume", env=endpoint.env).returncode == 0
+    assert (len(endpoint.requests), summary_in(tmp_path)["totals"]["pass"]) == (6, 10)
+
+
+def test_a_budget_stops_the_run_and_keeps_its_summary(cli, flags, endpoint, tmp_path):
+    done = cli(
+        *flags([says(name) for name in "abcd"], BUILTIN), "--concurrency=1", "--max-tokens=200", env=endpoint.env
+    )
+    assert (done.returncode, "--max-tokens" in done.stderr, len(endpoint.requests)) == (1, True, 2)
+    assert list(statuses(tmp_path).values()) == ["pass", "pass", "skip", "skip"]
+
+
+def test_repeats_tell_flaky_from_broken(cli, flags, endpoint, tmp_path):
+    answers = iter(["fine", "no", "no", "no"])
+    endpoint.script = lambda _: next(answers)
+    done = cli(*flags([says("a"), says("b")], BUILTIN), "--repeat=2", "--concurrency=1", "--strict", env=endpoint.env)
+    variance = summary_in(tmp_path)["variance"]
+    assert (done.returncode, variance["flaky_cases"], variance["broken_cases"]) == (1, ["a"], ["b"])
+
+
+def test_cases_are_in_flight_together(cli, flags, endpoint, tmp_path):
+    everyone = threading.Barrier(5, timeout=120)
+    endpoint.script = lambda _: f"fine, as number {everyone.wait()}"
+    cli(*flags([says(name) for name in "abcde"], BUILTIN), "--concurrency=5", env=endpoint.env)
+    assert set(statuses(tmp_path).values()) == {"pass"}
+
+
+def test_ctrl_c_keeps_what_finished_and_resume_redoes_what_was_edited(cli, flags, endpoint, tmp_path):
+    released = threading.Event()
+    endpoint.script = lambda request: (
+        follow_directives(request) if "slow" not in request.prompt or released.wait(120) else ""
+    )
+    command = [*flags([says("a"), says("b"), says("c", "slow [[say fine]]")], BUILTIN), "--concurrency=1"]
+    with cli.start(*command, env=endpoint.env) as process:
+        wait_until(lambda: len(endpoint.requests) == 3)
+        process.send_signal(signal.SIGINT)
+        assert "Kept 2 results" in process.communicate(timeout=120)[1]
+    released.set()
+    write(tmp_path / "data/scenarios/b.json", says("b", "[[say changed]]"))
+    cli(*command, "--resume", env=endpoint.env)
+    assert (len(endpoint.requests), statuses(tmp_path)) == (5, {"a": "pass", "b": "fail", "c": "pass"})
+
+
+def test_a_remote_server_is_used_and_its_results_stand_for_no_other(cli, flags, tmp_path):
+    lend = {"tool": "lend", "arguments": {"title": "Emma"}}
+    command = flags([scenario(expected_outcome={"must_include": ["Loan 1 is Emma"]})], script(lend))
+    with listening(server_command("sdk_library", "streamable-http")) as origin:
+        write(tmp_path / "target.json", remote_target(f"{origin}/mcp").to_data())
+        assert cli(*command, "--strict").returncode == 0
+        write(tmp_path / "target.json", remote_target(f"{origin}/elsewhere").to_data())
+        resumed = cli(*command, "--strict", "--resume")
+    assert (resumed.returncode, "a new one starts" in resumed.stderr) == (1, True)
+
+
+def test_passes_that_nothing_graded_are_counted_as_such(cli, flags):
+    done = cli(*flags([scenario()], saying("Fine.")), "--evaluate")
+    assert "Not graded: 1 conversation" in done.stdout
+
+
+def test_a_jobs_reset_runs_before_each_case(cli, tmp_path):
+    reset = {"type": "command", "command": ["sh", "-c", "echo reset >> log"]}
+    spec = {"id": "k", "target": target(), "agent": {"runner": PUPPET}, "setup": {"reset": [reset]}}
+    write(tmp_path / "jobs/k/job.yaml", spec | {"test": {"user_runner": SILENT}})
+    write_dataset(tmp_path / "data", [scenario(directive(ADD_RICE), id=name) for name in "ab"])
+    done = cli("run-dataset", "--job=k", "--dataset=data")
+    assert (done.returncode, (tmp_path / "log").read_text()) == (0, "reset\nreset\n"), done.stderr
+    assert cli("run-dataset", "--job=k", "--dataset=data", "--concurrency=2").returncode == 2
