@@ -1,0 +1,1 @@
+"""Runs hidden scorers, and computes totals outside their sandboxes."""

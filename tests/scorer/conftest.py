@@ -1,0 +1,1 @@
+from support.sandboxes import place  # noqa: F401
