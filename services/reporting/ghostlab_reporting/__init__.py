@@ -1,0 +1,1 @@
+"""Results, readiness, scorecards, comparisons, persona analysis, dashboards and history."""

@@ -1,0 +1,164 @@
+"""Turns a conversation, and what the judge made of it, into a case's row."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ghostlab_formats.conversation import Conversation, ToolCall
+from ghostlab_formats.finding_kinds.behaviour import SERVER_CRASHED
+from ghostlab_formats.findings import Finding, distinct, tool_place
+from ghostlab_formats.models import Usage
+from ghostlab_formats.outcome import Outcome
+from ghostlab_formats.requests.reporting import RecordConversation
+from ghostlab_formats.results import Call, CaseResult, ConversationSummary, JudgedItem, Message, excerpt
+from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.scorecard import RunFolder
+from ghostlab_formats.verdict import GoldenResult, Verdict
+from ghostlab_reporting.widget_events import in_words
+
+Shorten = Callable[[str], str]
+
+
+def conversation_row(request: RecordConversation) -> CaseResult:
+    conversation = request.conversation
+    run = RunFolder(conversation=conversation, verdict=request.verdict, critique=request.critique)
+    outcome = request.outcome or _outcome(conversation, request.verdict)
+    crashes = _crashes(conversation)
+    if crashes and outcome.status == "pass":
+        outcome = Outcome(status="error", owner="target", detail=f"{crashes[0].place}: {crashes[0].message}")
+    why_skipped = "stopped" if conversation.status == "budget_exceeded" else "not_applicable"
+    return CaseResult.of(
+        request.ref,
+        outcome.status,
+        kind="conversational",
+        owner=outcome.owner,
+        skip_reason=why_skipped if outcome.status == "skip" else None,
+        title=request.title or conversation.scenario.title,
+        detail=excerpt(outcome.detail),
+        duration_ms=outcome.duration_ms or conversation.duration_ms,
+        findings=crashes,
+        artifacts=_artifacts(request),
+        calls=_calls(conversation, excerpt),
+        conversation=_summary(run, excerpt).model_copy(update={"scripted": request.scripted}),
+        usage=_usage(run) | request.usage,
+        sandbox=request.sandbox,
+    )
+
+
+def with_run_folder(row: CaseResult, run: RunFolder, shorten: Shorten = excerpt) -> CaseResult:
+    """The row with the evidence of its folder, which Ghostlab's rows lack and a later `evaluate` adds to."""
+    summary = _summary(run, shorten)
+    summary.scripted = bool(row.conversation and row.conversation.scripted)
+    evidence = {"calls": _calls(run.conversation, shorten), "conversation": summary, "usage": row.usage | _usage(run)}
+    return row.model_copy(update=evidence)
+
+
+def _crashes(conversation: Conversation) -> list[Finding]:
+    """They count against a server under test, however well the agent coped."""
+    fatal = [call for call in conversation.tool_calls if call.server_died and conversation.target_type == "mcp"]
+    return distinct(
+        SERVER_CRASHED.at(tool_place(call.tool), f"With {_payload(call.arguments, excerpt)}: {call.failure_detail}")
+        for call in fatal
+    )
+
+
+def _usage(run: RunFolder) -> dict[str, Usage]:
+    judge = sum((document.usage for document in (run.verdict, run.critique) if document), Usage())
+    return {role: usage for role, usage in (run.conversation.usage | {"judge": judge}).items() if usage.requests}
+
+
+def _calls(conversation: Conversation, shorten: Shorten) -> list[Call]:
+    return [_call(call, turn.number, shorten) for turn in conversation.turns for call in turn.tool_calls]
+
+
+def _summary(run: RunFolder, shorten: Shorten) -> ConversationSummary:
+    conversation, verdict = run.conversation, run.verdict
+    scenario = conversation.scenario
+    return ConversationSummary(
+        status=conversation.status,
+        scenario=scenario.id,
+        intent=scenario.intent,
+        goal=scenario.goal,
+        persona=conversation.persona.id if conversation.persona else "",
+        turns=len(conversation.turns),
+        messages=list(_messages(conversation, shorten)),
+        verdict=verdict.verdict if verdict else None,
+        gates=verdict.gates if verdict else [],
+        summary=(verdict.judge.summary if verdict.judge else verdict.reason) if verdict else "",
+        judged=list(_judged(verdict, scenario)) if verdict else [],
+        critique=run.critique.critique if run.critique else None,
+    )
+
+
+def _outcome(conversation: Conversation, verdict: Verdict | None) -> Outcome:
+    if breakdown := conversation.breakdown():
+        return breakdown
+    if verdict and verdict.verdict == "unscored":
+        return Outcome(status="harness_error", owner="judge", detail=verdict.judge_error or verdict.reason)
+    passed = verdict.verdict != "fail" if verdict else conversation.status == "completed"
+    detail = verdict.reason if verdict else conversation.status
+    return Outcome(status="pass" if passed else "fail", owner=None if passed else "agent", detail=detail)
+
+
+def _artifacts(request: RecordConversation) -> dict[str, str]:
+    if not request.run_dir:
+        return {}
+    files = {"report": "report.md"}
+    files |= {"verdict": "verdict.json"} if request.verdict else {}
+    files |= {"critique": "critique.json"} if request.critique else {}
+    return {"run_dir": request.run_dir} | {name: f"{request.run_dir}/{file}" for name, file in files.items()}
+
+
+def _call(call: ToolCall, turn: int, shorten: Shorten) -> Call:
+    answer = next((part for part in (call.result, call.error, call.failure_detail) if part is not None), None)
+    return Call(
+        tool=call.tool,
+        server=call.server,
+        turn=turn,
+        failed=call.status == "failed",
+        expected_failure=call.injected is not None,
+        duration_ms=call.duration_ms,
+        arguments=_payload(call.arguments, shorten),
+        result=_payload(answer, shorten),
+        cause=f"injected {call.injected}" if call.injected else call.failure_cause or "",
+    )
+
+
+def _payload(value: Any, shorten: Shorten) -> str:
+    if value is None:
+        return ""
+    return shorten(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _messages(conversation: Conversation, shorten: Shorten) -> Iterator[Message]:
+    for turn in conversation.turns:
+        yield Message(role="user", content=_payload(turn.user, shorten), turn=turn.number)
+        if turn.assistant is not None:
+            yield Message(role="assistant", content=_payload(turn.assistant, shorten), turn=turn.number)
+        for event in turn.widget_events:
+            yield Message(role="widget", content=shorten(in_words(event)), turn=turn.number)
+
+
+def _judged(verdict: Verdict, scenario: Scenario) -> Iterator[JudgedItem]:
+    yield from _golden(verdict.deterministic.expected_outcome)
+    for check in verdict.deterministic.checks:
+        yield JudgedItem(kind="check", text=check.name, ok=check.passed, evidence=check.detail)
+    if verdict.judge is None:
+        return
+    criteria, signals = dict(enumerate(scenario.success_criteria)), dict(enumerate(scenario.failure_signals))
+    for criterion in verdict.judge.criteria:
+        text = criteria.get(criterion.index, f"Criterion {criterion.index}")
+        yield JudgedItem(kind="criterion", text=text, ok=criterion.met, evidence=criterion.evidence or criterion.reason)
+    for signal in verdict.judge.failure_signals:
+        text = signals.get(signal.index, f"Signal {signal.index}")
+        yield JudgedItem(kind="failure_signal", text=text, ok=not signal.triggered, evidence=signal.evidence)
+
+
+def _golden(golden: GoldenResult) -> Iterator[JudgedItem]:
+    if golden.defined:
+        mismatches = [
+            *(f"missing: {text}" for text in golden.missing_substrings or []),
+            *(f"forbidden, yet present: {text}" for text in golden.forbidden_present or []),
+            *(f"no such call: {json.dumps(call, ensure_ascii=False)}" for call in golden.tool_arg_mismatches or []),
+        ]
+        yield JudgedItem(kind="golden", text="Expected outcome", ok=bool(golden.passed), evidence="; ".join(mismatches))

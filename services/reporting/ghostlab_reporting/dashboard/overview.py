@@ -1,0 +1,94 @@
+"""The figures above the list of cases."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.history import RunPoint
+from ghostlab_formats.readiness import FailureCluster, ReadinessVerdict, Repair
+from ghostlab_formats.results import CaseResult
+from ghostlab_formats.run_record import RunRecord
+from ghostlab_formats.scorecard import ToolReliability
+from ghostlab_formats.wording import count
+from ghostlab_reporting import tally
+from ghostlab_reporting.review.causes import failure_clusters
+
+
+class Headline(NamedTuple):
+    tone: str
+    """The status whose colour it takes."""
+    title: str
+    reasons: Sequence[str]
+
+
+_HEADLINES: dict[ReadinessVerdict, tuple[str, str]] = {
+    "ready": ("pass", "Ready"),
+    "needs-work": ("warning", "Needs work"),
+    "not-ready": ("fail", "Not ready"),
+    "inconclusive": ("harness_error", "Inconclusive"),
+}
+
+
+class Overview:
+    """Every count comes from the rows, and none from the totals that a file states."""
+
+    def __init__(self, record: RunRecord) -> None:
+        self._record = record
+        self.rows: list[CaseResult] = record.results.results
+        self.totals = tally.totals(self.rows)
+        self.suites = tally.totals_by_suite(self.rows)
+        self.executed = sum(row.executed for row in self.rows)
+        self.pass_rate = tally.pass_rate(self.rows)
+        self.interval = tally.pass_rate_interval(self.rows)
+        self.usage = tally.usage_by_role(row.usage for row in self.rows)
+        self.unit = "attempt" if any(row.attempt > 1 for row in self.rows) else "case"
+        """What a row is, so that a count of rows is not taken for one of cases."""
+        self.calls = sum(len(row.calls) for row in self.rows)
+        self.conversations = [row.conversation for row in self.rows if row.conversation]
+
+    @property
+    def headline(self) -> Headline:
+        if readiness := self._record.readiness:
+            return Headline(*_HEADLINES[readiness.verdict], readiness.reasons)
+        reasons = ["No readiness review goes with these results.", *tally.ungraded_note(self.rows)]
+        if failed := self.executed - self.totals["pass"]:
+            return Headline("fail", f"{count(failed, self.unit)} failed", reasons)
+        if not self.executed or self.totals["harness_error"] or self._record.results.partial:
+            return Headline(*_HEADLINES["inconclusive"], reasons)
+        return Headline("pass", f"{count(self.executed, self.unit)} passed", reasons)
+
+    @property
+    def server(self) -> str:
+        server = self._record.results.fingerprint.get("server")
+        words = [server.get("name"), server.get("version")] if isinstance(server, dict) else []
+        return " ".join(str(word) for word in words if word and word != self._record.results.id)
+
+    @cached_property
+    def tools(self) -> list[ToolReliability]:
+        """Without the names that a case made up to see them refused."""
+        listed = self._record.readiness.host_support if self._record.readiness else {}
+        meant = {call.tool for row in self.rows for call in row.calls if not call.expected_failure}
+        tools = tally.tool_reliability(self.rows)
+        return [tool for tool in tools if not listed or tool.tool in listed or tool.tool in meant]
+
+    @cached_property
+    def repairs(self) -> list[tuple[Repair, list[Finding]]]:
+        readiness = self._record.readiness
+        by_kind = defaultdict(list)
+        for finding in readiness.findings if readiness else []:
+            by_kind[finding.kind].append(finding)
+        return [(repair, by_kind[repair.kind]) for repair in readiness.repairs_worst_first] if readiness else []
+
+    @cached_property
+    def failures(self) -> list[FailureCluster]:
+        return self._record.readiness.failures if self._record.readiness else failure_clusters(self.rows)
+
+    @cached_property
+    def trend(self) -> list[RunPoint]:
+        """This run, after the earlier ones that had its filter: a smoke run's rate says nothing of a whole one's."""
+        readiness = self._record.readiness
+        this = tally.run_point(self._record.results, readiness.verdict if readiness else None)
+        earlier = [point for point in self._record.earlier_runs if point.scope == this.scope]
+        return [point for point in [*earlier, this] if point.executed]

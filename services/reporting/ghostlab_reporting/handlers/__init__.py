@@ -1,0 +1,1 @@
+"""One module for each request that this service answers, named after it."""

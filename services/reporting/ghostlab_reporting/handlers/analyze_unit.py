@@ -1,0 +1,18 @@
+from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
+from ghostlab_formats.models import Usage
+from ghostlab_formats.requests.trials import AnalyzeUnit, UnitAnalyzed
+from ghostlab_models import open_model
+from ghostlab_reporting.personas.analyst import analyze
+from ghostlab_runtime.work import Work
+
+
+async def handle(work: Work, request: AnalyzeUnit) -> UnitAnalyzed:
+    model = None
+    try:
+        async with open_model(work, request.model, "judge") as model:
+            unit = await analyze(model, request.unit)
+    except InterruptedWorkError:
+        raise
+    except GhostlabError as error:
+        unit = request.unit | {"status": "llm_failed", "error": work.scrub(str(error))}
+    return UnitAnalyzed(unit=unit, usage=model.usage if model else Usage())

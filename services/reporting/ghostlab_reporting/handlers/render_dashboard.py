@@ -1,0 +1,16 @@
+import json
+
+from ghostlab_formats.requests.reporting import DashboardRendered, RenderDashboard
+from ghostlab_formats.run_record import RunRecord
+from ghostlab_reporting.conversation_rows import with_run_folder
+from ghostlab_reporting.dashboard.publish import publish
+from ghostlab_runtime.work import Work
+
+
+async def handle(work: Work, request: RenderDashboard) -> DashboardRendered:
+    record = RunRecord.model_validate(json.loads(await work.read_blob(request.record)))
+    record.results.results = [
+        with_run_folder(row, run) if (run := record.folders.get(row.artifacts.get("run_dir", ""))) else row
+        for row in record.results.results
+    ]
+    return DashboardRendered(page=await publish(work, record))

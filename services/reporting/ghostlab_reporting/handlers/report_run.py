@@ -1,0 +1,17 @@
+import asyncio
+
+from ghostlab_formats.requests.reporting import ReportRun, RunReported
+from ghostlab_reporting.dashboard.publish import dashboard_file
+from ghostlab_reporting.operator_history import remember
+from ghostlab_reporting.reports import report_run
+from ghostlab_reporting.results_file import store_results
+from ghostlab_reporting.scrubbing import scrubbed_with_all_rows
+from ghostlab_runtime.work import Work
+
+
+async def handle(work: Work, request: ReportRun) -> RunReported:
+    reply = await asyncio.to_thread(report_run, await scrubbed_with_all_rows(work, request))
+    remembered = await remember(work, reply.results, reply.readiness.verdict)
+    reply.files |= await dashboard_file(work, reply.results, reply.readiness, request.earlier_runs or remembered)
+    await store_results(work, reply, "results")
+    return reply

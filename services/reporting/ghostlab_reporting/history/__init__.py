@@ -1,0 +1,1 @@
+"""The record of runs over time, in SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""One module for each revision, named so that the latest sorts last."""

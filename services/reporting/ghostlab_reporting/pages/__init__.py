@@ -1,0 +1,1 @@
+"""The reports that are written as Markdown, JUnit XML and SARIF."""

@@ -1,0 +1,84 @@
+"""SARIF 2.1.0, for code scanning pages."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from urllib.parse import quote
+
+from ghostlab_formats.document import JsonObject, fingerprint, json_text
+from ghostlab_formats.findings import Finding, Kind, catalogue
+from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.wording import some
+
+_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_CASE_FAILED = Kind(
+    "case_failed", "error", 1, "A case of the plan failed.", "Read the case's evidence in dashboard.html."
+)
+
+
+def sarif_log(readiness: Readiness, spec_path: str) -> str:
+    findings = [*readiness.findings, *_unexplained_failures(readiness), *readiness.accepted]
+    examples = {finding.kind: finding for finding in findings}
+    # A running server has no source line to point to, and code scanning pages refuse a result with no file.
+    uri = quote(PurePath(spec_path or "readiness.json").as_posix())
+    run = {
+        "tool": {"driver": {"name": "Ghostlab Platform", "rules": list(map(_rule, examples.values()))}},
+        "invocations": [
+            {
+                "executionSuccessful": readiness.verdict != "inconclusive" and not readiness.evidence.harness_errors,
+                "toolExecutionNotifications": [
+                    {"level": "warning", "message": _message(note)} for note in readiness.coverage_notes
+                ],
+            }
+        ],
+        "results": [_result(finding, readiness.id, uri) for finding in findings],
+        "properties": {"verdict": readiness.verdict},
+    }
+    return json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def _unexplained_failures(readiness: Readiness) -> Iterator[Finding]:
+    for cluster in readiness.failures:
+        if cluster.kind is None:
+            yield _CASE_FAILED.at(f"case:{cluster.cases[0]}", f"{cluster.example} (in {some(cluster.cases)})")
+
+
+def _rule(example: Finding) -> JsonObject:
+    unlisted = Kind(example.kind, example.severity, None, example.kind, example.fix)
+    kind = {**catalogue(), _CASE_FAILED.name: _CASE_FAILED}.get(example.kind, unlisted)
+    return {
+        "id": kind.name,
+        "shortDescription": {"text": kind.name.replace("_", " ").capitalize()},
+        "fullDescription": {"text": kind.trigger},
+        "help": {"text": kind.advice or kind.trigger},
+        "defaultConfiguration": {"level": _LEVELS[kind.severity]},
+        "properties": {"tags": ["security"] if kind.security else []},
+    }
+
+
+def _result(finding: Finding, target: str, uri: str) -> JsonObject:
+    parts = [
+        f"{finding.place}: {finding.message}",
+        finding.fix,
+        finding.reproduce and f"Reproduce: {finding.reproduce}",
+    ]
+    identity = [target, finding.kind, finding.place, finding.pointer, *map(finding.detail, ("referenced", "keyword"))]
+    location = {
+        "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}},
+        "logicalLocations": [{"fullyQualifiedName": finding.place + finding.pointer}],
+    }
+    result: JsonObject = {
+        "ruleId": finding.kind,
+        "level": _LEVELS[finding.severity],
+        "message": _message("\n".join(filter(None, parts))),
+        "locations": [location],
+        "partialFingerprints": {"ghostlabFinding/v1": fingerprint(identity)},
+    }
+    if finding.accepted is not None:
+        result["suppressions"] = [{"kind": "external", "status": "accepted", "justification": finding.accepted}]
+    return result
+
+
+def _message(text: str) -> JsonObject:
+    """In SARIF, `[text](target)` is a link and `{0}` a placeholder."""
+    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text.replace("](", "\\]("))}

@@ -1,0 +1,88 @@
+"""Groups failures and findings, so that one root cause reads as one problem."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ghostlab_formats.findings import Finding, catalogue
+from ghostlab_formats.readiness import FailureCluster, Repair
+from ghostlab_formats.results import CaseResult, excerpt
+from ghostlab_formats.wording import gist
+
+SIGNATURE_WORDS = 6
+
+_CATEGORY_OF_SUITE = {
+    "smoke": "tool-runtime",
+    "error-recovery": "tool-runtime",
+    "edge": "input-validation",
+    "apps": "ui-render",
+    "security": "security",
+    "host-compat": "host-compatibility",
+    "semantic": "task-completion",
+    "regression": "regression",
+}
+
+
+def failure_clusters(rows: Iterable[CaseResult]) -> list[FailureCluster]:
+    by_cause = defaultdict(list)
+    for row in rows:
+        if row.failed:
+            by_cause[_cause(row)].append(row)
+    return sorted(map(_cluster, by_cause.values()), key=lambda cluster: -cluster.count)
+
+
+def repairs(findings: Iterable[Finding]) -> list[Repair]:
+    """One for each kind. The findings come with the gravest first."""
+    by_kind = defaultdict(list)
+    for finding in findings:
+        by_kind[finding.kind].append(finding)
+    planned = [
+        Repair(
+            priority=same[0].priority,
+            kind=kind,
+            severity=same[0].severity,
+            advice=catalogue()[kind].advice if kind in catalogue() else same[0].fix or same[0].message,
+            where=list(dict.fromkeys(finding.place for finding in same)),
+        )
+        for kind, same in by_kind.items()
+        if same[0].priority is not None
+    ]
+    return sorted(planned, key=lambda repair: (repair.priority, repair.kind))
+
+
+def _cause(row: CaseResult) -> tuple[str, str]:
+    if finding := _explanation(row):
+        return finding.kind, finding.place
+    return _category(row), re.sub(r"\d+", "0", _signature(row))
+
+
+def _explanation(row: CaseResult) -> Finding | None:
+    return next((finding for finding in row.findings if finding.blocks), None)
+
+
+def _cluster(rows: Sequence[CaseResult]) -> FailureCluster:
+    first, finding = rows[0], _explanation(rows[0])
+    return FailureCluster(
+        category=_category(first),
+        signature=_signature(first),
+        cases=list(dict.fromkeys(row.case for row in rows)),
+        hosts=list(dict.fromkeys(row.host for row in rows)),
+        count=len(rows),
+        owner=first.owner or "target",
+        example=gist(first.detail),
+        kind=finding.kind if finding else None,
+    )
+
+
+def _category(row: CaseResult) -> str:
+    if row.status == "error":
+        return "transport-protocol"
+    if row.conversation and row.conversation.status == "aut_failed":
+        return "agent-runtime"
+    if row.owner == "agent" and row.suite == "error-recovery":
+        return "error-recovery"
+    return "ui-render" if row.kind == "ui" else _CATEGORY_OF_SUITE.get(row.suite, "other")
+
+
+def _signature(row: CaseResult) -> str:
+    return excerpt(" ".join(row.detail.split()[:SIGNATURE_WORDS]), 200)

@@ -1,0 +1,131 @@
+"""What a run did not check: by choice, which a `ready` verdict only mentions, or by mishap, which rules it out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ghostlab_formats.findings import unused_entries
+from ghostlab_formats.requests.runs import is_selected
+from ghostlab_formats.results import CaseResult, SkipReason
+from ghostlab_formats.wording import count, gist, some
+from ghostlab_reporting.review.evidence import RunEvidence
+from ghostlab_reporting.tally import ungraded_note
+
+_HARMLESS_SKIPS: dict[SkipReason, str] = {
+    "no_model": "Not run, for lack of a model or an agent: {cases} ({suites}).",
+    "needs_fixture": "Skipped until `setup.fixtures` gives real arguments: {cases} ({ids}).",
+    "needs_approval": "Skipped without --approve-mutations or --approve-destructive: {cases} ({ids}).",
+    "not_applicable": "Skipped as not applicable: {cases} ({ids}).",
+}
+_BLOCKING_SKIPS: dict[SkipReason, str] = {
+    "unavailable": "The lab is not equipped to run {cases}: {detail}",
+    "stopped": "The run was stopped before {cases}: {detail}",
+}
+
+
+def blind_spots(evidence: RunEvidence) -> list[str]:
+    """What should have been checked and was not, through no fault of the target."""
+    if evidence.results is None:
+        return ["There are no test results. Run `ghostlab test`."]
+    notes = [*_harness_errors(evidence), *_skips(evidence, _BLOCKING_SKIPS)]
+    if evidence.results.partial:
+        notes.append("The run did not finish. Run `ghostlab test --resume`.")
+    elif missing := _cases_without_a_result(evidence):
+        notes.append(f"No result for {count(len(missing), 'planned case')} ({some(missing)}). Run `ghostlab test`.")
+    if not any(row.executed for row in evidence.rows):
+        notes.append("No case was executed, and nothing run is never a pass.")
+    return notes
+
+
+def missing_contract(evidence: RunEvidence) -> list[str]:
+    needed = evidence.basis.gates.no_tool_schema_errors and evidence.basis.contract is None
+    if needed and any(row.case == "smoke-discovery" and row.status == "error" for row in evidence.rows):
+        return ["The server listed no tools, so no schema was checked."]
+    return ["There is no contract to check the schemas against. Run `ghostlab discover`."] if needed else []
+
+
+def plan_gaps(evidence: RunEvidence) -> list[str]:
+    """The plan's gaps, unless the run was narrowed on purpose."""
+    plan = evidence.basis.plan
+    return plan.coverage.gaps if plan and not evidence.filters.narrows else []
+
+
+def scope_notes(evidence: RunEvidence) -> list[str]:
+    notes = [*_filtered(evidence), *_unproven_tools(evidence), *_skips(evidence, _HARMLESS_SKIPS)]
+    conversations = [row.conversation for row in evidence.rows if row.executed and row.kind == "conversational"]
+    if scripted := sum(bool(each and each.scripted) for each in conversations):
+        notes.append(f"{count(scripted, 'conversation')} followed a script: no model played the agent.")
+    notes += ungraded_note(evidence.rows)
+    if not conversations and any(row.executed for row in evidence.rows):
+        notes.insert(0, "No model took part: the verdict is about the protocol, not about how agents use the target.")
+    if accepted := sum(finding.accepted is not None for finding in evidence.findings):
+        notes.append(f"The baseline accepts {count(accepted, 'finding')}.")
+    stale = [] if evidence.filters.narrows else unused_entries(evidence.basis.baseline, evidence.findings)
+    if stale and evidence.results:
+        notes.append(
+            f"These baseline entries matched nothing: {some(f'{each.kind} in {each.place}' for each in stale)}."
+        )
+    return notes
+
+
+def _harness_errors(evidence: RunEvidence) -> Iterator[str]:
+    by_owner = defaultdict(list)
+    for row in evidence.rows:
+        if row.status == "harness_error":
+            by_owner[row.owner or "harness"].append(row)
+    for owner, rows in by_owner.items():
+        culprit = {"judge": "The judge", "emulated_user": "The emulated user"}.get(owner, "The lab")
+        yield f"{culprit} failed in {count(len(rows), 'case')}, through no fault of the target: {gist(rows[0].detail)}"
+
+
+def _unproven_tools(evidence: RunEvidence) -> Iterator[str]:
+    calls = [call for row in evidence.rows for call in row.calls]
+    # Ghostlab's own rows hold no calls, so they cannot tell.
+    if evidence.basis.contract and (calls or (evidence.results and evidence.results.run_id)):
+        tools, worked = evidence.basis.contract.tools_by_name(), {call.tool for call in calls if not call.failed}
+        if unproven := [name for name in tools if name not in worked]:
+            yield f"No call succeeded for {len(unproven):,} of {count(len(tools), 'tool')}: {some(unproven)}."
+
+
+def _skips(evidence: RunEvidence, sentences: dict[SkipReason, str]) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for row in evidence.rows:
+        if row.status == "skip":
+            by_reason[_skip_reason(row)].append(row)
+    for reason, sentence in sentences.items():
+        if rows := by_reason[reason]:
+            yield sentence.format(
+                cases=count(len({row.case for row in rows}), "case"),
+                suites=some((row.suite for row in rows), most=8),
+                ids=some((row.case for row in rows), most=3),
+                detail=gist(rows[0].detail),
+            )
+
+
+def _skip_reason(row: CaseResult) -> SkipReason:
+    """Ghostlab's own rows give none."""
+    return row.skip_reason or ("no_model" if row.kind == "conversational" else "not_applicable")
+
+
+def _filtered(evidence: RunEvidence) -> Iterator[str]:
+    filters, cases = evidence.filters, evidence.basis.plan.cases if evidence.basis.plan else []
+    if suites := [case.suite for case in cases if evidence.leaves_out(case.suite)]:
+        yield f"Out of scope, by this run's filter: the suites {some(suites, most=8)}."
+    elif filters.suites and not cases:
+        yield f"Only these suites were run: {some(filters.suites, most=8)}."
+    if filters.cases:
+        yield f"Only these cases were run: {some(filters.cases)}."
+    if filters.hosts:
+        yield f"Only these hosts were used: {some(filters.hosts)}."
+    if filters.approved_only:
+        yield "Only approved cases were run."
+    if rejected := [case.id for case in cases if case.status == "rejected"]:
+        yield f"Rejected in the plan: {count(len(rejected), 'case')} ({some(rejected, most=3)})."
+
+
+def _cases_without_a_result(evidence: RunEvidence) -> list[str]:
+    # With a host filter, a case may have no row because none of the chosen hosts can run it.
+    if evidence.basis.plan is None or evidence.filters.hosts:
+        return []
+    seen = {row.case for row in evidence.rows}
+    due = (case for case in evidence.basis.plan.cases if is_selected(case, evidence.filters) and not case.is_seed)
+    return [case.id for case in due if case.id not in seen]

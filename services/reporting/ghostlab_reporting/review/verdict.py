@@ -1,0 +1,86 @@
+"""Is the target ready, and why."""
+
+from ghostlab_formats.document import now_iso
+from ghostlab_formats.readiness import Evidence, GateResult, Readiness, ReadinessVerdict
+from ghostlab_formats.wording import count, some
+from ghostlab_reporting.review import causes, scope
+from ghostlab_reporting.review.currency import outdated
+from ghostlab_reporting.review.evidence import RunEvidence
+from ghostlab_reporting.review.feedback import mcp_feedback
+from ghostlab_reporting.review.gates import evaluate_gates
+from ghostlab_reporting.tally import pass_rate, pass_rate_interval
+
+
+def review(target_id: str, evidence: RunEvidence) -> Readiness:
+    gates, contract = evaluate_gates(evidence), evidence.basis.contract
+    blind_spots = [*scope.blind_spots(evidence), *scope.missing_contract(evidence), *outdated(evidence)]
+    verdict, reasons = _verdict(evidence, gates, blind_spots)
+    standing = [finding for finding in evidence.findings if finding.accepted is None]
+    conversations = [row.conversation for row in evidence.rows if row.conversation]
+    return Readiness(
+        id=target_id,
+        generated_at=now_iso(),
+        verdict=verdict,
+        reasons=reasons,
+        gates=gates,
+        failures=causes.failure_clusters(evidence.counted),
+        repairs=causes.repairs(standing),
+        coverage_notes=[*blind_spots, *scope.plan_gaps(evidence), *_flaky(evidence)],
+        scope_notes=scope.scope_notes(evidence),
+        mcp_feedback=mcp_feedback([each.critique for each in conversations if each.critique]),
+        evidence=_summary(evidence),
+        findings=standing,
+        accepted=[finding for finding in evidence.findings if finding.accepted is not None],
+        host_support={tool.name: tool.hosts for tool in contract.tools if tool.hosts} if contract else {},
+        definition_tokens=contract.estimated_tokens if contract else 0,
+    )
+
+
+def strict_failure(evidence: RunEvidence, readiness: Readiness) -> str | None:
+    """Why `test --strict` fails. Of the gates it checks only the pass rate."""
+    below = [gate.detail for gate in readiness.gates if gate.gate == "min_pass_rate" and gate.status == "fail"]
+    return next(iter(below + scope.blind_spots(evidence)), None)
+
+
+def _verdict(
+    evidence: RunEvidence, gates: list[GateResult], blind_spots: list[str]
+) -> tuple[ReadinessVerdict, list[str]]:
+    """What is known against the target decides first: a mishap of the lab cannot excuse it."""
+    faults = _faults(evidence)
+    if failed := [f"The gate {gate.gate} failed. {gate.detail}" for gate in gates if gate.status == "fail"]:
+        return "not-ready", failed + faults + blind_spots
+    if faults:
+        return "needs-work", faults + blind_spots
+    if blind_spots:
+        return "inconclusive", blind_spots
+    if gaps := scope.plan_gaps(evidence):
+        return "needs-work", [f"The plan has {count(len(gaps), 'gap')}. {gaps[0]}"]
+    passed = f"{count(len({row.case for row in evidence.counted}), 'case')} passed and none failed"
+    return "ready", [passed + (", the baseline aside." if any(row.failed for row in evidence.rows) else ".")]
+
+
+def _faults(evidence: RunEvidence) -> list[str]:
+    faults = []
+    if failed := {row.case: None for row in evidence.counted if row.failed}:
+        faults.append(f"{count(len(failed), 'case')} failed: {some(failed, most=3)}.")
+    if errors := [finding.kind for finding in evidence.findings if finding.blocks]:
+        faults.append(f"{count(len(errors), 'finding')} of severity error: {some(errors, most=3)}.")
+    return faults
+
+
+def _flaky(evidence: RunEvidence) -> list[str]:
+    variance = evidence.results.variance if evidence.results else None
+    return [f"Flaky: {some(variance.flaky_cases, most=20)}."] if variance and variance.flaky_cases else []
+
+
+def _summary(evidence: RunEvidence) -> Evidence:
+    return Evidence(
+        contract=evidence.basis.contract is not None,
+        plan=evidence.basis.plan is not None,
+        results=evidence.results is not None,
+        pass_rate=pass_rate(evidence.rows),
+        pass_rate_interval=pass_rate_interval(evidence.rows),
+        executed=sum(row.executed for row in evidence.rows),
+        harness_errors=sum(row.status == "harness_error" for row in evidence.rows),
+        contract_findings=len(evidence.contract_findings),
+    )

@@ -1,0 +1,212 @@
+"""`ghostlab ui` in Chromium."""
+
+import shlex
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from ghostlab._jobs.job import Job
+from ghostlab_formats.reader import read_data
+from support.commands import wait_until
+from support.jobs import call_case, latest, processes_with, read_json, write_json, write_plan, write_spec
+from support.targets import server_command
+
+MARKUP = "<img src=/bait> ![x](/bait) **bold** :red[$x$]"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def enter(page, label, text):
+    field = page.get_by_role("textbox", name=label, exact=True)
+    field.fill(text)
+    field.blur()
+
+
+def visit(page, job, view=None):
+    page.goto(f"/?job={job}")
+    if view:
+        page.get_by_role("tab", name=view).click()
+
+
+def write_job(site, job, command=None, cases=(), **sections):
+    folder = site.folder / "jobs" / job
+    folder.mkdir(parents=True)
+    write_spec(folder, command, **sections)
+    if cases:
+        write_plan(folder, list(cases))
+    return (folder / "ghostlab.yaml").rename(folder / "job.yaml")
+
+
+def write_slow_job(site, name):
+    tools = [
+        {"name": tool, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+        for tool in ("pid", "sleep")
+    ]
+    server = server_command("frames", pages={"first": {"result": {"tools": tools}}})
+    cases = [call_case("quick", "pid"), call_case("slow", "sleep", seconds=600)]
+    return write_job(site, name, [*server, f"{site.folder}/{name}"], cases)
+
+
+def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
+    page.goto("/")
+    enter(page, "Name", "Parcel Depot")
+    press(page, "Create job")
+    expect(page.get_by_role("alert")).to_contain_text("Fill in 'Command, URL or target file'")
+    enter(page, "Command, URL or target file", shlex.join(server_command("depot")))
+    press(page, "Create job")
+    expect(page.get_by_text("0 of 4 stages done")).to_be_visible()
+
+    press(page, "Test")
+    expect(page.get_by_role("alert")).to_contain_text("there is no such plan")
+    press(page, "Options")
+    page.get_by_text("Plan with no model").click()
+    page.get_by_role("combobox", name="Profile").click()
+    page.get_by_role("option", name="smoke").click()
+    page.get_by_role("heading", level=1).click()
+    press(page, "Run all")
+    expect(page.locator(".output")).to_contain_text("Verdict: ")
+    expect(page.get_by_text("4 of 4 stages done")).to_be_visible()
+    run = latest(site.folder / "jobs/parcel-depot", "test")
+    verdict, results = read_json(run / "readiness.json")["verdict"], read_json(run / "results.json")
+    expect(page.locator(f".verdict.{verdict}")).to_be_visible()
+    assert results["filters"]["suites"] == ["smoke", "edge"]
+
+    page.get_by_role("tab", name="Results").click()
+    page.get_by_role("combobox", name="Status").click()
+    page.get_by_role("option", name="pass").click()
+    page.keyboard.press("Escape")
+    expect(page.locator(".tally")).to_contain_text(f"{results['totals']['pass']} of {len(results['results'])} match")
+    called = next(row for row in results["results"] if row["status"] == "pass" and row.get("calls"))
+    enter(page, "Search the results", called["trace_id"])
+    expect(page.locator(".result")).to_have_count(1)
+    page.locator(".result summary").click()
+    expect(page.locator(".result .trace")).to_contain_text(f"tools/call {called['calls'][0]['tool']}")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export dashboard").click()
+    assert download.value.path().read_bytes() == (run / "dashboard.html").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "label", "place"), [("Skill", "SKILL.md or its folder", "'my notes'"), ("Agent", "Agent file", "a.json")]
+)
+def test_skills_and_agents_become_jobs(page, site, kind, label, place):
+    (site.folder / "my notes").mkdir(exist_ok=True)
+    (site.folder / "my notes/SKILL.md").write_text("---\nname: notes\ndescription: Takes notes.\n---\nBe brief.\n")
+    write_json(site.folder / "a.json", {"id": "helper", "instructions": "Help."})
+    write_job(site, f"other-{kind}")
+    page.goto("/")
+    press(page, "New job")
+    page.get_by_role("radio", name=kind).click()
+    enter(page, label, place)
+    enter(page, "Name", f"My {kind}")
+    enter(page, "Model of the agent", "anthropic:small")
+    press(page, "Create job")
+    expect(page.get_by_text(f"{kind} · jobs/my-{kind.lower()}/job.yaml")).to_be_visible()
+    job = Job.load(site.folder / f"jobs/my-{kind.lower()}/job.yaml")
+    assert read_json(job.folder / "runners/aut.json")["model"] == job.spec.test.judge_model == "anthropic:small"
+
+
+def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
+    spec = write_job(site, "edited")
+    original = f"# Ours.\n{spec.read_text()}generation:\n  personas: 1  # Cheap.\n"
+    spec.write_bytes(original.replace("\n", "\r\n").encode())
+    visit(page, "edited", "Configure")
+    enter(page, "Allowed hosts", "not/a/host")
+    enter(page, "Model that writes them", "openai:small")
+    press(page, "Save settings")
+    expect(page.get_by_role("alert").filter(has_text="'not/a/host' is not a host")).to_be_visible()
+    assert spec.read_text() == original
+    enter(page, "Allowed hosts", "")
+    press(page, "Save settings")
+    text = page.get_by_role("textbox", name="Content")
+    expect(text).to_contain_text("openai:small")
+    saved = spec.read_text()
+    assert (saved.startswith("# Ours."), "# Cheap." in saved, "sandbox" in saved) == (True, True, False)
+
+    broken = saved.replace("personas: 1", "personas: many")
+    enter(page, "Content", broken)
+    press(page, "Save file")
+    expect(page.get_by_role("alert").filter(has_text="generation.personas")).to_be_visible()
+    page.get_by_role("tab", name="Cases").click()
+    expect(page.get_by_text("There is no plan yet")).to_be_visible()
+    page.get_by_role("tab", name="Configure").click()
+    expect(text).to_have_value(broken)
+    assert spec.read_text() == saved
+
+    spec.write_bytes(spec.read_bytes() + b"# From elsewhere.\r\n")
+    mended = saved.replace("personas: 1", "personas:   3") + "promts: {}\n"
+    enter(page, "Content", mended)
+    expect(page.get_by_text("has changed since you began")).to_be_visible()
+    press(page, "Overwrite file")
+    expect(page.get_by_role("spinbutton", name="Personas")).to_have_value("3")
+    expect(page.get_by_role("status").filter(has_text="promts")).to_have_count(1)
+    assert spec.read_bytes() == mended.replace("\n", "\r\n").encode()
+
+
+def test_a_broken_spec_can_be_mended(page, site):
+    spec = write_job(site, "broken")
+    sound = spec.read_text()
+    spec.write_text("id: [")
+    visit(page, "broken")
+    expect(page.get_by_role("alert")).to_contain_text("not valid YAML")
+    enter(page, "Content", sound)
+    press(page, "Save file")
+    expect(page.get_by_text("0 of 4 stages done")).to_be_visible()
+
+
+def test_cases_are_curated_and_all_text_stays_text(page, site):
+    cases = [call_case(f"case-{number}", "pid") for number in range(21)] + [
+        call_case(MARKUP, "odd") | {"title": MARKUP}
+    ]
+    spec = write_job(site, "curated", cases=cases, name=MARKUP)
+    call = {"tool": MARKUP, "arguments": MARKUP, "result": "\ud800"}
+    row = {"case": MARKUP, "host": MARKUP, "status": "fail", "detail": MARKUP, "calls": [call]}
+    row["conversation"] = {"status": "completed", "messages": [{"role": "assistant", "content": MARKUP}]}
+    write_json(spec.parent / ".ghostlab/test/20310101T000000Z-sample/results.json", {"id": "sample", "results": [row]})
+    visit(page, "curated", "Cases")
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    press(page, "Approve all 22")
+    expect(page.locator(".tally")).to_contain_text("22 approved")
+    enter(page, "Search the cases", "BOLD")
+    expect(page.locator(".row summary b")).to_have_text([MARKUP])
+    press(page, "Reject")
+    expect(page.locator(".tally")).to_contain_text("21 approved, 1 rejected")
+    plan = read_data(spec.parent / "test-plan.yaml")
+    assert [case["id"] for case in plan["cases"] if case["status"] != "approved"] == [MARKUP]
+
+    page.get_by_role("tab", name="Results").click()
+    expect(page.locator(".speech")).to_have_text(MARKUP)
+    page.get_by_role("combobox", name="Host").click()
+    page.get_by_role("option", name=MARKUP).click()
+    expect(page.locator("img[src*=bait]")).to_have_count(0)
+
+
+def test_a_stage_outlives_its_tab_and_stops_with_what_finished(page, site):
+    spec = write_slow_job(site, "stopped")
+    visit(page, "stopped")
+    press(page, "Test")
+    expect(page.locator(".output")).to_contain_text("pass  quick")
+    page.reload()
+    expect(page.get_by_role("button", name="Run all")).to_be_disabled()
+    press(page, "Stop")
+    expect(page.get_by_text("Test was stopped")).to_be_visible()
+    expect(page.locator(".output")).to_contain_text("Kept 1 result")
+    expect(page.locator(".steps .stopped")).to_contain_text("1 passed")
+    page.get_by_role("tab", name="Results").click()
+    expect(page.get_by_text("has no verdict")).to_be_visible()
+    expect(page.get_by_role("button", name="Export dashboard")).to_be_visible()
+    assert "quick" in (latest(spec.parent, "test") / "dashboard.html").read_text()
+
+
+def test_ending_the_ui_stops_its_stages(page, site):
+    spec = write_slow_job(site, "ended")
+    visit(page, "ended")
+    press(page, "Test")
+    expect(page.locator(".output")).to_contain_text("pass  quick")
+    site.process.send_signal(signal.SIGINT)
+    assert site.process.wait(120) == 0
+    assert "Kept 1 result" in (spec.parent / ".ghostlab/job-ui.log").read_text()
+    wait_until(lambda: not processes_with(f"{site.folder}/ended"), 60)
