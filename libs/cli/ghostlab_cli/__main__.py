@@ -1,0 +1,3 @@
+from ghostlab_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module for each command. The first line of its docstring is its line in `ghostlab --help`."""

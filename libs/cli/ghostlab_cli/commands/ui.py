@@ -1,0 +1,27 @@
+"""Create, run and read jobs in the browser."""
+
+import importlib.util
+import os
+from typing import Annotated
+
+import typer
+
+from ghostlab_cli.lab import GatewayOption
+from ghostlab_formats.errors import UsageError
+
+
+def command(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
+    server_address: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback, visitors need the printed link's key.")
+    ] = "localhost",
+    gateway: GatewayOption = None,
+) -> None:
+    """It shows the jobs of the current folder, and starts their stages with the commands that you would type."""
+    if importlib.util.find_spec("streamlit") is None:
+        raise UsageError("The UI needs Streamlit, which is the `ui` extra. Install it: pip install 'streamlit>=1.69'")
+    from ghostlab_cli.ui.server import serve
+
+    if gateway:
+        os.environ["GHOSTLAB_GATEWAY"] = gateway
+    serve(server_address.strip().strip("[]"), port)

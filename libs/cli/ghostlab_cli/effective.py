@@ -1,0 +1,127 @@
+"""Every setting that a run of a job would use, and where it comes from. Variables stay as they are written."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+
+from ghostlab._entrant import Entrant
+from ghostlab._jobs.access import credentials_in_clear
+from ghostlab._jobs.job import Job
+from ghostlab._jobs.roles import CLI_FLAGS
+from ghostlab._lineup import Casting, conversation_hosts, host_runner, job_user
+from ghostlab._models import choose_model
+from ghostlab._runtimes import codex_default_model
+from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.request import Blob
+from ghostlab_formats.runner import Runner
+from ghostlab_formats.secrets import Seal, Secrets, map_strings
+from ghostlab_formats.target_expansion import remember_credentials
+from ghostlab_models.agents.adapter import Briefing
+from ghostlab_models.agents.catalogue import ADAPTERS
+
+
+def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) -> JsonObject:
+    """`unwritten` holds the runner files, by name, of a job that is not yet on disk."""
+    spec, entrant, unwritten = job.spec, Entrant.of_job(job), unwritten or {}
+    briefing = Briefing(servers={server.id: "<recording proxy>" for server in entrant.agent.inputs.mcps})
+    hosts, runners = {}, []
+    for host in conversation_hosts(spec):
+        runner = unwritten.get(host.config_ref) or host_runner(job, host, entrant)
+        hosts[host.id] = _described(job, runner, host.config_ref or "the spec", briefing)
+        runners.append(runner)
+    user_source = _source_of_user(job)
+    user_runner = unwritten.get(user_source) or job_user(job, Casting(_no_upload, Secrets()))
+    user = _described(job, user_runner, user_source, Briefing(own_tools=False))
+    first_host = next(iter(hosts.values()), None)
+    settings = {
+        "job": {"id": spec.id, "name": spec.name, "type": entrant.kind, "spec": str(job.path)},
+        "agent": {
+            **entrant.agent.model_dump(include={"id", "name", "instructions", "workspace"}),
+            "runner": first_host,
+            **entrant.agent.inputs.to_data(),
+        },
+        "other_hosts": dict(list(hosts.items())[1:]),
+        "user_emulator": {"runner": user},
+        "sandbox": spec.sandbox.to_data(),
+        "models": {
+            "agent_under_test": first_host and first_host["model"],
+            "user_emulator": user["model"],
+            "generation": _model_of(job, spec.generation.model),
+            "judge": _model_of(job, spec.test.judge_model or spec.generation.model) if spec.test.judge else None,
+        },
+        "generation": spec.generation.to_data(),
+        "test": spec.test.model_dump(mode="json", exclude={"user_runner", "user_runtime", "user_model", "judge_model"}),
+        "review_gates": spec.review.gates.to_data(),
+    }
+    secrets = Secrets({})
+    secrets.values = credentials_in_clear(job)
+    for runner in (*runners, user_runner):
+        remember_credentials("runner", runner.as_connection, secrets)
+    scrubbed: JsonObject = map_strings(settings, Seal(secrets.values, nonce="0").scrub)
+    return scrubbed
+
+
+def _described(job: Job, runner: Runner, source: str, briefing: Briefing) -> JsonObject:
+    if runner.runtime:
+        own = _of_runtime(runner.runtime, briefing)
+    elif runner.kind == "builtin":
+        own = {"model": _model_of(job, runner.model or job.spec.generation.model)}
+    else:
+        own = _of_command(runner)
+    settings = {"source": source, "kind": runner.kind, "timeout_seconds": runner.timeout_seconds, **own}
+    settings["environment_keys"] = sorted(runner.env | (runner.runtime.env if runner.runtime else {}))
+    if "timeout_seconds" in runner.model_fields_set:
+        settings["timeout_seconds"] = runner.timeout_seconds
+    model = (own["model"], source) if own.get("model") else _default_model(own.get("backend"))
+    return settings | dict(zip(("model", "model_source"), model, strict=True))
+
+
+def _of_runtime(runtime: AgentRuntime, briefing: Briefing) -> JsonObject:
+    """The command of the first turn. A run fills in what is in angle brackets, and adds its model proxy."""
+    launch = ADAPTERS[runtime.backend](runtime, briefing, home="<scratch home>", proxy=None).launch(None)
+    return {
+        **runtime.model_dump(include={"backend", "model", "timeout_seconds"}),
+        **runtime.options,
+        "keeps_session": runtime.keeps_session,
+        "command": [runtime.program, *launch.arguments],
+    }
+
+
+def _of_command(runner: Runner) -> JsonObject:
+    if not runner.command:
+        return {}
+    settings = runner.model_dump(include={"command", "prompt_mode", "parser"})
+    if (program := Path(runner.command[0]).name) in ADAPTERS:
+        following = dict(pairwise(runner.command))
+        flags = ((key, flag) for key, spellings in CLI_FLAGS.items() for flag in spellings if flag in following)
+        settings |= {"backend": program} | {key: following[flag] for key, flag in flags}
+    return settings | {"keeps_session": runner.kind != "process"}
+
+
+def _default_model(backend: str | None) -> tuple[str | None, str | None]:
+    if backend == "codex" and (inherited := codex_default_model()):
+        return inherited[0], str(inherited[1])
+    return (f"the default of {backend}", backend) if backend else (None, None)
+
+
+def _source_of_user(job: Job) -> str:
+    settings = job.spec.test
+    if isinstance(settings.user_runner, str) and settings.user_runner:
+        return settings.user_runner
+    return next(
+        (f"test.{key}" for key in ("user_runner", "user_runtime", "user_model") if getattr(settings, key)), "default"
+    )
+
+
+def _model_of(job: Job, name: str) -> str | None:
+    generation = job.spec.generation
+    choice = choose_model(Secrets(), backend=generation.backend, model=name, codex_bin=generation.codex_bin)
+    if choice is None:
+        return None
+    return choice.label if choice.model else _default_model(choice.backend)[0]
+
+
+async def _no_upload(_: Path) -> Blob:
+    raise UsageError("Showing a job's settings sends no files.")

@@ -1,0 +1,93 @@
+"""The history database on the user's own machine, or at a URL that they name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ghostlab_cli.terminal import warn
+from ghostlab_formats.contract import Contract
+from ghostlab_formats.document import now_iso
+from ghostlab_formats.errors import GhostlabError
+from ghostlab_formats.history import RunPoint, Step
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.models import Usage
+from ghostlab_formats.results import Results
+from ghostlab_reporting.history.location import Location, locate
+
+DATABASE_FILE = "ghostlab.sqlite3"
+
+DbOption = Annotated[str | None, typer.Option("--db", help="The history database: a SQLite file or a PostgreSQL URL.")]
+
+
+def find_database(db: str | None, workspace: Path | None = None) -> Location:
+    """`--db`, else a URL in GHOSTLAB_DB, else the job's own file, else the file in GHOSTLAB_DB, else one here."""
+    configured = os.environ.get("GHOSTLAB_DB", "")
+    if db or workspace is None or "://" in configured:
+        return locate(db or configured or DATABASE_FILE)
+    return locate(workspace / DATABASE_FILE)
+
+
+class RunHistory:
+    """The history around one run. A database that fails costs a warning, never the run.
+
+    SQLAlchemy is slow to import, so each method imports the store once it has work for it.
+    """
+
+    def __init__(self, db: str | None, workspace: Path | None = None) -> None:
+        self._location: Location | None = None
+        with self._unless_it_fails():
+            self._location = find_database(db, workspace)
+
+    def earlier_runs(self, target_id: str, before: str | None = None) -> list[RunPoint]:
+        if self._location and not self._location.is_missing:
+            from ghostlab_reporting.history import store
+
+            with self._unless_it_fails():
+                return store.earlier_runs(self._location, target_id, before)
+        return []
+
+    def record(self, results: Results, verdict: str | None = None) -> None:
+        if self._location and not results.partial:
+            from ghostlab_reporting.history import store
+
+            with self._unless_it_fails():
+                store.record(self._location, results, verdict)
+
+    def record_inspection(self, inventory: Inventory, contract: Contract | None) -> None:
+        if self._location:
+            from ghostlab_reporting.history import store
+
+            with self._unless_it_fails():
+                store.record_inspection(self._location, inventory, contract)
+
+    def record_step(self, step: Step) -> None:
+        if self._location:
+            from ghostlab_reporting.history import store
+
+            with self._unless_it_fails():
+                store.record_step(self._location, step)
+
+    @contextmanager
+    def _unless_it_fails(self) -> Iterator[None]:
+        try:
+            yield
+        except GhostlabError as error:
+            self._location = None
+            warn(f"Going on with no history. {error}")
+
+
+def history_if_asked(db: str | None) -> RunHistory | None:
+    """For commands that leave no database behind unless one is named."""
+    return RunHistory(db) if db or os.environ.get("GHOSTLAB_DB") else None
+
+
+def note_step(db: str | None, command: str, path: Path, outcome: str, usage: Usage | None = None) -> None:
+    if history := history_if_asked(db):
+        step = Step(finished_at=now_iso(), path=str(path.absolute()), command=command, outcome=outcome)
+        if usage:
+            step.tokens, step.cost_usd = usage.tokens, usage.cost_usd
+        history.record_step(step)

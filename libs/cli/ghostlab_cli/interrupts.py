@@ -1,0 +1,43 @@
+"""Ctrl-C and SIGTERM: first the polite way to stop, if a command offers one, then cancellation."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ghostlab_formats.errors import RunCancelledError
+
+ResultT = TypeVar("ResultT")
+
+_polite_ways: list[Callable[[], bool]] = []
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], bool]) -> Iterator[None]:
+    """`stop` returns False if it has no way to end the command."""
+    _polite_ways.append(stop)
+    try:
+        yield
+    finally:
+        _polite_ways.remove(stop)
+
+
+def run_until_interrupted(command: Coroutine[Any, Any, ResultT]) -> ResultT:
+    async def supervised() -> ResultT:
+        task = asyncio.ensure_future(command)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
+                continue  # Under nohup.
+            asyncio.get_running_loop().add_signal_handler(number, _interrupt, task)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            raise RunCancelledError("Interrupted.") from None
+
+    return asyncio.run(supervised())
+
+
+def _interrupt(task: asyncio.Future[Any]) -> None:
+    if not (_polite_ways and _polite_ways[-1]()):
+        task.cancel()

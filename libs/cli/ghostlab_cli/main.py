@@ -1,0 +1,141 @@
+"""The `ghostlab` command. It imports only the subcommand that is asked for."""
+
+import atexit
+import gc
+import importlib
+import inspect
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer._click import Command, Context
+from typer.core import TyperCommand, TyperGroup, TyperOption
+
+_TOP_LEVEL_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+_HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
+
+
+def summaries() -> dict[str, str]:
+    """Each command's name, and the first line of its module."""
+    found = {}
+    for path in sorted(Path(__file__).with_name("commands").glob("[!_]*.py")):
+        with path.open(encoding="utf-8") as module:
+            found[path.stem.replace("_", "-")] = module.readline().strip('"\n')
+    return found
+
+
+def load_command(name: str) -> Command:
+    module = importlib.import_module(f"ghostlab_cli.commands.{name.replace('-', '_')}")
+    holder = typer.Typer(rich_markup_mode=None, add_completion=False)
+    if hasattr(module, "app"):
+        for subcommand in module.app.registered_commands:
+            subcommand.callback = _blocking(subcommand.callback)
+        holder.add_typer(module.app, name=name, help=module.__doc__, no_args_is_help=True)
+        return typer.main.get_group(holder).commands[name]
+    description = "\n\n".join(filter(None, [module.__doc__, inspect.getdoc(module.command)]))
+    holder.command(name, help=description, **getattr(module, "SETTINGS", {}))(_blocking(module.command))
+    command = typer.main.get_command(holder)
+    for option in command.params:
+        if isinstance(option, TyperOption) and option.multiple and not option.metavar:
+            # Each use takes one value, and typer would show `<list[str]>`.
+            option.metavar = re.sub(r"list\[(.*)]", r"\1", option.display_type(Context(command)))
+    return command
+
+
+def _blocking(function: Callable[..., Any]) -> Callable[..., Any]:
+    if not inspect.iscoroutinefunction(function):
+        return function
+
+    @wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        from ghostlab_cli.interrupts import run_until_interrupted
+
+        return run_until_interrupted(function(*args, **kwargs))
+
+    return run
+
+
+class _LazyGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, summary in summaries().items():
+            self.add_command(TyperCommand(name, help=summary, short_help=summary))
+
+    def resolve_command(self, ctx: Context, args: list[str]) -> tuple[str | None, Command | None, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, load_command(name) if name else None, rest
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"ghostlab {version('ghostlab-platform')}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings=_HELP_FLAGS,
+)
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Tells the author of an MCP server, a skill or an agent whether it is ready to ship, and what to fix first.
+
+    Start with: ghostlab check -- COMMAND ARGS
+    """
+
+
+def main() -> None:
+    # Documents are many small objects with no cycles. By default, a tenth of all time goes to looking for some.
+    gc.set_threshold(50_000, 10, 10)
+    atexit.register(gc.freeze)
+    args = sys.argv[1:]
+    if args and args[0].startswith("-") and args[0] not in _TOP_LEVEL_FLAGS:
+        args = ["run", *args]
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.showwarning = _show_warning
+    try:
+        app(args, prog_name="rehearsal" if Path(sys.argv[0]).stem == "rehearsal" else "ghostlab")
+    except Exception as error:
+        _exit_with(error)
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """Only slips in the user's input are shown: the warnings of libraries are not theirs to act on."""
+    from ghostlab_cli.terminal import warn
+    from ghostlab_formats.validation import InputWarning
+
+    if issubclass(category, InputWarning) or os.environ.get("GHOSTLAB_LOG_LEVEL") == "debug":
+        warn(f"warning: {message}")
+
+
+def _exit_with(error: BaseException) -> NoReturn:
+    from ghostlab_cli.terminal import warn
+    from ghostlab_formats.errors import GhostlabError
+
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, GhostlabError):
+        warn(f"error: {error}")
+        sys.exit(error.exit_code)
+    if isinstance(error, OSError) and error.strerror:
+        warn(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error.strerror}.")
+        sys.exit(2 if error.filename else 1)
+    raise error

@@ -1,0 +1,90 @@
+"""The verdict on the terminal, and the files that CI systems read."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ghostlab._files import append_line, write_atomically
+from ghostlab_cli.terminal import say
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.requests.reporting import Export
+from ghostlab_formats.wording import gist, some
+
+MOST_SHOWN = 5
+
+JunitOption = Annotated[Path | None, typer.Option("--junit", dir_okay=False, help="Write JUnit XML to this file.")]
+SarifOption = Annotated[Path | None, typer.Option("--sarif", dir_okay=False, help="Write SARIF to this file.")]
+SummaryOption = Annotated[
+    Path | None, typer.Option("--summary", dir_okay=False, help="Write a Markdown summary for a CI job's page here.")
+]
+
+
+@dataclass
+class Exports:
+    junit: Path | None = None
+    sarif: Path | None = None
+    summary: Path | None = None
+
+    def __post_init__(self) -> None:
+        if len({path.resolve() for path in self._paths.values()}) < len(self._paths):
+            raise UsageError("--junit, --sarif and --summary each need a file of their own.")
+
+    @property
+    def names(self) -> list[Export]:
+        return list(self._paths)
+
+    def write(self, texts: dict[Export, str]) -> None:
+        for name, path in self._paths.items():
+            # GitHub's file is shared by all the commands of a step.
+            shared = str(path) == os.environ.get("GITHUB_STEP_SUMMARY")
+            (append_line if shared else write_atomically)(path, texts[name])
+
+    @property
+    def _paths(self) -> dict[Export, Path]:
+        given: dict[Export, Path | None] = {"junit": self.junit, "sarif": self.sarif, "summary": self.summary}
+        return {name: path for name, path in given.items() if path}
+
+
+def show_readiness(readiness: Readiness) -> None:
+    """The verdict comes last, where a terminal leaves it in view."""
+    _show_list("Fix first", _repairs(readiness))
+    _show_list("Failures", _unexplained_failures(readiness))
+    _show_list("Scope", readiness.scope_notes)
+    say("")
+    say(f"Verdict: {readiness.verdict}")
+    for reason in readiness.reasons:
+        say(f"  {gist(reason)}")
+
+
+def _repairs(readiness: Readiness) -> list[str]:
+    entries = []
+    for repair in readiness.repairs_worst_first:
+        example = next((finding for finding in readiness.findings if finding.kind == repair.kind), None)
+        if example and repair.severity != "info":
+            lines = [f"{repair.severity} {repair.kind} in {some(repair.where, most=3)}", gist(example.message)]
+            lines += [f"Fix: {example.fix or repair.advice}", example.reproduce and f"Reproduce: {example.reproduce}"]
+            entries.append("\n".join(" ".join(line.splitlines()) for line in lines if line))
+    return entries
+
+
+def _unexplained_failures(readiness: Readiness) -> list[str]:
+    return [
+        f"{cluster.category} ({cluster.count:,}): {some(cluster.cases, most=3)}\n{gist(cluster.example)}"
+        for cluster in readiness.failures
+        if cluster.kind is None
+    ]
+
+
+def _show_list(title: str, entries: list[str]) -> None:
+    if entries:
+        say("")
+        say(f"{title}:")
+    for entry in entries[:MOST_SHOWN]:
+        first, *rest = entry.split("\n")
+        say("\n    ".join([f"  - {first}", *rest]))
+    if len(entries) > MOST_SHOWN:
+        say(f"  readiness.md has {len(entries) - MOST_SHOWN:,} more.")

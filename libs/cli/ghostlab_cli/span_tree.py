@@ -1,0 +1,28 @@
+"""A trace as an indented tree."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ghostlab_formats.trace import Span
+
+
+def tree_lines(trace: list[Span]) -> list[str]:
+    known = {span.span_id for span in trace}
+    children: defaultdict[str, list[Span]] = defaultdict(list)
+    for span in sorted(trace, key=lambda span: span.start_ns):
+        # A worker that was killed never ended its span, but its children are still worth showing.
+        children[span.parent_id if span.parent_id in known else ""].append(span)
+
+    def branch(parent: str, indent: str) -> Iterator[tuple[str, Span]]:
+        for span in children[parent]:
+            last = span is children[parent][-1]
+            fork, stem = ("", "") if not parent else ("└─ ", "   ") if last else ("├─ ", "│  ")
+            yield f"{indent}{fork}{' '.join(span.name.split())}", span
+            yield from branch(span.span_id, indent + stem)
+
+    rows = list(branch("", ""))
+    width = max((len(label) for label, _ in rows), default=0)
+    return [
+        f"{label.ljust(width)}  {span.service:<14} {span.duration_ms:>9,.1f} ms  {span.error}".rstrip()
+        for label, span in rows
+    ]

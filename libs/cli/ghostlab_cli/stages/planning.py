@@ -1,0 +1,126 @@
+"""A test plan from the latest discovery, and the user's curation of it."""
+
+from pathlib import Path
+
+from ghostlab._files import write_atomically
+from ghostlab._generation import GenerationFlags, with_generation
+from ghostlab._jobs.access import direct_hosts, target_of
+from ghostlab._jobs.job import Job
+from ghostlab._jobs.skills import inventory_without_a_server
+from ghostlab._lab import Lab
+from ghostlab._lineup import conversation_hosts
+from ghostlab._uploads import stage_sandbox
+from ghostlab_cli.progress import Progress
+from ghostlab_cli.stages.output import show_path
+from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.errors import GhostlabError, UsageError
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.plan import CaseStatus, Plan
+from ghostlab_formats.plan_markdown import plan_files
+from ghostlab_formats.reader import read_document
+from ghostlab_formats.requests.planning import BuildPlan
+from ghostlab_formats.samples import Samples
+from ghostlab_formats.sandbox import Backend, SandboxConfig
+from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.spec import PlanSummary
+from ghostlab_formats.wording import count, some
+
+
+async def build_plan(lab: Lab, job: Job, path: Path, flags: GenerationFlags, sandbox: Backend | None = None) -> Plan:
+    secrets = Secrets()
+    # A generator needs none of the target's files.
+    config = job.spec.sandbox.with_backend(sandbox).model_copy(
+        update={"uploads": [], "workdir": SandboxConfig().workdir}
+    )
+    staged = await stage_sandbox(config, job.folder, lab.upload, secrets)
+    request = with_generation(_request(job, path), job, secrets, flags, sandbox=staged)
+    with Progress() as show:
+        reply = await lab.run(request, folder=job.folder, spans=_spans_of_planning(job), secrets=secrets, on_event=show)
+    if request.plan_file != job.relative(path):
+        save_plan(reply.plan, path)
+    summary = PlanSummary(
+        plan_file=job.relative(path),
+        generated_at=reply.plan.generated_at,
+        cases=len(reply.plan.cases),
+        suites=_cases_by_suite(reply.plan),
+        generated_dataset=reply.generated_dataset or "",
+    )
+    job.update("test_plan", summary.to_data())
+    if reply.generation_error:
+        warn(f"warning: {reply.generation_error}")
+    _show(reply.plan)
+    if reply.usage.requests:
+        say(f"Models: {reply.usage}")
+    show_path("Plan", path)
+    return reply.plan
+
+
+def curate(job: Job, path: Path, choices: dict[CaseStatus, list[str]]) -> Plan:
+    """No ids stand for all cases, but for those that another choice names."""
+    approved, rejected = choices.get("approved"), choices.get("rejected")
+    if approved == rejected == [] or set(approved or []) & set(rejected or []):
+        raise UsageError("--approve and --reject name the same cases. Give each case to one of them.")
+    plan = job.require_plan(path)
+    for status, ids in sorted(choices.items(), key=lambda choice: len(choice[1])):
+        plan.curate(status, ids)
+    save_plan(plan, path)
+    for status in choices:
+        say(f"{sum(case.status == status for case in plan.cases):,} of {count(len(plan.cases), 'case')} {status}")
+    show_path("Plan", path)
+    return plan
+
+
+def require_scenarios(plan: Plan) -> None:
+    if not plan.has_semantic_cases:
+        raise GhostlabError(
+            "The plan has no semantic or security scenario to run. Have a model write some (--model openai:NAME or "
+            "anthropic:NAME, or --llm-backend with an agent CLI), or write your own under `agent.tests` in the spec."
+        )
+
+
+def _request(job: Job, path: Path) -> BuildPlan:
+    spec, target, discovery = job.spec, target_of(job), job.latest_discovery()
+    tests = spec.agent.tests if spec.agent else []
+    if target.is_mcp and not discovery and not tests:
+        raise UsageError(f"{job.path}: its server has not been discovered yet. Run `{job.command('discover')}`.")
+    direct = [host.id for host in direct_hosts(job)]
+    inventory = job.inventory() if target.is_mcp else inventory_without_a_server(job, target)
+    request = BuildPlan(
+        id=spec.id,
+        target_type="mcp" if target.is_mcp else target.transport,
+        inventory=inventory or Inventory(),
+        contract=job.contract(),
+        contract_path=job.relative(discovery / "contract.json") if discovery else "",
+        fixtures=spec.setup.fixtures,
+        hosts=[*direct, *(host.id for host in conversation_hosts(spec))],
+        direct_hosts=direct,
+        agent=spec.agent,
+        tests=tests,
+        previous=job.plan(path),
+        plan_file=job.relative(path),
+    )
+    if discovery and (discovery / "samples.json").exists():
+        request.samples = read_document(discovery / "samples.json", Samples)
+    return request
+
+
+def _spans_of_planning(job: Job) -> Path:
+    return job.workspace / "plan-spans.jsonl"
+
+
+def save_plan(plan: Plan, path: Path) -> None:
+    for name, text in plan_files(plan, path.name).items():
+        write_atomically(path.with_name(name), str(text))
+
+
+def _cases_by_suite(plan: Plan) -> dict[str, int]:
+    return {suite: counts["cases"] for suite, counts in plan.suites.items() if counts["cases"]}
+
+
+def _show(plan: Plan) -> None:
+    suites = ", ".join(f"{suite} {cases:,}" for suite, cases in _cases_by_suite(plan).items())
+    say(f"Planned {count(len(plan.cases), 'case')}" + (f": {suites}" if suites else ""))
+    if plan.coverage.gaps:
+        say(f"  Gaps: {some(plan.coverage.gaps, most=3)}")
+    for note in plan.notes:
+        say(f"  {note}")

@@ -1,0 +1,45 @@
+"""The verdict on a job's latest evidence, under the gates and the baseline as the spec has them now."""
+
+from pathlib import Path
+
+from ghostlab._jobs.checkpoint import read_results, results_in
+from ghostlab._jobs.job import Job
+from ghostlab._lab import Lab
+from ghostlab_cli.dashboard import redraw_dashboard
+from ghostlab_cli.reports import Exports, show_readiness
+from ghostlab_cli.stages.output import show_path
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.requests.reporting import ReviewRun
+from ghostlab_formats.results import Results
+
+
+async def review(lab: Lab, job: Job, exports: Exports, named: Path | None = None) -> tuple[Readiness, Path]:
+    results, folder = _named_results(named) if named else _latest_results(job)
+    if results and results.id != job.spec.id:
+        raise UsageError(f"{folder}: these are results of '{results.id}', and {job.path} is '{job.spec.id}'.")
+    plan_file = results.fingerprint.get("plan_file") if results else None
+    basis = job.review_basis(job.plan(job.folder / plan_file if plan_file else None))
+    request = ReviewRun(id=job.spec.id, results=results, basis=basis, exports=exports.names)
+    reply = await lab.run(request, folder=folder)
+    exports.write(reply.exports)
+    show_readiness(reply.readiness)
+    show_path("Report", folder / "readiness.md")
+    if results and (folder / "dashboard.html").exists():
+        show_path("Dashboard", await redraw_dashboard(lab, folder))
+    return reply.readiness, folder
+
+
+def _named_results(path: Path) -> tuple[Results, Path]:
+    if not path.is_dir():
+        return read_results(path), path.parent
+    if results := results_in(path):
+        return results, path
+    raise UsageError(f"{path}: it holds no results.json. Give --results a folder that `ghostlab test` wrote.")
+
+
+def _latest_results(job: Job) -> tuple[Results | None, Path]:
+    for folder in job.run_folders("test"):
+        if results := results_in(folder):
+            return results, folder
+    return None, job.workspace

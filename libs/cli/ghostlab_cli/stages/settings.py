@@ -1,0 +1,37 @@
+"""A job's settings on the terminal."""
+
+import sys
+
+from ghostlab._jobs.access import credentials_in_clear
+from ghostlab._jobs.job import Job
+from ghostlab_cli.progress import wants_colour
+from ghostlab_cli.terminal import printable, say, warn
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.reader import yaml_text
+
+
+def show_settings(settings: JsonObject) -> None:
+    text = yaml_text(_without_blanks(settings)).rstrip()
+    if not wants_colour(sys.stdout.isatty()):
+        say(text)
+        return
+    from rich.console import Console
+    from rich.syntax import Syntax
+
+    coloured = Syntax("", "yaml", theme="ansi_dark").highlight(printable(text))
+    Console(force_terminal=True).print(coloured, soft_wrap=True, end="")
+
+
+def warn_of_credentials(job: Job) -> None:
+    for text in credential_warnings(job):
+        warn(f"warning: {text}")
+
+
+def credential_warnings(job: Job) -> list[str]:
+    advice = "Write ${NAME} there, and set NAME in your environment."
+    return [f"{job.path} holds {name} in clear. {advice}" for name in credentials_in_clear(job)]
+
+
+def _without_blanks(settings: JsonObject) -> JsonObject:
+    tidied = {key: _without_blanks(value) if isinstance(value, dict) else value for key, value in settings.items()}
+    return {key: value for key, value in tidied.items() if value not in (None, "", [], {})}

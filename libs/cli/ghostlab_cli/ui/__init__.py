@@ -1,0 +1,1 @@
+"""`ghostlab ui`: Streamlit pages over the same job folders as the commands."""

@@ -1,0 +1,64 @@
+"""How much of a plan a run covers: flags beat `--profile`, which beats the spec's `test` section."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.plan import SUITES
+from ghostlab_formats.reader import nearest
+from ghostlab_formats.requests.discovery import Depth
+from ghostlab_formats.results import Filters
+from ghostlab_formats.spec import RunSettings
+
+Profile = Literal["smoke", "nightly", "release"]
+
+_SUITES_OF_PROFILE: dict[Profile, list[str]] = {"smoke": ["smoke", "edge"], "nightly": [], "release": []}
+_ATTEMPTS_FOR_A_RELEASE = 3
+
+
+@dataclass(frozen=True)
+class Scope:
+    profile: Profile | None = None
+    suites: list[str] = field(default_factory=list)
+    cases: list[str] = field(default_factory=list)
+    hosts: list[str] = field(default_factory=list)
+    approved_only: bool = False
+    repeat: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_known("--suite", "suite", self.suites, list(SUITES))
+
+    @property
+    def depth(self) -> Depth:
+        return "deep" if self.profile in ("nightly", "release") else "default"
+
+    def filters(self, settings: RunSettings) -> Filters:
+        preset = _SUITES_OF_PROFILE[self.profile] if self.profile else settings.suites
+        # A case that is asked for by name runs, whatever suite it is in.
+        suites = self.suites or ([] if self.cases else list(preset))
+        approved_only = self.approved_only or settings.approved_only
+        return Filters(suites=suites or None, approved_only=approved_only, hosts=self.hosts, cases=self.cases)
+
+    def attempts(self, settings: RunSettings) -> int:
+        return self.repeat or (_ATTEMPTS_FOR_A_RELEASE if self.profile == "release" else settings.repeat)
+
+    def words(self) -> list[str]:
+        """The flags that make another run explore the same inputs."""
+        return [
+            *(["--profile", "nightly"] if self.depth == "deep" else []),
+            *(["--seed", str(self.seed)] if self.seed else []),
+        ]
+
+
+def names_in(values: list[str] | None) -> list[str]:
+    """The names in a flag that may be repeated, or hold several with commas between."""
+    return list(dict.fromkeys(name.strip() for value in values or [] for name in value.split(",") if name.strip()))
+
+
+def require_known(flag: str, noun: str, names: list[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            near = nearest(name, known)
+            advice = f"Did you mean '{near}'?" if near else f"Choose from: {', '.join(known) or 'none'}."
+            raise UsageError(f"{flag}: there is no {noun} '{name}'. {advice}")

@@ -1,0 +1,256 @@
+"""Resolves who takes part in conversations, so that services need nothing more from the user's machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import get_args
+
+from ghostlab._agents import (
+    SKILL_FILE,
+    read_runner,
+    read_skill,
+    resolve_runner,
+    resolve_runtime,
+    resolve_sandbox,
+    skill_file,
+)
+from ghostlab._entrant import Entrant
+from ghostlab._jobs.job import Job
+from ghostlab._models import choose_model, cli_model, require_model
+from ghostlab._trials.task import read_task
+from ghostlab._uploads import Uploader, stage_sandbox
+from ghostlab_formats.agent import Agent
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.models import Budget, ModelChoice
+from ghostlab_formats.reader import read_text
+from ghostlab_formats.requests.conversation import Actor, Judging, Lineup, Server, Subject
+from ghostlab_formats.runner import Runner, RunnerKind
+from ghostlab_formats.sandbox import SANDBOX_ROOT, Backend, SandboxConfig, Upload
+from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.spec import Host, Spec
+from ghostlab_formats.target_expansion import expand_target, remember_credentials
+
+IMPLIED_HOST = "agent"
+SILENT_USER = Runner(kind="script")
+"""Says the opening message and nothing more."""
+
+
+@dataclass
+class Casting:
+    """The flags that bear on every part, and the means to send files and secrets."""
+
+    upload: Uploader
+    secrets: Secrets
+    backend: Backend | None = None
+    budget: Budget = field(default_factory=Budget)
+    providers: Sequence[str] = ()
+    llm_backend: str | None = None
+    model: str | None = None
+    codex_bin: str | None = None
+    _staged: dict[str, SandboxConfig] = field(default_factory=dict)
+
+    async def lineup(
+        self, entrant: Entrant, agent: Runner, user: Runner, shared: SandboxConfig | None = None, *, copy: bool = True
+    ) -> Lineup:
+        """`shared` is the spec's sandbox. Without `copy`, the agent works in its workspace itself."""
+        own = overlay(agent.sandbox, entrant.agent.sandbox, shared)
+        files = _files_of(entrant.agent, with_workspace=copy)
+        skills = [Path(skill.path) for skill in entrant.agent.inputs.skills]
+        subject = Subject(
+            id=entrant.id,
+            kind=entrant.kind,
+            servers=await self._servers(entrant, _with_uploads(shared or own, files)),
+            skills=[read_skill(path) for path in skills],
+            instructions=entrant.agent.instructions,
+            definition=entrant.agent.model_dump(mode="json", exclude={"tests"}) if entrant.agent.id else {},
+        )
+        actor = await self.actor(agent, _with_uploads(own, [*files, *map(_skill_upload, skills)]))
+        if workspace := entrant.agent.workspace:
+            actor.cwd = _workspace_upload(workspace).target if copy else workspace
+        return Lineup(subject=subject, agent=actor, user=await self.actor(user, overlay(user.sandbox, shared)))
+
+    async def actor(self, runner: Runner, sandbox: SandboxConfig) -> Actor:
+        remember_credentials("runner", runner.as_connection, self.secrets)
+        env = {name: self.secrets.expand(value) for name, value in runner.env.items()}
+        actor = Actor(runner=runner.model_copy(update={"env": env, "sandbox": None}))
+        if runner.kind == "builtin":
+            actor.model = require_model(await self.choose(runner.model, sandbox), "A runner of kind `builtin`")
+            actor.runner.kind = "runtime" if actor.model.is_cli else "builtin"
+        elif runner.kind == "runtime" and runner.runtime:
+            runtime = runner.runtime.model_copy(update={"env": runner.env | runner.runtime.env})
+            if "timeout_seconds" in runner.model_fields_set:
+                runtime.timeout_seconds = runner.timeout_seconds
+            actor.runner.timeout_seconds = runtime.timeout_seconds
+            skills = list(map(Path, runtime.skills.paths))
+            staged = await self.staged(_with_uploads(sandbox, list(map(_skill_upload, skills))))
+            actor.model = cli_model(self.secrets, runtime, sandbox=staged, budget=self.budget)
+            actor.instructions = "\n\n".join(map(read_text, runtime.instructions))
+            actor.skills = list(map(read_skill, skills))
+        elif runner.starts_processes:
+            if self.budget.max_cost_usd and runner.parser != "text" and not runner.model:
+                raise UsageError(
+                    f"--max-cost cannot tell what {runner.command[0]} spends on its own login. "
+                    "Use --max-tokens, or a runner of kind `runtime`."
+                )
+            actor.sandbox = await self.staged(sandbox)
+            actor.model = await self._proxied_model(runner.model) if runner.model else None
+        return actor
+
+    async def choose(self, model: str | None, sandbox: SandboxConfig) -> ModelChoice | None:
+        """The model of this name, else the one that the flags name."""
+        choice = choose_model(
+            self.secrets,
+            backend=self.llm_backend,
+            model=model or self.model,
+            codex_bin=self.codex_bin,
+            budget=self.budget,
+        )
+        if choice and choice.is_cli:
+            choice.sandbox = await self.staged(sandbox)
+        return choice
+
+    async def staged(self, config: SandboxConfig) -> SandboxConfig:
+        config = config.with_backend(self.backend)
+        if self.providers:
+            config = config.model_copy(update={"providers": list(self.providers)})
+        if (key := config.model_dump_json()) not in self._staged:
+            self._staged[key] = await stage_sandbox(config, Path.cwd(), self.upload, self.secrets)
+        return self._staged[key]
+
+    def under(self, spec: Spec) -> "Casting":
+        """With the spec's `generation` section where no flag was given."""
+        generation = spec.generation
+        return replace(
+            self,
+            llm_backend=self.llm_backend or generation.backend,
+            model=self.model or generation.model,
+            codex_bin=self.codex_bin or generation.codex_bin,
+        )
+
+    async def _proxied_model(self, name: str) -> ModelChoice:
+        choice = await self.choose(name, SandboxConfig())
+        if choice is None or choice.is_cli:
+            raise UsageError(f"The `model` of a runner with a `command` must be openai:{name} or anthropic:{name}.")
+        return choice
+
+    async def _servers(self, entrant: Entrant, sandbox: SandboxConfig) -> list[Server]:
+        servers = []
+        for server in entrant.agent.inputs.mcps:
+            target = expand_target(entrant.target_of(server), self.secrets, entrant.folder)
+            # The providers that --provider attaches are for models, and no business of a server's.
+            staged = (await self.staged(sandbox)).model_copy(update={"providers": sandbox.providers})
+            servers.append(Server(target=target, sandbox=staged, tools=server.tools))
+        return servers
+
+
+def overlay(*configs: SandboxConfig | None) -> SandboxConfig:
+    """What a later configuration sets beats what an earlier one does."""
+    settings = {name: getattr(config, name) for config in configs if config for name in config.model_fields_set}
+    return SandboxConfig().model_copy(update=settings)
+
+
+def conversation_hosts(spec: Spec) -> list[Host]:
+    if hosts := [host for host in spec.hosts if host.kind in get_args(RunnerKind)]:
+        return hosts
+    if spec.agent and (spec.agent.runner or spec.agent.runtime):
+        return [Host(id=IMPLIED_HOST, kind=spec.agent.runner.kind if spec.agent.runner else "runtime")]
+    return []
+
+
+async def job_lineups(
+    job: Job,
+    casting: Casting,
+    *,
+    hosts: Sequence[str] = (),
+    user_runner: Path | None = None,
+    timeout: float | None = None,
+    apps_mode: bool | None = None,
+) -> dict[str, Lineup]:
+    """By host, for those of `hosts` that hold conversations, or with none named for all that do."""
+    chosen = [host for host in conversation_hosts(job.spec) if not hosts or host.id in hosts]
+    if not chosen:
+        return {}
+    entrant = Entrant.of_job(job)
+    user = read_runner(user_runner) if user_runner else job_user(job, casting)
+    return {
+        host.id: await lineup_in_job(job, casting, entrant, host_runner(job, host, entrant), user, timeout, apps_mode)
+        for host in chosen
+    }
+
+
+async def lineup_in_job(
+    job: Job,
+    casting: Casting,
+    entrant: Entrant,
+    agent: Runner,
+    user: Runner,
+    timeout: float | None = None,
+    apps_mode: bool | None = None,
+) -> Lineup:
+    spec = job.spec
+    lineup = await casting.under(spec).lineup(entrant, agent, user, resolve_sandbox(spec.sandbox, job.path))
+    lineup.prompts, lineup.request_timeout = spec.prompts, timeout or spec.test.timeout
+    lineup.apps_mode = spec.test.apps_mode if apps_mode is None else apps_mode
+    if spec.test.task:
+        lineup.task = await read_task(job.folder / Path(spec.test.task).expanduser(), casting.under(spec))
+    return lineup
+
+
+def host_runner(job: Job, host: Host, entrant: Entrant) -> Runner:
+    if host.config_ref:
+        return read_runner(job.folder / Path(host.config_ref).expanduser(), host.kind)
+    if host.kind in ("mock", "builtin") and not (entrant.runner and entrant.runner.kind == host.kind):
+        return Runner.model_validate({"kind": host.kind})
+    if entrant.runner is None:
+        raise UsageError(f"{job.path}: the host '{host.id}' has no `config_ref`. Name its runner file there.")
+    return entrant.runner
+
+
+def job_user(job: Job, casting: Casting) -> Runner:
+    """The spec's own emulated user, else a model if one is named, else nobody after the opening message."""
+    settings, casting = job.spec.test, casting.under(job.spec)
+    if isinstance(settings.user_runner, Runner):
+        return resolve_runner(settings.user_runner, job.path)
+    if settings.user_runner:
+        return read_runner(job.folder / Path(settings.user_runner).expanduser())
+    if settings.user_runtime:
+        runtime = resolve_runtime(settings.user_runtime, job.path)
+        runtime.model = runtime.model or settings.user_model
+        return Runner(kind="runtime", runtime=runtime)
+    model = settings.user_model or casting.model
+    found = choose_model(casting.secrets, backend=casting.llm_backend, model=model, codex_bin=casting.codex_bin)
+    return Runner(kind="builtin", model=model or "") if found else SILENT_USER
+
+
+async def job_judging(job: Job, casting: Casting, *, judge: bool = True) -> Judging:
+    """`--model` beats the spec's `test.judge_model`, which beats its `generation.model`."""
+    if not judge:
+        return Judging()
+    sandbox = resolve_sandbox(job.spec.sandbox, job.path)
+    model = await casting.under(job.spec).choose(casting.model or job.spec.test.judge_model, sandbox)
+    return Judging(model=model, critique=True)
+
+
+def _files_of(agent: Agent, *, with_workspace: bool) -> list[Upload]:
+    assets = [
+        Upload(source=asset.source, target=asset.target or f"{SANDBOX_ROOT}/assets/{Path(asset.source).name}")
+        for asset in agent.inputs.assets
+    ]
+    return [_workspace_upload(agent.workspace), *assets] if agent.workspace and with_workspace else assets
+
+
+def _workspace_upload(workspace: str) -> Upload:
+    return Upload(source=workspace, target=f"{SANDBOX_ROOT}/{Path(workspace).name or 'workspace'}")
+
+
+def _skill_upload(path: Path) -> Upload:
+    """The whole folder, with the skill's scripts. A file of another name may lie among anything, so it goes alone."""
+    file, target = skill_file(path), read_skill(path).path
+    if file.name == SKILL_FILE:
+        return Upload(source=str(file.parent), target=target.removesuffix(f"/{SKILL_FILE}"))
+    return Upload(source=str(file), target=target)
+
+
+def _with_uploads(config: SandboxConfig, uploads: list[Upload]) -> SandboxConfig:
+    more = [upload for upload in uploads if upload not in config.uploads]
+    return config.model_copy(update={"uploads": [*config.uploads, *more]})

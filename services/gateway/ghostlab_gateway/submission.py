@@ -1,0 +1,80 @@
+"""Starts a run: its first event, its secrets, and the work item that is the run."""
+
+import json
+import re
+import secrets
+import uuid
+from collections.abc import Mapping
+
+from opentelemetry.trace import SpanKind
+
+from ghostlab_bus.base import Bus
+from ghostlab_formats.errors import RunCancelledError, UsageError
+from ghostlab_formats.secrets import Seal
+from ghostlab_gateway.admission import admit
+from ghostlab_runtime import tracing
+from ghostlab_runtime.encoding import encode
+from ghostlab_runtime.ledger import Ledger
+from ghostlab_runtime.settings import Settings
+from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, RunStarted, Span
+from ghostlab_wire.v1.gateway_pb2 import SubmitRunRequest
+from ghostlab_wire.v1.work_pb2 import WorkItem
+
+_RUN_ID = re.compile(r"[A-Za-z0-9-]{1,64}")
+_MAX_SECRET_BYTES = 64 * 1024
+_LONGEST_LABEL = 200
+
+
+async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> str:
+    run_id = submission.run_id or uuid.uuid4().hex[:16]
+    if not _RUN_ID.fullmatch(run_id):
+        raise UsageError("A run id is up to 64 letters, digits and dashes.")
+    admit(submission.operation, submission.request, settings)
+    seal = Seal(checked_secrets(submission.secrets), secrets.token_hex(8) if submission.secrets else "")
+    ledger = Ledger(bus, run_id)
+    if await ledger.event("run_finished"):
+        return run_id
+
+    spans: list[Span] = []
+    attributes = {"rpc.system": "grpc", "rpc.method": "SubmitRun", "ghostlab.operation": submission.operation}
+    with (
+        tracing.scope(service="gateway", run_id=run_id, seal=seal, spans=spans),
+        tracing.span("SubmitRun", attributes, kind=SpanKind.SERVER, parent={}),
+    ):
+        label = seal.scrub(submission.label)[:_LONGEST_LABEL]
+        await ledger.keep_secrets(seal.secrets)
+        await ledger.emit(
+            Event(run_started=RunStarted(operation=submission.operation, label=label, detached=submission.detached)), ""
+        )
+        await ledger.enqueue(
+            WorkItem(
+                run_id=run_id,
+                operation=submission.operation,
+                request=encode(json.loads(submission.request), seal),
+                seal_nonce=seal.nonce,
+                detached=submission.detached,
+            )
+        )
+    await bus.state.put(_queued_key(run_id), b"queued")
+    await ledger.emit_spans(spans)
+    return run_id
+
+
+async def cancel(bus: Bus, ledger: Ledger) -> None:
+    """A run whose submission broke off has no worker to end it."""
+    reason = "The run was cancelled."
+    await ledger.cancel(reason)
+    if not await bus.state.get(_queued_key(ledger.run_id)):
+        failure = Failure(kind=RunCancelledError.kind, message=reason)
+        await ledger.emit(Event(run_finished=RunFinished(verdict="cancelled", failure=failure)), "")
+
+
+def _queued_key(run_id: str) -> str:
+    return f"{run_id}/queued"
+
+
+def checked_secrets(given: Mapping[str, str]) -> dict[str, str]:
+    size = sum(len(name.encode()) + len(value.encode()) for name, value in given.items())
+    if size > _MAX_SECRET_BYTES:
+        raise UsageError(f"A run's secrets may hold {_MAX_SECRET_BYTES:,} bytes in all; these hold {size:,}.")
+    return dict(given)
