@@ -1,0 +1,23 @@
+# For .github/workflows/ in your server's repository. Set the variable GHOSTLAB_REPOSITORY to OWNER/NAME of this one.
+name: MCP server
+on: [push, pull_request]
+permissions:
+  contents: read
+  security-events: write
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ vars.GHOSTLAB_REPOSITORY }}
+          path: .ghostlab-platform
+      - run: python3 -m venv .venv && .venv/bin/pip install .
+      - uses: ./.ghostlab-platform/deploy/github-action
+        with:
+          arguments: -- .venv/bin/my-server
+      - uses: github/codeql-action/upload-sarif@v3
+        if: ${{ !cancelled() && hashFiles('ghostlab-report/ghostlab.sarif') != '' }}
+        with:
+          sarif_file: ghostlab-report/ghostlab.sarif

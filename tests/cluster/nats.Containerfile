@@ -1,0 +1,3 @@
+ARG BASE
+FROM ${BASE}
+COPY nats-server /usr/local/bin/
