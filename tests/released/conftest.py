@@ -1,0 +1,1 @@
+from support.in_process import ghostlab  # noqa: F401
