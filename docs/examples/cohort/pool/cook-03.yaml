@@ -1,0 +1,5 @@
+summary: Cooks at home
+dimensions:
+  units: Metric
+  patience: High
+  household: Family

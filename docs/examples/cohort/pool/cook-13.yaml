@@ -1,0 +1,5 @@
+summary: Cooks at home
+dimensions:
+  units: Metric
+  patience: Low
+  household: Alone

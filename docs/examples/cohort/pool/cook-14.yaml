@@ -1,0 +1,5 @@
+summary: Cooks at home
+dimensions:
+  units: Imperial
+  patience: Low
+  household: Couple
