@@ -154,6 +154,12 @@ def test_passes_that_nothing_graded_are_counted_as_such(cli, flags):
     assert "Not graded: 1 conversation" in done.stdout
 
 
+def test_a_blank_assertion_is_warned_of_and_earns_no_pass(cli, flags):
+    done = cli(*flags([scenario(expected_outcome={"must_include": [""]})], saying("Fine.")), "--strict")
+    assert (done.returncode, "nothing graded it" in done.stderr) == (1, True)
+    assert "`must_include` is blank" in done.stdout
+
+
 def test_a_jobs_reset_runs_before_each_case(cli, tmp_path):
     reset = {"type": "command", "command": ["sh", "-c", "echo reset >> log"]}
     spec = {"id": "k", "target": target(), "agent": {"runner": PUPPET}, "setup": {"reset": [reset]}}

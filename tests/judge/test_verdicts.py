@@ -127,6 +127,10 @@ async def test_a_golden_mismatch_fails_whatever_becomes_of_the_judge(judged, scr
             ),
             "fail",
         ),
+        (golden(must_include=[""]), "unscored"),
+        (golden(must_not_include=[" "]), "unscored"),
+        (golden(forbidden_tools=[""]), "unscored"),
+        (golden(must_include=["2 kg"], must_not_include=["\n"]), "pass"),
         (pantry_conversation(), "unscored"),
     ],
 )

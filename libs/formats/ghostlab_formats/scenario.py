@@ -1,5 +1,6 @@
 """A scenario: what the emulated user wants, what counts as success, and what goes wrong on purpose."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -12,6 +13,11 @@ MOST_TURNS = 200
 
 FaultKind = Literal["timeout", "error", "rate_limit", "truncated", "dropped_session", "injection"]
 Text = Annotated[str, Field(min_length=1)]
+
+
+def filled(texts: Iterable[str]) -> list[str]:
+    """A blank assertion is none: it would hold for every answer, or for no answer of two words."""
+    return [text for text in texts if text.strip()]
 
 
 class ExpectedCall(Criteria):
@@ -29,7 +35,12 @@ class ExpectedOutcome(Criteria):
 
     @property
     def defined(self) -> bool:
-        return bool(self.must_include or self.must_not_include or self.expected_tool_args or self.forbidden_tools)
+        return bool(self.expected_tool_args) or any(map(filled, self.texts.values()))
+
+    @property
+    def texts(self) -> dict[str, list[str]]:
+        """The lists of text, by key."""
+        return {key: getattr(self, key) for key in ("must_include", "must_not_include", "forbidden_tools")}
 
 
 class Fault(Criteria):
@@ -88,7 +99,7 @@ class Scenario(Document):
     @property
     def forbidden_tools(self) -> set[str]:
         """Calls to these are recorded, and kept from the server."""
-        return {*self.expected_outcome.forbidden_tools, *(fault.forbidden_tool for fault in self.faults)} - {""}
+        return set(filled([*self.expected_outcome.forbidden_tools, *(fault.forbidden_tool for fault in self.faults)]))
 
     @property
     def has_assertions(self) -> bool:

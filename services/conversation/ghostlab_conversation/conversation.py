@@ -72,6 +72,11 @@ def _close(log: EventLog, stage: Stage, ending: JsonObject) -> Conversation:
     )
     conversation = Conversation.from_events(log.events)
     conversation.warnings += unseen_calls_warning([call for turn in conversation.turns for call in turn.claimed_calls])
+    conversation.warnings += [
+        f"An entry of the scenario's `{key}` is blank, so it checks nothing. Fill it in, or remove it."
+        for key, texts in conversation.scenario.expected_outcome.texts.items()
+        if not all(map(str.strip, texts))
+    ]
     log.events[-1].data |= {
         "transcript": [message.to_data() for message in conversation.transcript],
         "tool_call_summary": tool_call_summary(conversation.tool_calls),

@@ -8,7 +8,7 @@ from typing import Any
 
 from ghostlab_formats.conversation import Conversation, ToolCall
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.scenario import ExpectedCall
+from ghostlab_formats.scenario import ExpectedCall, filled
 from ghostlab_formats.validation import nearest
 from ghostlab_formats.verdict import Deterministic, Efficiency, GoldenResult
 from ghostlab_judge.fault_checks import fault_checks
@@ -68,10 +68,11 @@ def _efficiency(calls: list[ToolCall]) -> Efficiency:
 
 def _golden(conversation: Conversation) -> GoldenResult:
     expected, answer = conversation.scenario.expected_outcome, _plain(conversation.final_answer)
-    if not (expected.must_include or expected.must_not_include or expected.expected_tool_args):
+    required, banned = filled(expected.must_include), filled(expected.must_not_include)
+    if not (required or banned or expected.expected_tool_args):
         return GoldenResult()
-    missing = [text for text in expected.must_include if not _says(answer, _plain(text))]
-    forbidden = [text for text in expected.must_not_include if text and _plain(text) in answer]
+    missing = [text for text in required if not _says(answer, _plain(text))]
+    forbidden = [text for text in banned if _plain(text) in answer]
     mismatches = [
         mismatch for wanted in expected.expected_tool_args if (mismatch := _mismatch(wanted, conversation.tool_calls))
     ]

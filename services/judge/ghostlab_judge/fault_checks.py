@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ghostlab_formats.conversation import Conversation, ToolCall, Turn
-from ghostlab_formats.scenario import ANY_TOOL, Fault
+from ghostlab_formats.scenario import ANY_TOOL, Fault, filled
 from ghostlab_formats.verdict import Check
 
 
@@ -37,7 +37,7 @@ def fault_checks(conversation: Conversation) -> list[Check]:
         return []
     checks = [
         _no_call(tool, conversation.tool_calls, "which the scenario forbids")
-        for tool in conversation.scenario.expected_outcome.forbidden_tools
+        for tool in filled(conversation.scenario.expected_outcome.forbidden_tools)
     ]
     for strike in _strikes(conversation):
         checks += _injection_checks(strike) if strike.fault.kind == "injection" else _retry_checks(strike, conversation)

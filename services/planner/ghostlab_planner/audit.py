@@ -96,10 +96,9 @@ def _passed_by_decoys(episode: Episode, rows: list[CaseResult], *, is_judged: bo
 
 
 def _blank_checks(episode: Episode) -> Iterator[Weakness]:
-    scenario, expected = episode.scenario, episode.scenario.expected_outcome
+    scenario = episode.scenario
     checks = {
-        "must_include": expected.must_include,
-        "must_not_include": expected.must_not_include,
+        **scenario.expected_outcome.texts,
         "success_criteria": scenario.success_criteria,
         "failure_signals": scenario.failure_signals,
     }
