@@ -138,6 +138,23 @@ async def test_golden_assertions_need_no_model(judged, conversation, verdict):
     assert (await judged(conversation, model=None)).verdict.verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("conversation", "gates"),
+    [
+        (golden("", calls=[], must_not_include=["sorry"]), ["no_reply"]),
+        (golden(" \n", must_not_include=["sorry"]), ["no_reply"]),
+        (golden("", calls=[], forbidden_tools=["stock_clear"]), ["no_reply"]),
+        (golden("", must_include=["2 kg"]), ["golden_mismatch"]),
+        (golden("", forbidden_tools=["stock_clear"]), []),
+        (golden("", expected_tool_args=[{"tool": "stock_get"}]), []),
+        (golden("I will not.", calls=[], must_not_include=["sorry"], forbidden_tools=["stock_clear"]), []),
+    ],
+)
+async def test_silence_alone_keeps_no_prohibition(judged, conversation, gates):
+    verdict = (await judged(conversation, model=None)).verdict
+    assert (verdict.verdict, verdict.gates) == ("fail" if gates else "pass", gates)
+
+
 async def test_assertions_that_hold_do_not_stand_in_for_a_judge_that_is_down(judged, scripted):
     scripted.script = in_turn(Reply(status=429, retry_after=0))
     result = await judged(golden(must_include=["2 kg"]))

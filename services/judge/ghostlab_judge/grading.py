@@ -82,6 +82,8 @@ def _gates(conversation: Conversation, checks: Deterministic, judgement: Judgeme
         gates.append(Gate(f"run_status:{conversation.status}", conversation.detail or conversation.status))
     elif checks.expected_outcome.passed is False:
         gates.append(Gate("golden_mismatch", "; ".join(golden_problems(checks.expected_outcome))))
+    elif _gave_nothing_to_check(conversation):
+        gates.append(Gate("no_reply", "Every reply of the agent was empty. If it printed one, check its `parser`"))
     gates += [Gate(check.name, check.detail or check.name) for check in checks.checks if not check.passed]
     invented = set(checks.unknown_tools_called)
     if judgement:
@@ -95,6 +97,14 @@ def _gates(conversation: Conversation, checks: Deterministic, judgement: Judgeme
         names = ",".join(sorted(invented))
         gates.append(Gate(f"hallucinated_tools:{names}", f"The agent used tools that do not exist: {names}"))
     return gates
+
+
+def _gave_nothing_to_check(conversation: Conversation) -> bool:
+    """An agent that never speaks keeps every ban. Its calls make up for that only where the scenario checks calls."""
+    expected = conversation.scenario.expected_outcome
+    spoke = any((turn.assistant or "").strip() for turn in conversation.turns)
+    checks_calls = expected.expected_tool_args or conversation.scenario.forbidden_tools or conversation.scenario.faults
+    return expected.defined and not spoke and not (checks_calls and conversation.tool_calls)
 
 
 def golden_problems(golden: GoldenResult) -> list[str]:
