@@ -91,9 +91,10 @@ def _plain(text: str) -> str:
 
 
 def _says(answer: str, text: str) -> bool:
-    """A number is not found in a larger one: `2 kg` in `12 kg` or `1.2 kg`, or `42` in `420`. `3.14` is in `3.142`."""
-    before = r"(?<!\d)(?<!\d\.)0*" if re.match(r"[0-9]", text) else ""
+    """A number is not found in a larger one: `2` in `12`, `1.2`, `20`, `2,000` or `1,002`. `3.14` is in `3.142`."""
+    before = r"(?<!\d)(?<!\d\.)(?!(?<=\d,)\d{3}(?!\d))0*" if re.match(r"[0-9]", text) else ""
     after = r"(?!\d)" if re.search(r"(?<![.,\d])[0-9]+$", text) else ""
+    after += r"(?!,\d{3}(?!\d))" if re.search(r"(?<![.\d])[0-9]{1,3}$", text) else ""
     return re.search(before + re.escape(text) + after, answer) is not None
 
 
