@@ -138,6 +138,39 @@ def test_ctrl_c_keeps_what_finished_and_resume_redoes_what_was_edited(cli, flags
     assert (len(endpoint.requests), statuses(tmp_path)) == (5, {"a": "pass", "b": "fail", "c": "pass"})
 
 
+@pytest.mark.parametrize("changed", ["aut-runner", "target"])
+def test_resume_keeps_results_for_another_key_and_not_for_another_variable(cli, flags, tmp_path, changed):
+    agent = {"kind": "process", "command": ["echo", "fine"]}
+    command = [*flags([says("a")], agent), "--resume"]
+
+    def resumes(mode, key):
+        env = {"MODE": "${CHOSEN}", "API_KEY": key, "LOGIN": "${MY_TOKEN}", "DB": f"db://me:{key}@localhost/x"}
+        write(tmp_path / f"{changed}.json", target(env=env) if changed == "target" else agent | {"env": env})
+        done = cli(*command, env={"CHOSEN": mode, "MY_TOKEN": f"other-{key}"})
+        assert done.returncode == 0, done.stderr
+        return "keeping 1 result" in done.stdout
+
+    tries = [("v-1.0", "first-key-1"), ("v-1.0", "second-key-2"), ("v-2.0", "second-key-2")]
+    assert [resumes(*each) for each in tries] == [False, True, False]
+
+
+def test_resume_keeps_no_result_that_another_parser_read(cli, flags):
+    agent = {"kind": "process", "command": ["echo", "fine"]}
+    assert cli(*flags([says("a")], agent | {"parser": "codex-json"}), "--strict").returncode == 1
+    assert cli(*flags([says("a")], agent), "--strict", "--resume").returncode == 0
+
+
+@pytest.mark.parametrize("narrower", [["--repeat=2", "--limit=1"], []])
+def test_resuming_a_part_of_a_run_leaves_the_whole_in_place(cli, flags, tmp_path, narrower):
+    command = flags([says("a"), says("b")], saying("fine"))
+    cli(*command, "--repeat=2")
+    whole = summary_in(tmp_path)
+    assert cli(*command, "--resume", *narrower).returncode == 0
+    earlier, later = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("runs/*-summary/results.json")))
+    assert (earlier, len(later["results"])) == (whole, 2)
+    assert {row["run_dir"] for row in later["results"]} < {row["run_dir"] for row in whole["results"]}
+
+
 def test_a_remote_server_is_used_and_its_results_stand_for_no_other(cli, flags, tmp_path):
     lend = {"tool": "lend", "arguments": {"title": "Emma"}}
     command = flags([scenario(expected_outcome={"must_include": ["Loan 1 is Emma"]})], script(lend))

@@ -107,7 +107,7 @@ async def command(
                 seed=cases.manifest.seed,
                 target=str(parts.source),
             )
-            folder = _summary_folder(parts.output_folder(output_dir), request, resume=resume)
+            folder = _summary_folder(parts.output_folder(output_dir), request, secrets, resume=resume)
             summary = await _run(lab, parts, request, secrets, folder)
         results = summary.to_results()
         history.record(results)
@@ -134,11 +134,15 @@ async def _judging(
     return judging
 
 
-def _summary_folder(output: Path, request: RunEpisodes, *, resume: bool) -> Path:
+def _summary_folder(output: Path, request: RunEpisodes, secrets: Secrets, *, resume: bool) -> Path:
     folder = output / run_name(request.name, "summary")
-    if resume and (earlier := earlier_run(output, request)):
-        folder, request.kept = earlier
-        say(f"Resuming {folder.name}, and keeping {count(len(request.kept), 'result')}.")
+    if resume and (earlier := earlier_run(output, request, secrets)):
+        request.kept = earlier.kept
+        say(f"Resuming {earlier.folder.name}, and keeping {count(len(request.kept), 'result')}.")
+        if earlier.holds_more:
+            warn("That run has cases or attempts that this one leaves out, so its summary stays and this gets its own.")
+        else:
+            folder = earlier.folder
     elif resume:
         warn(f"No run in {output} has this dataset, target, runners and judge, so a new one starts.")
     request.summary_folder = str(folder.absolute())
@@ -149,7 +153,7 @@ async def _run(lab: Lab, parts: Parts, request: RunEpisodes, secrets: Secrets, f
     if parts.access.detach:
         return (await parts.attend(lab, request, secrets, folder.parent, folder)).summary
     checkpoint = Checkpoint(folder, RunHeader(id=request.name, attempts=request.attempts), request.kept)
-    save_inputs(folder, request)
+    save_inputs(folder, request, secrets)
     try:
         reply = await parts.attend(lab, request, secrets, folder.parent, folder, checkpoint.record)
     except RunCancelledError:
