@@ -244,3 +244,16 @@ async def test_what_only_an_entrypoint_would_get_is_not_dropped_in_silence(tmp_p
     task = write_task(tmp_path, mode="judge", components=components, judge=JUDGE)
     await score(task, **{flag: flag == "keep_sandbox" or write(tmp_path, {"given.json": {}}) / "given.json"})
     assert f"--{flag.replace('_', '-')} changes nothing" in capsys.readouterr().err
+
+
+async def test_a_rounding_error_does_not_cost_the_score(tmp_path):
+    code = 'report({"id": "tests", "value": 0.1 * 3 / 0.3}, {"id": "rest", "value": 0.3 - 0.1 * 3})'
+    components = [{"id": name, "kind": "deterministic", "weight": 0.5} for name in ("tests", "rest")]
+    report, _ = await score(write_task(tmp_path, code, components=components))
+    assert [each["value"] for each in report["components"]] == [1, 0]
+
+
+async def test_a_report_too_deep_to_pass_on_is_the_scorers_error(tmp_path):
+    code = 'report({"id": "tests", "value": 1, "evidence": json.loads("[" * 400 + "]" * 400)})'
+    report, run = await score(write_task(tmp_path, code))
+    assert (report["status"], "levels deep" in run["error"]["detail"]) == ("scorer_error", True)

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool, field_validator
 
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.findings import is_empty
 from ghostlab_formats.models import UsageByRole
 from ghostlab_formats.sandbox import SandboxRecord
+from ghostlab_formats.scorer import TOLERANCE
 
 ScoreStatus = Literal["scored", "invalid_candidate_artifact", "scorer_error", "scorer_timeout", "judge_unavailable"]
 UNKNOWN_HASH = "0" * 64
@@ -27,6 +28,14 @@ class Mark(Document):
     verdict: str | None = Field(default=None, exclude_if=is_none)
     evidence: Evidence = Field(default_factory=list)
     rationale: str = Field(default="", exclude_if=is_empty)
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _forgive_rounding(cls, value: object) -> object:
+        """Nine ninths add up to a little over 1."""
+        if isinstance(value, float) and -TOLERANCE <= value <= 1 + TOLERANCE:
+            return min(max(value, 0.0), 1.0)
+        return value
 
     @property
     def number(self) -> float | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated
+from ghostlab_formats.nesting import is_deeper_than
 from ghostlab_formats.reader import parse_document
 from ghostlab_formats.requests.scoring import REPORT_FILE, ScoreCandidate
 from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxNeed
@@ -22,6 +23,7 @@ from ghostlab_scorer.failures import NoScoreError
 ROOTS = {name: f"{SANDBOX_ROOT}/{name}" for name in ("candidate", "scorer", "fixtures", "input", "output")}
 REPO = f"{ROOTS['candidate']}/repo"
 LARGEST_REPORT = 4 * 2**20
+DEEPEST_REPORT = 100
 
 _ISOLATION: list[Guarantee] = ["private_files", "no_network", "no_process_left", "nested_confinement"]
 _BEFORE_A_ROOT = re.compile(rf"(?<![\w./}})-])(?=/(?:{'|'.join(ROOTS)})(?![\w.-]))")
@@ -102,7 +104,9 @@ class Bench:
 
 def checked_output(content: bytes, scorer: Scorer) -> ScorerOutput:
     try:
-        output = parse_document(json.loads(content), ScorerOutput, f"The scorer's {REPORT_FILE}")
+        if is_deeper_than(data := json.loads(content), DEEPEST_REPORT):
+            raise UsageError(f"The scorer's {REPORT_FILE} is nested over {DEEPEST_REPORT} levels deep, the limit.")
+        output = parse_document(data, ScorerOutput, f"The scorer's {REPORT_FILE}")
     except (ValueError, RecursionError) as error:
         raise NoScoreError("scorer_error", f"The scorer's {REPORT_FILE} is not JSON: {error}") from None
     except UsageError as error:
