@@ -263,3 +263,45 @@ async def test_a_record_that_the_agent_exported_counts_in_no_scorecard(run, tmp_
     write(tmp_path / "run", {"attempt.json": {"status": "scored", "score": 0}})
     with pytest.warns(InputWarning, match="an agent wrote this file"):
         assert [each.score for each in read_attempts([tmp_path / "run"])] == [0]
+
+
+async def test_a_setup_commands_change_does_not_pass_for_the_agents(tmp_path):
+    connection = {"command": npm_bin("mcp-server-filesystem"), "args": ["/sandbox/repo"]}
+    agent = {"runner": PUPPET, "inputs": {"mcps": [{"id": "files", "transport": "stdio", "connection": connection}]}}
+    write(tmp_path, {"agent.json": agent, "repo/a.txt": "hello\n"})
+    flags = {"prompt": WRITE_BY_SERVER, "setup_command": ['["touch", "lock"]'], "export_workspace": "state.tar"}
+    record = await run_artifact(tmp_path / "agent.json", tmp_path / "repo", tmp_path / "run", **flags)
+    assert (record["status"], "changed its own copy" in record.get("error", "")) == ("harness_error", True)
+
+
+async def test_a_setup_command_that_explains_itself_on_stdout_is_quoted(run):
+    record = await run("true", setup_command=['["sh", "-c", "cat a.txt; exit 2"]'])
+    assert record["error"].endswith("code 2. hello")
+
+
+async def test_a_file_left_unreadable_does_not_cost_the_export(run, tmp_path):
+    record = await run("mkdir d; touch d/f g x; chmod 0 d/f d g; chmod 100 x", export_workspace="state.tar")
+    assert record["status"] == "completed", record
+    modes = {each["path"]: each["mode"] for each in read(tmp_path / "run/workspace-export/status.json")["files"]}
+    assert modes == {"a.txt": "0644", "d/f": "0644", "g": "0644", "x": "0755"}
+
+
+async def test_a_rename_changes_both_paths_and_the_diff_applies_whatever_the_agent_set(run, repo, tmp_path):
+    await run("git config diff.noprefix true; git mv gone.txt moved.txt", export_workspace="state.tar")
+    assert read(tmp_path / "run/workspace-export/untracked.json")["changed"] == ["a.txt", "gone.txt", "moved.txt"]
+    git(repo, "restore", ".")
+    git(repo, "apply", tmp_path / "run/workspace-export/diff.patch")
+    assert (repo / "moved.txt").exists()
+
+
+async def test_tracked_files_that_the_export_leaves_out_unasked_are_named(run, repo):
+    commit(repo, dict.fromkeys(("src/build/steps.py", "dist/kept.js", "docs/build/unwanted.md"), "x\n"))
+    flags = {"export_workspace": "state.tar", "workspace_retain": ["dist"], "workspace_exclude": ["docs"]}
+    record = await run("mkdir build; touch build/output", **flags)
+    assert "that Git tracks: src/build/steps.py. --workspace-retain" in record["warnings"][-1]
+
+
+async def test_exported_names_that_are_not_utf8_stay_apart(run, tmp_path):
+    script = """cd /sandbox/output; echo 1 >"$(printf 'caf\\351')"; echo 2 >"$(printf 'caf\\352')" """
+    record = await run(script, export=["/sandbox/output"])
+    assert [(tmp_path / "run" / each["path"]).read_text() for each in record["exports"]] == ["1\n", "2\n"]

@@ -10,7 +10,7 @@ from ghostlab_conversation.agent_turn import take_turn, unseen_calls_warning
 from ghostlab_conversation.event_log import EventLog
 from ghostlab_conversation.stage import Stage
 from ghostlab_conversation.task import export, status_of, task_prompt
-from ghostlab_conversation.workspace_export import export_workspace, is_changed_in
+from ghostlab_conversation.workspace_export import export_workspace, state_in
 from ghostlab_formats.document import now_iso, utf8
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError, UsageError
 from ghostlab_formats.json_schemas import violations
@@ -46,6 +46,7 @@ class ArtifactRun:
         self._stage = Stage(work, request.lineup)
         self._record = _opening(request)
         self._events = EventLog()
+        self._state_before_turn: str | None = request.workspace.state_sha256
         self._files: Files = {"prompt.txt": request.prompt, "stdout.txt": "", "stderr.txt": ""}
 
     async def perform(self) -> ArtifactProduced:
@@ -86,7 +87,10 @@ class ArtifactRun:
             self._events.add("artifact_run.setup", **result.to_data())
             if done.exit_code:
                 ending = f"ran for {_SETUP_SECONDS} s" if done.timed_out else f"exited with code {done.exit_code}"
-                raise HarnessError(f"The setup command {json.dumps(argv)} {ending}. {gist(done.stderr)}".strip())
+                said = gist(done.stderr.strip() or done.stdout)
+                raise HarnessError(f"The setup command {json.dumps(argv)} {ending}. {said}".strip())
+        if self._request.setup_commands and len(self._stage.sandboxes) > 1:
+            self._state_before_turn = await state_in(sandbox, self._request.workspace)
 
     async def _take_turn(self) -> None:
         record, prompt = self._record, task_prompt(self._stage, self._request.prompt)
@@ -131,12 +135,13 @@ class ArtifactRun:
         """A server has a copy of its own. If all the work went there, the export would be a false 0."""
         record, workspace = self._record, self._request.workspace
         copies = {name: box for name, box in self._stage.sandboxes.items() if name != "agent"}
-        if changed := [name for name, box in copies.items() if await is_changed_in(box, workspace)]:
+        states = {name: await state_in(box, workspace) for name, box in copies.items()}
+        if changed := [name for name, state in states.items() if state != workspace.state_sha256]:
             cause = (
                 f"{some(changed)} changed its own copy of the workspace, which is not exported. "
                 "Have the agent edit files with its own tools."
             )
-            is_untouched = record.workspace_output_sha256 == workspace.state_sha256
+            is_untouched = record.workspace_output_sha256 == self._state_before_turn
             if self._request.archive and is_untouched and record.status == "completed":
                 self._fail("harness_error", cause)
             else:

@@ -10,7 +10,7 @@ from ghostlab_conversation.players.base import Utterance
 from ghostlab_conversation.prompts import briefing
 from ghostlab_conversation.stage import Stage
 from ghostlab_formats.conversation import tool_call_summary
-from ghostlab_formats.document import now_iso
+from ghostlab_formats.document import now_iso, well_formed
 from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.tasks import Export, PerformTask, TaskPerformed, TaskRecord, TaskStatus
@@ -104,7 +104,7 @@ async def export(stage: Stage, wanted: Export, files: Files) -> Export:
             return Export(source=wanted.source, error=f"it has over {MOST_EXPORTED_FILES:,} files; export an archive")
         for path in found:
             target = posixpath.normpath(posixpath.join(wanted.path, path.relative_to(folder / "copy")))
-            files[target] = await stage.work.put_blob(_scrubbed(stage.work, path))
+            files[well_formed(target)] = await stage.work.put_blob(_scrubbed(stage.work, path))
     return wanted
 
 

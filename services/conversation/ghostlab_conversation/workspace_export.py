@@ -4,6 +4,8 @@ import asyncio
 import mmap
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ghostlab_formats.document import JsonObject, json_text, utf8
@@ -12,9 +14,10 @@ from ghostlab_formats.requests.artifacts import ArtifactRecord, Exported, RunArt
 from ghostlab_formats.sandbox import SANDBOX_ROOT, Program
 from ghostlab_formats.secrets import SHORTEST_SECRET
 from ghostlab_formats.wording import gist, some
-from ghostlab_formats.workspace import WorkspaceStatus
+from ghostlab_formats.workspace import USUAL_EXCLUDES, Filters, WorkspaceStatus
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import ProgramNotStartedError, Sandbox, TooLargeError
+from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
 
 _GIT_SECONDS = 300
@@ -38,6 +41,9 @@ async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifact, r
         await asyncio.to_thread(tree.save, archive)
         blob, entries, size = await work.put_blob(archive), tree.entries, tree.total_bytes
     patch, changes = await _seen_by_git(sandbox, workspace, record)
+    if changes["git"]:
+        with suppress(_GitError):
+            record.warnings += _tracked_but_left_out(await _git(sandbox, workspace, "ls-files", "-z"), filters)
     export = record.workspace_export = WorkspaceExport(
         archive=request.archive, state_sha256=state, file_count=len(entries), total_bytes=size, git=changes["git"]
     )
@@ -58,18 +64,26 @@ async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifact, r
     }
 
 
-async def is_changed_in(sandbox: Sandbox, workspace: Workspace) -> bool:
+async def state_in(sandbox: Sandbox, workspace: Workspace) -> str | None:
+    """The hash of this sandbox's copy, if it can be read."""
     with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder, Tree() as tree:
         try:
-            return await _fetch(sandbox, workspace, Path(folder, "raw"), tree) != workspace.state_sha256
+            return await _fetch(sandbox, workspace, Path(folder, "raw"), tree)
         except (OSError, TooLargeError, BadTreeError):
-            return True
+            return None
 
 
 async def _fetch(sandbox: Sandbox, workspace: Workspace, raw: Path, tree: Tree) -> str:
     """Fills the archive and the tree, and returns the state's hash."""
     filters = workspace.filters
-    await sandbox.get_archive(workspace.target, raw, exclude=filters.excludes, retain=filters.retain)
+    download = partial(sandbox.get_archive, workspace.target, raw, exclude=filters.excludes, retain=filters.retain)
+    try:
+        await download()
+    except PermissionError:
+        # A test of permissions can leave a file that its owner may not read, which must not cost all the work.
+        with suppress(ProgramNotStartedError):
+            await sandbox.run(Program(argv=["chmod", "-R", "u+rX", workspace.target], cwd=SANDBOX_ROOT))
+        await download()
     await asyncio.to_thread(tree.add_archive, raw)
     return await asyncio.to_thread(filters.hash_of, tree.entries)
 
@@ -88,14 +102,24 @@ def _cautions(tree: Tree, raw: Path, secrets: Mapping[str, str]) -> list[str]:
     return cautions
 
 
+def _tracked_but_left_out(tracked: list[str], filters: Filters) -> list[str]:
+    """Source code in a folder such as src/build would be missing from the candidate, through no fault of the agent."""
+    asked = set(filters.excludes) - set(USUAL_EXCLUDES)
+    left_out = (path for path in tracked if is_left_out(path, USUAL_EXCLUDES, filters.retain))
+    if not (missed := [path for path in left_out if not is_left_out(path, asked, [])]):
+        return []
+    return [f"The archive leaves out files that Git tracks: {some(missed)}. --workspace-retain keeps a path."]
+
+
 async def _seen_by_git(sandbox: Sandbox, workspace: Workspace, record: ArtifactRecord) -> tuple[bytes, JsonObject]:
     """Git runs in the sandbox, since it obeys the agent's settings. The diff includes what the agent committed."""
     if workspace.head:
         try:
             await sandbox.put_files({_PATCH: b""})
             against = [workspace.head, "--no-ext-diff", "--no-textconv", "--no-color", "--"]
-            await _git(sandbox, workspace, "diff", "--binary", f"--output={sandbox.path(_PATCH)}", *against)
-            changed = await _git(sandbox, workspace, "diff", "--name-only", "-z", *against)
+            form = ["--binary", "--src-prefix=a/", "--dst-prefix=b/", f"--output={sandbox.path(_PATCH)}"]
+            await _git(sandbox, workspace, "diff", *form, *against)
+            changed = await _git(sandbox, workspace, "diff", "--name-only", "--no-renames", "-z", *against)
             untracked = await _git(sandbox, workspace, "ls-files", "-z", "--others", "--exclude-standard")
             changes = {"git": True, "head": workspace.head, "untracked": untracked, "changed": changed}
             return await sandbox.read_file(_PATCH), changes
