@@ -9,6 +9,7 @@ from ghostlab_models.scripted import follow_directives
 from support.commands import wait_until
 from support.conversations import (
     ADD_RICE,
+    PANTRY,
     PUPPET,
     SILENT,
     directive,
@@ -191,6 +192,17 @@ def test_a_blank_assertion_is_warned_of_and_earns_no_pass(cli, flags):
     done = cli(*flags([scenario(expected_outcome={"must_include": [""]})], saying("Fine.")), "--strict")
     assert (done.returncode, "nothing graded it" in done.stderr) == (1, True)
     assert "`must_include` is blank" in done.stdout
+
+
+def test_a_crash_of_the_server_fails_a_strict_run_however_well_the_agent_coped(cli, flags, tmp_path):
+    source = Path(PANTRY[1]).read_text().replace("    item, kilos =", "    sys.exit(1)\n    item, kilos =")
+    (tmp_path / "crash.py").write_text(source)
+    command = flags([says("a")], script(ADD_RICE, reply="fine"))
+    write(tmp_path / "target.json", target([PANTRY[0], tmp_path / "crash.py"]))
+    done = cli(*command, "--strict")
+    [row] = summary_in(tmp_path)["results"]
+    assert (row["verdict"], done.returncode, "The server exited" in done.stderr) == ("pass", 1, True)
+    assert "The server crashed in stock_add" in cli("evaluate", "--run", row["run_dir"]).stderr
 
 
 def test_a_jobs_reset_runs_before_each_case(cli, tmp_path):

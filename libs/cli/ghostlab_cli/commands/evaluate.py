@@ -65,6 +65,8 @@ async def command(
     verdict = judged.verdict
     with words_aside(as_json):
         _show(verdict)
+        if fatal := next((call for call in request.conversation.tool_calls if call.server_died), None):
+            warn(f"The server crashed in {fatal.tool}, which a verdict on the agent's work does not count.")
         if request.model is None:
             warn(f"Only the deterministic checks ran. For a model's judgement, {HOW_TO_CHOOSE}.")
         _save(judged, folder, request)

@@ -218,7 +218,7 @@ def require_sound_run(rows: list[CaseResult], *, strict: bool) -> None:
         raise GhostlabError(
             f"{count(len(broken), 'conversation')} did not run to the end. {first.case}: {first.detail}"
         )
-    if strict and (short := [row for row in rows if _verdict(row) != "pass"]):
+    if strict and (short := [row for row in rows if row.status != "pass" or _verdict(row) != "pass"]):
         first = short[0]
         why = first.detail if first.status != "pass" or _verdict(first) == "partial" else _UNGRADED
         raise GhostlabError(f"{count(len(short), 'conversation')} did not pass. {first.case}: {why}")
