@@ -58,6 +58,13 @@ def test_every_type_of_intent(cli, tmp_path):
     assert (code, "is disabled" in disabled["error"], unreached["error"]) == (1, True, "An earlier intent failed.")
 
 
+def test_a_disabled_option_cannot_be_chosen(cli, tmp_path):
+    target = target_file(tmp_path, server_command("widgets", "sold_out"))
+    code, report = render(cli, target, {"type": "choose", "value": "L"})
+    (event,) = report["interaction_transcript"]["events"]
+    assert (code, "The option 'L' of the combobox \"Size\" is disabled." in event["error"]) == (1, True)
+
+
 def test_what_the_host_tells_a_widget(cli, tmp_path):
     target = target_file(tmp_path, server_command("widgets", "telling"), env={"SHOWN_TOKEN": "${TOKEN}"})
     flags = ["--arguments", f"@{write(tmp_path / 'arguments.json', {'day': 3})}"]

@@ -13,6 +13,12 @@ addEventListener("message", ({data}) => data.method ? window.onNews?.(data) : wa
 ask("ui/initialize", {}).then(() => send({method: "ui/notifications/initialized"}));
 </script>"""
 CDN = os.environ.get("CDN", "https://cdn.invalid")
+FEED = "wss://feed.invalid"
+SETTINGS = {
+    "declared": {"csp": {"resourceDomains": [CDN]}},
+    "live": {"csp": {"connectDomains": [FEED]}},
+    "devices": {"permissions": {"camera": {}, "microphone": {}, "geolocation": {}}},
+}
 
 PAGES = {
     "sound": "<button onclick='this.textContent = `Count ${++this.value}`' value=0>Count 0</button>",
@@ -52,6 +58,18 @@ PAGES = {
     "form": """<h1>Order</h1><form onsubmit="ask('tools/call', {name: 'get_refusal'}); return false">
         <label>Name <input required oninput='this.replaceWith(this.cloneNode())'></label>
         <button>Submit</button></form>""",
+    "veiled": "<style>body { display: none }</style><p>Hello</p>",
+    "needs_eval": "<p>Hello</p><script>try { new Function('draw()')() } catch (e) { console.error(e) }</script>",
+    "tries_eval": "<p>Hello</p><script>try { new Function('') } catch {}</script>",
+    "live": f"""<script>const feed = new WebSocket('{FEED}');
+        feed.onerror = () => {{ console.error("No feed"); say("Offline") }}</script>""",
+    "sold_out": "<select aria-label=Size onchange='null.length'><option>S<option>M<option disabled>L</select>",
+    "menu": """<div role=menu><div role=menuitemcheckbox>Bold</div><div role=menuitemradio>Left</div></div>""",
+    "devices": """<script>Promise.all([
+        new Promise((found, lost) => navigator.geolocation.getCurrentPosition(found, lost)),
+        navigator.mediaDevices.getUserMedia({audio: true, video: true}),
+        ]).then(() => say("Ready"), (error) => console.error(error.message))</script>""",
+    "devices_undeclared": "<p>Hello</p><script>navigator.geolocation.getCurrentPosition(() => {})</script>",
     "empty": None,
 }
 
@@ -67,7 +85,7 @@ def read(uri):
     if name not in PAGES:
         return {"error": {"code": -32002, "message": "Resource not found"}}
     html = f"<!doctype html><body>{'' if name == 'no_handshake' else CONNECT}{PAGES[name]}" if PAGES[name] else ""
-    meta = {"ui": {"csp": {"resourceDomains": [CDN]}}} if name == "declared" else {}
+    meta = {"ui": SETTINGS[name]} if name in SETTINGS else {}
     return {
         "result": {"contents": [{"uri": uri, "mimeType": "text/html;profile=mcp-app", "text": html, "_meta": meta}]}
     }

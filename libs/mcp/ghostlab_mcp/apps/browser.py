@@ -30,7 +30,7 @@ _FLAGS = (
     " --no-first-run --disable-gpu --disable-quic --disable-sync --disable-extensions --disable-crash-reporter"
     " --disable-background-networking --disable-component-update --disable-dev-shm-usage --password-store=basic"
     " --disable-background-timer-throttling --disable-renderer-backgrounding --disable-backgrounding-occluded-windows"
-    " --use-mock-keychain --js-flags=--max-old-space-size=512"
+    " --use-mock-keychain --use-fake-device-for-media-stream --js-flags=--max-old-space-size=512"
     # Pages of the browser's own that each window would load, and a prompt that nobody is there to answer.
     " --disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess"
     ",LocalNetworkAccessChecks"

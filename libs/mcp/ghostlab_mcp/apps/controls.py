@@ -22,7 +22,8 @@ CLICKABLE = "clickable"
 PLAIN_TEXT = "text"
 """The role given to what shows no sign of being a control."""
 
-_ROLES = (*FIELD_ROLES, *TOGGLE_ROLES, "button", "link", "tab", "option", "treeitem", "menuitem")
+_MENU_ROLES = ("menuitem", "menuitemcheckbox", "menuitemradio")
+_ROLES = (*FIELD_ROLES, *TOGGLE_ROLES, *_MENU_ROLES, "button", "link", "tab", "option", "treeitem")
 _ACTION_SECONDS = 10
 _ACTION_MILLISECONDS = _ACTION_SECONDS * 1000
 _MOST_NAMED = 30
@@ -40,6 +41,7 @@ class Control:
     value: str = ""
     options: tuple[str, ...] = ()
     """Of a <select>."""
+    disabled_options: tuple[str, ...] = ()
     is_disabled: bool = False
 
     def __str__(self) -> str:
@@ -96,6 +98,8 @@ async def _act(view: View, control: Control, value: str | None) -> None:
             raise CannotOperateError(
                 f"The {control} has no option {value!r}, only {some(control.options, _MOST_NAMED)}."
             )
+        if control.options[option] in control.disabled_options:
+            raise CannotOperateError(f"The option {control.options[option]!r} of the {control} is disabled.")
         await control.locator.select_option(index=option, timeout=_ACTION_MILLISECONDS)
     else:
         await control.locator.fill(value, timeout=_ACTION_MILLISECONDS)
@@ -151,6 +155,7 @@ def _controls_in(view: View, nodes: list[Any], parent: str) -> Iterator[Control]
                 locator=view.frame.locator(f"aria-ref={node['ref']}"),
                 value=next((each.get("name", "") for each in options if each.get("selected")), node.get("text", "")),
                 options=tuple(each.get("name", "") for each in options if "ref" not in each),
+                disabled_options=tuple(each.get("name", "") for each in options if each.get("disabled")),
                 is_disabled=bool(node.get("disabled")),
             )
         yield from inner

@@ -93,7 +93,8 @@ def _identified(controls: list[Control]) -> list[tuple[_Identity, Control]]:
 async def _value_for(view: View, control: Control) -> str | None:
     """None for a custom or read-only control, which is clicked. Text that is there is kept: it is known to suit."""
     if control.options:
-        value = next((option for option in reversed(control.options) if option != control.value), control.value)
+        passed_over = (control.value, *control.disabled_options)
+        value = next((option for option in reversed(control.options) if option not in passed_over), control.value)
         view.has_made_up_input |= value != control.value
         return value
     if not (facts := await ask(view, control, _FIELD_FACTS)):

@@ -38,8 +38,14 @@ _QUIET = """() => new Promise((quiet) => {
 })"""
 _WATCH_CSP = """addEventListener("securitypolicyviolation",
   (event) => ghostlabViolation(event.effectiveDirective, event.blockedURI), true)"""
+# The innerText of what is not drawn is all its source, scripts included.
+_SHOWN_TEXT = """() => {
+  const isDrawn = (element) => element && getComputedStyle(element).display !== "none";
+  return [document.documentElement, document.body].every(isDrawn) ? document.body.innerText.trim().slice(0, 20000) : "";
+}"""
 _MOST_SETTLING_ROUNDS = 4
 _NETWORK_FAILURE = re.compile(r"ERR_(NAME|INTERNET|CONNECTION|ADDRESS|TUNNEL|PROXY|NETWORK|TIMED|CERT|SSL)")
+_SOCKET_FAILURE = re.compile(rf"WebSocket connection to '(.+)' failed: .*({_NETWORK_FAILURE.pattern}|proxy)")
 
 
 class Look(NamedTuple):
@@ -155,7 +161,7 @@ class View:
 
     async def text(self) -> str:
         async with self.responding():
-            return str(await self.frame.evaluate("(document.body?.innerText ?? '').trim().slice(0, 20000)"))
+            return str(await self.frame.evaluate(_SHOWN_TEXT))
 
     async def outline(self) -> str:
         """The accessibility tree, as a screen reader meets it."""
@@ -283,8 +289,13 @@ class View:
 
     def _on_console(self, message: ConsoleMessage) -> None:
         text = message.text
-        if message.type != "error" or "Content Security Policy" in text or "net::ERR_" in text:
+        if message.type != "error":
             return
+        if not message.args:  # The browser's own words, and not a script's.
+            if socket := _SOCKET_FAILURE.match(text):  # No failed request is reported for these.
+                self.symptoms.note_unreachable(socket[1])
+            if socket or "Content Security Policy" in text or "net::ERR_" in text:
+                return
         if not (self.failed_in_step and self.has_made_up_input):
             is_load = text.startswith("Failed to load resource")
             self._note_error(f"{text}: {message.location['url'].removeprefix(WIDGET_URL)}" if is_load else text)
@@ -312,6 +323,9 @@ async def open_view(browser: RunningBrowser, showing: Showing, scrub: Callable[[
             locale="en-US",
             timezone_id="UTC",
             accept_downloads=False,
+            # The user agrees to every prompt. The frame's `allow` still keeps a widget to what it declares.
+            permissions=["camera", "microphone", "geolocation"],
+            geolocation={"latitude": 51.4779, "longitude": 0},
         )
         context.set_default_timeout(0)
         view = View(await context.new_page(), browser.process, showing, scrub)
