@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from standardwebhooks import Webhook
 
-from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
+from ghostlab_formats.errors import HarnessError, InterruptedWorkError, RunCancelledError, UsageError
 from ghostlab_gateway.settings import GatewaySettings
 from ghostlab_gateway.webhooks import sending_webhooks
 from ghostlab_runtime.ledger import Ledger
@@ -63,6 +63,20 @@ async def test_a_run_whose_submission_broke_off_can_be_cancelled(monkeypatch):
         (run,) = await client.runs()
         assert await client.cancel(run.run_id)
         assert (await client.watch(run.run_id)).verdict == "cancelled"
+
+
+@pytest.mark.parametrize("kind", [RunCancelledError.kind, HarnessError.kind, None])
+async def test_watch_saves_the_finished_rows_of_a_run_that_has_no_report(tmp_path, kind):
+    rows = [{"case": name, "status": "pass"} for name in ("two", "three")]
+    async with gateway() as lab, lab.client("reader") as client:
+        ledger = await record_run(lab.bus, "a", finish=False)
+        for row in rows:
+            await ledger.emit(Event(case_finished={"status": "pass"}, document=json.dumps(row).encode()))
+        await ledger.emit(Event(run_finished={"failure": {"kind": kind}} if kind else {"verdict": "ready"}), "")
+        for _ in range(2):
+            await client.watch("a", tmp_path)
+    lines = [line for path in tmp_path.glob("results.partial.jsonl") for line in path.read_text().splitlines()]
+    assert list(map(json.loads, lines)) == (rows if kind else [])
 
 
 async def test_a_watcher_of_a_quiet_run_learns_that_the_lab_is_back():

@@ -8,8 +8,9 @@ from typing import Self
 
 from ghostlab._connection import Connection
 from ghostlab._events import Event, Run, event_from_wire, run_from_wire
+from ghostlab._files import replacing
 from ghostlab._lab import Lab
-from ghostlab_formats.document import well_formed
+from ghostlab_formats.document import json_bytes, well_formed
 from ghostlab_formats.errors import UsageError
 from ghostlab_wire.v1 import gateway_pb2 as api
 
@@ -50,11 +51,26 @@ class Client:
     async def watch(
         self, run_id: str, folder: str | Path | None = None, on_event: Callable[[Event], object] | None = None
     ) -> Event:
-        """Follows a run from its start, writes its files into `folder`, and returns its `run_finished` event."""
+        """Follows a run from its start, writes its files into `folder`, and returns its `run_finished` event.
+
+        A run that was cancelled or broke off has no report, so its finished rows go into `results.partial.jsonl`.
+        """
         events = Lab(self._connection).follow(well_formed(run_id), Path(folder) if folder else None, on_event)
+        has_rows = False
         async for event in events:
             last = event
+            has_rows |= event.HasField("case_finished") and bool(event.document)
+        if folder and has_rows and last.run_finished.HasField("failure"):
+            from ghostlab._jobs.checkpoint import JOURNAL  # It imports this package.
+
+            await self._save_rows(run_id, Path(folder) / JOURNAL)
         return event_from_wire(last)
+
+    async def _save_rows(self, run_id: str, path: Path) -> None:
+        with replacing(path) as file:
+            async for event in self.events(run_id, types=["case_finished"], follow=False):
+                if event.document:
+                    file.write(json_bytes(event.document) + b"\n")
 
     async def cancel(self, run_id: str) -> bool:
         """Stops a run, which keeps what has finished. False if it had already ended."""
