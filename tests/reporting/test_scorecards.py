@@ -152,6 +152,34 @@ def test_a_missing_report_is_not_replaced_by_that_of_another_attempt(tmp_path):
         assert read_attempts([tmp_path])[0].report is None
 
 
+def test_a_path_from_the_first_folder_never_leads_to_another_attempts_report(tmp_path):
+    for name, path in {"one": "scored/report.json", "two": "scored/report.json", "old": "reports/old.json"}.items():
+        save(tmp_path / name / "attempt.json", {"score_report": path})
+    save(tmp_path / "one/scored/report.json", {"status": "scored", "score_total": 1})
+    save(tmp_path / "one/reports/old.json", {"status": "scored", "score_total": 0.5})
+    with pytest.warns(InputWarning, match="two/attempt.json: its `score_report`"):
+        attempts = read_attempts([tmp_path / name for name in ("one", "two", "old")])
+    assert [each.report and each.report.score_total for each in attempts] == [1, None, 0.5]
+
+
+def test_attempts_behind_a_link_are_not_left_out_in_silence(tmp_path):
+    for name in ("all/here", "elsewhere/seed-0"):
+        save(tmp_path / name / "attempt.json", scored("t", 1))
+    (tmp_path / "all/latest").symlink_to("here")
+    (tmp_path / "all/linked").symlink_to("../elsewhere")
+    with pytest.warns(InputWarning) as caught:
+        assert len(read_attempts([tmp_path / "all"])) == 1
+    assert [str(each.message).partition(":")[0] for each in caught] == [str(tmp_path / "all/linked")]
+    assert len(read_attempts([tmp_path / "all", tmp_path / "all/linked"])) == 2
+
+
+def test_tokens_under_other_names_are_unknown_and_not_zero(tmp_path):
+    save(tmp_path / "attempt.json", scored("t", 1, tokens={"input_tokens": 5000}))
+    with pytest.warns(InputWarning, match="tokens.input_tokens"):
+        agent = score_attempts(read_attempts([tmp_path]), [("tokens", 10)]).agents["a"]
+    assert (agent.usage.tokens_per_scored_attempt, agent.budgeted_scores[0].unmeasured) == (None, 1)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

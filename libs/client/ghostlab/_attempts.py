@@ -30,7 +30,14 @@ def read_attempts(paths: Sequence[Path]) -> list[Attempt]:
     """Each path is a file with a record or a list of them, or a folder to search. No file counts twice."""
     files = {file.resolve(): file for path in paths for file in _files_at(path)}
     first_folder = paths[0] if paths[0].is_dir() else paths[0].parent
-    return [_with_report(attempt, file, first_folder) for file in files.values() for attempt in _records_in(file)]
+    records = [(attempt, file) for file in files.values() for attempt in _records_in(file)]
+    beside = (file.parent / attempt.score_report for attempt, file in records if attempt.score_report)
+    owned = {report.resolve() for report in beside if report.is_file()}
+    for link in (each for path in paths for each in path.rglob("*") if each.is_symlink()):
+        if any(file.resolve() not in files for file in link.rglob(ATTEMPT_FILE)):
+            message = f"{link}: links are not followed, so its attempts do not count. Name it in another --attempts."
+            warnings.warn(message, InputWarning, 2)
+    return [_with_report(attempt, file, first_folder, owned) for attempt, file in records]
 
 
 def _files_at(path: Path) -> list[Path]:
@@ -69,15 +76,19 @@ def _records_in(file: Path) -> Iterator[Attempt]:
             warnings.warn(message, InputWarning, 2)
         elif attempt.score is not None and not 0 <= attempt.score <= 1:
             warnings.warn(f"{source}: its `score` is not between 0 and 1, so it does not count.", InputWarning, 2)
+        if attempt.tokens and not attempt.tokens.model_fields_set:
+            attempt.tokens = None  # With no count that we know, it would be within every budget.
         yield attempt
 
 
-def _with_report(attempt: Attempt, file: Path, first_folder: Path) -> Attempt:
+def _with_report(attempt: Attempt, file: Path, first_folder: Path, owned: set[Path]) -> Attempt:
+    """`owned` holds the reports that lie beside a record that names them."""
     if attempt.report or not attempt.score_report:
         return attempt
     # Ghostlab's records count from the first folder. A bare name there could be another attempt's report.
     beside, from_first = file.parent / attempt.score_report, first_folder / attempt.score_report
     from_root = not beside.is_file() and Path(attempt.score_report).parent.parts and from_first.is_file()
+    from_root = from_root and from_first.resolve() not in owned
     try:
         return attempt.model_copy(update={"report": read_document(from_first if from_root else beside, AttemptReport)})
     except UsageError as error:
