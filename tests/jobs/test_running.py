@@ -126,6 +126,16 @@ def test_resume_keeps_no_result_of_a_case_that_was_edited(ghostlab, tmp_path):
     assert statuses(tmp_path) == {"one": "fail"}
 
 
+def test_resume_keeps_no_result_of_a_runner_that_was_edited(ghostlab, tmp_path):
+    write_spec(tmp_path, hosts=[scripted_host(tmp_path, "aut", "{result}")])
+    write_plan(tmp_path, [conversation_case("where", expected_outcome={"must_include": ["North Quay"]})])
+    ghostlab("test")
+    assert "keeping 1 result" in ghostlab("test", "--resume", "--timeout", 90).out
+    scripted_host(tmp_path, "aut", "Somewhere.")
+    assert "a new one starts" in ghostlab("test", "--resume").err
+    assert statuses(tmp_path) == {"where": "fail"}
+
+
 def test_review_does_not_take_an_older_pass_for_a_run_that_failed_to_start(ghostlab, tmp_path):
     write_spec(tmp_path, setup={"commands": [{"id": "seed", "command": "mkdir once"}]}, review={})
     write_plan(tmp_path, [GOOD])

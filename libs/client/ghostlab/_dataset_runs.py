@@ -3,22 +3,19 @@
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ghostlab._files import write_atomically
 from ghostlab._jobs.checkpoint import RESULTS, SNAPSHOT, results_in, stands
 from ghostlab._jobs.job import LARGEST_OUTPUT
+from ghostlab._setting import setting_of
 from ghostlab_formats.dataset import Dataset, manifest_path
 from ghostlab_formats.document import Document, fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reader import read_document
-from ghostlab_formats.requests.conversation import Actor
 from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
 from ghostlab_formats.results import CaseResult
 from ghostlab_formats.scorecard import DatasetSummary
-from ghostlab_formats.secrets import SHORTEST_SECRET, Secrets
-from ghostlab_formats.target import Connection
-from ghostlab_formats.target_expansion import credentials_in
+from ghostlab_formats.secrets import Secrets
 
 INPUTS = "inputs.json"
 
@@ -77,77 +74,7 @@ def _rows_in(folder: Path) -> list[CaseResult]:
 
 
 def _inputs_of(request: RunEpisodes, secrets: Secrets) -> Inputs:
-    """Time-outs, keys and sandboxes are left out, since those are what people correct before they resume."""
-    lineup, judge = request.lineup, request.judging.model
-    runner_keys = {"kind", "command", "turns", "scenarios"}
-    setting = [
-        request.name,
-        [(server.target.id, _place_of(server.target.connection), server.tools) for server in lineup.subject.servers],
-        lineup.subject.model_dump(mode="json", include={"id", "skills", "instructions"}),
-        [
-            (actor.label, actor.runner.model_dump(mode="json", include=runner_keys), _briefing_of(actor))
-            for actor in (lineup.agent, lineup.user)
-        ],
-        lineup.prompts.to_data(),
-        lineup.task and lineup.task.model_dump(mode="json", include={"path", "self_report", "signals"}),
-        [request.judging.only_assertions, judge and judge.label],
-    ]
-    # Only where there are any, so that the runs of earlier releases can still be resumed.
-    if options := _options_of(request, secrets):
-        setting.append(options)
     return Inputs(
-        setting=fingerprint(setting), cases={each.id: fingerprint(each.to_data()) for each in request.episodes}
+        setting=fingerprint([request.name, *setting_of(request.lineup, request.judging, secrets)]),
+        cases={each.id: fingerprint(each.to_data()) for each in request.episodes},
     )
-
-
-def _options_of(request: RunEpisodes, secrets: Secrets) -> dict[str, object]:
-    """What else changes a result while the commands stay the same."""
-    lineup = request.lineup
-    options: dict[str, object] = {"tools": request.judging.tools}
-    for server in lineup.subject.servers:
-        connection = server.target.connection
-        query = dict(parse_qsl(urlsplit(connection.url).query))
-        for part, values in {"env": connection.env, "headers": connection.headers, "query": query}.items():
-            options[f"server {server.target.id} {part}"] = _without_keys(values, secrets)
-    for role, actor in {"agent": lineup.agent, "user": lineup.user}.items():
-        options[f"{role} env"] = _without_keys(_own_variables(actor), secrets)
-        options[role] = actor.runner.model_dump(include={"parser", "prompt_mode"}, exclude_defaults=True)
-    return {name: value for name, value in options.items() if value}
-
-
-def _own_variables(actor: Actor) -> dict[str, str]:
-    """Those that its file names, expanded. The lab may add a stored login to a runtime's."""
-    runtime = actor.model and actor.model.runtime
-    expanded = actor.runner.env | (runtime.env if runtime else {})
-    return {name: value for name, value in expanded.items() if name in actor.runner.as_connection.env}
-
-
-def _without_keys(values: dict[str, str], secrets: Secrets) -> dict[str, str]:
-    """The values with their credentials cut out. What is left is stored only as part of one digest."""
-    # A short key may be part of any value by chance, so it is cut only where its name gives it away.
-    known = {key for key in _keys_in(secrets.values) if len(key) >= SHORTEST_SECRET}
-    rest = {}
-    for name, value in values.items():
-        rest[name] = unquote(value)
-        for key in sorted(known | _keys_in({name: value}), key=len, reverse=True):
-            rest[name] = rest[name].replace(unquote(key), "")
-        if value and not rest[name]:
-            del rest[name]
-    return rest
-
-
-def _keys_in(values: dict[str, str]) -> set[str]:
-    return {key for _, key in credentials_in(Connection(env=values))}
-
-
-def _place_of(connection: Connection) -> list[object]:
-    """A URL's login and query are left out here, as they may hold a key."""
-    url = urlsplit(connection.url)
-    return [connection.argv, connection.cwd, url.netloc.rpartition("@")[2], url.path]
-
-
-def _briefing_of(actor: Actor) -> list[object]:
-    """What makes one agent CLI differ from another on the same model."""
-    model, skills = actor.model, [skill.text for skill in actor.skills]
-    settings = model and model.runtime and model.runtime.model_dump(mode="json", exclude={"env", "timeout_seconds"})
-    return [settings, model and model.custom_agent, actor.instructions, skills]

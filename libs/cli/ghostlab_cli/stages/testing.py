@@ -9,6 +9,7 @@ from ghostlab._jobs.job import Job
 from ghostlab._jobs.scope import Scope, require_known
 from ghostlab._lab import Lab
 from ghostlab._lineup import Casting, conversation_hosts, job_judging, job_lineups
+from ghostlab._setting import setting_of
 from ghostlab_cli.history import RunHistory
 from ghostlab_cli.reports import Exports
 from ghostlab_cli.stages.output import show_path, show_totals
@@ -126,6 +127,8 @@ async def _request(lab: Lab, job: Job, order: TestOrder, secrets: Secrets) -> Ru
             apps_mode=flags.apps_mode,
         )
         request.judging = await job_judging(job, casting, judge=flags.judges(job))
+        settings = {host: setting_of(lineup, request.judging, secrets) for host, lineup in request.lineups.items()}
+        request.header.fingerprint["lineups"] = fingerprint(settings)
     return request
 
 

@@ -79,8 +79,9 @@ def _scope(header: RunHeader) -> object:
 
 
 def _same_inputs(earlier: RunHeader, header: RunHeader) -> bool:
-    """Catches a case, a scenario, the target or a schema that was edited. Ghostlab's own results cannot tell."""
-    return all(earlier.fingerprint.get(key) in (None, header.fingerprint.get(key)) for key in ("inputs", "schemas"))
+    """Catches an edit to a case, a scenario, the target, a schema or a runner. Ghostlab's own results cannot tell."""
+    keys = ("inputs", "schemas", "lineups")
+    return all(earlier.fingerprint.get(key) in (None, header.fingerprint.get(key)) for key in keys)
 
 
 def stands(row: CaseResult) -> bool:
