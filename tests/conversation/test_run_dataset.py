@@ -203,6 +203,9 @@ def test_a_crash_of_the_server_fails_a_strict_run_however_well_the_agent_coped(c
     [row] = summary_in(tmp_path)["results"]
     assert (row["verdict"], done.returncode, "The server exited" in done.stderr) == ("pass", 1, True)
     assert "The server crashed in stock_add" in cli("evaluate", "--run", row["run_dir"]).stderr
+    [summary] = tmp_path.glob("runs/*-summary")
+    card = json.loads(cli("scorecard", "--results", summary, "--json").stdout)
+    assert (card["pass_rate"], card["coverage"]["executed"]) == (0, 1)
 
 
 def test_a_jobs_reset_runs_before_each_case(cli, tmp_path):

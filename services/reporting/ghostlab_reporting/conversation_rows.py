@@ -23,7 +23,7 @@ def conversation_row(request: RecordConversation) -> CaseResult:
     conversation = request.conversation
     run = RunFolder(conversation=conversation, verdict=request.verdict, critique=request.critique)
     outcome = request.outcome or _outcome(conversation, request.verdict)
-    crashes = _crashes(conversation)
+    crashes = crashes_in(conversation)
     if crashes and outcome.status == "pass":
         outcome = Outcome(status="error", owner="target", detail=f"{crashes[0].place}: {crashes[0].message}")
     why_skipped = "stopped" if conversation.status == "budget_exceeded" else "not_applicable"
@@ -53,7 +53,7 @@ def with_run_folder(row: CaseResult, run: RunFolder, shorten: Shorten = excerpt)
     return row.model_copy(update=evidence)
 
 
-def _crashes(conversation: Conversation) -> list[Finding]:
+def crashes_in(conversation: Conversation) -> list[Finding]:
     """They count against a server under test, however well the agent coped."""
     fatal = [call for call in conversation.tool_calls if call.server_died and conversation.target_type == "mcp"]
     return distinct(

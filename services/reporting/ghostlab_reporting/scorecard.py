@@ -10,7 +10,7 @@ from ghostlab_formats.run_record import RunRecord
 from ghostlab_formats.scorecard import CallEfficiency, RunFolder, Scorecard, ScorecardTotals
 from ghostlab_formats.statistics import mean, rate
 from ghostlab_formats.verdict import Verdict
-from ghostlab_reporting.conversation_rows import with_run_folder
+from ghostlab_reporting.conversation_rows import crashes_in, with_run_folder
 from ghostlab_reporting.review.feedback import average_score, recommendations
 from ghostlab_reporting.tally import pass_rate, pass_rate_interval, tool_reliability, usage_by_role, variance
 
@@ -57,6 +57,8 @@ def _graded(row: CaseResult, run: RunFolder) -> CaseResult:
     breakdown, verdict = run.conversation.breakdown(), run.verdict.verdict if run.verdict else "unscored"
     if breakdown:
         return row.model_copy(update={"status": breakdown.status})
+    if crashes_in(run.conversation):
+        return row.model_copy(update={"status": "error"})
     return row.model_copy(update={"status": {"pass": "pass", "unscored": "skip"}.get(verdict, "fail")})
 
 
