@@ -65,6 +65,17 @@ def test_a_disabled_option_cannot_be_chosen(cli, tmp_path):
     assert (code, "The option 'L' of the combobox \"Size\" is disabled." in event["error"]) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("target", "fitting", "unfit", "said"),
+    [("Stars", 5, 9, "take '9' as '5'"), ("PIN", "1234", "12345", "as '1234'"), ("Size", "S", "", "no option ''")],
+)
+def test_a_value_that_a_field_cannot_take_fails_its_intent(cli, tmp_path, target, fitting, unfit, said):
+    intents = [{"type": "type", "target": target, "value": value} for value in (fitting, unfit)]
+    code, report = render(cli, target_file(tmp_path, server_command("widgets", "bounded")), *intents)
+    taken, refused = report["interaction_transcript"]["events"]
+    assert (code, taken["ok"], said in refused.get("error", "")) == (1, True, True), refused
+
+
 def test_what_the_host_tells_a_widget(cli, tmp_path):
     target = target_file(tmp_path, server_command("widgets", "telling"), env={"SHOWN_TOKEN": "${TOKEN}"})
     flags = ["--arguments", f"@{write(tmp_path / 'arguments.json', {'day': 3})}"]
@@ -132,6 +143,8 @@ def test_probe_reports_and_render_fails_on_a_widget_that_cannot_be_read(cli, tmp
         (["--tool", "show_nothing"], "These have one: show_sound"),
         (["--intent", '{"type": "chose"}'], "choose"),
         (["--intent", '{"type": "reorder", "value": "a"}'], "list of labels"),
+        (["--intent", '{"type": "reorder", "value": ["a", ""]}'], "cannot be blank"),
+        (["--intent", '{"type": "choose", "target": " "}'], "cannot be blank"),
         (["--arguments", "[1]"], "one JSON object"),
     ],
 )

@@ -64,6 +64,8 @@ PAGES = {
     "live": f"""<script>const feed = new WebSocket('{FEED}');
         feed.onerror = () => {{ console.error("No feed"); say("Offline") }}</script>""",
     "sold_out": "<select aria-label=Size onchange='null.length'><option>S<option>M<option disabled>L</select>",
+    "bounded": """<input aria-label=Stars type=range max=5><input aria-label=PIN maxlength=4>
+        <select aria-label=Size><option>S<option>M (large)</select>""",
     "menu": """<div role=menu><div role=menuitemcheckbox>Bold</div><div role=menuitemradio>Left</div></div>""",
     "devices": """<script>Promise.all([
         new Promise((found, lost) => navigator.geolocation.getCurrentPosition(found, lost)),

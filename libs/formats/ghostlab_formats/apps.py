@@ -32,6 +32,9 @@ class Intent(Document):
             raise ValueError("`type` needs the text as its `value`")
         elif self.type in ("choose", "rate", "mark") and not self.target and self.value in (None, ""):
             raise ValueError(f"`{self.type}` needs the control's label as its `target` or `value`")
+        named = self.target or (self.value if self.type in ("choose", "rate", "mark") else None)
+        if any(not str(label).strip() for label in (self.value if isinstance(self.value, list) else [named])):
+            raise ValueError("a label cannot be blank")
         return self
 
     def __str__(self) -> str:

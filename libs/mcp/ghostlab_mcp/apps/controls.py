@@ -108,12 +108,12 @@ async def _act(view: View, control: Control, value: str | None) -> None:
             await view.frame.evaluate("document.activeElement?.blur()")
 
 
-async def ask(view: View, control: Control, question: str) -> Any:
+async def ask(view: View, control: Control, question: str, argument: str | None = None) -> Any:
     """What a function in the page says of the control's element. None if that is gone."""
     async with view.responding(_ACTION_SECONDS):
         with suppress(Error):
             # Not evaluate_all, which finds nothing by a reference from the accessibility tree.
-            return await control.locator.evaluate(question, timeout=_ACTION_MILLISECONDS)
+            return await control.locator.evaluate(question, argument, timeout=_ACTION_MILLISECONDS)
     return None
 
 
@@ -123,7 +123,7 @@ def best_match(label: str, names: list[str]) -> int | None:
     for fits in (
         lambda name: name == wanted,
         lambda name: name.casefold() == wanted.casefold(),
-        lambda name: re.search(rf"(?<![a-z0-9]){re.escape(wanted)}(?![a-z0-9])", name, re.IGNORECASE),
+        lambda name: wanted and re.search(rf"(?<![a-z0-9]){re.escape(wanted)}(?![a-z0-9])", name, re.IGNORECASE),
     ):
         if (found := next((index for index, name in enumerate(names) if fits(name)), None)) is not None:
             return found

@@ -12,6 +12,7 @@ from ghostlab_mcp.apps.controls import (
     TEXT_ROLES,
     CannotOperateError,
     Control,
+    ask,
     best_match,
     controls_of,
     listed,
@@ -25,6 +26,14 @@ _USUAL_LABELS = {
     "submit": ("Check", "Submit", "Done", "Continue"),
     "reveal": ("Reveal answer", "Reveal", "Show answer"),
 }
+# A slider moves to the nearest value that it has, and a field drops what is past its length, both in silence.
+_VALUE_INSTEAD = """(field, value) => {
+  if (field.type !== "number" && field.maxLength >= 0 && value.length > field.maxLength)
+    return value.slice(0, field.maxLength);
+  if (field.type !== "range") return null;
+  const copy = Object.assign(field.cloneNode(), { value });
+  return Number(copy.value) === Number(value) ? null : copy.value;
+}"""
 
 _Action = tuple[Control, str | None]
 
@@ -37,6 +46,8 @@ async def carry_out(view: View, intent: Intent) -> IntentOutcome:
             action = {"op": "click", "text": control.name} if value is None else {"op": "fill", "text": value}
             step = Step(action=action | {"control": str(control)}, ok=True)
             outcome.steps.append(step)
+            if value is not None and (instead := await ask(view, control, _VALUE_INSTEAD, value)) is not None:
+                raise CannotOperateError(f"The {control} would take {excerpt(value)!r} as {excerpt(instead)!r}.")
             async with watching(view) as effect:
                 await operate(view, control, value)
             _require_success(view, intent, control, effect)
