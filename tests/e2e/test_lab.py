@@ -45,6 +45,13 @@ def test_up_keeps_its_token_private_and_its_folder_to_itself(stack, cli):
     assert (same_port.returncode, "Change --port" in same_port.stderr) == (2, True)
 
 
+def test_a_failed_start_shows_its_own_error_and_no_earlier_one(tmp_path):
+    (logs := tmp_path / "state/logs").mkdir(parents=True)
+    (logs / "gateway.log").write_text("error: since repaired\n")
+    done = Cli(tmp_path, {"GHOSTLAB_MAX_CASES": "many"})("up", "--state-dir", "state", "--port", 0)
+    assert (done.returncode, "GHOSTLAB_MAX_CASES" in done.stderr, "repaired" in done.stderr) == (1, True, False), done
+
+
 def test_a_detached_run_is_listed_watched_and_streamed(stack, tmp_path):
     cli = Cli(tmp_path, stack.env)
     run_id = cli("check", "--detach", "--", sys.executable, BOOKSHOP, "--fixed").stdout.strip()

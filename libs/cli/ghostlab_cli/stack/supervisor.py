@@ -42,6 +42,8 @@ class Supervisor:
         self._state = state
         self._lock = lock
         self._processes: dict[str, asyncio.subprocess.Process] = {}
+        self._log_starts: dict[str, int] = {}
+        """Where each member's latest process began to write."""
 
     @asynccontextmanager
     async def running(self, layout: Layout) -> AsyncIterator[None]:
@@ -77,6 +79,7 @@ class Supervisor:
     async def _start(self, member: Member) -> None:
         self._log_of(member).parent.mkdir(exist_ok=True)
         with self._log_of(member).open("ab") as log:
+            self._log_starts[member.name] = log.tell()
             self._processes[member.name] = await asyncio.create_subprocess_exec(
                 *member.argv,
                 cwd=self._state,
@@ -98,7 +101,9 @@ class Supervisor:
                     return
             await asyncio.sleep(0.1)
         log = self._log_of(member)
-        tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+        tail = (
+            log.read_bytes()[self._log_starts[member.name] :].decode(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+        )
         raise HarnessError("\n".join([f"{member.name} did not start. The end of {log}:", *tail]))
 
     async def _restart_forever(self, member: Member) -> None:
