@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import nats
 import pytest
@@ -71,3 +72,33 @@ async def test_a_worker_that_was_replaced_stops(server):
     assert await quick.waiting("judge.work") == 0
     await slow.close()
     await quick.close()
+
+
+async def test_a_queue_whose_consumer_is_lost_delivers_its_items_again(server):
+    bus, received = await server.connect(patience_seconds=1), asyncio.Queue()
+    subscription = await bus.consume("judge.work", 1, received.put)
+    async with await nats.connect(f"nats://127.0.0.1:{server.port}") as onlooker:
+        await onlooker.jetstream().delete_consumer("ghostlab-work", "judge-work")
+    await bus.enqueue("judge.work", "key", b"waited", {})
+    assert (await asyncio.wait_for(received.get(), 60)).payload == b"waited"
+    await subscription.stop(10)
+    await bus.close()
+
+
+async def test_an_idle_queue_keeps_its_consumer_through_checks_and_an_outage(server):
+    bus, received = await server.connect(patience_seconds=0), asyncio.Queue()
+    subscription = await bus.consume("judge.work", 1, received.put)
+
+    async def creation_time_after_two_checks():
+        async with await nats.connect(f"nats://127.0.0.1:{server.port}") as onlooker:
+            checks = await onlooker.subscribe("$JS.API.CONSUMER.INFO.>")
+            for _ in range(2):
+                await checks.next_msg(60)
+        return json.loads(next(server.store.rglob("judge-work/meta.inf")).read_text())["Created"]
+
+    before = await creation_time_after_two_checks()
+    server.kill()
+    await asyncio.to_thread(server.start)
+    assert await creation_time_after_two_checks() == before
+    await subscription.stop(0)
+    await bus.close()

@@ -10,9 +10,10 @@ from nats.aio.msg import Msg
 
 from ghostlab_bus.base import Bus, Consumer, Headers, Responder, Subscription
 from ghostlab_bus.jetstream.connection import Connection, NatsOptions, cancellably, token
+from ghostlab_bus.jetstream.durable import STREAM, consumer_name
 from ghostlab_bus.jetstream.event_log import NatsEventLog
 from ghostlab_bus.jetstream.key_value import NatsKeyValue
-from ghostlab_bus.jetstream.work_queue import STREAM, WorkQueue, consumer_name
+from ghostlab_bus.jetstream.work_queue import WorkQueue
 from ghostlab_bus.slots import SlottedSubscription
 from ghostlab_formats.errors import InterruptedWorkError
 

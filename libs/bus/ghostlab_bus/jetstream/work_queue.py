@@ -6,20 +6,14 @@ from contextlib import suppress
 
 import nats.errors
 from nats.aio.msg import Msg
-from nats.js import JetStreamContext, api
+from nats.js import JetStreamContext
 
 from ghostlab_bus.base import Consumer, Delivery, KeyValue
 from ghostlab_bus.jetstream.connection import Connection, cancellably
+from ghostlab_bus.jetstream.durable import STREAM, Durable
 from ghostlab_formats.errors import InterruptedWorkError
 
-STREAM = "ghostlab-work"
-_MISSED_HEARTBEATS = 4
-
 log = logging.getLogger("ghostlab")
-
-
-def consumer_name(queue: str) -> str:
-    return queue.replace(".", "-")
 
 
 class WorkQueue:
@@ -36,30 +30,26 @@ class WorkQueue:
         self._owners = owners
         self._queue = queue
         self._consumer = consumer
+        self._durable = Durable(connection, queue)
         self._heartbeat_seconds = connection.options.heartbeat_seconds
 
     async def open(self) -> None:
-        jetstream, name = self._connection.jetstream, consumer_name(self._queue)
-        config = api.ConsumerConfig(
-            durable_name=name,
-            filter_subject=f"ghostlab.work.{self._queue}.*",
-            ack_policy=api.AckPolicy.EXPLICIT,
-            ack_wait=self._heartbeat_seconds * _MISSED_HEARTBEATS,
-            # Past a limit the item would stay in the stream and hang its run. The worker has a limit of its own.
-            max_deliver=-1,
-            max_ack_pending=-1,
-        )
-        await self._connection.patiently(lambda: jetstream.add_consumer(STREAM, config))
-        self._pull = await jetstream.pull_subscribe_bind(name, STREAM)
+        await self._connection.patiently(self._durable.create)
+        self._pull = await self._connection.jetstream.pull_subscribe_bind(self._durable.name, STREAM)
 
     async def take(self) -> Msg:
         while True:
             try:
-                return (await cancellably(self._pull.fetch(1, timeout=self._heartbeat_seconds)))[0]
+                message = (await cancellably(self._pull.fetch(1, timeout=self._heartbeat_seconds)))[0]
             except TimeoutError:
-                continue
+                pass
             except nats.errors.Error:
                 await asyncio.sleep(0.25)
+            else:
+                self._durable.note_alive()
+                return message
+            with suppress(nats.errors.Error, TimeoutError):
+                await self._durable.renew_if_lost()
 
     async def process(self, message: Msg) -> None:
         number = message.metadata.num_delivered
