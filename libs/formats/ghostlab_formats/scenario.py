@@ -1,6 +1,6 @@
 """A scenario: what the emulated user wants, what counts as success, and what goes wrong on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -18,6 +18,10 @@ Text = Annotated[str, Field(min_length=1)]
 def filled(texts: Iterable[str]) -> list[str]:
     """A blank assertion is none: it would hold for every answer, or for no answer of two words."""
     return [text for text in texts if text.strip()]
+
+
+def keys_with_blanks(checks: Mapping[str, list[str]]) -> list[str]:
+    return [key for key, texts in checks.items() if filled(texts) != texts]
 
 
 class ExpectedCall(Criteria):

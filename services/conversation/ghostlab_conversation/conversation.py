@@ -14,6 +14,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
 from ghostlab_formats.outcome import Owner
 from ghostlab_formats.requests.conversation import ConversationHeld, Converse
+from ghostlab_formats.scenario import keys_with_blanks
 from ghostlab_runtime.work import Work
 
 _ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
@@ -74,8 +75,7 @@ def _close(log: EventLog, stage: Stage, ending: JsonObject) -> Conversation:
     conversation.warnings += unseen_calls_warning([call for turn in conversation.turns for call in turn.claimed_calls])
     conversation.warnings += [
         f"An entry of the scenario's `{key}` is blank, so it checks nothing. Fill it in, or remove it."
-        for key, texts in conversation.scenario.expected_outcome.texts.items()
-        if not all(map(str.strip, texts))
+        for key in keys_with_blanks(conversation.scenario.expected_outcome.texts)
     ]
     log.events[-1].data |= {
         "transcript": [message.to_data() for message in conversation.transcript],

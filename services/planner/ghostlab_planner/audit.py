@@ -11,7 +11,7 @@ from ghostlab_formats.requests.discovery import Inspect
 from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
 from ghostlab_formats.results import CaseResult
 from ghostlab_formats.runner import Runner, ScriptedTurn
-from ghostlab_formats.scenario import ANY_TOOL
+from ghostlab_formats.scenario import ANY_TOOL, keys_with_blanks
 from ghostlab_planner.episodes import require_room
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
@@ -102,10 +102,9 @@ def _blank_checks(episode: Episode) -> Iterator[Weakness]:
         "success_criteria": scenario.success_criteria,
         "failure_signals": scenario.failure_signals,
     }
-    for key, texts in checks.items():
-        if not all(map(str.strip, texts)):
-            detail = f"An entry of `{key}` is blank, so it checks nothing."
-            yield Weakness(kind="cannot_fail", subject=episode.id, detail=detail, fix="Fill it in, or remove it.")
+    for key in keys_with_blanks(checks):
+        detail = f"An entry of `{key}` is blank, so it checks nothing."
+        yield Weakness(kind="cannot_fail", subject=episode.id, detail=detail, fix="Fill it in, or remove it.")
 
 
 def _checks_of_missing_tools(episode: Episode, tools: set[str]) -> Iterator[Weakness]:
