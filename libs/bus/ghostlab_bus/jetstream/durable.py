@@ -65,7 +65,7 @@ class Durable:
 
     async def _renew(self) -> None:
         log.warning("NATS lost a queue's consumer, so it is made anew", extra={"queue": self._queue})
-        # A leaderless consumer is deleted with no reply.
+        # A leaderless consumer may be deleted with no reply.
         with suppress(NotFoundError, TimeoutError):
             await cancellably(self._connection.jetstream.delete_consumer(STREAM, self.name))
         await cancellably(self.create())
