@@ -22,7 +22,8 @@ WRITES = {"SubmitRun", "RenewRun", "CancelRun", "AnswerAction", "PutBlob"}
 async def status_of(address, method, token):
     async with grpc.aio.insecure_channel(address) as channel:
         metadata = [("authorization", f"Bearer {token}")] if token is not None else []
-        call = channel.stream_stream(f"/ghostlab_wire.v1.GatewayService/{method}")(iter([b""]), metadata=metadata)
+        # Not as a stream of requests: gRPC reports a refusal that crosses a later write as INTERNAL.
+        call = channel.unary_stream(f"/ghostlab_wire.v1.GatewayService/{method}")(b"", metadata=metadata)
         with suppress(grpc.RpcError):
             async for _ in call:
                 pass
@@ -48,7 +49,7 @@ async def test_health_is_open_and_reflection_needs_a_token():
         assert health.status == health.SERVING
         reflect = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo
         question = [reflection_pb2.ServerReflectionRequest(list_services="")]
-        assert await reflect(iter(question)).code() == grpc.StatusCode.UNAUTHENTICATED
+        assert await reflect().code() == grpc.StatusCode.UNAUTHENTICATED
         answer = await reflect(iter(question), metadata=[("authorization", "Bearer reader")]).read()
         assert "ghostlab_wire.v1.GatewayService" in [each.name for each in answer.list_services_response.service]
 
@@ -118,6 +119,28 @@ async def test_a_large_upload_is_refused():
         assert await lab.lab().read_blob(await lab.lab().upload(b"x" * 1000)) == b"x" * 1000
         with pytest.raises(UsageError, match="GHOSTLAB_MAX_ARTIFACT_SIZE"):
             await lab.lab().upload(b"x" * 20_000_000)
+
+
+@pytest.mark.parametrize(
+    ("token", "cause"), [("nobody", "does not know this token"), ("reader", "read-only"), ("writer", "1,000 bytes")]
+)
+async def test_a_refused_upload_names_its_cause_at_the_first_try(token, cause, monkeypatch):
+    monkeypatch.setenv("GHOSTLAB_PATIENCE_SECONDS", "0")
+    async with gateway(max_artifact_size=1000) as lab:
+        monkeypatch.setattr("ghostlab._connection._FIRST_CONTACT_SECONDS", 0)
+        uploader, content = lab.lab(token), b"x" * 30_000_000
+        for _ in range(30):
+            with pytest.raises(UsageError, match=cause):
+                await uploader.upload(content)
+
+
+async def test_the_gateway_holds_any_client_to_the_upload_limit():
+    async with gateway(max_artifact_size=1000) as lab:
+        connection = lab.lab().connection
+        call = connection.stub.PutBlob(metadata=connection.metadata)
+        assert (await call.initial_metadata())["ghostlab-upload-limit"] == "1000"
+        await call.write(gateway_pb2.PutBlobRequest(chunk=b"x" * 1001))
+        assert await call.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
 async def test_too_many_secrets_are_refused():

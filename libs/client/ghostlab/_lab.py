@@ -4,10 +4,10 @@ import asyncio
 import io
 import json
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ghostlab._connection import Connection
 from ghostlab._events import Event, event_from_wire
@@ -16,6 +16,7 @@ from ghostlab_formats.document import json_bytes, well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
 from ghostlab_formats.request import Blob, Files, ReplyT, Request
 from ghostlab_formats.secrets import Seal, Secrets
+from ghostlab_formats.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
 
@@ -114,20 +115,29 @@ class Lab:
         return not response.already_finished
 
     async def upload(self, content: Path | bytes) -> Blob:
-        async def chunks() -> AsyncIterator[api.PutBlobRequest]:
-            with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
-                while chunk := stream.read(_CHUNK_BYTES):
-                    yield api.PutBlobRequest(chunk=chunk)
-
-        response = await self.connection.patiently(
-            lambda: self._stub.PutBlob(chunks(), metadata=self.connection.metadata)
-        )
+        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
+            response = await self.connection.patiently(lambda: self._put(stream))
         return Blob(digest=response.blob.digest, size=response.blob.size)
 
     async def read_blob(self, blob: Blob) -> bytes:
         content = io.BytesIO()
         await download(self.connection, events_pb2.Blob(digest=blob.digest, size=blob.size), content)
         return content.getvalue()
+
+    async def _put(self, stream: IO[bytes]) -> api.PutBlobResponse:
+        call = self._stub.PutBlob(metadata=self.connection.metadata)
+        try:
+            # gRPC reports a refusal that crosses a write as INTERNAL, so nothing is sent that the lab would refuse.
+            if limit := (await call.initial_metadata()).get(UPLOAD_LIMIT_HEADER):
+                require_within_limit(stream.seek(0, io.SEEK_END), int(limit))
+                stream.seek(0)
+                with suppress(asyncio.InvalidStateError):  # The call has ended, and awaiting it says why.
+                    while chunk := stream.read(_CHUNK_BYTES):
+                        await call.write(api.PutBlobRequest(chunk=chunk))
+                    await call.done_writing()
+            return await call
+        finally:
+            call.cancel()
 
     async def _renew_forever(self, run_id: str, secrets: Secrets | None) -> None:
         """Also how a client learns that the lab can no longer store anything."""

@@ -13,6 +13,7 @@ from ghostlab_bus.base import Bus
 from ghostlab_bus.blobs import Blobs
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
 from ghostlab_formats.request import Blob
+from ghostlab_formats.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
 from ghostlab_gateway.cursors import Cursor
 from ghostlab_gateway.delivery import TYPES, chosen_types, delivered_events, delivery_spans, in_batches
 from ghostlab_gateway.submission import cancel, checked_secrets, submit
@@ -121,15 +122,12 @@ class Gateway(GatewayServiceServicer):
 
     async def PutBlob(self, requests: AsyncIterator[api.PutBlobRequest], context: Context) -> api.PutBlobResponse:
         limit = self._settings.max_artifact_size
+        await context.send_initial_metadata([(UPLOAD_LIMIT_HEADER, str(int(limit)))])
         async with _errors_as_status(context):
             with tempfile.TemporaryFile() as spool:
                 async for request in requests:
                     await asyncio.to_thread(spool.write, request.chunk)
-                    if spool.tell() > limit:
-                        raise UsageError(
-                            f"An upload may hold {limit:,} bytes in this lab (GHOSTLAB_MAX_ARTIFACT_SIZE). "
-                            "Upload less, or put the files in the sandbox's image."
-                        )
+                    require_within_limit(spool.tell(), limit)
                 blob = await Blobs(self._bus.chunks).put_stream(spool)
             return api.PutBlobResponse(blob=events_pb2.Blob(digest=blob.digest, size=blob.size))
 

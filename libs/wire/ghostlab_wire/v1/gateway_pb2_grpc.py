@@ -144,7 +144,8 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PutBlob(self, request_iterator, context):
-        """Missing associated documentation comment in .proto file."""
+        """Sends the response header `ghostlab-upload-limit`, in bytes, before it reads the first chunk.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')

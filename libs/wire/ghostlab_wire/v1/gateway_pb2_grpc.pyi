@@ -46,6 +46,7 @@ class GatewayServiceStub:
     """Events of all runs or one, without files."""
     AcknowledgeEvents: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.AcknowledgeEventsRequest, _gateway_pb2.AcknowledgeEventsResponse]
     PutBlob: _grpc.StreamUnaryMultiCallable[_gateway_pb2.PutBlobRequest, _gateway_pb2.PutBlobResponse]
+    """Sends the response header `ghostlab-upload-limit`, in bytes, before it reads the first chunk."""
     GetBlob: _grpc.UnaryStreamMultiCallable[_gateway_pb2.GetBlobRequest, _gateway_pb2.GetBlobResponse]
 
 @_typing.type_check_only
@@ -66,6 +67,7 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Events of all runs or one, without files."""
     AcknowledgeEvents: _aio.UnaryUnaryMultiCallable[_gateway_pb2.AcknowledgeEventsRequest, _gateway_pb2.AcknowledgeEventsResponse]  # type: ignore[assignment]
     PutBlob: _aio.StreamUnaryMultiCallable[_gateway_pb2.PutBlobRequest, _gateway_pb2.PutBlobResponse]  # type: ignore[assignment]
+    """Sends the response header `ghostlab-upload-limit`, in bytes, before it reads the first chunk."""
     GetBlob: _aio.UnaryStreamMultiCallable[_gateway_pb2.GetBlobRequest, _gateway_pb2.GetBlobResponse]  # type: ignore[assignment]
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -136,7 +138,8 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request_iterator: _MaybeAsyncIterator[_gateway_pb2.PutBlobRequest],
         context: _ServicerContext,
-    ) -> _typing.Union[_gateway_pb2.PutBlobResponse, _abc.Awaitable[_gateway_pb2.PutBlobResponse]]: ...
+    ) -> _typing.Union[_gateway_pb2.PutBlobResponse, _abc.Awaitable[_gateway_pb2.PutBlobResponse]]:
+        """Sends the response header `ghostlab-upload-limit`, in bytes, before it reads the first chunk."""
 
     @_abc_1.abstractmethod
     def GetBlob(
