@@ -1,4 +1,7 @@
+NEWER_NATS := $(CURDIR)/.tools/nats
+
 .PHONY: chaos
 
 chaos: install system
-	$(BIN)/pytest -q -s -m chaos tests/chaos $(ARGS)
+	@make/fetch-newer-nats.sh "$(NEWER_NATS)"
+	PATH="$(NEWER_NATS):$$PATH" $(BIN)/pytest -q -s -m chaos tests/chaos $(ARGS)

@@ -45,6 +45,19 @@ def test_up_keeps_its_token_private_and_its_folder_to_itself(stack, cli):
     assert (same_port.returncode, "Change --port" in same_port.stderr) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("version", "nodes", "is_warned"), [("2.9.10", 3, True), ("2.9.10", 1, False), ("2.10.27", 3, False)]
+)
+def test_up_warns_against_clustering_an_old_nats(tmp_path, version, nodes, is_warned):
+    (program := tmp_path / "nats-server").write_text(f"#!/bin/sh\necho nats-server: v{version}\n")
+    program.chmod(0o755)
+    done = Cli(tmp_path, {"PATH": f"{tmp_path}:{clean_environment()['PATH']}"})(
+        "up", "--port", 0, "--nats-nodes", nodes
+    )
+    assert "nats did not start" in done.stderr, done
+    assert (f"cluster of NATS {version}, a run may hang" in done.stderr) == is_warned
+
+
 def test_a_failed_start_shows_its_own_error_and_no_earlier_one(tmp_path):
     (logs := tmp_path / "state/logs").mkdir(parents=True)
     (logs / "gateway.log").write_text("error: since repaired\n")

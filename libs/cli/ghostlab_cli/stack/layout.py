@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from ghostlab_cli.stack import SERVICES
 from ghostlab_formats.errors import UsageError
 
 LOOPBACK = "127.0.0.1"
+_OLDEST_FOR_A_CLUSTER = (2, 10, 27)
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,18 @@ def lay_out(state: Path, port: int, allow_local: bool, replicas: int, nats_nodes
             argv = [sys.executable, "-P", "-m", "ghostlab_cli", "serve", service]
             services.append(Member(_numbered(service, index), argv, env, status, "/readyz"))
     return Layout(f"{LOOPBACK}:{gateway_port}", token, nats, services)
+
+
+def clustering_caution() -> str | None:
+    """Why the installed NATS should not be clustered, if it should not."""
+    said = subprocess.run([_nats_server(), "--version"], capture_output=True, text=True, check=False).stdout
+    version = re.search(r"(\d+)\.(\d+)\.(\d+)", said)
+    if not version or tuple(map(int, version.groups())) >= _OLDEST_FOR_A_CLUSTER:
+        return None
+    return (
+        f"on a cluster of NATS {version[0]}, a run may hang after a node fails. "
+        f"Put nats-server {'.'.join(map(str, _OLDEST_FOR_A_CLUSTER))} or later first on PATH, or use one node."
+    )
 
 
 def write_private(path: Path, text: str) -> None:
