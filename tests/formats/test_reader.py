@@ -90,6 +90,12 @@ def test_a_bad_file_is_named_with_the_cause(saved, name, content, cause):
         read_document(saved(name, content), Spec)
 
 
+@pytest.mark.parametrize("path", ["a\0b.json", "\ud800.json"])
+def test_a_path_that_cannot_exist_is_bad_input(path):
+    with pytest.raises(UsageError, match="no file's name can"):
+        read_data(path)
+
+
 def test_size_is_limited_in_bytes(saved):
     with pytest.raises(UsageError, match="larger than 1 MiB"):
         read_data(saved("big.json", json.dumps("é" * 2**19, ensure_ascii=False)), max_bytes=2**20)

@@ -63,6 +63,8 @@ def read_text(path: Path | str, *, max_bytes: int = MAX_BYTES) -> str:
         raise UsageError(f"{path}: cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path}: this is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    except ValueError:
+        raise UsageError(f"{str(path)!r}: this path holds a character that no file's name can. Check it.") from None
 
 
 def parse_data(text: str, source: Path | str, *, allow_nan: bool = False) -> Any:
