@@ -183,6 +183,14 @@ async def test_setup_exports_and_the_contract(run, tmp_path):
     assert not (tmp_path / "run/data/result.json").exists()
 
 
+async def test_an_export_may_change_between_file_and_folder_in_a_reused_run_folder(run, tmp_path):
+    write(tmp_path, {"run/notes/mine.txt": "kept"})
+    for script, place in (("", "out"), ("mkdir -p out/a;", "out/a/b"), ("", "out")):
+        await run(f"{script} echo new >{place}", export=["out=notes/out"])
+        notes = tmp_path / "run/notes"
+        assert contents(notes) == {notes / "mine.txt": b"kept", notes / place: b"new\n"}
+
+
 @pytest.mark.parametrize(
     ("script", "flags", "status", "is_exported"),
     [

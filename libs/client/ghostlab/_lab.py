@@ -4,7 +4,7 @@ import asyncio
 import io
 import json
 import uuid
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -44,6 +44,7 @@ class Lab:
         on_event: OnEvent | None = None,
         actions: Actions | None = None,
         label: str = "",
+        superseded: Iterable[str] = (),
     ) -> ReplyT:
         """Writes the run's files into `folder` as they arrive. With no folder they are left in `reply.files`."""
         run_id = await self.submit(request, secrets=secrets, label=label or (folder.name if folder else ""))
@@ -53,7 +54,7 @@ class Lab:
             async with asyncio.TaskGroup() as tasks:
                 renewing = tasks.create_task(self._renew_forever(run_id, secrets))
                 answers: list[asyncio.Task[None]] = []
-                async with aclosing(self.follow(run_id, folder, on_event, spans)) as events:
+                async with aclosing(self.follow(run_id, folder, on_event, spans, superseded)) as events:
                     async for event in events:
                         if event.HasField("action_requested"):
                             answers.append(tasks.create_task(self._answer(event, actions or {}, secrets)))
@@ -89,11 +90,16 @@ class Lab:
         return (await self.connection.call(self._stub.SubmitRun, submission)).run_id
 
     async def follow(
-        self, run_id: str, folder: Path | None, on_event: OnEvent | None, spans: Path | None = None
+        self,
+        run_id: str,
+        folder: Path | None,
+        on_event: OnEvent | None,
+        spans: Path | None = None,
+        superseded: Iterable[str] = (),
     ) -> AsyncGenerator[events_pb2.Event, None]:
         """Each event of the run, once its files are written. The last one is `run_finished`."""
         request = api.WatchRunRequest(run_id=run_id)
-        run_folder = RunFolder(self.connection, folder, spans) if folder else None
+        run_folder = RunFolder(self.connection, folder, spans, superseded) if folder else None
         async with aclosing(self.connection.stream(self._stub.WatchRun, request)) as responses:
             async for response in responses:
                 if run_folder:

@@ -1,5 +1,7 @@
 """Writes what a run sends into the folder that the user chose."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,12 +16,18 @@ _SPAN_FIELDS = tuple(Span.model_fields)
 
 
 class RunFolder:
-    def __init__(self, connection: Connection, path: Path, spans: Path | None = None) -> None:
+    def __init__(
+        self, connection: Connection, path: Path, spans: Path | None = None, superseded: Iterable[str] = ()
+    ) -> None:
+        """`superseded` names an earlier run's files. They go when this run's arrive, which may need their places."""
         self._connection = connection
         self._path = path
         self._spans = spans or path / SPANS_FILE
+        self._superseded = list(superseded)
 
     async def write_files(self, event: events_pb2.Event) -> None:
+        while event.files and self._superseded:
+            self._remove(Path(self._superseded.pop()))
         for file in event.files:
             if file.HasField("blob"):
                 with replacing(self._place_of(file.path)) as stream:
@@ -31,6 +39,13 @@ class RunFolder:
         spans = [*(span for event in response.events for span in event.spans_recorded.spans), *response.spans]
         if spans:
             append_line(self._spans, b"\n".join(map(_span_line, spans)))
+
+    def _remove(self, name: Path) -> None:
+        with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            (self._path / name).unlink()
+        with suppress(OSError):  # A folder that holds anything else stays.
+            for folder in name.parents[:-1]:
+                (self._path / folder).rmdir()
 
     def _place_of(self, name: str) -> Path:
         parts = name.split("/")

@@ -104,11 +104,9 @@ async def command(
             archive=archive,
             contract=contract,
         )
+        # A candidate from an earlier run must not pass for this run's.
         earlier = _exports_of_earlier_run(run_dir)
-        record = (await lab.run(request, folder=run_dir, secrets=secrets)).record
-    # A candidate from an earlier run must not pass for this run's.
-    for name in earlier - _files_of(record):
-        (run_dir / name).unlink(missing_ok=True)
+        record = (await lab.run(request, folder=run_dir, secrets=secrets, superseded=earlier)).record
     verify_run(record, run_dir)
     with words_aside(as_json):
         _show(record, run_dir)
