@@ -7,10 +7,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.plan import Case
 from ghostlab_formats.requests.apps import RunWidgetCases
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_mcp.apps.view import View
 from ghostlab_sandbox import routes

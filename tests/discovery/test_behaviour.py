@@ -3,8 +3,8 @@ import json
 import pytest
 
 from ghostlab_discovery.server import open_server
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.requests.discovery import RunProtocolCases
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.setup import Fixture
 from support.checks import check, depot

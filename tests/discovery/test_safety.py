@@ -4,8 +4,8 @@ import pytest
 
 from ghostlab_discovery.effects.differences import real_differences
 from ghostlab_discovery.replies.secrets import GivenSecrets
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.requests.discovery import Discover
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.setup import Fixture, ResetHook
 from ghostlab_formats.target import Target

@@ -53,10 +53,14 @@ SkipSetupOption = Annotated[
 ]
 
 ApproveMutationsOption = Annotated[
-    bool, typer.Option("--approve-mutations", help="Allow valid calls to tools that change state.")
+    bool, typer.Option("--approve-mutations", help="On a live target, call tools that declare destructiveHint: false.")
 ]
 ApproveDestructiveOption = Annotated[
-    bool, typer.Option("--approve-destructive", help="Allow valid calls to tools that delete or overwrite.")
+    bool, typer.Option("--approve-destructive", help="On a live target, call every tool.")
+]
+AllowToolOption = Annotated[
+    list[str] | None,
+    typer.Option("--allow-tool", metavar="GLOB", help="On a live target, call the tools of this name. Repeatable."),
 ]
 SuiteOption = Annotated[list[str] | None, typer.Option("--suite", help="Run only this suite. Repeatable.")]
 CaseOption = Annotated[list[str] | None, typer.Option("--case", help="Run only this case. Repeatable.")]

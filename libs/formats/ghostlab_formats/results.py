@@ -14,7 +14,9 @@ from ghostlab_formats.statistics import Interval
 
 LONGEST_EXCERPT = 2000
 
-SkipReason = Literal["no_model", "needs_fixture", "needs_approval", "not_applicable", "unavailable", "stopped"]
+SkipReason = Literal[
+    "no_model", "needs_fixture", "needs_approval", "needs_network", "not_applicable", "unavailable", "stopped"
+]
 """`unavailable` (a part of the lab is not installed) and `stopped` (the budget ran out) keep a run from `ready`."""
 
 Stability = Literal["stable", "flaky", "broken", "not-run"]
@@ -104,6 +106,10 @@ class CaseResult(Document):
     owner: Owner | None = Field(default=None, exclude_if=is_none)
     skip_reason: SkipReason | None = Field(default=None, exclude_if=is_none)
     title: str = Field(default="", exclude_if=is_empty)
+    tool: str = Field(default="", exclude_if=is_empty)
+    """Of a protocol case that is about one tool."""
+    advice: str = Field(default="", exclude_if=is_empty)
+    """Of a skip: what would let the case run. `detail` ends with it."""
     detail: str = Field(default="", exclude_if=is_empty)
     duration_ms: float | None = Field(default=None, exclude_if=is_none)
     artifacts: dict[str, str] = Field(default_factory=dict, exclude_if=is_empty)

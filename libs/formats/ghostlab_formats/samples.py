@@ -1,4 +1,4 @@
-"""`samples.json`: the real calls that `discover --sample` made, and what governs such calls."""
+"""`samples.json`: the real calls that `discover --sample` made."""
 
 from typing import Literal
 
@@ -8,13 +8,6 @@ from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.findings import Finding
 
 SampleMode = Literal["off", "safe", "fixture"]
-
-
-class Approvals(Document):
-    """`--approve-mutations` and `--approve-destructive`."""
-
-    mutations: bool = False
-    destructive: bool = False
 
 
 class SampleResult(Document):

@@ -152,6 +152,11 @@ class SandboxRecord(Document):
     guarantees: list[Guarantee] = Field(default_factory=list)
     kept_at: str | None = Field(default=None, exclude_if=is_none)
 
+    @property
+    def is_sealed(self) -> bool:
+        """Whether all that a program does in it is thrown away with it. Anything weaker makes a target live."""
+        return {"private_files", "no_network"} <= set(self.guarantees)
+
 
 def _cores(cpu: float | str) -> float:
     found = _CPU.fullmatch(str(cpu).strip())

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ghostlab_formats.agent import Agent
 from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.conversation import SubjectKind
 from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.findings import BaselineEntry, is_empty
@@ -78,6 +79,13 @@ class RunSettings(Document):
     judge_model: str = ""
     task: str = Field(default="", exclude_if=is_empty, description="A folder with a self-report, verifier or signals.")
     approved_only: bool = False
+    approve_mutations: bool = Field(default=False, exclude_if=is_empty)
+    approve_destructive: bool = Field(default=False, exclude_if=is_empty)
+    allow_tools: list[str] = Field(default_factory=list, exclude_if=is_empty, description="Names or globs.")
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(mutations=self.approve_mutations, destructive=self.approve_destructive, tools=self.allow_tools)
 
     @field_validator("user_runner", "user_runtime", mode="before")
     @classmethod

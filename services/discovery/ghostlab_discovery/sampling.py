@@ -48,7 +48,7 @@ def _reason_not_to_call(name: str, server: Server, mode: SampleMode, fixture: Js
         return "it runs only as a task"
     if not tool.risk.read_only and (mode != "fixture" or fixture is None):
         return "it is not read-only. To call it, give it a fixture and use --sample fixture"
-    return tool.missing_approval(server.request.approvals)
+    return server.why_withheld(tool)
 
 
 async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls, trials: Trials) -> Sample:

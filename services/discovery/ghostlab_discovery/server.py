@@ -15,6 +15,7 @@ from ghostlab_formats.findings import Finding
 from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_mcp.exchange import Exchange
+from ghostlab_mcp.permission import why_withheld
 from ghostlab_mcp.probe import Probe, open_probe
 from ghostlab_runtime.work import Work
 
@@ -63,8 +64,11 @@ class Server:
     @property
     def is_sealed(self) -> bool:
         """Whether all that a call changes is thrown away with the sandbox."""
-        sandbox = self.probe.sandbox
-        return sandbox is not None and {"private_files", "no_network"} <= set(sandbox.record.guarantees)
+        return self.probe.sandbox is not None and self.probe.sandbox.record.is_sealed
+
+    def why_withheld(self, tool: Tool) -> str:
+        """It is empty if the tool may be called."""
+        return why_withheld(tool.definition, self.request.approvals, is_sealed=self.is_sealed)
 
     async def send(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
         """A request that has hung once is not waited for again. Raises TargetError if the server will not restart."""

@@ -1,13 +1,12 @@
-"""A tool as the checks see it: its schemas, its risk, and whether it may be called."""
+"""A tool as the checks see it: its schemas and its risk."""
 
 from functools import cached_property
 
-from ghostlab_discovery.lint import classify
 from ghostlab_discovery.values.schema import Schema
 from ghostlab_formats.contract import Risk
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.inventory import input_schema
-from ghostlab_formats.samples import Approvals
+from ghostlab_mcp.risk import classify
 
 
 class Tool:
@@ -28,11 +27,6 @@ class Tool:
         return self.risk.external_network if self.risk.open_world is None else self.risk.open_world
 
     @property
-    def is_dangerous(self) -> bool:
-        """Whether even a call that must be refused is too much of a risk without approval."""
-        return self.risk.destructive or bool(self.risk.contradiction)
-
-    @property
     def needs_tasks(self) -> bool:
         execution = self.definition.get("execution")
         return isinstance(execution, dict) and execution.get("taskSupport") == "required"
@@ -44,12 +38,3 @@ class Tool:
     def has_default(self, param: str) -> bool:
         schema = self.input.properties.get(param)
         return schema is not None and any("default" in shape.keywords for shape in schema.shapes)
-
-    def missing_approval(self, approvals: Approvals) -> str:
-        """Why the tool may not be called with valid input. It is empty if it may."""
-        if self.risk.read_only or approvals.destructive:
-            return ""
-        if self.risk.destructive:
-            return "it is destructive, and needs --approve-destructive"
-        doubt = "may change" if self.risk.read_only is None else "changes"
-        return "" if approvals.mutations else f"it {doubt} state, and needs --approve-mutations"

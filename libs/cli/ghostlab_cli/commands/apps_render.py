@@ -9,6 +9,7 @@ from ghostlab._jobs.job import run_folder_name
 from ghostlab._uploads import stage_sandbox
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.options import (
+    AllowToolOption,
     ApproveDestructiveOption,
     ApproveMutationsOption,
     JsonOption,
@@ -20,12 +21,12 @@ from ghostlab_cli.options import (
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.widgets import OutputOption, show_findings, widget_server
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.apps import AppsRender, Intent
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reader import parse_data, parse_document, read_data
 from ghostlab_formats.requests.apps import RenderWidget
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.spec import RunSettings
@@ -47,6 +48,7 @@ async def command(
     ] = None,
     approve_mutations: ApproveMutationsOption = False,
     approve_destructive: ApproveDestructiveOption = False,
+    allow_tool: AllowToolOption = None,
     output_dir: OutputOption = Path("runs"),
     timeout: TimeoutOption = None,
     sandbox: SandboxOption = None,
@@ -60,7 +62,7 @@ async def command(
         target=subject,
         sandbox=SandboxConfig(allowed_hosts=allow_host or []).with_backend(sandbox),
         timeout=timeout or RunSettings().timeout,
-        approvals=Approvals(mutations=approve_mutations, destructive=approve_destructive),
+        approvals=Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or []),
         tool=tool,
         arguments=None if arguments is None else _object_in(arguments, "--arguments"),
         call=not no_call,

@@ -21,10 +21,10 @@ from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption, show_readiness
 from ghostlab_cli.stages.output import print_json, show_path, show_totals, words_aside
 from ghostlab_cli.stages.running import run_checkpointed
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.requests.runs import Access, Check
 from ghostlab_formats.results import RunHeader
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.setup import Fingerprint
 from ghostlab_formats.spec import DIRECT
@@ -56,6 +56,7 @@ async def command(
     seed: options.SeedOption = 0,
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     skip_setup: options.SkipSetupOption = False,
     output_dir: Annotated[
         Path | None, typer.Option(file_okay=False, help="Where the run's folder goes. By default .ghostlab/check.")
@@ -73,7 +74,7 @@ async def command(
     chosen, has_spec = _job_to_check(typed.resolve() if typed.is_given else None, spec, job)
     if network:
         chosen.spec.sandbox.network = "enabled"
-    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive)
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach)
     scope = Scope(profile, names_in(suite), case or [], repeat=repeat, seed=seed)
     exports, secrets = Exports(junit, sarif, summary), Secrets()

@@ -12,8 +12,9 @@ from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.stages.discovering import discover
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.samples import Approvals, SampleMode
+from ghostlab_formats.samples import SampleMode
 from ghostlab_formats.wording import count
 
 
@@ -26,6 +27,7 @@ async def command(
     ] = "off",
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     skip_apps: Annotated[bool, typer.Option("--skip-apps", help="Do not fetch the ui:// resources.")] = False,
     skip_setup: options.SkipSetupOption = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if the gate no_tool_schema_errors fails.")] = False,
@@ -38,7 +40,7 @@ async def command(
 ) -> None:
     options.refuse_when_detached(detach, {"--strict": strict, "--db": db})
     chosen = find_job(spec, job)
-    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive)
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:

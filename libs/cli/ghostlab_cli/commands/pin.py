@@ -15,8 +15,8 @@ from ghostlab_cli import options
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.pinning import Pinner
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.samples import Approvals
 
 
 async def command(
@@ -28,6 +28,7 @@ async def command(
     timeout: options.TimeoutOption = None,
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     skip_setup: options.SkipSetupOption = False,
     gateway: GatewayOption = None,
 ) -> None:
@@ -40,7 +41,7 @@ async def command(
     if chosen is None:
         raise UsageError("A pinned case goes in a job's plan. Make one with `ghostlab init`, or give --spec FILE.")
     warn_of_another_subject(failures, chosen)
-    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive)
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     async with open_lab(gateway) as lab:
         pinner = Pinner(lab, chosen, AccessFlags(sandbox, timeout, approvals, skip_setup))
         pinned = [await pinner.pin(failure) for failure in failures]

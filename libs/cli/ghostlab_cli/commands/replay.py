@@ -17,9 +17,9 @@ from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.stages.running import run_prepared
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.requests.discovery import ReplayCalls, ReplayedCall
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.target_files import load_target
 from ghostlab_formats.wording import count, some
@@ -38,6 +38,7 @@ async def command(
     timeout: options.TimeoutOption = None,
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     skip_setup: options.SkipSetupOption = False,
     as_json: options.JsonOption = False,
     gateway: GatewayOption = None,
@@ -50,7 +51,10 @@ async def command(
     if not scripts:
         raise UsageError(f"{run_dir}: it holds no recorded call of a tool, so there is nothing to replay.")
     flags = AccessFlags(
-        sandbox, timeout, Approvals(mutations=approve_mutations, destructive=approve_destructive), skip_setup
+        sandbox,
+        timeout,
+        Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or []),
+        skip_setup,
     )
     folder, secrets = chosen.workspace / "replay" / run_folder_name(chosen.spec.id), Secrets()
     replayed: dict[str, list[ReplayedCall]] = {}

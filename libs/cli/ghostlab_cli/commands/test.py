@@ -17,9 +17,9 @@ from ghostlab_cli.rollout import require_pdf, write_rollouts
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.stages.testing import ConversationFlags, TestOrder, require_conversation, run_plan
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, HarnessError
 from ghostlab_formats.results import Results
-from ghostlab_formats.samples import Approvals
 
 
 async def command(
@@ -42,6 +42,7 @@ async def command(
     ] = False,
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     skip_setup: options.SkipSetupOption = False,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
@@ -67,7 +68,7 @@ async def command(
     options.refuse_when_detached(
         detach, afterwards | {"--junit": junit, "--sarif": sarif, "--summary": summary, "--db": db}
     )
-    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive)
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     order = TestOrder(
         access=AccessFlags(sandbox, timeout, approvals, skip_setup, detach),
         scope=Scope(profile, names_in(suite), case or [], names_in(hosts), approved_only, repeat, seed),

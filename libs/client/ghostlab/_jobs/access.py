@@ -6,9 +6,9 @@ from ghostlab._agents import resolve_agent
 from ghostlab._entrant import Entrant
 from ghostlab._jobs.job import Job
 from ghostlab._uploads import Uploader, stage_sandbox
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.requests.runs import Access
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.sandbox import Backend
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.setup import Setup
@@ -36,6 +36,7 @@ class AccessFlags:
             *(["--sandbox", self.sandbox] if self.sandbox else []),
             *(["--timeout", f"{self.timeout:g}"] if self.timeout else []),
             *(flag for flag, given in switches.items() if given),
+            *(word for glob in self.approvals.tools for word in ("--allow-tool", glob)),
         ]
 
     def setup_of(self, job: Job) -> Setup:
@@ -80,7 +81,7 @@ async def access_to(job: Job, flags: AccessFlags, upload: Uploader, secrets: Sec
         target=expand_target(target_of(job), secrets, job.folder),
         sandbox=await stage_sandbox(job.spec.sandbox.with_backend(flags.sandbox), job.folder, upload, secrets),
         timeout=flags.timeout or job.spec.test.timeout,
-        approvals=flags.approvals,
+        approvals=flags.approvals | job.spec.test.approvals,
         fixtures=setup.fixtures,
         reset=setup.reset,
         rerun_command=rerun_command,

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.contract import Contract
 from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.findings import BaselineEntry, Finding
@@ -12,7 +13,7 @@ from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.plan import Case
 from ghostlab_formats.request import Reply, ReplyT, Request
 from ghostlab_formats.results import CaseResult
-from ghostlab_formats.samples import Approvals, SampleMode, Samples
+from ghostlab_formats.samples import SampleMode, Samples
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.setup import Fixture, ResetHook, ResetRecord
 from ghostlab_formats.steps import RecordedCall, Step

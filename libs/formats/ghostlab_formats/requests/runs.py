@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.document import Document
 from ghostlab_formats.findings import BaselineEntry
 from ghostlab_formats.history import RunPoint
@@ -14,7 +15,6 @@ from ghostlab_formats.requests.conversation import Judging, Lineup
 from ghostlab_formats.requests.discovery import Depth
 from ghostlab_formats.requests.reporting import Export, ReviewBasis, RunReported
 from ghostlab_formats.results import CaseResult, Filters, RunHeader
-from ghostlab_formats.samples import Approvals
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.setup import Fixture, ResetHook
 from ghostlab_formats.target import Target

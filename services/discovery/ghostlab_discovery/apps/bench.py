@@ -52,7 +52,7 @@ class Bench:
         from ghostlab_mcp.apps.view import open_view
         from ghostlab_mcp.apps.visit import Visit
 
-        withheld = {name for name, each in server.tools.items() if each.missing_approval(server.request.approvals)}
+        withheld = {name for name, each in server.tools.items() if server.why_withheld(each)}
         proxy = RecordingProxy(server.probe, withheld_tools=withheld.difference(approved))
         showing = Showing(proxy, tool.definition, resource, arguments, result)
         async with open_view(browser, showing, server.work.scrub) as view:

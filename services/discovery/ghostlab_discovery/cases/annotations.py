@@ -20,11 +20,10 @@ MOST_SWITCHINGS = 4
 
 
 async def run(exam: Examination) -> str:
-    approvals = exam.server.request.approvals
     named = [tool for tool in exam.server.tools.values() if tool.name in exam.case.tools and not tool.needs_tasks]
     readers = sorted((tool for tool in named if tool.risk.read_only), key=lambda tool: len(tool.required))
     repeatable = [tool for tool in named if not tool.risk.read_only and tool.risk.idempotent]
-    unapproved = [tool.name for tool in repeatable if tool.missing_approval(approvals)]
+    unapproved = [tool.name for tool in repeatable if exam.server.why_withheld(tool)]
     survey = _Survey(exam)
     await survey.check_readers(readers)
     for tool in repeatable:

@@ -140,7 +140,7 @@ class _Batch:
                 raise CaseSkippedError("unavailable", f"No {row.kind} case has the type '{kind}'. Use one of: {known}.")
             row.detail = await self._runners[kind](exam)
         except CaseSkippedError as skip:
-            row.status, row.skip_reason, row.detail = "skip", skip.reason, str(skip)
+            row.status, row.skip_reason, row.detail, row.advice = "skip", skip.reason, str(skip), skip.advice
         except CaseFailedError as failure:
             row.status, row.detail = "fail", exam.trials.quote(str(failure))
         except TargetError as error:
@@ -153,7 +153,7 @@ class _Batch:
 
     def _row(self, case: Case) -> CaseResult:
         ref = CaseRef(case=case.id, suite=case.suite, host=self._request.host, attempt=self._request.attempt)
-        return CaseResult.of(ref, "pass", kind=case.kind, title=case.title)
+        return CaseResult.of(ref, "pass", kind=case.kind, title=case.title, tool=case.execution.tool)
 
 
 def _attach_files(row: CaseResult, trials: Trials) -> Files:

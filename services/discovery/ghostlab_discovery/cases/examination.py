@@ -17,8 +17,9 @@ from ghostlab_formats.results import Interaction, Screenshot, SkipReason
 
 
 class CaseSkippedError(Exception):
-    def __init__(self, reason: SkipReason, detail: str) -> None:
-        super().__init__(detail)
+    def __init__(self, reason: SkipReason, detail: str, advice: str = "") -> None:
+        super().__init__(f"{detail} {advice}".strip())
+        self.advice = advice
         self.reason: SkipReason = reason
 
 
@@ -46,16 +47,16 @@ class Examination:
         return self.server.tools[name]
 
     def require_approval(self, tool: Tool) -> None:
-        if reason := tool.missing_approval(self.server.request.approvals):
+        if reason := self.server.why_withheld(tool):
             raise CaseSkippedError("needs_approval", f"{tool.name} was not called: {reason}.")
 
     async def search(self, tool: Tool, preferred: JsonObject | None = None) -> Search:
         search = await self.working.find(tool, preferred)
         if search is None:
-            raise CaseSkippedError("needs_fixture", f"For {tool.name}, {NO_VALUES}. {fixture_advice(tool, {})}")
+            raise CaseSkippedError("needs_fixture", f"For {tool.name}, {NO_VALUES}.", fixture_advice(tool, {}))
         return search
 
     def skip_if_excused(self, tool: Tool, search: Search, *, is_fixture: bool) -> None:
         if excuse := excuse_for(tool, search, self.server, is_fixture=is_fixture):
             said = self.trials.quote(" ".join(search.trial.exchange.text.split()), LONGEST_PAYLOAD)
-            raise CaseSkippedError(excuse.reason, f"{tool.name} refused our arguments ({said}). {excuse.advice}")
+            raise CaseSkippedError(excuse.reason, f"{tool.name} refused our arguments ({said}).", excuse.advice)

@@ -11,7 +11,7 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.faults import Intent
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.trials import Trial
-from ghostlab_discovery.values.invalid import harmless_variations, invalid_variations
+from ghostlab_discovery.values.invalid import invalid_variations
 from ghostlab_discovery.values.shrink import shrink
 from ghostlab_discovery.values.valid import valid_variations
 from ghostlab_discovery.values.variations import Variation
@@ -54,13 +54,7 @@ async def run(exam: Examination) -> str:
 
 
 async def _explore_invalid(exam: Examination, tool: Tool) -> str:
-    if tool.is_dangerous:
-        exam.require_approval(tool)
-    if tool.missing_approval(exam.server.request.approvals):
-        variations = list(harmless_variations(tool.input))
-        if not variations:
-            exam.require_approval(tool)
-        return await _Explorer(exam, tool, []).send_all(iter(variations), "invalid input")
+    exam.require_approval(tool)
     base = exam.server.working.get(tool.name)
     if base is None:
         search = await exam.search(tool)

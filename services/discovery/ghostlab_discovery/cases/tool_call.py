@@ -41,9 +41,7 @@ async def run(exam: Examination) -> str:
 
 
 async def _must_be_refused(exam: Examination, tool: Tool, arguments: JsonObject) -> str:
-    # With no arguments at all, even a server that validates nothing has nothing to act on.
-    if arguments or not tool.required or tool.is_dangerous:
-        exam.require_approval(tool)
+    exam.require_approval(tool)
     if not arguments and tool.required and all(map(tool.has_default, tool.required)):
         raise CaseSkippedError("not_applicable", f"Each required parameter of {tool.name} has a default.")
     breaks_schema = tool.input.rejects(arguments)

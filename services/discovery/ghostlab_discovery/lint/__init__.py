@@ -3,6 +3,5 @@
 from ghostlab_discovery.lint.contract import build_contract
 from ghostlab_discovery.lint.hidden_text import hidden_instruction, invisible_text
 from ghostlab_discovery.lint.references import missing_references
-from ghostlab_discovery.lint.risk import classify
 
-__all__ = ["build_contract", "classify", "hidden_instruction", "invisible_text", "missing_references"]
+__all__ = ["build_contract", "hidden_instruction", "invisible_text", "missing_references"]

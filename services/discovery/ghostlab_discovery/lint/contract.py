@@ -9,7 +9,7 @@ from ghostlab_discovery.lint.documentation import documentation_findings
 from ghostlab_discovery.lint.hosts import Hosts
 from ghostlab_discovery.lint.listing import listing_findings
 from ghostlab_discovery.lint.references import missing_references
-from ghostlab_discovery.lint.risk import classify, risk_findings
+from ghostlab_discovery.lint.risk import risk_findings
 from ghostlab_discovery.lint.schema_tree import Node
 from ghostlab_discovery.lint.schemas import schema_findings
 from ghostlab_discovery.lint.widgets import widget_findings
@@ -20,6 +20,7 @@ from ghostlab_formats.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.host_limits import HostLimits
 from ghostlab_formats.inventory import Inventory, input_schema
 from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_mcp.risk import classify
 from ghostlab_mcp.widgets import ui_resource
 
 _BYTES_PER_TOKEN = 4

@@ -29,9 +29,8 @@ async def fresh_server(work: Work, request: CallingRequest[Any], key: str) -> As
 
 
 def missing_approval(server: Server, steps: Sequence[Step]) -> str:
-    """What happens in a sealed sandbox stays there, so that nothing needs approval."""
-    tools = [server.tools[step.tool] for step in steps if step.tool in server.tools and not server.is_sealed]
-    reasons = ((tool.name, tool.missing_approval(server.request.approvals)) for tool in tools)
+    tools = [server.tools[step.tool] for step in steps if step.tool in server.tools]
+    reasons = ((tool.name, server.why_withheld(tool)) for tool in tools)
     return next((f"{name} was not called: {reason}." for name, reason in reasons if reason), "")
 
 

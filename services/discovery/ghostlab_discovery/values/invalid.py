@@ -30,16 +30,6 @@ def invalid_variations(schema: Schema, base: JsonObject, maker: Maker) -> Iterat
             yield variation
 
 
-def harmless_variations(schema: Schema) -> Iterator[Variation]:
-    """For a tool that must not act: one required parameter of the wrong type, and no others."""
-    for shape in schema.shapes[:1]:
-        for name in shape.required:
-            for member in shape.member(name).shapes[:1]:
-                value = _WRONG_TYPE.get(member.type)
-                if member.type != "boolean" and shape.member(name).rejects(value):
-                    yield Variation({name: value}, (name,), "of the wrong type", "refusal")
-
-
 def _variations(spot: Spot) -> Iterator[Variation]:
     if spot.shape.type == "object":
         yield from _broken_objects(spot)
