@@ -5,12 +5,23 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ghostlab_formats.document import JsonObject
+from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, URL_ELICITATION_REQUIRED
 
-FailureKind = Literal["crashed", "timeout", "too_large", "malformed", "http_error", "unreachable"]
+FailureKind = Literal["crashed", "timeout", "too_large", "malformed", "http_error", "unreachable", "needs_input"]
 
 _LONGEST_QUOTE = 2000
 _MOST_ITEMS_QUOTED = 20
 _DEEPEST_QUOTE = 12
+
+_EXCUSED_STATUSES = {
+    401: "The server asks for a credential that the lab was not given, or that has expired (HTTP 401).",
+    403: "The server does not allow this with the credential that the lab was given (HTTP 403).",
+    429: "The server limits how often it is asked (HTTP 429).",
+}
+_EXCUSED_CODES = {
+    CLIENT_CAPABILITY_MISSING: "The server needs a capability that the lab's client does not have (error -32021).",
+    URL_ELICITATION_REQUIRED: "The server needs a person to finish a step in a browser first (error -32042).",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ class Exchange:
     failure: Failure | None = None
     duration_ms: float = 0.0
     declined: list[str] = field(default_factory=list)
-    """What the server asked for meanwhile and did not get, such as `sampling/createMessage`. It excuses an error."""
+    """What the server asked for meanwhile and did not get, such as `sampling/createMessage`."""
     stderr_since: Callable[[], str] = field(default=str, compare=False, repr=False)
     """What the server's process has written there since the request was sent."""
 
@@ -68,6 +79,22 @@ class Exchange:
     @property
     def succeeded(self) -> bool:
         return self.result is not None and not self.result.get("isError")
+
+    @property
+    def excuse(self) -> str:
+        """Why the protocol lets the server leave this request unserved, as a sentence. It is empty if it does not."""
+        if self.failure and self.failure.kind != "needs_input":
+            return _EXCUSED_STATUSES.get(self.failure.status or 0, "")
+        if self.declined and not self.succeeded:
+            return f"The server needs an answer to {self.declined[0]}, which this check does not give."
+        if self.failure:
+            return f"{self.failure}."
+        code = (self.error or {}).get("code")
+        return _EXCUSED_CODES.get(code, "") if isinstance(code, int) else ""
+
+    @property
+    def lacks_credential(self) -> bool:
+        return self.failure is not None and self.failure.status in (401, 403)
 
     @property
     def text(self) -> str:

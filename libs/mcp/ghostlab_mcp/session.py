@@ -26,6 +26,7 @@ _MOST_OPEN_SENDS = 200
 _MOST_INPUT_ROUNDS = 8
 _LINGER_SECONDS = 1
 _NOTIFY_SECONDS = 5
+_KEPT_ASKING = Failure("needs_input", f"The server still asked for input after {_MOST_INPUT_ROUNDS} rounds")
 _COUNTED = frozenset(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
 
 
@@ -37,6 +38,8 @@ class Session:
         self._report = report
         self._ids = itertools.count(1)
         self._tasks: set[asyncio.Task[None]] = set()
+        self._elicitations: Counter[int | str] = Counter()
+        """By open request, how often the user has been asked meanwhile."""
         self._lab_failure: Exception | None = None
         self.listening = self._start(self.transport.listen(), self.inbox.end)
 
@@ -84,7 +87,7 @@ class Session:
             declined = list(dict.fromkeys([*declined, *asked.values()]))
             answers = {"inputResponses": {key: EMPTY_HANDED_ANSWERS.get(name, {}) for key, name in asked.items()}}
             answers |= {"requestState": result["requestState"]} if "requestState" in result else {}
-        exchange.failure = Failure("timeout", f"The server still asked for input after {_MOST_INPUT_ROUNDS} rounds")
+        exchange.failure = _KEPT_ASKING
         return exchange
 
     async def _exchange(self, method: str, params: Any, timeout: float, text_id: bool) -> Exchange:
@@ -99,8 +102,10 @@ class Session:
         finally:
             if not sending.done():  # An HTTP stream may go on after the reply, and a second reply would come there.
                 asyncio.get_running_loop().call_later(_LINGER_SECONDS, sending.cancel)
+            kept_asking = self._elicitations.pop(request_id, 0) > _MOST_INPUT_ROUNDS
             if not settled.is_set():
-                self.inbox.fail(request_id, Failure("timeout", f"No answer to {method} within {timeout:g} s"))
+                silence = Failure("timeout", f"No answer to {method} within {timeout:g} s")
+                self.inbox.fail(request_id, _KEPT_ASKING if kept_asking else silence)
                 if method != "initialize":
                     self._start(self.transport.send(notification("notifications/cancelled", {"requestId": request_id})))
         return exchange
@@ -115,6 +120,10 @@ class Session:
             if method in EMPTY_HANDED_ANSWERS and method not in exchange.declined:
                 exchange.declined.append(method)
         outcome = rpc_error(revisions.METHOD_NOT_FOUND, "Method not found") if answer is None else {"result": answer}
+        if method == "elicitation/create":
+            self._elicitations.update(self.inbox.waiting.keys())
+            if max(self._elicitations.values(), default=0) > _MOST_INPUT_ROUNDS:  # An error ends a loop of questions.
+                outcome = rpc_error(revisions.INTERNAL_ERROR, "There is nobody to ask.")
         if len(self._tasks) < _MOST_OPEN_SENDS:
             self._start(self.transport.send(reply_to(message, outcome)))
 
