@@ -9,6 +9,7 @@ from ghostlab_formats.document import JsonObject, slug
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.inventory import input_schema
 from ghostlab_formats.plan import NOT_A_MEMBER, Case, Expect, Suite
+from ghostlab_mcp.apps.openers import openers
 from ghostlab_planner.planning.basis import Basis, new_case
 
 _RENDERS = Expect(non_empty_body=True, no_console_errors=True, bridge_initialized=True)
@@ -106,13 +107,11 @@ def _exploration(basis: Basis, tool: ToolContract) -> Iterator[Case]:
 
 
 def _widgets(basis: Basis) -> Iterator[Case]:
-    # Of several tools that share a widget, one that may be called unasked shows it.
-    safest_first = sorted(basis.tools, key=lambda tool: not tool.risk.read_only)
-    showing = {tool.ui_resource: tool for tool in reversed(safest_first) if tool.ui_resource}
+    showing = openers(basis.definitions.get(tool.name, {}) for tool in basis.tools)
     names = stable_slugs(uri.removeprefix("ui://") for uri in showing)
     for index, (uri, tool) in enumerate(sorted(showing.items())):
-        name, why = names[uri.removeprefix("ui://")], (f"ui_coverage:{uri}", [tool.name])
-        widget = {"tool": tool.name, "resource": uri, "arguments": basis.arguments(tool.name)}
+        name, why = names[uri.removeprefix("ui://")], (f"ui_coverage:{uri}", [tool])
+        widget = {"tool": tool, "resource": uri, "arguments": basis.arguments(tool)}
         render = widget | {"type": "app_render", "expect": _RENDERS}
         if index == 0:
             yield new_case("smoke", "render-first-widget", "ui", f"{uri} renders", *why, **render)
