@@ -121,6 +121,17 @@ def test_similar_and_non_latin_names_get_cases_of_their_own(cli, tmp_path):
     assert set(called) <= set(statuses(tmp_path, "check"))
 
 
+def test_the_limit_for_a_request_does_not_limit_the_start(cli, tmp_path):
+    slow = ["-c", 'sleep 2; exec "$@"', "sh", *offering(reader("pid", annotations={"readOnlyHint": True}))]
+    (tmp_path / "slow.json").write_text(json.dumps({"mcpServers": {"slow": {"command": "sh", "args": slow}}}))
+    inspect = ["inspect", "--target", "slow.json", "--sandbox", "local"]
+
+    patient, hasty = cli(*inspect, "--timeout", 1.9), cli(*inspect, "--startup-timeout", 0.5)
+
+    assert (patient.returncode, "Tools: pid" in patient.stdout) == (0, True), patient
+    assert (hasty.returncode, "within 0.5 s" in hasty.stderr, "--startup-timeout" in hasty.stderr) == (1, True, True)
+
+
 @pytest.mark.parametrize(
     "behaviour",
     [
@@ -136,7 +147,7 @@ def test_a_server_that_never_answers_gets_a_verdict_and_leaves_no_process(cli, t
     marker = uuid.uuid4().hex
     source = f"import os, time\nif not os.fork(): time.sleep(600)\n{behaviour}"
 
-    flags = ["--sandbox", sandbox, "--timeout", 1, "--junit", "j.xml"]
+    flags = ["--sandbox", sandbox, "--startup-timeout", 1, "--junit", "j.xml"]
     done = cli("check", *flags, "--", sys.executable, "-c", source, marker, fork=False)
 
     assert (done.returncode, "Verdict: not-ready" in done.stdout, done.stderr) == (1, True, "")

@@ -133,7 +133,7 @@ async def test_the_size_limit(work):
     ],
 )
 async def test_a_failure_to_start_says_why(work, script, timeout, said):
-    async with probing(work, stdio_target(["sh", "-c", script]), timeout) as probe:
+    async with probing(work, stdio_target(["sh", "-c", script]).starting_within(timeout)) as probe:
         with pytest.raises(TargetError, match=said):
             await probe.start()
 

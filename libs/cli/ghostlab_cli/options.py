@@ -47,6 +47,14 @@ TimeoutOption = Annotated[
     float | None,
     typer.Option("--timeout", callback=positive_seconds, help="Seconds that the server has for each request (30)."),
 ]
+StartupTimeoutOption = Annotated[
+    float | None,
+    typer.Option(
+        "--startup-timeout",
+        callback=positive_seconds,
+        help="Seconds that a server has to start (30, or the limit for a request if that is longer).",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON. Progress goes to stderr.")]
 SkipSetupOption = Annotated[
     bool, typer.Option("--skip-setup", help="Run none of the spec's setup commands, probes, resets or teardown.")

@@ -118,8 +118,13 @@ def _written_out(server: McpInput, source: Path) -> McpInput:
         target = parse_document(server.to_data(), Target, f"{source}, server '{server.id}'")
     if not target.is_mcp:
         raise UsageError(f"{source}: '{target.id}' in `inputs.mcps` is not an MCP server. Correct its `transport`.")
-    connection = target.connection.to_data()
-    return McpInput(id=server.id or target.id, transport=target.transport, connection=connection, tools=server.tools)
+    return McpInput(
+        id=server.id or target.id,
+        transport=target.transport,
+        connection=target.connection.to_data(),
+        startup=target.startup.to_data() | server.startup,
+        tools=server.tools,
+    )
 
 
 def _brings_its_own_files(config: SandboxConfig | None) -> bool:

@@ -47,6 +47,7 @@ class Casting:
     llm_backend: str | None = None
     model: str | None = None
     codex_bin: str | None = None
+    startup_timeout: float | None = None
     _staged: dict[str, SandboxConfig] = field(default_factory=dict)
 
     async def lineup(
@@ -137,6 +138,7 @@ class Casting:
         servers = []
         for server in entrant.agent.inputs.mcps:
             target = expand_target(entrant.target_of(server), self.secrets, entrant.folder)
+            target = target.starting_within(self.startup_timeout)
             # The providers that --provider attaches are for models, and no business of a server's.
             staged = (await self.staged(sandbox)).model_copy(update={"providers": sandbox.providers})
             servers.append(Server(target=target, sandbox=staged, tools=server.tools))

@@ -21,6 +21,7 @@ class McpInput(Document):
     id: str = Field(default="", exclude_if=is_empty)
     transport: str = Field(default="", exclude_if=is_empty)
     connection: JsonObject = Field(default_factory=dict, exclude_if=is_empty)
+    startup: JsonObject = Field(default_factory=dict, exclude_if=is_empty)
     tools: list[str] | None = Field(default=None, exclude_if=is_none, description="The only tools that the agent gets.")
 
     @model_validator(mode="after")

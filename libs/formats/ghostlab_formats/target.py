@@ -70,6 +70,11 @@ class Target(Document):
             raise ValueError(f"a server with the transport {self.transport} needs `url`")
         return self
 
+    def starting_within(self, seconds: float | None) -> Self:
+        """With this limit for its start in place of its own, if one is given."""
+        startup = self.startup.model_copy(update={"timeout_seconds": seconds})
+        return self.model_copy(update={"startup": startup}) if seconds else self
+
     @property
     def is_remote(self) -> bool:
         return self.transport in ("streamable-http", "http", "sse")

@@ -32,7 +32,7 @@ from ghostlab_sandbox import Sandbox, lease_all
 
 DEFAULT_TIMEOUT = 30.0
 
-_LEAST_STARTUP_SECONDS = 10
+_USUAL_STARTUP_SECONDS = 30.0
 _PULSE_SECONDS = 2
 _MOST_FINDINGS = 200
 
@@ -217,7 +217,7 @@ class Probe:
         return exchange
 
     async def _connect(self) -> Session:
-        timeout = self.target.startup.timeout_seconds or max(self.timeout, _LEAST_STARTUP_SECONDS * bool(self.starts))
+        timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
         with tracing.span("initialize", {"mcp.method.name": "initialize"}, kind=SpanKind.CLIENT):
             session = Session(self.report, await self._open_transport())
             try:
@@ -266,6 +266,8 @@ class Probe:
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)
         cause = str(failure) if failure else f"It refused {greeting.method}: {excerpt(greeting.text)}"
+        if failure and failure.kind == "timeout":
+            cause += "\nIf it needs longer, give it --startup-timeout SECONDS."
         seen = [finding.message for finding in self._findings.values()][:3]
         failed_to = "answer as an MCP server" if self.target.is_remote else "start"
         return TargetError("\n".join([f"'{self.target.id}' did not {failed_to}. {cause}", *seen]))

@@ -8,7 +8,14 @@ import typer
 from ghostlab._jobs.job import run_folder_name
 from ghostlab._uploads import stage_sandbox
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
-from ghostlab_cli.options import JsonOption, SandboxOption, ServerOption, TargetOption, TimeoutOption
+from ghostlab_cli.options import (
+    JsonOption,
+    SandboxOption,
+    ServerOption,
+    StartupTimeoutOption,
+    TargetOption,
+    TimeoutOption,
+)
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.widgets import OutputOption, show_findings, widget_server
 from ghostlab_cli.terminal import say
@@ -24,13 +31,14 @@ async def command(
     tool: Annotated[str | None, typer.Option(help="Probe only this tool's widget.")] = None,
     output_dir: OutputOption = Path("runs"),
     timeout: TimeoutOption = None,
+    startup_timeout: StartupTimeoutOption = None,
     sandbox: SandboxOption = None,
     as_json: JsonOption = False,
     gateway: GatewayOption = None,
     detach: DetachOption = False,
 ) -> None:
     secrets = Secrets()
-    subject = widget_server(target, server, secrets)
+    subject = widget_server(target, server, secrets).starting_within(startup_timeout)
     folder = output_dir / f"{run_folder_name(subject.id)}-apps"
     async with open_lab(gateway, detach=detach) as lab:
         config = await stage_sandbox(SandboxConfig().with_backend(sandbox), Path(), lab.upload, secrets)

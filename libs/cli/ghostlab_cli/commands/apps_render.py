@@ -15,6 +15,7 @@ from ghostlab_cli.options import (
     JsonOption,
     SandboxOption,
     ServerOption,
+    StartupTimeoutOption,
     TargetOption,
     TimeoutOption,
 )
@@ -51,13 +52,14 @@ async def command(
     allow_tool: AllowToolOption = None,
     output_dir: OutputOption = Path("runs"),
     timeout: TimeoutOption = None,
+    startup_timeout: StartupTimeoutOption = None,
     sandbox: SandboxOption = None,
     as_json: JsonOption = False,
     gateway: GatewayOption = None,
     detach: DetachOption = False,
 ) -> None:
     secrets = Secrets()
-    subject = widget_server(target, server, secrets)
+    subject = widget_server(target, server, secrets).starting_within(startup_timeout)
     request = RenderWidget(
         target=subject,
         sandbox=SandboxConfig(allowed_hosts=allow_host or []).with_backend(sandbox),

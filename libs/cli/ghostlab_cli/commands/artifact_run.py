@@ -62,6 +62,7 @@ async def command(
         float | None, typer.Option(callback=options.positive_seconds, help="Seconds. By default the agent's, or 900.")
     ] = None,
     sandbox: options.SandboxOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     sandbox_image: Annotated[str | None, typer.Option(help="In place of the agent's image.")] = None,
     setup_command: Annotated[
         Words, typer.Option(metavar="JSON_ARRAY", help="Run this in the workspace first, with no shell. Repeatable.")
@@ -82,7 +83,9 @@ async def command(
     exports, archive = _exports([*required, *(optional_export or [])], export_workspace)
     contract = _contract(output_contract, contract_target, exports)
     async with open_lab(gateway) as lab:
-        casting = Casting(lab.upload, secrets, sandbox, budget_of(max_cost, max_tokens))
+        casting = Casting(
+            lab.upload, secrets, sandbox, budget_of(max_cost, max_tokens), startup_timeout=startup_timeout
+        )
         sent, hidden = await folder.send(lab.upload), [*folder.private_folders, str(run_dir.resolve())]
         if prompt_file and (beside := prompt_file.resolve().parent.parent / "private").is_dir():
             hidden.append(str(beside.resolve()))

@@ -48,6 +48,7 @@ async def command(
     skip_setup: options.SkipSetupOption = False,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     concurrency: options.ConcurrencyOption = None,
     llm_backend: options.LlmBackendOption = None,
     model: options.ModelOption = None,
@@ -64,8 +65,9 @@ async def command(
     if task or scorer or workspace:
         if not (task and scorer):
             raise UsageError("To audit a scorer, give both --task and --scorer.")
-        foreign = {"spec": spec, "job": job, "dataset": dataset, "target": target, "server": server, "skill": skill}
-        _refuse(foreign | {"agent": agent, "timeout": timeout, "skip-setup": skip_setup, "no-judge": judge is False})
+        foreign: dict[str, object] = {"spec": spec, "job": job, "dataset": dataset, "target": target, "server": server}
+        foreign |= {"skill": skill, "agent": agent, "timeout": timeout, "startup-timeout": startup_timeout}
+        _refuse(foreign | {"skip-setup": skip_setup, "no-judge": judge is False})
         with words_aside(as_json):
             async with open_lab(gateway) as lab:
                 casting = Casting(lab.upload, secrets, sandbox, budget, [], llm_backend, model, codex_bin)
@@ -75,7 +77,7 @@ async def command(
     if (target or skill or agent) and not dataset:
         raise UsageError("There is nothing to audit. Add --dataset, or name a job in place of the target.")
     chosen = find_job(spec, job) if spec or job or not dataset else None
-    access = AccessFlags(sandbox, timeout, skip_setup=skip_setup)
+    access = AccessFlags(sandbox, timeout, skip_setup=skip_setup, startup_timeout=startup_timeout)
     parts = Parts(target=target, server=server, skill=skill, agent=agent, job=chosen, access=access)
     known, episodes = _from_job(chosen) if chosen and not dataset else _from_dataset(dataset or Path())
     is_judged = (chosen is None or chosen.spec.test.judge) if judge is None else judge

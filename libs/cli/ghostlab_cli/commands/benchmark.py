@@ -40,6 +40,7 @@ async def command(
         typer.Option(callback=options.positive_seconds, help="Seconds for a turn. By default the agent's, or 900."),
     ] = None,
     sandbox: options.SandboxOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     judge_model: Annotated[str | None, typer.Option(help="In place of the judges' pinned models.")] = None,
     token_budget: TokenBudgetOption = None,
     wall_time_budget_ms: WallTimeBudgetOption = None,
@@ -56,7 +57,7 @@ async def command(
         raise UsageError(f"--output-dir {output_dir} is inside a workspace, which must not change. Choose another.")
     with words_aside(as_json):
         async with open_lab(gateway) as lab:
-            agents = Casting(lab.upload, secrets, sandbox, budget)
+            agents = Casting(lab.upload, secrets, sandbox, budget, startup_timeout=startup_timeout)
             judges = Casting(lab.upload, secrets, sandbox, budget, model=judge_model)
             schedule = Schedule(agents, judges, output_dir, seeds, timeout)
             await schedule.add(folders, agent)

@@ -49,6 +49,7 @@ async def command(
     network: Annotated[bool, typer.Option("--network", help="Let the sandboxed server reach the network.")] = False,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     profile: options.ProfileOption = None,
     suite: options.SuiteOption = None,
     case: options.CaseOption = None,
@@ -75,7 +76,7 @@ async def command(
     if network:
         chosen.spec.sandbox.network = "enabled"
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
-    flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach)
+    flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout)
     scope = Scope(profile, names_in(suite), case or [], repeat=repeat, seed=seed)
     exports, secrets = Exports(junit, sarif, summary), Secrets()
     rerun = [

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from ghostlab._jobs.access import AccessFlags
 from ghostlab._jobs.blueprint import AUT_FILE, USER_FILE, Blueprint, Draft
 from ghostlab._jobs.job import Job, find_job, job_path
 from ghostlab._jobs.roles import RoleChoice
@@ -41,6 +42,7 @@ def command(
     transport: options.TransportOption = None,
     header: options.HeaderOption = None,
     sandbox: options.SandboxOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     image: Annotated[str | None, typer.Option(help="The image of OpenShell and Kubernetes sandboxes.")] = None,
     provider: Annotated[list[str] | None, typer.Option(help="An OpenShell provider. Repeatable.")] = None,
     model: Annotated[str | None, typer.Option(help="The agent's model: NAME, openai:NAME or anthropic:NAME.")] = None,
@@ -135,9 +137,11 @@ def command(
     )
     if resume and (not name or force or not discover):
         raise UsageError("--resume needs --name, and goes with neither --force nor --no-discover.")
+    if startup_timeout and not discover:
+        raise UsageError("--no-discover starts no server. Leave out --startup-timeout, or give it to `discover`.")
     job = _reopen(name or "", blueprint) if resume else write_job(settle(name, blueprint, yes=yes, force=force))
     if discover:
-        evaluate_job(job, gateway, resume)
+        evaluate_job(job, gateway, resume, startup_timeout)
         return
     if job.spec.agent and job.spec.agent.tests:
         run_until_interrupted(plan_written_tests(job, gateway))
@@ -185,10 +189,11 @@ def _reopen(name: str, blueprint: Blueprint) -> Job:
     return job
 
 
-def evaluate_job(job: Job, gateway: str | None, resume: bool) -> None:
+def evaluate_job(job: Job, gateway: str | None, resume: bool, startup_timeout: float | None) -> None:
+    flags = AccessFlags(startup_timeout=startup_timeout)
     try:
-        run_until_interrupted(evaluate(job, gateway, resume=resume))
+        run_until_interrupted(evaluate(job, gateway, flags, resume=resume))
     except GhostlabError as error:
-        again = shlex.join(["ghostlab", "create", "--name", job.spec.id, "--resume"])
+        again = shlex.join(["ghostlab", "create", "--name", job.spec.id, "--resume", *flags.words()])
         error.args = (f"{error}\nThe job is kept. To go on from here: {again}",)
         raise

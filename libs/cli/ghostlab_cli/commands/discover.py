@@ -33,6 +33,7 @@ async def command(
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if the gate no_tool_schema_errors fails.")] = False,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     db: DbOption = None,
     as_json: options.JsonOption = False,
     gateway: GatewayOption = None,
@@ -41,7 +42,7 @@ async def command(
     options.refuse_when_detached(detach, {"--strict": strict, "--db": db})
     chosen = find_job(spec, job)
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
-    flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach)
+    flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:
             found, folder = await discover(lab, chosen, flags, sample=sample, skip_apps=skip_apps, db=db)

@@ -39,6 +39,7 @@ async def command(
     backend: Annotated[Harness | None, typer.Option(help="By default the agent's runtime, else its runner.")] = None,
     model: options.ModelOption = None,
     sandbox: options.SandboxOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     image: Annotated[str | None, typer.Option(help="The sandbox's image.")] = None,
     provider: ProviderOption = None,
     export: Annotated[
@@ -64,7 +65,8 @@ async def command(
     definition.workspace = str(workspace.resolve()) if workspace else definition.workspace
     folder = run_dir or _new_folder(agent)
     async with open_lab(gateway) as lab:
-        casting = Casting(lab.upload, secrets, sandbox, budget_of(max_cost, max_tokens), provider or [])
+        budget = budget_of(max_cost, max_tokens)
+        casting = Casting(lab.upload, secrets, sandbox, budget, provider or [], startup_timeout=startup_timeout)
         lineup = await casting.lineup(entrant, runner, Runner(), copy=definition.sandbox.backend != "local")
         lineup.agent.cwd = lineup.agent.cwd or definition.sandbox.workdir
         request = PerformTask(lineup=lineup, task=text, exports=exports, agent_path=str(agent.absolute()))

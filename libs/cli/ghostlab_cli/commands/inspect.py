@@ -13,6 +13,7 @@ from ghostlab_cli.options import (
     JsonOption,
     SandboxOption,
     ServerOption,
+    StartupTimeoutOption,
     TargetOption,
     TimeoutOption,
     refuse_when_detached,
@@ -36,6 +37,7 @@ async def command(
     server: ServerOption = None,
     output_dir: Annotated[Path, typer.Option(file_okay=False, help="Where the run's folder goes.")] = Path("runs"),
     timeout: TimeoutOption = None,
+    startup_timeout: StartupTimeoutOption = None,
     sandbox: SandboxOption = None,
     db: DbOption = None,
     as_json: JsonOption = False,
@@ -44,7 +46,7 @@ async def command(
 ) -> None:
     refuse_when_detached(detach, {"--db": db})
     secrets = Secrets()
-    subject = expand_target(load_target(target, server), secrets)
+    subject = expand_target(load_target(target, server), secrets).starting_within(startup_timeout)
     if not subject.is_mcp:
         raise UsageError(f"{target}: this is not an MCP server. Use `ghostlab create` for a skill or an agent.")
     folder = output_dir / f"{run_folder_name(subject.id)}-inspect"

@@ -40,6 +40,7 @@ def command(
     personas: options.PersonasOption = None,
     scenarios_per_persona: options.ScenariosOption = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite a job of this name. Its results stay.")] = False,
+    startup_timeout: options.StartupTimeoutOption = None,
     gateway: GatewayOption = None,
 ) -> None:
     """It asks what `ghostlab create` asks, but for what the flags say."""
@@ -61,7 +62,7 @@ def command(
             scenarios_per_persona=scenarios_per_persona,
         )
         draft = settle(name, blueprint, yes=False, force=force)
-    evaluate_job(write_job(draft), gateway, resume=False)
+    evaluate_job(write_job(draft), gateway, resume=False, startup_timeout=startup_timeout)
 
 
 @contextmanager

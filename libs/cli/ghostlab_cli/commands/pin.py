@@ -26,6 +26,7 @@ async def command(
     job: Annotated[str | None, typer.Option(help="A job's name or folder.")] = None,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
     allow_tool: options.AllowToolOption = None,
@@ -43,7 +44,9 @@ async def command(
     warn_of_another_subject(failures, chosen)
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     async with open_lab(gateway) as lab:
-        pinner = Pinner(lab, chosen, AccessFlags(sandbox, timeout, approvals, skip_setup))
+        pinner = Pinner(
+            lab, chosen, AccessFlags(sandbox, timeout, approvals, skip_setup, startup_timeout=startup_timeout)
+        )
         pinned = [await pinner.pin(failure) for failure in failures]
     if any(pinned):
         say(f"Next: {chosen.command('test', '--suite', 'regression')}")

@@ -36,6 +36,7 @@ async def command(
     job: Annotated[str | None, typer.Option(help="A job's name or folder.")] = None,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
     allow_tool: options.AllowToolOption = None,
@@ -55,6 +56,7 @@ async def command(
         timeout,
         Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or []),
         skip_setup,
+        startup_timeout=startup_timeout,
     )
     folder, secrets = chosen.workspace / "replay" / run_folder_name(chosen.spec.id), Secrets()
     replayed: dict[str, list[ReplayedCall]] = {}

@@ -45,6 +45,7 @@ async def command(
     sandbox: options.SandboxOption = None,
     provider: conversing.ProviderOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     llm_backend: options.LlmBackendOption = None,
     model: options.ModelOption = None,
     codex_bin: options.CodexBinOption = None,
@@ -68,7 +69,7 @@ async def command(
         user_runner=user_runner,
         user_model=user_model,
         task=task,
-        access=AccessFlags(sandbox, timeout, skip_setup=skip_setup, detach=detach),
+        access=AccessFlags(sandbox, timeout, skip_setup=skip_setup, detach=detach, startup_timeout=startup_timeout),
     )
     written, who = read_document(scenario, Scenario), read_document(persona, Persona) if persona else None
     episode = Episode(id=written.id, scenario=written, persona=who, run_id=run_name(parts.entrant.id, written.id))

@@ -58,6 +58,7 @@ async def command(
     sandbox: options.SandboxOption = None,
     provider: conversing.ProviderOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     llm_backend: options.LlmBackendOption = None,
     model: options.ModelOption = None,
     codex_bin: options.CodexBinOption = None,
@@ -82,7 +83,7 @@ async def command(
         user_runner=user_runner,
         user_model=user_model,
         task=task,
-        access=AccessFlags(sandbox, timeout, skip_setup=skip_setup, detach=detach),
+        access=AccessFlags(sandbox, timeout, skip_setup=skip_setup, detach=detach, startup_timeout=startup_timeout),
     )
     cases = read_dataset(dataset)
     episodes = episodes_of(cases, dataset, approved_only=approved_only, limit=limit)

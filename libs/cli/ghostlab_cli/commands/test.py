@@ -46,6 +46,7 @@ async def command(
     skip_setup: options.SkipSetupOption = False,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
+    startup_timeout: options.StartupTimeoutOption = None,
     concurrency: options.ConcurrencyOption = None,
     user_runner: Annotated[Path | None, typer.Option(help="The runner file of the emulated user.")] = None,
     apps_mode: Annotated[bool, typer.Option("--apps-mode", help="The emulated user operates widgets.")] = False,
@@ -70,7 +71,7 @@ async def command(
     )
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     order = TestOrder(
-        access=AccessFlags(sandbox, timeout, approvals, skip_setup, detach),
+        access=AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout),
         scope=Scope(profile, names_in(suite), case or [], names_in(hosts), approved_only, repeat, seed),
         conversations=ConversationFlags(
             user_runner=user_runner,

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -132,6 +132,7 @@ class Parts:
         return agent, user
 
     async def lineup(self, casting: Casting, agent: Runner, user: Runner) -> Lineup:
+        casting = replace(casting, startup_timeout=self.access.startup_timeout)
         if self.job:
             lineup = await lineup_in_job(self.job, casting, self.entrant, agent, user, self.access.timeout)
         else:

@@ -112,6 +112,7 @@ async def _request(lab: Lab, job: Job, order: TestOrder, secrets: Secrets) -> Ru
             llm_backend=flags.backend,
             model=flags.model,
             codex_bin=flags.codex_bin,
+            startup_timeout=order.access.startup_timeout,
         )
         request.concurrency = concurrency_for(
             flags.concurrency or job.spec.test.concurrency,

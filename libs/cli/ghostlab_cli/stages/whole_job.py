@@ -18,14 +18,14 @@ def announce(step: str) -> None:
     say(f"\n[{_STEPS.index(step) + 1}/{len(_STEPS)}] {step}")
 
 
-async def evaluate(job: Job, gateway: str | None, *, resume: bool) -> None:
+async def evaluate(job: Job, gateway: str | None, flags: AccessFlags, *, resume: bool) -> None:
     """A job that never held a conversation is an error, however its protocol cases went."""
     async with open_lab(gateway) as lab:
         announce("Discover")
         if resume and job.spec.capabilities and job.latest_discovery():
             say("Done earlier.")
         else:
-            await discover(lab, job, AccessFlags())
+            await discover(lab, job, flags)
         announce("Plan")
         plan = job.plan() if resume and job.spec.test_plan.plan_file else None
         if plan and plan.has_semantic_cases:
@@ -33,7 +33,7 @@ async def evaluate(job: Job, gateway: str | None, *, resume: bool) -> None:
         else:
             require_scenarios(await build_plan(lab, job, job.plan_path, GenerationFlags()))
         announce("Test")
-        reply, folder = await run_plan(lab, job, TestOrder(resume=resume and bool(job.run_folders("test"))))
+        reply, folder = await run_plan(lab, job, TestOrder(flags, resume=resume and bool(job.run_folders("test"))))
         announce("Review")
         await review(lab, job, Exports(), folder)
     require_conversation(reply.results)

@@ -24,6 +24,7 @@ class AccessFlags:
     approvals: Approvals = field(default_factory=Approvals)
     skip_setup: bool = False
     detach: bool = False
+    startup_timeout: float | None = None
 
     def words(self) -> list[str]:
         """As they would be typed again."""
@@ -35,6 +36,7 @@ class AccessFlags:
         return [
             *(["--sandbox", self.sandbox] if self.sandbox else []),
             *(["--timeout", f"{self.timeout:g}"] if self.timeout else []),
+            *(["--startup-timeout", f"{self.startup_timeout:g}"] if self.startup_timeout else []),
             *(flag for flag, given in switches.items() if given),
             *(word for glob in self.approvals.tools for word in ("--allow-tool", glob)),
         ]
@@ -78,7 +80,7 @@ def credentials_in_clear(job: Job) -> dict[str, str]:
 async def access_to(job: Job, flags: AccessFlags, upload: Uploader, secrets: Secrets, rerun_command: str) -> Access:
     setup = flags.setup_of(job)
     return Access(
-        target=expand_target(target_of(job), secrets, job.folder),
+        target=expand_target(target_of(job), secrets, job.folder).starting_within(flags.startup_timeout),
         sandbox=await stage_sandbox(job.spec.sandbox.with_backend(flags.sandbox), job.folder, upload, secrets),
         timeout=flags.timeout or job.spec.test.timeout,
         approvals=flags.approvals | job.spec.test.approvals,
