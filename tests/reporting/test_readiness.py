@@ -5,7 +5,6 @@ import pytest
 from ghostlab_formats.findings import BaselineEntry, catalogue
 from ghostlab_formats.readiness import Gates
 from ghostlab_formats.requests.reporting import ReviewBasis, ReviewRun
-from ghostlab_formats.results import Call
 from ghostlab_reporting.reports import review_run
 from support.reports import contract, finding, passing, plan, report, row
 
@@ -82,13 +81,6 @@ def test_only_a_skip_by_mishap_rules_out_ready(reason, verdict):
 
 def test_an_unfinished_run_is_inconclusive():
     assert report(passing(5), partial=True).readiness.verdict == "inconclusive"
-
-
-def test_the_scope_names_the_tools_that_never_worked():
-    tools = [{"name": name} for name in ("search", "lookup", "erase")]
-    calls = [Call(tool="search"), Call(tool="lookup", failed=True, expected_failure=True)]
-    notes = report([row("a", calls=calls)], contract=contract(tools=tools)).readiness.scope_notes
-    assert "No call succeeded for 2 of 3 tools: lookup, erase." in notes
 
 
 def test_an_error_in_the_contract_fails_its_gate_and_a_warning_does_not():

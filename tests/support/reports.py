@@ -41,9 +41,9 @@ def plan(suites_by_case, gaps=()):
     return Plan.model_validate({"cases": cases, "coverage": {"gaps": list(gaps)}})
 
 
-def run_request(rows, *, suites=None, partial=False, exports=(), target="notes", **basis):
+def run_request(rows, *, suites=None, header=None, partial=False, exports=(), target="notes", **basis):
     return ReportRun(
-        header=RunHeader(id=target, filters=Filters(suites=suites)),
+        header=RunHeader(**{"id": target, "filters": Filters(suites=suites)} | (header or {})),
         rows=rows,
         partial=partial,
         exports=list(exports),

@@ -54,6 +54,7 @@ def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) 
         "generation": spec.generation.to_data(),
         "test": spec.test.model_dump(mode="json", exclude={"user_runner", "user_runtime", "user_model", "judge_model"}),
         "review_gates": spec.review.gates.to_data(),
+        "waived_tools": spec.review.waived_tools,
     }
     secrets = Secrets({})
     secrets.values = credentials_in_clear(job)

@@ -70,6 +70,10 @@ AllowToolOption = Annotated[
     list[str] | None,
     typer.Option("--allow-tool", metavar="GLOB", help="On a live target, call the tools of this name. Repeatable."),
 ]
+WaiveOption = Annotated[
+    list[str] | None,
+    typer.Option("--waive", metavar="GLOB", help="The tools of this name need not work for `ready`. Repeatable."),
+]
 SuiteOption = Annotated[list[str] | None, typer.Option("--suite", help="Run only this suite. Repeatable.")]
 CaseOption = Annotated[list[str] | None, typer.Option("--case", help="Run only this case. Repeatable.")]
 ProfileOption = Annotated[

@@ -1,6 +1,7 @@
 """The verdict on the terminal, and the files that CI systems read."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +11,9 @@ import typer
 from ghostlab._files import append_line, write_atomically
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.readiness import WAIVER_ADVICE, Readiness
 from ghostlab_formats.requests.reporting import Export
+from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_formats.wording import gist, some
 
 MOST_SHOWN = 5
@@ -53,11 +55,37 @@ def show_readiness(readiness: Readiness) -> None:
     """The verdict comes last, where a terminal leaves it in view."""
     _show_list("Fix first", _repairs(readiness))
     _show_list("Failures", _unexplained_failures(readiness))
+    show_idle_tools(readiness)
     _show_list("Scope", readiness.scope_notes)
     say("")
-    say(f"Verdict: {readiness.verdict}")
+    say(f"Verdict: {readiness.verdict_line}")
     for reason in readiness.reasons:
         say(f"  {gist(reason)}")
+
+
+def show_idle_tools(readiness: Readiness) -> None:
+    """Every one is named, and the first few are explained."""
+    entries, rest = [], defaultdict(list)
+    for idle in readiness.idle_tools:
+        if len(entries) < MOST_SHOWN:
+            entries.append(_lines(f"{idle.tool}: {idle.why}", idle.detail, idle.advice))
+        else:
+            rest[idle.why].append(idle.tool)
+    _show_list("Tools that never worked", entries)
+    for why, tools in rest.items():
+        say(f"  - {_lines(', '.join(tools))}: {why}")
+    if rest:
+        say("  readiness.md has the way to reach each.")
+
+
+def show_waiver(readiness: Readiness) -> None:
+    if readiness.waiver:
+        say(f"\n{WAIVER_ADVICE}\n  {readiness.waiver}")
+
+
+def _lines(*lines: str) -> str:
+    """Each stays one line, whatever a server put in it."""
+    return "\n".join(" ".join(line.splitlines()) for line in lines if line)
 
 
 def _repairs(readiness: Readiness) -> list[str]:
@@ -66,8 +94,9 @@ def _repairs(readiness: Readiness) -> list[str]:
         example = next((finding for finding in readiness.findings if finding.kind == repair.kind), None)
         if example and repair.severity != "info":
             lines = [f"{repair.severity} {repair.kind} in {some(repair.where, most=3)}", gist(example.message)]
+            lines += shown_calls(example)
             lines += [f"Fix: {example.fix or repair.advice}", example.reproduce and f"Reproduce: {example.reproduce}"]
-            entries.append("\n".join(" ".join(line.splitlines()) for line in lines if line))
+            entries.append(_lines(*lines))
     return entries
 
 

@@ -1,18 +1,40 @@
 """The spec's `review` section, and readiness.json: is the target ready, and what is to be fixed first."""
 
+import glob
+import re
+import shlex
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from ghostlab_formats.document import Criteria, Document, is_none
 from ghostlab_formats.findings import SEVERITIES, Finding, Severity
 from ghostlab_formats.host_limits import Reaction
+from ghostlab_formats.results import SkipReason
 from ghostlab_formats.statistics import Interval
 
 ReadinessVerdict = Literal["ready", "needs-work", "not-ready", "inconclusive"]
 """`inconclusive`: nothing speaks against the target, but the lab could not finish checking it."""
 
+WAIVER_ADVICE = "To go without these tools, list them under `review.waived_tools` in the spec, or add:"
+
 GateStatus = Literal["pass", "fail", "not-evaluated"]
+
+IdleReason = Literal[SkipReason, "failed", "accepted_failure", "rejected", "not_called"]
+
+_IDLE_WORDS: dict[IdleReason, str] = {
+    "needs_approval": "not approved",
+    "needs_fixture": "refused our values",
+    "needs_network": "needs the network",
+    "no_model": "needs a model",
+    "not_applicable": "cannot be called by the lab",
+    "unavailable": "needs what the lab lacks",
+    "stopped": "the run stopped first",
+    "failed": "failed",
+    "accepted_failure": "failed, as the baseline accepts",
+    "rejected": "rejected in the plan",
+    "not_called": "never called",
+}
 
 
 class Gates(Criteria):
@@ -82,12 +104,62 @@ class Evidence(Document):
     harness_errors: int = 0
 
 
+class IdleTool(Document):
+    """A tool that never did its work."""
+
+    tool: str
+    reason: IdleReason
+    detail: str = ""
+    advice: str = ""
+    """The way to reach it."""
+
+    @property
+    def why(self) -> str:
+        return _IDLE_WORDS[self.reason]
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [f"{self.tool}: {self.why}.", self.detail, self.advice]))
+
+
+class ToolCoverage(Document):
+    """Each tool of the server is in one of the lists."""
+
+    worked: list[str]
+    idle: list[IdleTool]
+    """Any of these keeps the verdict from `ready`."""
+    waived: list[str]
+    outside_filter: list[str]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> str:
+        counted = len(self.worked) + len(self.idle) + len(self.waived)
+        others = {"waived": self.waived, "outside the filter": self.outside_filter}
+        rest = [f"{len(tools):,} {words}" for words, tools in others.items() if tools]
+        return ", ".join([f"{len(self.worked):,} of {counted:,} tools worked", *rest])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def waiver(self) -> str:
+        """The flags that waive the idle tools, for a shell. A tool that failed needs a repair, so it is left out."""
+        names = (each.tool for each in self.idle if each.reason != "failed")
+        return shlex.join(word for name in names for word in ("--waive", _glob_of(name)))
+
+
+def _glob_of(name: str) -> str:
+    """A terminal would not show a control character, or the `##[` of a CI runner's command, as it is."""
+    shown = "".join(character if character.isprintable() else "?" for character in glob.escape(name))
+    return re.sub(r"##(?=(vso)?\[)", "#[#]", shown)
+
+
 class Readiness(Document):
     id: str
     generated_at: str
     verdict: ReadinessVerdict
     reasons: list[str] = Field(default_factory=list)
     """Why the verdict is what it is, the weightiest first."""
+    tools: ToolCoverage | None = Field(default=None, exclude_if=is_none)
+    """Absent where the target has no tools, or there are no results."""
     gates: list[GateResult]
     failures: list[FailureCluster]
     repairs: list[Repair]
@@ -105,6 +177,18 @@ class Readiness(Document):
     """By tool, then host: what the host does with the tool's definition."""
     definition_tokens: int = 0
     """An estimate of what the tool definitions add to every request to a model."""
+
+    @property
+    def verdict_line(self) -> str:
+        return f"{self.verdict} ({self.tools.summary})" if self.tools else self.verdict
+
+    @property
+    def idle_tools(self) -> list[IdleTool]:
+        return self.tools.idle if self.tools else []
+
+    @property
+    def waiver(self) -> str:
+        return self.tools.waiver if self.tools else ""
 
     @property
     def repairs_worst_first(self) -> list[Repair]:

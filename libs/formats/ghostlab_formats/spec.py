@@ -96,6 +96,9 @@ class RunSettings(Document):
 class Review(Document):
     gates: Gates = Field(default_factory=Gates)
     baseline: list[BaselineEntry] = Field(default_factory=list)
+    waived_tools: list[str] = Field(
+        default_factory=list, description="Names or globs of the tools that need not work for a `ready` verdict."
+    )
 
 
 class PlanSummary(Document):

@@ -18,7 +18,7 @@ from ghostlab._jobs.typed_target import TypedTarget
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption, history_if_asked
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
-from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption, show_readiness
+from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption, show_readiness, show_waiver
 from ghostlab_cli.stages.output import print_json, show_path, show_totals, words_aside
 from ghostlab_cli.stages.running import run_checkpointed
 from ghostlab_formats.approvals import Approvals
@@ -58,6 +58,7 @@ async def command(
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
     allow_tool: options.AllowToolOption = None,
+    waive: options.WaiveOption = None,
     skip_setup: options.SkipSetupOption = False,
     output_dir: Annotated[
         Path | None, typer.Option(file_okay=False, help="Where the run's folder goes. By default .ghostlab/check.")
@@ -91,6 +92,7 @@ async def command(
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach, later=_AFTER_DISCOVERY) as lab:
             request = _request(chosen, scope, await access_to(chosen, flags, lab.upload, secrets, shlex.join(rerun)))
+            request.waived_tools = [*chosen.spec.review.waived_tools, *(waive or [])]
             request.exports = exports.names
             request.spec_path = os.path.relpath(chosen.path) if has_spec else str(target or "")
             request.curated = chosen.plan() if has_spec else None
@@ -103,6 +105,7 @@ async def command(
         show_readiness(reply.readiness)
         show_path("Report", folder / "readiness.md")
         show_path("Dashboard", folder / "dashboard.html")
+        show_waiver(reply.readiness)
     if as_json:
         print_json(reply.readiness.to_data() | {"totals": reply.results.totals}, folder)
     if reply.readiness.verdict != "ready":

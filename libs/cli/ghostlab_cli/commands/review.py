@@ -18,6 +18,7 @@ async def command(
     job: options.JobOption = None,
     results: Annotated[Path | None, typer.Option(help="A run's folder or results.json. By default the latest.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless the verdict is `ready`.")] = False,
+    waive: options.WaiveOption = None,
     junit: JunitOption = None,
     sarif: SarifOption = None,
     summary: SummaryOption = None,
@@ -29,7 +30,7 @@ async def command(
     chosen, exports = find_job(spec, job), Exports(junit, sarif, summary)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:
-            readiness, folder = await review(lab, chosen, exports, results)
+            readiness, folder = await review(lab, chosen, exports, results, waive or [])
     if as_json:
         print_json(readiness.to_data(), folder)
     if strict and readiness.verdict != "ready":

@@ -12,7 +12,7 @@ from ghostlab._models import budget_of
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
-from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption
+from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption, show_idle_tools, show_waiver
 from ghostlab_cli.rollout import require_pdf, write_rollouts
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.stages.testing import ConversationFlags, TestOrder, require_conversation, run_plan
@@ -43,6 +43,7 @@ async def command(
     approve_mutations: options.ApproveMutationsOption = False,
     approve_destructive: options.ApproveDestructiveOption = False,
     allow_tool: options.AllowToolOption = None,
+    waive: options.WaiveOption = None,
     skip_setup: options.SkipSetupOption = False,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
@@ -84,6 +85,7 @@ async def command(
             budget=budget_of(max_cost, max_tokens),
         ),
         exports=Exports(junit, sarif, summary),
+        waived=waive or [],
         plan=plan,
         resume=resume,
         db=db,
@@ -96,7 +98,10 @@ async def command(
             reply, folder = await run_plan(lab, chosen, order)
         if pdf:
             await write_rollouts(folder, reply.results)
-        say(f"Next: {chosen.command('review')}")
+        show_idle_tools(reply.readiness)
+        say(f"\nVerdict: {reply.readiness.verdict_line}")
+        say(f"Next: {chosen.command('review', *(f'--waive={glob}' for glob in order.waived))}")
+        show_waiver(reply.readiness)
     if as_json:
         print_json(reply.results.to_data() | {"verdict": reply.readiness.verdict}, folder)
     _require_a_working_lab(reply.results)

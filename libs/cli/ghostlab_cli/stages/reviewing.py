@@ -1,12 +1,13 @@
 """The verdict on a job's latest evidence, under the gates and the baseline as the spec has them now."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ghostlab._jobs.checkpoint import read_results, results_in
 from ghostlab._jobs.job import Job
 from ghostlab._lab import Lab
 from ghostlab_cli.dashboard import redraw_dashboard
-from ghostlab_cli.reports import Exports, show_readiness
+from ghostlab_cli.reports import Exports, show_readiness, show_waiver
 from ghostlab_cli.stages.output import show_path
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.readiness import Readiness
@@ -14,12 +15,14 @@ from ghostlab_formats.requests.reporting import ReviewRun
 from ghostlab_formats.results import Results
 
 
-async def review(lab: Lab, job: Job, exports: Exports, named: Path | None = None) -> tuple[Readiness, Path]:
+async def review(
+    lab: Lab, job: Job, exports: Exports, named: Path | None = None, waived: Sequence[str] = ()
+) -> tuple[Readiness, Path]:
     results, folder = _named_results(named) if named else _latest_results(job)
     if results and results.id != job.spec.id:
         raise UsageError(f"{folder}: these are results of '{results.id}', and {job.path} is '{job.spec.id}'.")
     plan_file = results.fingerprint.get("plan_file") if results else None
-    basis = job.review_basis(job.plan(job.folder / plan_file if plan_file else None))
+    basis = job.review_basis(job.plan(job.folder / plan_file if plan_file else None), waived)
     request = ReviewRun(id=job.spec.id, results=results, basis=basis, exports=exports.names)
     reply = await lab.run(request, folder=folder)
     exports.write(reply.exports)
@@ -27,6 +30,7 @@ async def review(lab: Lab, job: Job, exports: Exports, named: Path | None = None
     show_path("Report", folder / "readiness.md")
     if results and (folder / "dashboard.html").exists():
         show_path("Dashboard", await redraw_dashboard(lab, folder))
+    show_waiver(reply.readiness)
     return reply.readiness, folder
 
 

@@ -51,6 +51,7 @@ class TestOrder:
     scope: Scope = field(default_factory=Scope)
     conversations: ConversationFlags = field(default_factory=ConversationFlags)
     exports: Exports = field(default_factory=Exports)
+    waived: list[str] = field(default_factory=list)
     plan: Path | None = None
     resume: bool = False
     db: str | None = None
@@ -96,7 +97,7 @@ async def _request(lab: Lab, job: Job, order: TestOrder, secrets: Secrets) -> Ru
         depth=scope.depth,
         seed=scope.seed,
         exports=order.exports.names,
-        basis=job.review_basis(plan),
+        basis=job.review_basis(plan, order.waived),
         direct_hosts=[host.id for host in direct],
         budget=order.conversations.budget,
     )

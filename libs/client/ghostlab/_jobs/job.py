@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -92,7 +93,7 @@ class Job:
         replace_section(self.path, section, content)
         self.spec = Spec.model_validate({**dict(self.spec), section: content})
 
-    def review_basis(self, plan: Plan | None) -> ReviewBasis:
+    def review_basis(self, plan: Plan | None, waived: Sequence[str] = ()) -> ReviewBasis:
         review, contract = self.spec.review, self.contract()
         if plan and contract and (unplanned := plan.unknown_among(contract.tools_by_name())):
             advice = f"The plan is older than the tools {some(unplanned)}. Run `{self.command('plan')}`."
@@ -103,6 +104,7 @@ class Job:
             plan=plan,
             gates=review.gates,
             baseline=review.baseline,
+            waived_tools=[*review.waived_tools, *waived],
             spec_path=os.path.relpath(self.path),
         )
 

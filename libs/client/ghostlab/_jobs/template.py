@@ -21,7 +21,8 @@ _COMMENTS = {
     "test": "Defaults for the flags of `ghostlab test`.",
     "prompts": "Your own prompt templates. A blank one selects the built-in prompt.",
     "review": "What `ready` means. The baseline accepts a known finding:\n"
-    '  baseline: [{kind: undocumented_param, in: "tool:search", reason: Fixed in 2.0}]',
+    '  baseline: [{kind: undocumented_param, in: "tool:search", reason: Fixed in 2.0}]\n'
+    'Every tool must work at least once, unless it is waived: waived_tools: [send_invoice, "admin_*"]',
     "capabilities": "Written by `ghostlab discover`.",
     "test_plan": "Written by `ghostlab plan`.",
 }

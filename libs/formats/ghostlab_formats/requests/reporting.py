@@ -58,6 +58,7 @@ class ReviewBasis(Document):
     plan: Plan | None = None
     gates: Gates = Field(default_factory=Gates)
     baseline: list[BaselineEntry] = Field(default_factory=list)
+    waived_tools: list[str] = Field(default_factory=list)
     spec_path: str = ""
     """The file that SARIF results point to, relative to the user's repository."""
 

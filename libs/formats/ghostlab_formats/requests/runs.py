@@ -60,6 +60,7 @@ class Check(Run):
 
     gates: Gates = Field(default_factory=Gates.for_mcp)
     baseline: list[BaselineEntry] = Field(default_factory=list)
+    waived_tools: list[str] = Field(default_factory=list)
     host_limits: dict[str, HostLimits] = Field(default_factory=dict)
     curated: Plan | None = Field(default=None, description="A plan whose rejections hold for this run too.")
     spec_path: str = ""

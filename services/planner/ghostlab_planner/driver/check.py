@@ -17,7 +17,9 @@ from ghostlab_runtime.work import Work
 
 
 async def check(work: Work, request: Check) -> RunReported:
-    basis = ReviewBasis(gates=request.gates, baseline=request.baseline, spec_path=request.spec_path)
+    basis = ReviewBasis(
+        gates=request.gates, baseline=request.baseline, waived_tools=request.waived_tools, spec_path=request.spec_path
+    )
     discover = Discover(
         **dict(request.access), baseline=request.baseline, host_limits=request.host_limits, cases_follow=True
     )

@@ -9,6 +9,7 @@ from ghostlab_formats.findings import Finding
 from ghostlab_formats.markdown import visible
 from ghostlab_formats.results import CaseResult, excerpt
 from ghostlab_formats.run_record import RunRecord
+from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_formats.trace import Span
 from ghostlab_formats.wording import STATUS_WORDS, duration, gist, sandbox_line
 from ghostlab_reporting.tally import worst_first
@@ -48,7 +49,7 @@ def _case(row: CaseResult, spans: Sequence[Span]) -> JsonObject:
         "time": duration(row.duration_ms),
         "gist": gist(row.detail or row.title),
         "accepted": row.accepted,
-        "findings": [finding.to_data() | {"frames": frames_text(finding)} for finding in row.findings],
+        "findings": list(map(_finding, row.findings)),
         "calls": [
             row.calls[index].to_data() | {"time": duration(row.calls[index].duration_ms)} for index in sorted(kept)
         ],
@@ -61,6 +62,10 @@ def _case(row: CaseResult, spans: Sequence[Span]) -> JsonObject:
     }
     plain = row.model_dump(mode="json", exclude=set(evidence))
     return plain | {"suite": row.suite or "cases"} | {key: value for key, value in evidence.items() if value}
+
+
+def _finding(finding: Finding) -> JsonObject:
+    return finding.to_data() | {"frames": frames_text(finding), "steps": "\n".join(shown_calls(finding))}
 
 
 def _waterfall(spans: Sequence[Span]) -> list[list[object]]:

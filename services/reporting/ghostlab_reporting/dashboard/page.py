@@ -14,10 +14,12 @@ from markupsafe import Markup
 from ghostlab_formats import wording
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.markdown import visible
+from ghostlab_formats.readiness import WAIVER_ADVICE
 from ghostlab_formats.results import CaseResult, Results
 from ghostlab_formats.run_record import RunRecord
 from ghostlab_formats.scorecard import RunFolder
 from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_reporting.conversation_rows import with_run_folder
 from ghostlab_reporting.dashboard.cases import drawn_cases, frames_text, shared_data
 from ghostlab_reporting.dashboard.overview import Overview
@@ -74,12 +76,14 @@ def page_environment(folder: Path, styles: tuple[Path, ...], scripts: tuple[Path
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {name: getattr(wording, name) for name in _WORDINGS}
     environment.filters |= {"thousands": "{:,}".format, "frames_text": frames_text, "prose": _prose}
+    environment.filters["shown_calls"] = shown_calls
     script = _assets(scripts)
     environment.globals |= {
         "style": Markup(_assets(styles)),
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "status_words": wording.STATUS_WORDS,
+        "waiver_advice": WAIVER_ADVICE,
     }
     return environment
 

@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element
 
 from ghostlab_formats.findings import Finding
 from ghostlab_formats.markdown import visible
-from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.readiness import WAIVER_ADVICE, Readiness
 from ghostlab_formats.results import CaseResult
+from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_formats.wording import gist
 from ghostlab_reporting.tally import by_suite
 
@@ -36,7 +37,11 @@ def _case(row: CaseResult, target: str) -> Element:
 def _readiness_tests(readiness: Readiness) -> Iterator[Element]:
     group = f"{readiness.id}.readiness"
     tag = _TAG_OF_VERDICT.get(readiness.verdict)
-    yield _marked(_test(group, "verdict"), tag, readiness.verdict, "\n".join(readiness.reasons))
+    waiver = [WAIVER_ADVICE, readiness.waiver] if readiness.waiver else []
+    body = "\n".join([*readiness.reasons, *map(str, readiness.idle_tools), *waiver])
+    verdict = _marked(_test(group, "verdict"), tag, readiness.verdict_line, body)
+    ElementTree.SubElement(verdict, "system-out").text = f"Verdict: {readiness.verdict_line}"
+    yield verdict
     for gate in readiness.gates:
         yield _marked(_test(group, gate.gate), _TAG_OF_GATE.get(gate.status), gate.detail)
     explained = {cluster.kind for cluster in readiness.failures}
@@ -47,8 +52,9 @@ def _readiness_tests(readiness: Readiness) -> Iterator[Element]:
 
 
 def _explain(finding: Finding) -> str:
-    lines = {finding.kind: finding.message, "Fix": finding.fix, "Reproduce": finding.reproduce}
-    return "\n".join(f"{label}: {text}" for label, text in lines.items() if text)
+    lines = [f"{finding.kind}: {finding.message}", *shown_calls(finding)]
+    remedies = {"Fix": finding.fix, "Reproduce": finding.reproduce}
+    return "\n".join([*lines, *(f"{label}: {text}" for label, text in remedies.items() if text)])
 
 
 def _test(group: str, name: str, milliseconds: float = 0) -> Element:

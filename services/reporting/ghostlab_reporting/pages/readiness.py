@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from ghostlab_formats import markdown as md
 from ghostlab_formats.findings import Finding
-from ghostlab_formats.readiness import McpFeedback, Readiness
+from ghostlab_formats.readiness import WAIVER_ADVICE, McpFeedback, Readiness
 from ghostlab_formats.results import Results, excerpt
+from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_formats.wording import count, rate_with_interval, some, totals_line
 
 SUMMARY_ROWS = 20
@@ -21,6 +22,7 @@ def readiness_page(readiness: Readiness) -> str:
         md.section("Accepted by the baseline", _accepted(readiness.accepted)),
         md.section("Hosts", *_hosts(readiness)),
         md.section("What the agents made of the tools", *_feedback(readiness.mcp_feedback)),
+        _waiver(readiness),
     )
 
 
@@ -29,7 +31,12 @@ def job_summary(readiness: Readiness, results: Results | None) -> str:
     if results:
         pass_rate = rate_with_interval(results.pass_rate, results.pass_rate_interval)
         figures = md.escape(f"{totals_line(results.totals)}. Pass rate: {pass_rate}.")
-    return md.page(f"Ghostlab: {readiness.id}", figures, *_verdict_and_causes(readiness, most=SUMMARY_ROWS))
+    causes = _verdict_and_causes(readiness, most=SUMMARY_ROWS)
+    return md.page(f"Ghostlab: {readiness.id}", figures, *causes, _waiver(readiness))
+
+
+def _waiver(readiness: Readiness) -> str:
+    return readiness.waiver and md.section("Waiver", WAIVER_ADVICE, md.code_block(readiness.waiver, "sh"))
 
 
 def _verdict_and_causes(readiness: Readiness, most: int | None) -> Iterator[str]:
@@ -42,10 +49,12 @@ def _verdict_and_causes(readiness: Readiness, most: int | None) -> Iterator[str]
         for cluster in readiness.failures
     ]
     gates = [(md.code(gate.gate), gate.status, gate.detail) for gate in readiness.gates]
-    yield f"**Verdict: {readiness.verdict}**"
+    idle = [(md.code(each.tool), each.why, each.detail, each.advice) for each in readiness.idle_tools]
+    yield f"**Verdict: {readiness.verdict}**" + (f" ({readiness.tools.summary})" if readiness.tools else "")
     yield md.bullets(readiness.reasons)
     yield md.section("Fix first", *_table(["Priority", "Severity", "Kind", "Fix", "Where"], repairs, most))
     yield md.section("Failures", *_table(["Count", "Category", "Owner", "What happened", "Cases"], failures, most))
+    yield md.section("Tools that never worked", *_table(["Tool", "Why", "What happened", "To reach it"], idle, most))
     yield md.section("Gates", md.table(["Gate", "Status", "Why"], gates))
     yield md.section("Gaps", md.bullets(readiness.coverage_notes[:most]))
     yield md.section("Scope of the verdict", md.bullets(readiness.scope_notes))
@@ -66,9 +75,11 @@ def _findings(findings: Sequence[Finding]) -> Iterator[str]:
 
 def _finding(finding: Finding) -> str:
     frames = "\n".join(excerpt(json.dumps(frame, ensure_ascii=False), 600) for frame in finding.frames)
+    calls = "\n".join(shown_calls(finding))
     return md.section(
         md.line(f"{finding.severity}:", md.code(finding.kind), "in", md.code(finding.place + finding.pointer)),
         md.code_block(finding.message) if "\n" in finding.message else md.escape(finding.message),
+        calls and md.code_block(calls),
         finding.fix and md.line("Fix:", finding.fix),
         frames and md.code_block(frames, "json"),
         finding.reproduce and md.code_block(finding.reproduce, "sh"),

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from ghostlab_formats.document import JsonObject, fingerprint, json_text
 from ghostlab_formats.findings import Finding, Kind, catalogue
 from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_formats.wording import some
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -32,7 +33,7 @@ def sarif_log(readiness: Readiness, spec_path: str) -> str:
             }
         ],
         "results": [_result(finding, readiness.id, uri) for finding in findings],
-        "properties": {"verdict": readiness.verdict},
+        "properties": {"verdict": readiness.verdict} | ({"tools": readiness.tools.summary} if readiness.tools else {}),
     }
     return json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
@@ -59,6 +60,7 @@ def _rule(example: Finding) -> JsonObject:
 def _result(finding: Finding, target: str, uri: str) -> JsonObject:
     parts = [
         f"{finding.place}: {finding.message}",
+        *shown_calls(finding),
         finding.fix,
         finding.reproduce and f"Reproduce: {finding.reproduce}",
     ]

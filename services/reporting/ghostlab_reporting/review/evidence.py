@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ghostlab_formats.findings import Finding, apply_baseline, distinct, most_urgent_first
+from ghostlab_formats.plan import Case
 from ghostlab_formats.requests.reporting import ReviewBasis
-from ghostlab_formats.results import CaseResult, Filters, Results
+from ghostlab_formats.results import Call, CaseResult, Filters, Results
 
 
 @dataclass
@@ -36,6 +37,30 @@ class RunEvidence:
         seen = [*self.contract_findings, *(finding for row in self.rows for finding in row.findings)]
         # Sorted first, so that of two sightings of one fault the graver is kept.
         return distinct(most_urgent_first(seen))
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        return {case.id: case for case in self.basis.plan.cases} if self.basis.plan else {}
+
+    @cached_property
+    def tools(self) -> list[str]:
+        """Those of the contract, else those that the server listed in the run."""
+        listed = (name for row in self.rows for name in row.listed_tools)
+        return list(self.basis.contract.tools_by_name() if self.basis.contract else dict.fromkeys(listed))
+
+    @cached_property
+    def failed_calls(self) -> dict[str, Call]:
+        """The last for each tool."""
+        return {call.tool: call for row in self.rows for call in row.calls if call.failed}
+
+    @cached_property
+    def rejected_cases(self) -> dict[str, str]:
+        """The id of the first for each tool."""
+        return {case.execution.tool: case.id for case in reversed(self.cases.values()) if case.status == "rejected"}
+
+    def tool_of(self, row: CaseResult) -> str:
+        """The one tool that the row is about, if any. Older rows leave that to the plan."""
+        return row.tool or (self.cases[row.case].execution.tool if row.case in self.cases else "")
 
     def leaves_out(self, suite: str) -> bool:
         return bool(self.filters.suites) and suite not in (self.filters.suites or [])

@@ -1,9 +1,12 @@
 """What a run did not check: by choice, which a `ready` verdict only mentions, or by mishap, which rules it out."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from ghostlab_formats.approvals import is_named
 from ghostlab_formats.findings import unused_entries
+from ghostlab_formats.reader import nearest
+from ghostlab_formats.readiness import ToolCoverage
 from ghostlab_formats.requests.runs import is_selected
 from ghostlab_formats.results import CaseResult, SkipReason
 from ghostlab_formats.wording import count, gist, some
@@ -13,7 +16,8 @@ from ghostlab_reporting.tally import ungraded_note
 _HARMLESS_SKIPS: dict[SkipReason, str] = {
     "no_model": "Not run, for lack of a model or an agent: {cases} ({suites}).",
     "needs_fixture": "Skipped until `setup.fixtures` gives real arguments: {cases} ({ids}).",
-    "needs_approval": "Skipped without --approve-mutations or --approve-destructive: {cases} ({ids}).",
+    "needs_approval": "Skipped on a live target, for lack of an approval: {cases} ({ids}).",
+    "needs_network": "Skipped for lack of a network, which is no fault: {cases} ({ids}).",
     "not_applicable": "Skipped as not applicable: {cases} ({ids}).",
 }
 _BLOCKING_SKIPS: dict[SkipReason, str] = {
@@ -22,18 +26,19 @@ _BLOCKING_SKIPS: dict[SkipReason, str] = {
 }
 
 
-def blind_spots(evidence: RunEvidence) -> list[str]:
+def blind_spots(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
     """What should have been checked and was not, through no fault of the target."""
     if evidence.results is None:
         return ["There are no test results. Run `ghostlab test`."]
-    notes = [*_harness_errors(evidence), *_skips(evidence, _BLOCKING_SKIPS)]
+    owed = (row for row in evidence.rows if row.status == "skip" and not _is_waived(row, evidence, tools))
+    notes = [*_harness_errors(evidence), *_skips(owed, _BLOCKING_SKIPS)]
     if evidence.results.partial:
         notes.append("The run did not finish. Run `ghostlab test --resume`.")
     elif missing := _cases_without_a_result(evidence):
         notes.append(f"No result for {count(len(missing), 'planned case')} ({some(missing)}). Run `ghostlab test`.")
     if not any(row.executed for row in evidence.rows):
         notes.append("No case was executed, and nothing run is never a pass.")
-    return notes
+    return [*notes, *_idle_tools(tools)]
 
 
 def missing_contract(evidence: RunEvidence) -> list[str]:
@@ -44,13 +49,16 @@ def missing_contract(evidence: RunEvidence) -> list[str]:
 
 
 def plan_gaps(evidence: RunEvidence) -> list[str]:
-    """The plan's gaps, unless the run was narrowed on purpose."""
+    """The plan's gaps, unless the run was narrowed on purpose. A waived tool needs no case."""
     plan = evidence.basis.plan
-    return plan.coverage.gaps if plan and not evidence.filters.narrows else []
+    if plan is None or evidence.filters.narrows:
+        return []
+    waived = [tool for tool in plan.coverage.untested_tools if is_named(tool, evidence.basis.waived_tools)]
+    return [gap for gap in plan.coverage.gaps if not any(f"tool '{tool}'" in gap for tool in waived)]
 
 
-def scope_notes(evidence: RunEvidence) -> list[str]:
-    notes = [*_filtered(evidence), *_unproven_tools(evidence), *_skips(evidence, _HARMLESS_SKIPS)]
+def scope_notes(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
+    notes = [*_filtered(evidence), *_waivers(evidence, tools), *_skips(evidence.rows, _HARMLESS_SKIPS)]
     conversations = [row.conversation for row in evidence.rows if row.executed and row.kind == "conversational"]
     if scripted := sum(bool(each and each.scripted) for each in conversations):
         notes.append(f"{count(scripted, 'conversation')} followed a script: no model played the agent.")
@@ -77,27 +85,41 @@ def _harness_errors(evidence: RunEvidence) -> Iterator[str]:
         yield f"{culprit} failed in {count(len(rows), 'case')}, through no fault of the target: {gist(rows[0].detail)}"
 
 
-def _unproven_tools(evidence: RunEvidence) -> Iterator[str]:
-    calls = [call for row in evidence.rows for call in row.calls]
-    # Ghostlab's own rows hold no calls, so they cannot tell.
-    if evidence.basis.contract and (calls or (evidence.results and evidence.results.run_id)):
-        tools, worked = evidence.basis.contract.tools_by_name(), {call.tool for call in calls if not call.failed}
-        if unproven := [name for name in tools if name not in worked]:
-            yield f"No call succeeded for {len(unproven):,} of {count(len(tools), 'tool')}: {some(unproven)}."
+def _idle_tools(tools: ToolCoverage | None) -> Iterator[str]:
+    if tools and tools.idle:
+        names = some((f"{each.tool} ({each.why})" for each in tools.idle), most=3)
+        yield f"{count(len(tools.idle), 'tool')} never worked: {names}."
 
 
-def _skips(evidence: RunEvidence, sentences: dict[SkipReason, str]) -> Iterator[str]:
+def _waivers(evidence: RunEvidence, tools: ToolCoverage | None) -> Iterator[str]:
+    if tools and tools.waived:
+        yield f"Waived, and never seen to work: {some(tools.waived)}."
+    is_known = evidence.basis.contract is not None or evidence.tools
+    for waiver in evidence.basis.waived_tools if is_known else []:
+        if not any(is_named(tool, [waiver]) for tool in evidence.tools):
+            near = nearest(waiver, evidence.tools)
+            yield f"The waiver '{waiver}' matches no tool." + (f" Did you mean '{near}'?" if near else "")
+
+
+def _is_waived(row: CaseResult, evidence: RunEvidence, tools: ToolCoverage | None) -> bool:
+    """The widget of a tool that worked is still owed a look."""
+    tool = evidence.tool_of(row)
+    is_owed = row.kind == "ui" and tools is not None and tool in tools.worked
+    return bool(tool) and not is_owed and is_named(tool, evidence.basis.waived_tools)
+
+
+def _skips(rows: Iterable[CaseResult], sentences: dict[SkipReason, str]) -> Iterator[str]:
     by_reason = defaultdict(list)
-    for row in evidence.rows:
+    for row in rows:
         if row.status == "skip":
             by_reason[_skip_reason(row)].append(row)
     for reason, sentence in sentences.items():
-        if rows := by_reason[reason]:
+        if skipped := by_reason[reason]:
             yield sentence.format(
-                cases=count(len({row.case for row in rows}), "case"),
-                suites=some((row.suite for row in rows), most=8),
-                ids=some((row.case for row in rows), most=3),
-                detail=gist(rows[0].detail),
+                cases=count(len({row.case for row in skipped}), "case"),
+                suites=some((row.suite for row in skipped), most=8),
+                ids=some((row.case for row in skipped), most=3),
+                detail=gist(skipped[0].detail),
             )
 
 

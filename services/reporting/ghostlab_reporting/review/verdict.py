@@ -8,12 +8,13 @@ from ghostlab_reporting.review.currency import outdated
 from ghostlab_reporting.review.evidence import RunEvidence
 from ghostlab_reporting.review.feedback import mcp_feedback
 from ghostlab_reporting.review.gates import evaluate_gates
+from ghostlab_reporting.review.tools import tool_coverage
 from ghostlab_reporting.tally import pass_rate, pass_rate_interval
 
 
 def review(target_id: str, evidence: RunEvidence) -> Readiness:
-    gates, contract = evaluate_gates(evidence), evidence.basis.contract
-    blind_spots = [*scope.blind_spots(evidence), *scope.missing_contract(evidence), *outdated(evidence)]
+    gates, tools, contract = evaluate_gates(evidence), tool_coverage(evidence), evidence.basis.contract
+    blind_spots = [*scope.blind_spots(evidence, tools), *scope.missing_contract(evidence), *outdated(evidence)]
     verdict, reasons = _verdict(evidence, gates, blind_spots)
     standing = [finding for finding in evidence.findings if finding.accepted is None]
     conversations = [row.conversation for row in evidence.rows if row.conversation]
@@ -22,11 +23,12 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
         generated_at=now_iso(),
         verdict=verdict,
         reasons=reasons,
+        tools=tools,
         gates=gates,
         failures=causes.failure_clusters(evidence.counted),
         repairs=causes.repairs(standing),
         coverage_notes=[*blind_spots, *scope.plan_gaps(evidence), *_flaky(evidence)],
-        scope_notes=scope.scope_notes(evidence),
+        scope_notes=scope.scope_notes(evidence, tools),
         mcp_feedback=mcp_feedback([each.critique for each in conversations if each.critique]),
         evidence=_summary(evidence),
         findings=standing,
@@ -39,7 +41,7 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
 def strict_failure(evidence: RunEvidence, readiness: Readiness) -> str | None:
     """Why `test --strict` fails. Of the gates it checks only the pass rate."""
     below = [gate.detail for gate in readiness.gates if gate.gate == "min_pass_rate" and gate.status == "fail"]
-    return next(iter(below + scope.blind_spots(evidence)), None)
+    return next(iter(below + scope.blind_spots(evidence, readiness.tools)), None)
 
 
 def _verdict(

@@ -30,6 +30,7 @@ function finding(each) {
     `div.finding.sighting.${each.severity}`,
     el("p", el("span.tag", each.kind), " ", el("code.place", each.in), " ", each.pointer && el("code.aside", each.pointer)),
     words(each.message),
+    each.steps && el("pre.steps", each.steps),
     each.fix && el("p", el("b", "Fix: "), each.fix),
     each.frames && el("pre", each.frames),
     each.reproduce && el("div.command", el("code", each.reproduce), el("button.copy", "Copy")),
