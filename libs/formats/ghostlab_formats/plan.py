@@ -9,6 +9,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, computed_field, model_validator
 
+from ghostlab_formats.assertions import Assertion
 from ghostlab_formats.document import Criteria, Document, JsonObject, is_none
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.findings import is_empty
@@ -69,6 +70,7 @@ class Execution(Document):
     tool: str = Field(default="", exclude_if=is_empty)
     arguments: JsonObject | None = Field(default=None, exclude_if=is_none)
     expect: Expect | None = Field(default=None, exclude_if=is_none)
+    assertions: list[Assertion] = Field(default_factory=list, alias="assert", exclude_if=is_empty)
     source: Literal["generated", "fixture"] | None = Field(default=None, exclude_if=is_none)
     blocked: str = Field(default="", exclude_if=is_empty)
     input: Literal["valid", "invalid"] | None = Field(default=None, exclude_if=is_none)
@@ -84,6 +86,12 @@ class Execution(Document):
     hint: str = Field(default="", exclude_if=is_empty)
     expected_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
     forbidden_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
+
+    @model_validator(mode="after")
+    def _assertions_are_checked(self) -> Self:
+        if self.assertions and self.type != "tool_call":
+            raise ValueError("`assert` belongs to a `tool_call`, or to a step of a `sequence`")
+        return self
 
 
 class Case(Document):

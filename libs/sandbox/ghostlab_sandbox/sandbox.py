@@ -113,6 +113,19 @@ class Sandbox:
         """Raises an OSError such as FileNotFoundError, or TooLargeError."""
         return b"".join([data async for data in self._download("read", limit, path=self.path(path))])
 
+    async def list_files(self, folder: str, most: int) -> list[str]:
+        """The folder and what it holds, but for hidden files and caches. A folder's path ends in a slash."""
+        pieces = self._download("listing", MAX_FILE, path=self.path(folder), most=most)
+        return list(json.loads(b"".join([data async for data in pieces])))
+
+    async def duplicate(self, source: str, path: str, *, as_link: bool = False) -> None:
+        """Copies a file or a folder, or makes a symbolic link to it. Raises an OSError."""
+        channel = self._link.open("duplicate", source=self.path(source), path=self.path(path), as_link=as_link)
+        try:
+            await channel.reply()
+        finally:
+            channel.close()
+
     async def get_archive(
         self,
         path: str,

@@ -42,3 +42,19 @@ NOT_IDEMPOTENT = Kind(
     "Make a repeat change nothing, or set idempotentHint: false. Hosts retry idempotent calls.",
     security=True,
 )
+ESCAPES_ROOT = Kind(
+    "escapes_root",
+    "error",
+    1,
+    "A tool read or wrote outside the folder that it is confined to. If it only seems confined, it is a warning.",
+    "Resolve the path with its links, then check that it lies inside the folder, by whole path segments.",
+    security=True,
+)
+ARGUMENT_INJECTION = Kind(
+    "argument_injection",
+    "error",
+    1,
+    "Text in an argument ran as a shell word, a program's option or SQL, or a read-only query tool wrote.",
+    "Pass arguments as a list after `--`, with no shell. Bind SQL parameters, and open the database read-only.",
+    security=True,
+)

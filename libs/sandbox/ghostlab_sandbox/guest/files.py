@@ -47,6 +47,29 @@ def read(channel: Channel, path: str) -> None:
             channel.write(data)
 
 
+def listing(folder: str, most: int) -> list[str]:
+    """The shallowest paths first. A folder's ends in a slash."""
+    found = [folder.rstrip("/") + "/"] if os.path.isdir(folder) else []
+    for parent in found:
+        if parent.endswith("/") and len(found) < most and os.access(parent, os.R_OK | os.X_OK):
+            names = [] if os.path.exists(parent + "pyvenv.cfg") else sorted(os.listdir(parent))
+            paths = [parent + name for name in names if name not in _NOT_STATE and not name.startswith(".")]
+            found += [path + "/" * os.path.isdir(path) for path in paths if not os.path.islink(path)]
+    return found[:most]
+
+
+def duplicate(source: str, path: str, as_link: bool) -> None:
+    import shutil
+
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if as_link:
+        os.symlink(source, path)
+    elif os.path.isdir(source):
+        shutil.copytree(source, path, symlinks=True, ignore=shutil.ignore_patterns(".venv", *_NOT_STATE))
+    else:
+        shutil.copy(source, path)
+
+
 class Watcher:
     """Tells how files differ from what they were at the first look, so that answers stay small."""
 

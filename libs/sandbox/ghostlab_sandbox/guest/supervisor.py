@@ -81,6 +81,12 @@ class Supervisor:
     def read(self, channel: Channel, path: str) -> None:
         files.read(channel, path)
 
+    def listing(self, channel: Channel, path: str, most: int) -> None:
+        channel.write(json.dumps(files.listing(path, most)).encode())
+
+    def duplicate(self, channel: Channel, source: str, path: str, as_link: bool) -> None:
+        files.duplicate(source, path, as_link)
+
     def look(self, channel: Channel, roots: list[str] | None) -> None:
         channel.write(json.dumps(self._watcher.differences(roots)).encode())
 

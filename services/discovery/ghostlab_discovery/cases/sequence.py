@@ -3,7 +3,8 @@
 from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
 from ghostlab_discovery.lint.schema_tree import texts_in
 from ghostlab_discovery.sequences.playing import Player, missing_approval
-from ghostlab_formats.steps import PLACEHOLDER, Step
+from ghostlab_formats.assertions import PLACEHOLDER
+from ghostlab_formats.steps import Step
 from ghostlab_formats.wording import count, some
 
 

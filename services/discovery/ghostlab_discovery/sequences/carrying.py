@@ -9,9 +9,10 @@ import regex
 from ghostlab_discovery.effects.differences import Path, content_of
 from ghostlab_discovery.lint.schema_tree import json_pointer
 from ghostlab_discovery.values.words import words
+from ghostlab_formats.assertions import PLACEHOLDER
 from ghostlab_formats.document import slug
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.steps import PLACEHOLDER, RecordedCall, Step
+from ghostlab_formats.steps import RecordedCall, Step
 from ghostlab_mcp.exchange import Exchange
 
 _ID_WORDS = {
