@@ -8,6 +8,7 @@ from mcp import Client, StdioServerParameters
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.scenario import Fault
 from ghostlab_mcp.proxy import RecordingProxy
+from ghostlab_mcp.proxy.link import AgentLink
 from ghostlab_mcp.proxy.serving import serve_http, serve_stdio
 from support.targets import listening, probing, remote_target, server_command, stdio_target
 
@@ -114,5 +115,5 @@ async def test_a_call_that_the_agent_gives_up_is_still_recorded(work):
 async def test_a_server_that_cannot_start_is_an_outage(work):
     async with probing(work, stdio_target(["false"])) as probe:
         proxy = RecordingProxy(probe)
-        assert "error" in await proxy.answer({"id": 1, "method": "initialize"})
+        assert "error" in await AgentLink(proxy).answer({"id": 1, "method": "initialize"})
         assert isinstance(proxy.outage, TargetError)

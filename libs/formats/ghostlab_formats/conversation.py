@@ -8,7 +8,8 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from ghostlab_formats.document import Document, JsonObject, folder_timestamp, is_none, now_iso
-from ghostlab_formats.findings import is_empty
+from ghostlab_formats.findings import Finding, is_empty
+from ghostlab_formats.form_answer import FormAnswer
 from ghostlab_formats.models import UsageByRole
 from ghostlab_formats.outcome import Outcome, Owner, Status
 from ghostlab_formats.persona import Persona
@@ -37,8 +38,18 @@ _USUAL_OWNER: dict[str, Owner] = {
     "backend_unavailable": "harness",
     "budget_exceeded": "harness",
 }
-_CLOSING_KEYS = ("detail", "tools", "usage", "artifacts", "duration_ms", "warnings", "sandboxes", "self_report")
+_CLOSING_KEYS = (
+    *("detail", "tools", "usage", "artifacts", "duration_ms", "warnings", "sandboxes", "self_report"),
+    *("unapproved", "unserved", "findings"),
+)
 _STATUS_BY_OWNER: dict[Owner, Status] = {"agent": "fail", "target": "error"}
+
+
+class Elicitation(Document):
+    """A question that a server put to the user during a call."""
+
+    message: str
+    answer: FormAnswer | None = Field(default=None, description="None if nobody could answer, so that it was declined.")
 
 
 class ToolCall(Document):
@@ -56,6 +67,7 @@ class ToolCall(Document):
     injected: FaultKind | None = Field(
         default=None, exclude_if=is_none, description="The lab's own fault, which never counts against the server."
     )
+    elicitations: list[Elicitation] = Field(default_factory=list, exclude_if=is_empty)
 
     @property
     def label(self) -> str:
@@ -121,6 +133,15 @@ class Conversation(Document):
     self_report: JsonObject | None = Field(default=None, exclude_if=is_none, description="The user's own answers.")
     sandboxes: dict[str, SandboxRecord] = Field(
         default_factory=dict, description="By `agent`, `user` or `server:<id>`."
+    )
+    unapproved: list[str] = Field(
+        default_factory=list, exclude_if=is_empty, description="For each tool that was kept from a live server, why."
+    )
+    unserved: list[str] = Field(
+        default_factory=list, exclude_if=is_empty, description="What a server rightly needed, and the lab did not have."
+    )
+    findings: list[Finding] = Field(
+        default_factory=list, exclude_if=is_empty, description="What the proxy saw a server do wrong."
     )
 
     @property

@@ -22,7 +22,7 @@ from ghostlab_mcp.greeting import greet
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
 from ghostlab_mcp.revisions import Server
-from ghostlab_mcp.session import Session
+from ghostlab_mcp.session import Elicit, Session
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
 from ghostlab_runtime import tracing
@@ -134,15 +134,21 @@ class Probe:
         """The cheapest request that this server must answer."""
         return "server/discover" if self.server.is_stateless else "ping"
 
-    async def request(self, method: str, params: Any = None, *, timeout: float | None = None) -> Exchange:
-        exchange = await self._request(method, params, timeout or self.timeout)
+    async def request(
+        self, method: str, params: Any = None, *, timeout: float | None = None, ask_user: Elicit | None = None
+    ) -> Exchange:
+        exchange = await self._request(method, params, timeout or self.timeout, ask_user)
         if exchange.failure and exchange.failure.status == 404 and not self.server.is_stateless:
             # The session expired before the request was read, and the protocol says to begin a new one.
-            exchange = await self._request(method, params, timeout or self.timeout)
+            exchange = await self._request(method, params, timeout or self.timeout, ask_user)
         return exchange
 
-    async def call_tool(self, name: str, arguments: Any, *, timeout: float | None = None) -> Exchange:
-        return await self.request("tools/call", {"name": name, "arguments": arguments}, timeout=timeout)
+    async def call_tool(
+        self, name: str, arguments: Any, *, timeout: float | None = None, ask_user: Elicit | None = None
+    ) -> Exchange:
+        return await self.request(
+            "tools/call", {"name": name, "arguments": arguments}, timeout=timeout, ask_user=ask_user
+        )
 
     async def list_tools(self) -> list[JsonObject]:
         """Raises TargetError if the server has tools and not even their first page can be read."""
@@ -183,20 +189,22 @@ class Probe:
             self.report(finding)
         return listing
 
-    async def _request(self, method: str, params: Any, timeout: float) -> Exchange:
+    async def _request(self, method: str, params: Any, timeout: float, ask_user: Elicit | None) -> Exchange:
         session = await self.start()
         if method == self.pulse_method:  # One follows each case, and its span would say nothing.
             exchange = await session.request(method, params, timeout)
             await self._confirm_timeout(exchange, timeout)
         else:
-            exchange = await self._traced_request(session, method, params, timeout)
+            exchange = await self._traced_request(session, method, params, timeout, ask_user)
         if exchange.failure and session is self._session:
             self._is_spent |= session.inbox.ending is not None or exchange.failure.status == 404
             self._is_spent |= exchange.failure.kind in ("crashed", "unreachable")
             self._may_be_stuck |= exchange.failure.kind == "timeout" and not self.target.is_remote
         return exchange
 
-    async def _traced_request(self, session: Session, method: str, params: Any, timeout: float) -> Exchange:
+    async def _traced_request(
+        self, session: Session, method: str, params: Any, timeout: float, ask_user: Elicit | None
+    ) -> Exchange:
         name = as_object(params).get("name") if method in ("tools/call", "prompts/get") else None
         attributes = {
             "mcp.method.name": method,
@@ -206,7 +214,7 @@ class Probe:
         with tracing.span(
             f"{method} {excerpt(str(name))}" if name else method, attributes, kind=SpanKind.CLIENT
         ) as span:
-            exchange = await session.request(method, params, timeout)
+            exchange = await session.request(method, params, timeout, ask_user=ask_user)
             await self._confirm_timeout(exchange, timeout)
             if method == "tools/call":
                 record_content(span, "gen_ai.tool.call.arguments", lambda: as_object(params).get("arguments"))

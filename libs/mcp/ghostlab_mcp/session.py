@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import itertools
+import math
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
@@ -29,6 +30,9 @@ _NOTIFY_SECONDS = 5
 _KEPT_ASKING = Failure("needs_input", f"The server still asked for input after {_MOST_INPUT_ROUNDS} rounds")
 _COUNTED = frozenset(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
 
+Elicit = Callable[[JsonObject], Awaitable[JsonObject]]
+"""From the parameters of an `elicitation/create` to its result."""
+
 
 class Session:
     def __init__(self, report: Callable[[Finding], None], transport_for: Callable[[Inbox], Transport]) -> None:
@@ -40,14 +44,20 @@ class Session:
         self._tasks: set[asyncio.Task[None]] = set()
         self._elicitations: Counter[int | str] = Counter()
         """By open request, how often the user has been asked meanwhile."""
+        self._users: dict[int | str, Elicit] = {}
+        """Whom to ask, by open request. Without one, a question is declined."""
+        self._answering: set[asyncio.Task[None]] = set()
+        self._last_answer = -math.inf
         self._lab_failure: Exception | None = None
         self.listening = self._start(self.transport.listen(), self.inbox.end)
 
-    async def request(self, method: str, params: Any, timeout: float, *, text_id: bool = False) -> Exchange:
+    async def request(
+        self, method: str, params: Any, timeout: float, *, text_id: bool = False, ask_user: Elicit | None = None
+    ) -> Exchange:
         started = time.monotonic()
         process = self.transport.process if isinstance(self.transport, StdioTransport) else None
         logged_before = process.stderr_received if process else 0
-        exchange = await self._converse(method, params, timeout, text_id)
+        exchange = await self._converse(method, params, timeout, text_id, ask_user)
         if process:
             exchange.stderr_since = partial(process.stderr_since, logged_before)
         if self._lab_failure:
@@ -68,10 +78,12 @@ class Session:
         with contextlib.suppress(GhostlabError):  # A sandbox that is gone has nothing left to end.
             await self.transport.close(politely=politely)
 
-    async def _converse(self, method: str, params: Any, timeout: float, text_id: bool) -> Exchange:
+    async def _converse(
+        self, method: str, params: Any, timeout: float, text_id: bool, ask_user: Elicit | None
+    ) -> Exchange:
         """A stateless server asks its questions in a result, and gets the answers with the request sent again."""
         if self.inbox.revision != revisions.STATELESS_REVISION:
-            return await self._exchange(method, params, timeout, text_id)
+            return await self._exchange(method, params, timeout, text_id, ask_user)
         params = as_object(params)
         params = params | {"_meta": as_object(params.get("_meta")) | revisions.STATELESS_ENVELOPE}
         answers: JsonObject = {}
@@ -81,25 +93,33 @@ class Session:
             exchange.declined += declined
             if (result := exchange.result) is None or result.get("resultType") != "input_required":
                 return exchange
-            asked = {
-                key: str(as_object(ask).get("method")) for key, ask in as_object(result.get("inputRequests")).items()
-            }
-            declined = list(dict.fromkeys([*declined, *asked.values()]))
-            answers = {"inputResponses": {key: EMPTY_HANDED_ANSWERS.get(name, {}) for key, name in asked.items()}}
+            answers = {"inputResponses": {}}
+            for key, ask in as_object(result.get("inputRequests")).items():
+                name = str(as_object(ask).get("method"))
+                if ask_user and name == "elicitation/create":
+                    answers["inputResponses"][key] = await ask_user(as_object(ask.get("params")))
+                else:
+                    answers["inputResponses"][key] = EMPTY_HANDED_ANSWERS.get(name, {})
+                    declined = list(dict.fromkeys([*declined, name]))
             answers |= {"requestState": result["requestState"]} if "requestState" in result else {}
         exchange.failure = _KEPT_ASKING
         return exchange
 
-    async def _exchange(self, method: str, params: Any, timeout: float, text_id: bool) -> Exchange:
+    async def _exchange(
+        self, method: str, params: Any, timeout: float, text_id: bool, ask_user: Elicit | None = None
+    ) -> Exchange:
         request_id = f"ghostlab-{next(self._ids)}" if text_id else next(self._ids)
         exchange = Exchange(revisions.request_message(request_id, method, params))
         settled = self.inbox.expect(exchange)
         if settled.is_set():
             return exchange
         sending = self._start(self.transport.send(exchange.request), lambda why: self.inbox.fail(request_id, why))
+        if ask_user:
+            self._users[request_id] = ask_user
         try:
-            await ends_within(timeout, settled.wait())
+            await self._wait_for(settled, timeout)
         finally:
+            self._users.pop(request_id, None)
             if not sending.done():  # An HTTP stream may go on after the reply, and a second reply would come there.
                 asyncio.get_running_loop().call_later(_LINGER_SECONDS, sending.cancel)
             kept_asking = self._elicitations.pop(request_id, 0) > _MOST_INPUT_ROUNDS
@@ -110,22 +130,40 @@ class Session:
                     self._start(self.transport.send(notification("notifications/cancelled", {"requestId": request_id})))
         return exchange
 
+    async def _wait_for(self, settled: asyncio.Event, timeout: float) -> None:
+        """The time that a user takes is not the server's, so its clock starts anew with each answer."""
+        left = timeout
+        while left > 0 and not await ends_within(left, settled.wait()):
+            if self._answering:
+                await asyncio.wait(self._answering)
+            left = self._last_answer + timeout - time.monotonic()
+
     def _on_call(self, message: JsonObject) -> None:
         method = message["method"]
         if "id" not in message:
             self.list_changes.update(_COUNTED & {method})
             return
         answer = {} if method == "ping" else EMPTY_HANDED_ANSWERS.get(method)
-        for exchange, _ in self.inbox.waiting.values():
-            if method in EMPTY_HANDED_ANSWERS and method not in exchange.declined:
-                exchange.declined.append(method)
         outcome = rpc_error(revisions.METHOD_NOT_FOUND, "Method not found") if answer is None else {"result": answer}
         if method == "elicitation/create":
             self._elicitations.update(self.inbox.waiting.keys())
             if max(self._elicitations.values(), default=0) > _MOST_INPUT_ROUNDS:  # An error ends a loop of questions.
                 outcome = rpc_error(revisions.INTERNAL_ERROR, "There is nobody to ask.")
+            elif users := [user for key, user in self._users.items() if key in self.inbox.waiting]:
+                # The question does not say which call it belongs to, and the latest is the likeliest.
+                self._answering.add(task := self._start(self._relay(message, users[-1])))
+                task.add_done_callback(self._answering.discard)
+                return
+        for exchange, _ in self.inbox.waiting.values():
+            if method in EMPTY_HANDED_ANSWERS and method not in exchange.declined:
+                exchange.declined.append(method)
         if len(self._tasks) < _MOST_OPEN_SENDS:
             self._start(self.transport.send(reply_to(message, outcome)))
+
+    async def _relay(self, question: JsonObject, ask_user: Elicit) -> None:
+        answer = await ask_user(as_object(question.get("params")))
+        self._last_answer = time.monotonic()
+        self._start(self.transport.send(reply_to(question, {"result": answer})))
 
     def _start(
         self, job: Coroutine[Any, Any, None], on_failure: Callable[[Failure], None] = lambda failure: None

@@ -9,6 +9,7 @@ from ghostlab_conversation.dialogue import Dialogue
 from ghostlab_conversation.event_log import EventLog
 from ghostlab_conversation.run_folder import run_files
 from ghostlab_conversation.stage import Stage
+from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.conversation import Artifacts, Conversation, RunStatus, run_name, tool_call_summary
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
@@ -62,12 +63,18 @@ def _opening(request: Converse) -> JsonObject:
     }
 
 
+def _noted_by_the_proxies(toolbox: Toolbox) -> JsonObject:
+    findings = [finding.to_data() for finding in toolbox.leaks]
+    return {"unapproved": toolbox.unapproved, "unserved": toolbox.unserved, "findings": findings}
+
+
 def _close(log: EventLog, stage: Stage, ending: JsonObject) -> Conversation:
     """Ends the log, and reads the conversation from it just as `evaluate` will."""
     log.add(
         "run_finished",
         **ending,
         tools=stage.toolbox.listed,
+        **{key: noted for key, noted in _noted_by_the_proxies(stage.toolbox).items() if noted},
         usage={role: usage.to_data() for role, usage in stage.usage.items()},
         sandboxes={name: sandbox.record.to_data() for name, sandbox in stage.sandboxes.items()},
     )

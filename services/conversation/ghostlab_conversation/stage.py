@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ghostlab_conversation.players import needs_sandbox, open_player, uses_tools
 from ghostlab_conversation.players.base import Player, Seat
 from ghostlab_conversation.toolbox import Toolbox
+from ghostlab_formats.given_secrets import GivenSecrets
 from ghostlab_formats.models import Role, UsageByRole, merge_usage
 from ghostlab_formats.requests.conversation import Actor, Lineup
 from ghostlab_formats.sandbox import SandboxNeed
@@ -88,7 +89,12 @@ class Stage:
             probe = Probe(self.work, server.target, sandbox, timeout=self.lineup.request_timeout)
             await stack.enter_async_context(probe)
             proxies[server.target.id] = RecordingProxy(
-                probe, faults=faults, allowed_tools=server.tools, withheld_tools=withheld
+                probe,
+                approvals=self.lineup.approvals,
+                faults=faults,
+                allowed_tools=server.tools,
+                withheld_tools=withheld,
+                secrets=GivenSecrets(self.work.secrets, server.target, server.sandbox),
             )
         return proxies
 

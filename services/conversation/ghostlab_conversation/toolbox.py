@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ghostlab_formats.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, TargetError
+from ghostlab_formats.findings import Finding
 from ghostlab_mcp.exchange import text_of
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_runtime.work import Work
@@ -24,6 +25,7 @@ class Toolbox:
         self.proxies = proxies
         self._work = work
         self._calls: list[ToolCall] = []
+        self._called: set[tuple[str, str]] = set()
         for proxy in proxies.values():
             proxy.on_call = self._note
 
@@ -39,6 +41,19 @@ class Toolbox:
     def never_reached(self) -> list[str]:
         return [name for name, proxy in self.proxies.items() if not proxy.was_asked]
 
+    @property
+    def unapproved(self) -> list[str]:
+        reasons = (pair for proxy in self.proxies.values() for pair in proxy.unapproved.items())
+        return [f"{tool} was not called: {reason}." for tool, reason in reasons]
+
+    @property
+    def unserved(self) -> list[str]:
+        return [f"{tool}: {excuse}" for proxy in self.proxies.values() for tool, excuse in proxy.excuses.items()]
+
+    @property
+    def leaks(self) -> list[Finding]:
+        return [finding for proxy in self.proxies.values() for finding in proxy.leaks.findings]
+
     async def offer(self) -> dict[str, OfferedTool]:
         """Every tool by name, with its server's name in front where two servers have the same."""
         tools = [OfferedTool(name, tool) for name, proxy in self.proxies.items() for tool in await proxy.list_tools()]
@@ -52,8 +67,9 @@ class Toolbox:
 
     async def learn_tools(self) -> None:
         """An agent may call tools that it never listed, and the judge still needs their definitions."""
-        for proxy in self.proxies.values():
-            if proxy.was_asked and not proxy.tools:
+        for name, proxy in self.proxies.items():
+            unknown = any(server == name and tool not in proxy.probe.tools for server, tool in self._called)
+            if proxy.was_asked and (unknown or not proxy.tools):
                 with suppress(TargetError):
                     await proxy.list_tools()
 
@@ -66,6 +82,7 @@ class Toolbox:
 
     async def _note(self, call: ToolCall) -> None:
         self._calls.append(call)
+        self._called.add((call.server, call.tool))
         cause = f"injected {call.injected}" if call.injected else call.failure_cause
         await self._work.progress("tool", f"{call.label} {call.status}" + (f" ({cause})" if cause else ""))
 
@@ -73,5 +90,5 @@ class Toolbox:
 def result_text(call: ToolCall) -> str:
     """What a call gave back, as a model reads it."""
     if isinstance(call.result, dict):
-        return text_of(call.result) or json.dumps(call.result.get("structuredContent") or "", ensure_ascii=False)
+        return text_of(call.result) or json.dumps(call.result.get("structuredContent", ""), ensure_ascii=False)
     return str(call.error.get("message", "") if isinstance(call.error, dict) else call.error or "")

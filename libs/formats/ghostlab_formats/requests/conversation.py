@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.conversation import Conversation, SubjectKind
 from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.models import ModelChoice
@@ -75,6 +76,7 @@ class Lineup(Document):
     user: Actor = Field(default_factory=Actor)
     prompts: Prompts = Field(default_factory=Prompts)
     request_timeout: float = Field(default=30, description="Seconds that a server has for each request.")
+    approvals: Approvals = Field(default_factory=Approvals, description="What the agent may call on a live server.")
     apps_mode: bool = False
     task: Task | None = None
 

@@ -2,25 +2,32 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from ghostlab_formats.conversation import FailureCause, ToolCall
+from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.conversation import Elicitation, FailureCause, ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.form_answer import FormAnswer
+from ghostlab_formats.given_secrets import GivenSecrets
 from ghostlab_formats.scenario import Fault
 from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, excerpt, text_of
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.proxy.faults import CONNECTION_CLOSED, REQUEST_TIMED_OUT, FaultSchedule, inject, tool_error
-from ghostlab_mcp.revisions import notification, reply_to, rpc_error
+from ghostlab_mcp.proxy.gate import Gate
+from ghostlab_mcp.proxy.leaks import LeakWatch
+from ghostlab_mcp.revisions import rpc_error
 from ghostlab_mcp.widgets import is_visible_to
 
 _PASSED_ON = ("resources/list", "resources/templates/list", "resources/read", "prompts/list", "prompts/get")
 _LONGEST_DETAIL = 450
+
+AskUser = Callable[[JsonObject], Awaitable[FormAnswer | None]]
+"""Is given the parameters of an `elicitation/create`. None says that nobody can answer."""
 
 
 class RecordingProxy:
@@ -30,45 +37,48 @@ class RecordingProxy:
         self,
         probe: Probe,
         *,
+        approvals: Approvals | None = None,
         faults: Sequence[Fault] | FaultSchedule = (),
         allowed_tools: Collection[str] | None = None,
         withheld_tools: Collection[str] = (),
+        secrets: GivenSecrets | None = None,
     ) -> None:
         self.probe = probe
         self.withheld_tools = set(withheld_tools)
-        """They are listed, and their calls are recorded, but never reach the server."""
+        """They are listed, and their calls are recorded, but never reach the server, whatever is approved."""
+        self.unapproved: dict[str, str] = {}
+        """By tool, why its calls were kept from a live server."""
+        self.excuses: dict[str, str] = {}
+        """By tool, what the server rightly needed for a call, and the lab could not give."""
+        self.leaks = LeakWatch(secrets)
         self.was_asked = False
-        self.tools: list[JsonObject] = []
-        """As last listed to the agent."""
         self.outage: GhostlabError | None = None
         self.on_call: Callable[[ToolCall], Awaitable[None]] | None = None
+        self.ask_user: AskUser | None = None
+        self._gate = Gate(probe, approvals or Approvals(destructive=True))
         self._faults = faults if isinstance(faults, FaultSchedule) else FaultSchedule(faults)
         self._allowed = {"*"} if allowed_tools is None else set(allowed_tools)
-        self._app_only: set[str] = set()
         self._calls: list[ToolCall] = []
-        self._announced: Counter[str] = Counter()
+
+    @property
+    def tools(self) -> list[JsonObject]:
+        """All that have been on offer to the agent, now or earlier."""
+        return [tool for name, tool in self.probe.tools.items() if self._offers(name)]
 
     def take_calls(self) -> list[ToolCall]:
         """The calls since the last take. One that is still running has the status `unknown`."""
         calls, self._calls = self._calls, []
         return calls
 
-    def take_notifications(self) -> list[JsonObject]:
-        """The server's news of changed lists, for a connected agent."""
-        news, self._announced = self.probe.list_changes - self._announced, self.probe.list_changes.copy()
-        return [notification(method) for method in news]
-
     async def instructions(self) -> str:
         with self._noting_outage():
             await self.probe.start()
-        return self.probe.server.instructions
+        return str(self.leaks.screen({"method": "initialize"}, {"text": self.probe.server.instructions})["text"])
 
     async def list_tools(self) -> list[JsonObject]:
         with self._noting_outage():
-            named = [tool for tool in await self.probe.list_tools() if isinstance(tool.get("name"), str)]
-        self._app_only = {tool["name"] for tool in named if not is_visible_to(tool, "model")}
-        self.tools = [tool for tool in named if self._offers(tool["name"])]
-        return self.tools
+            named = [tool for tool in await self._gate.list_tools() if isinstance(tool.get("name"), str)]
+        return [self.leaks.screen({"method": "tools/list"}, tool) for tool in named if self._offers(tool["name"])]
 
     async def call_tool(self, name: str, arguments: Any) -> ToolCall:
         call = ToolCall(index=len(self._calls) + 1, server=self.probe.target.id, tool=name, arguments=arguments)
@@ -89,41 +99,8 @@ class RecordingProxy:
         if method not in _PASSED_ON:
             return rpc_error(revisions.METHOD_NOT_FOUND, "Method not found")
         with self._noting_outage():
-            return _outcome_of(await self.probe.request(method, {k: v for k, v in params.items() if k != "_meta"}))
-
-    async def answer(self, message: Any) -> JsonObject | None:
-        """Plays the server for a connected agent. Whatever the server speaks, the agent gets a handshake."""
-        if not (isinstance(message, dict) and "id" in message and "method" in message):
-            return None
-        self.was_asked = True
-        try:
-            return reply_to(message, await self._answer(message["method"], as_object(message.get("params"))))
-        except GhostlabError:
-            return reply_to(message, rpc_error(revisions.INTERNAL_ERROR, "The server is not available."))
-
-    async def _answer(self, method: Any, params: JsonObject) -> JsonObject:
-        match method:
-            case "initialize":
-                return {"result": await self._introduction(params.get("protocolVersion"))}
-            case "ping":
-                return {"result": {}}
-            case "tools/list":
-                return {"result": {"tools": await self.list_tools()}}
-            case "tools/call":
-                return outcome_of_call(await self.call_tool(str(params.get("name")), params.get("arguments", {})))
-        return await self.pass_on(method, params)
-
-    async def _introduction(self, asked: Any) -> JsonObject:
-        instructions = await self.instructions()
-        server = self.probe.server
-        known = revisions.HANDSHAKE_REVISIONS
-        return {
-            "protocolVersion": asked if asked in known else known[-1],
-            "capabilities": {
-                kind: {"listChanged": True} for kind in ("tools", "resources", "prompts") if server.declares(kind)
-            },
-            "serverInfo": {"name": self.probe.target.id, "version": "0"} | server.info,
-        } | ({"instructions": instructions} if instructions else {})
+            exchange = await self.probe.request(method, {k: v for k, v in params.items() if k != "_meta"})
+        return self.leaks.screen(exchange.request, _outcome_of(exchange))
 
     async def _run(self, call: ToolCall, ask: Callable[[ToolCall], Awaitable[JsonObject]]) -> None:
         started = time.monotonic()
@@ -155,19 +132,36 @@ class RecordingProxy:
 
     async def _servers_outcome(self, call: ToolCall) -> JsonObject:
         if call.tool in self.withheld_tools:
-            call.failure_cause = "permission_denied"
-            return tool_error(f"{call.tool} was not run: it needs an approval that was not given.")
-        exchange = await self.probe.call_tool(call.tool, {} if call.arguments is None else call.arguments)
+            return _withhold(call)
+        if reason := await self._gate.why_withheld(call.tool):
+            self.unapproved[call.tool] = call.failure_detail = reason
+            return _withhold(call)
+        arguments = {} if call.arguments is None else call.arguments
+        exchange = await self.probe.call_tool(call.tool, arguments, ask_user=partial(self._put_to_the_user, call))
+        if exchange.excuse:
+            self.excuses.setdefault(call.tool, exchange.excuse)
         if exchange.failure:
             cause: FailureCause = "client_timeout" if exchange.failure.kind == "timeout" else "server_stream_error"
             _fail(call, cause, str(exchange.failure))
             # A dropped connection may be the network's doing.
             is_ours_to_see = not self.probe.target.is_remote and exchange.failure != CLOSED_BY_THE_LAB
             call.server_died = exchange.failure.kind == "crashed" and is_ours_to_see
-        return _outcome_of(exchange)
+        return self.leaks.screen(exchange.request, _outcome_of(exchange))
+
+    async def _put_to_the_user(self, call: ToolCall, question: JsonObject) -> JsonObject:
+        request = {"method": "tools/call", "params": {"name": call.tool, "arguments": call.arguments}}
+        question = self.leaks.screen(request, question)
+        asked = Elicitation(message=str(question.get("message", "")))
+        call.elicitations.append(asked)
+        is_a_form = question.get("mode", "form") == "form"
+        asked.answer = await self.ask_user(question) if self.ask_user and is_a_form else None
+        if asked.answer is None:
+            needs = "an answer" if is_a_form else "a step in a browser"
+            self.excuses[call.tool] = f"The server needs {needs} that no user gave: {excerpt(asked.message)!r}."
+        return (asked.answer or FormAnswer(action="decline")).to_data()
 
     def _offers(self, tool: str) -> bool:
-        return tool not in self._app_only and not self._allowed.isdisjoint({tool, "*"})
+        return is_visible_to(self.probe.tools.get(tool, {}), "model") and not self._allowed.isdisjoint({tool, "*"})
 
     @contextmanager
     def _noting_outage(self) -> Iterator[None]:
@@ -183,6 +177,11 @@ class RecordingProxy:
 
 def outcome_of_call(call: ToolCall) -> JsonObject:
     return {"error": call.error} if call.result is None else {"result": call.result}
+
+
+def _withhold(call: ToolCall) -> JsonObject:
+    call.failure_cause = "permission_denied"
+    return tool_error(f"{call.tool} was not run: it needs an approval that was not given.")
 
 
 def _outcome_of(exchange: Exchange) -> JsonObject:

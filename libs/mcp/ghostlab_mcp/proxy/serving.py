@@ -13,6 +13,7 @@ from aiohttp import web
 from ghostlab_formats.document import JsonObject
 from ghostlab_mcp.inbox import MAX_MESSAGE_BYTES
 from ghostlab_mcp.loopback import port_in, serve_on_loopback
+from ghostlab_mcp.proxy.link import AgentLink
 from ghostlab_mcp.proxy.recorder import RecordingProxy
 from ghostlab_mcp.revisions import PARSE_ERROR, reply_to, rpc_error
 from ghostlab_sandbox import Sandbox
@@ -36,9 +37,10 @@ for data in iter(lambda: link.recv(65536), b""):
 @asynccontextmanager
 async def serve_http(proxy: RecordingProxy, sandbox: Sandbox | None = None) -> AsyncIterator[str]:
     """Yields the URL as the sandbox reaches it."""
+    link = AgentLink(proxy)
 
     async def post(request: web.Request) -> web.Response:
-        messages = await _respond(proxy, await request.read())
+        messages = await _respond(link, await request.read())
         if len(messages) > 1:
             events = "".join(f"data: {json.dumps(message)}\n\n" for message in messages)
             return web.Response(text=events, content_type="text/event-stream")
@@ -55,7 +57,7 @@ async def serve_stdio(proxy: RecordingProxy, sandbox: Sandbox | None = None) -> 
     connections: set[asyncio.Task[None]] = set()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connections.add(task := asyncio.create_task(_serve_lines(proxy, token, reader, writer)))
+        connections.add(task := asyncio.create_task(_serve_lines(AgentLink(proxy), token, reader, writer)))
         task.add_done_callback(connections.discard)
 
     server = await asyncio.start_server(accept, "127.0.0.1", 0, limit=MAX_MESSAGE_BYTES)
@@ -69,11 +71,9 @@ async def serve_stdio(proxy: RecordingProxy, sandbox: Sandbox | None = None) -> 
         await asyncio.gather(*connections, return_exceptions=True)
 
 
-async def _serve_lines(
-    proxy: RecordingProxy, token: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-) -> None:
+async def _serve_lines(link: AgentLink, token: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     async def respond(line: bytes) -> None:
-        writer.writelines([json.dumps(message).encode() + b"\n" for message in await _respond(proxy, line)])
+        writer.writelines([json.dumps(message).encode() + b"\n" for message in await _respond(link, line)])
 
     with contextlib.closing(writer):
         async with asyncio.TaskGroup() as calls:
@@ -83,11 +83,11 @@ async def _serve_lines(
                     calls.create_task(respond(line))
 
 
-async def _respond(proxy: RecordingProxy, frame: bytes) -> list[JsonObject]:
+async def _respond(link: AgentLink, frame: bytes) -> list[JsonObject]:
     try:
         parsed: Any = json.loads(frame)
     except (ValueError, RecursionError):
         return [_NOT_JSON]
-    answers = [await proxy.answer(message) for message in (parsed if isinstance(parsed, list) else [parsed])]
+    answers = [await link.answer(message) for message in (parsed if isinstance(parsed, list) else [parsed])]
     replies = [answer for answer in answers if answer]
-    return [*proxy.take_notifications(), *replies] if replies else []
+    return [*link.take_notifications(), *replies] if replies else []
