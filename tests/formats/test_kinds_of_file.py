@@ -22,6 +22,7 @@ from ghostlab_formats.target_files import load_target
 from ghostlab_formats.trials.policy import Policy
 from support.conversations import EXAMPLES, write
 
+CASE = {"id": "a", "persona": "organiser", "scenario": "a"}
 # By schema: an example, its reader, and an optional key.
 KINDS = {
     "target": ("native.json", load_target, "startup"),
@@ -56,7 +57,9 @@ def test_it_has_a_schema_and_goes_through_the_one_reader(examples, tmp_path, kin
     assert read(path) == clean
 
     write(path, {other: value for other, value in data.items() if other != key} | {f"{key}x": 1})
-    with pytest.warns(InputWarning, match=f"Did you mean '{key}'"):
+    # Other programs write attempts.
+    noticed = partial(pytest.warns, InputWarning) if kind == "attempt" else partial(pytest.raises, UsageError)
+    with noticed(match=f"Did you mean '{key}'"):
         read(path)
 
     path.write_text(json.dumps(data)[:-1] + ', "deep": ' + "[" * 5000 + "]" * 5000 + "}")
@@ -67,10 +70,26 @@ def test_it_has_a_schema_and_goes_through_the_one_reader(examples, tmp_path, kin
 @pytest.mark.parametrize(
     ("kind", "slip", "said"),
     [
-        ("scenario", {"expected_outcome": {"must_contain": ["2 kg"]}}, "The keys here are must_include, "),
+        ("scenario", {"expected_outcome": {"must_contain": ["2 kg"]}}, "Did you mean 'must_include'"),
+        ("scenario", {"expected_outcome": {"must_not_say": ["PIN"]}}, "Did you mean 'must_not_include'"),
+        ("scenario", {"expected": "2 kg"}, "Did you mean 'expected_outcome'"),
+        ("scenario", {"assertions": ["2 kg"]}, "Did you mean 'expected_outcome'"),
+        ("scenario", {"answer": "2 kg"}, "The keys here are id, title, .* write 'x-answer'"),
+        ("dataset", {"cases": [CASE | {"state": "rejected"}]}, r"'cases\[0\].state' .* Did you mean 'status'"),
+        ("dataset", {"cases": [CASE | {"skip": True}]}, "Did you mean 'status'"),
+        ("runner", {"base_url": "http://127.0.0.1:1"}, "the variable OPENAI_BASE_URL"),
+        ("runner", {"timeout": 5}, "Did you mean 'timeout_seconds'"),
+        ("runner", {"model_name": "small"}, "Did you mean 'model'"),
+        ("target", {"connection": {"command": "serve", "environment": {}}}, "Did you mean 'env'"),
+        ("target", {"startup": {"timeout": 5}}, "Did you mean 'timeout_seconds'"),
+        ("persona", {"max_turns": 2}, "'max_turns' is not a known key"),
+        ("attempt", {"tokens": {"input_tokens": 5}}, "Did you mean 'input'"),
+        ("spec", {"test": {"max_cost": 2}}, "'test.max_cost' .* the flag --max-cost"),
+        ("spec", {"max_cost": 2}, "the flag --max-cost"),
+        ("spec", {"review": {"gates": {"min_passrate": 1}}}, "Did you mean 'min_pass_rate'"),
         ("scenario", {"expected_outcome": {"expected_tool_args": [{"tool": "a", "args": {}}]}}, "'arguments'"),
         ("scenario", {"must_include": ["2 kg"]}, "It belongs under 'expected_outcome'"),
-        ("spec", {"review": {"gates": {"no_errors": True}}}, "The keys here are min_pass_rate, "),
+        ("spec", {"review": {"gates": {"no_errors": True}}}, "Did you mean 'no_(ui_console|tool_schema)_errors'"),
         ("spec", {"review": {"min_pass_rate": 1}}, "It belongs under 'review.gates'"),
         ("spec", {"gates": {"min_pass_rate": 1}}, "It belongs under 'review'"),
         ("agent", {"mcps": [{"config_ref": "target.json"}]}, "It belongs under 'inputs'"),
@@ -78,12 +97,36 @@ def test_it_has_a_schema_and_goes_through_the_one_reader(examples, tmp_path, kin
         ("scorer", {"components": [{"id": "a", "kind": "deterministic", "weight": 1, "gate": True}]}, "hard_gate"),
     ],
 )
-def test_an_ignored_key_that_could_change_a_verdict_draws_a_warning(examples, kind, slip, said):
+def test_a_key_that_could_be_a_check_a_limit_or_an_address_is_refused(examples, kind, slip, said):
     name, read, _ = KINDS[kind]
     path = (examples / name).with_name("slip.json")
     write(path, read_data(examples / name) | slip)
-    with pytest.warns(InputWarning, match=said):
+    with pytest.raises(UsageError, match=said):
         read(path)
+
+
+@pytest.mark.filterwarnings("error::ghostlab_formats.validation.InputWarning")
+@pytest.mark.parametrize(
+    ("kind", "more"),
+    [
+        *((kind, {"notes": "Ours", "tags": ["a"], "reviewedBy": "Zoë", "x-limit": 3, "_": 1}) for kind in KINDS),
+        ("spec", {"jira": "QA-7", "defaults": {"region": "eu"}}),
+        ("persona", {"occupation": "cook"}),
+    ],
+)
+def test_a_note_changes_nothing(examples, kind, more):
+    name, read, _ = KINDS[kind]
+    path = (examples / name).with_name("noted.json")
+    write(path, read_data(examples / name))
+    clean = read(path)
+    write(path, more | read_data(path))
+    assert read(path) == clean
+
+
+def test_an_mcp_clients_own_keys_are_no_errors(tmp_path):
+    own = {"timeout": 60, "disabled": False, "autoApprove": ["a"], "startup_timeout_sec": 5, "oauth": {"scopes": []}}
+    write(tmp_path / "mcp.json", {"inputs": [], "mcpServers": {"pantry": {"command": "serve"} | own}})
+    assert load_target(tmp_path / "mcp.json").connection.argv == ["serve"]
 
 
 @pytest.mark.filterwarnings("error::ghostlab_formats.validation.InputWarning")

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from ghostlab_formats.editor_schemas import FILE_KINDS, editor_schema
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.persona import Persona
-from ghostlab_formats.reader import InputWarning, parse_data, read_data, read_document, yaml_text
+from ghostlab_formats.reader import parse_data, read_data, read_document, yaml_text
 from ghostlab_formats.spec import Spec
 from support.programs import ROOT
 
@@ -99,14 +99,6 @@ def test_a_path_that_cannot_exist_is_bad_input(path):
 def test_size_is_limited_in_bytes(saved):
     with pytest.raises(UsageError, match="larger than 1 MiB"):
         read_data(saved("big.json", json.dumps("é" * 2**19, ensure_ascii=False)), max_bytes=2**20)
-
-
-def test_a_misspelt_key_is_warned_of_and_a_foreign_one_is_not(saved):
-    with pytest.warns(InputWarning) as warned:
-        read_document(saved("s.yaml", SPEC + "team: qa\nreview: {gates: {min_passrate: 0.5}}"), Spec)
-    assert [str(each.message).split(": ")[1] for each in warned] == [
-        "'review.gates.min_passrate' is not a known key and is ignored. Did you mean 'min_pass_rate'?"
-    ]
 
 
 TEXTS = st.text(max_size=6) | st.sampled_from(

@@ -79,21 +79,31 @@ async def test_each_fixture_of_a_tool_gets_a_case(planned):
 
 
 @pytest.mark.parametrize(
-    ("in_case", "in_execution", "said", "kept"),
+    ("in_case", "in_execution", "said"),
     [
-        ({}, {"expect": {"no_error": True, "contains": "99 kg"}}, "expect.contains' is not a known key", "99 kg"),
-        ({"expect": {"graceful_error": True}}, {}, r"belongs under 'cases\[0\].execution'", "graceful_error"),
-        ({}, {"graceful_error": True}, r"belongs under 'cases\[0\].execution.expect'", "graceful_error"),
-        ({}, {"args": {"id": "L-7"}}, "Did you mean 'arguments'", "L-7"),
-        ({}, {"expect": {"error": True}}, "Did you mean 'graceful_error'", "error"),
-        ({}, {"expect": {"no_error": False}}, "write `graceful_error: true`", "expect"),
+        ({}, {"expect": {"no_error": True, "contains": "99 kg"}}, "expect.contains' is not a known key"),
+        ({"expect": {"graceful_error": True}}, {}, r"belongs under 'cases\[0\].execution'"),
+        ({}, {"graceful_error": True}, r"belongs under 'cases\[0\].execution.expect'"),
+        ({}, {"args": {"id": "L-7"}}, "Did you mean 'arguments'"),
+        ({}, {"type": "sequence", "steps": [{"tool": "a", "args": {}}]}, "Did you mean 'arguments'"),
+        ({}, {"expect": {"error": True}}, "Did you mean 'graceful_error'"),
+        ({}, {"expect": {"no_error": False}}, "write `graceful_error: true`"),
+        ({}, {"expect": {"non_empty_body": True}}, "`tool_call` would not check it"),
+        ({}, {"type": "explore", "expect": {"graceful_error": True}}, "`explore` would not check it"),
+        ({}, {"type": "scenario", "scenario": "a.json", "expected_tools": ["a"]}, "expected_tool_args"),
     ],
 )
-def test_an_assertion_that_would_be_ignored_draws_a_warning_and_is_kept(in_case, in_execution, said, kept):
+def test_an_assertion_that_would_be_ignored_is_refused(in_case, in_execution, said):
     case = {"id": "mine", "suite": "edge", "kind": "protocol", "execution": {"type": "tool_call"} | in_execution}
-    with pytest.warns(InputWarning, match=said):
-        plan = parse_document({"cases": [case | in_case]}, Plan, "plan.yaml")
-    assert kept in plan.to_yaml()
+    with pytest.raises(UsageError, match=said):
+        parse_document({"cases": [case | in_case]}, Plan, "plan.yaml")
+
+
+def test_the_tools_that_a_case_forbids_are_forbidden_in_its_scenario(tmp_path):
+    scenario = Agent(tests=[{"goal": "Renew", "expected_outcome": {"forbidden_tools": ["a"]}}]).tests[0].scenario()
+    execution = {"type": "scenario", "scenario": scenario, "forbidden_tools": ["b"]}
+    case = Case(id="mine", suite="security", kind="conversational", execution=execution)
+    assert case.with_files_read(tmp_path).execution.scenario.forbidden_tools == {"a", "b"}
 
 
 async def test_ids_never_collide_and_do_not_depend_on_order(planned):

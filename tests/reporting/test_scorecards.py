@@ -173,10 +173,9 @@ def test_attempts_behind_a_link_are_not_left_out_in_silence(tmp_path):
     assert len(read_attempts([tmp_path / "all", tmp_path / "all/linked"])) == 2
 
 
-def test_tokens_under_other_names_are_unknown_and_not_zero(tmp_path):
-    save(tmp_path / "attempt.json", scored("t", 1, tokens={"input_tokens": 5000}))
-    with pytest.warns(InputWarning, match="tokens.input_tokens"):
-        agent = score_attempts(read_attempts([tmp_path]), [("tokens", 10)]).agents["a"]
+def test_no_count_of_tokens_is_unknown_and_not_zero(tmp_path):
+    save(tmp_path / "attempt.json", scored("t", 1, tokens={}))
+    agent = score_attempts(read_attempts([tmp_path]), [("tokens", 10)]).agents["a"]
     assert (agent.usage.tokens_per_scored_attempt, agent.budgeted_scores[0].unmeasured) == (None, 1)
 
 

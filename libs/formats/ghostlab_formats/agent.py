@@ -1,5 +1,6 @@
 """An agent file: a runner or a runtime, with the servers, skills, assets and tests that go with it."""
 
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -23,6 +24,10 @@ class McpInput(Document):
     connection: JsonObject = Field(default_factory=dict, exclude_if=is_empty)
     startup: JsonObject = Field(default_factory=dict, exclude_if=is_empty)
     tools: list[str] | None = Field(default=None, exclude_if=is_none, description="The only tools that the agent gets.")
+
+    def extra_keys(self) -> Collection[str]:
+        """Ghostlab copies it from the target."""
+        return ("capabilities",)
 
     @model_validator(mode="after")
     def _is_one_form_or_the_other(self) -> Self:

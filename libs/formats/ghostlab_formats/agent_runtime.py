@@ -19,6 +19,8 @@ OPENCODE_CONFIG_KEYS = {
     *("experimental", "formatter", "lsp", "mcp", "permission", "plugin", "provider", "share", "small_model"),
     *("snapshot", "tools", "watcher"),
 }
+# When an agent is given another backend.
+_LEFT_BY_GHOSTLAB = ("approval_mode", "codex_sandbox", "codex_bin", "copilot_bin")
 # The lab delivers turns and reads replies through these flags.
 RESERVED_FLAGS: dict[str, set[str]] = {
     "codex": {"--json"},
@@ -118,7 +120,7 @@ class AgentRuntime(Document, extra="allow"):
     def extra_keys(self) -> Collection[str]:
         if self.backend == "opencode":
             return {*OPENCODE_CONFIG_KEYS, "opencode_bin"}
-        return _OPTIONS[self.backend].model_fields
+        return dict.fromkeys([*_OPTIONS[self.backend].model_fields, *_LEFT_BY_GHOSTLAB])
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:

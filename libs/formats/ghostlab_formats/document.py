@@ -31,7 +31,7 @@ class Document(BaseModel):
 
 
 class Criteria(Document):
-    """A section in which an ignored key can change a verdict, so every unknown key draws a warning."""
+    """A section in which an ignored key can change a verdict, so it takes none in any kind of file."""
 
 
 def is_none(value: object) -> bool:

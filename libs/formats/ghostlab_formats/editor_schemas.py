@@ -4,7 +4,7 @@ import pkgutil
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.validation import nearest
+from ghostlab_formats.spelling import nearest
 
 FILE_KINDS = {
     "agent": "agent:Agent",

@@ -1,7 +1,7 @@
 """Ids that are made from names, and still never collide."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from itertools import count
 
 from ghostlab_formats.document import fingerprint, slug
@@ -27,6 +27,16 @@ def stable_slugs(names: Iterable[str]) -> dict[str, str]:
 def unused_id(wanted: str, taken: Container[str]) -> str:
     """`wanted`, or else `wanted-2`, `wanted-3` and so on."""
     return next(each for number in count(1) if (each := wanted if number == 1 else f"{wanted}-{number}") not in taken)
+
+
+def unique_ids(ids: Sequence[str]) -> list[str]:
+    """The first of several that are the same keeps its id."""
+    taken = set(ids)
+    unique: dict[str, None] = {}
+    for each in ids:
+        taken.add(own := unused_id(each, taken) if each in unique else each)
+        unique[own] = None
+    return list(unique)
 
 
 def first_repeated(names: Iterable[str]) -> str | None:

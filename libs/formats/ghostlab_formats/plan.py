@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, computed_field, model_validator
+from pydantic import Field, computed_field, model_validator
 
 from ghostlab_formats.assertions import Assertion
-from ghostlab_formats.document import Criteria, Document, JsonObject, is_none
+from ghostlab_formats.document import Document, JsonObject, canonical, fingerprint, is_none
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.findings import is_empty
-from ghostlab_formats.ids import unused_id
+from ghostlab_formats.ids import unique_ids
 from ghostlab_formats.persona import Persona
 from ghostlab_formats.reader import InputWarning, nearest, read_document, yaml_text
 from ghostlab_formats.scenario import Scenario
@@ -37,6 +37,14 @@ _PLANNERS_REASONS = {
     "agent_config",
     FAULT_REASON,
 }
+_ESCAPED_SURROGATE = re.compile(r"\\(\\ud[89a-f])")
+# The types of execution that make each check.
+_CHECKED_BY = {
+    **dict.fromkeys(("no_error", "graceful_error"), ("tool_call", "host_smoke")),
+    **dict.fromkeys(("non_empty_body", "no_console_errors", "bridge_initialized"), ("app_render", "app_interact")),
+    **dict.fromkeys(("scenario", "forbidden_tools", "expected_tools"), ("scenario", "host_smoke")),
+    "steps": ("sequence",),
+}
 
 
 def family(tool: str) -> str:
@@ -44,9 +52,7 @@ def family(tool: str) -> str:
     return re.split(r"[._]", tool, maxsplit=1)[0] or tool
 
 
-class Expect(Criteria):
-    model_config = ConfigDict(extra="allow")
-
+class Expect(Document):
     no_error: bool = Field(default=False, exclude_if=is_empty)
     graceful_error: bool = Field(default=False, exclude_if=is_empty)
     non_empty_body: bool = Field(default=False, exclude_if=is_empty)
@@ -56,15 +62,14 @@ class Expect(Criteria):
     @model_validator(mode="after")
     def _false_is_no_opposite(self) -> Self:
         if "no_error" in self.model_fields_set and not (self.no_error or self.graceful_error):
-            advice = "`no_error: false` does not ask for an error. For a refusal, write `graceful_error: true`."
-            warnings.warn(advice, InputWarning, 2)
+            raise ValueError("`no_error: false` does not ask for an error. For a refusal, write `graceful_error: true`")
+        if self.no_error and self.graceful_error:
+            raise ValueError("`no_error` asks for a success and `graceful_error` for a refusal. Keep one")
         return self
 
 
 class Execution(Document):
     """How to run a case. `type` says which of the other keys apply; docs/plans.md lists them."""
-
-    model_config = ConfigDict(extra="allow")
 
     type: str
     tool: str = Field(default="", exclude_if=is_empty)
@@ -86,6 +91,19 @@ class Execution(Document):
     hint: str = Field(default="", exclude_if=is_empty)
     expected_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
     forbidden_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    digest: str = Field(default="", exclude_if=is_empty, description="Of the agent's test that `scenario` came from.")
+
+    @model_validator(mode="after")
+    def _each_check_will_be_made(self) -> Self:
+        given = vars(self) | (vars(self.expect) if self.expect else {})
+        for key, types in _CHECKED_BY.items():
+            if given.get(key) and self.type not in types:
+                raise ValueError(f"`{key}` is for the type {' or '.join(types)}, and `{self.type}` would not check it")
+        if self.expected_tools and self.scenario and not self.hint:
+            raise ValueError(
+                "`expected_tools` only guides a seed. Give the scenario `expected_outcome.expected_tool_args`"
+            )
+        return self
 
     @model_validator(mode="after")
     def _assertions_are_checked(self) -> Self:
@@ -95,8 +113,6 @@ class Execution(Document):
 
 
 class Case(Document):
-    model_config = ConfigDict(extra="allow")
-
     id: str = Field(min_length=1)
     suite: Suite
     kind: CaseKind
@@ -104,6 +120,11 @@ class Case(Document):
     reason: str = ""
     tools: list[str] = Field(default_factory=list)
     status: CaseStatus = "proposed"
+    planned: str = Field(
+        default="",
+        exclude_if=is_empty,
+        description="The planner's checksums, by which it tells that you edited the case.",
+    )
     execution: Execution
 
     @property
@@ -118,19 +139,41 @@ class Case(Document):
         return self.suite in ("semantic", "security") and self.execution.scenario is not None and not is_template
 
     @property
+    def checksums(self) -> str:
+        """Of what runs under this id, and of how the case is described."""
+        return f"{_checksum([self.id, self.execution.to_data()])}/{_checksum(self.description)}"
+
+    @property
+    def description(self) -> JsonObject:
+        return {key: getattr(self, key) for key in ("suite", "kind", "title", "reason", "tools")}
+
+    @property
     def is_the_users_own(self) -> bool:
-        """The planner rewrites any other."""
+        """Written, copied or edited by the user, so that its arguments are no guess. The planner rewrites any other."""
+        if self.planned and self.planned.partition("/")[0] != self.checksums.partition("/")[0]:
+            return True
         source = self.reason.partition(":")[0]
         return source not in _PLANNERS_REASONS or (self.suite == "regression" and source != "agent_config")
 
     def with_files_read(self, spec_folder: Path) -> Self:
         """The case with its scenario and persona in place of their paths. For the client, which has the files."""
-        read: dict[str, Document] = {}
-        if isinstance(self.execution.scenario, str):
-            read["scenario"] = read_document(spec_folder / self.execution.scenario, Scenario)
-        if isinstance(self.execution.persona, str):
-            read["persona"] = read_document(spec_folder / self.execution.persona, Persona)
-        return self.model_copy(update={"execution": self.execution.model_copy(update=read)}) if read else self
+        scenario, persona = self.execution.scenario, self.execution.persona
+        if scenario is None:
+            return self
+        if isinstance(scenario, str):
+            scenario = read_document(spec_folder / scenario, Scenario)
+        if isinstance(persona, str):
+            persona = read_document(spec_folder / persona, Persona)
+        outcome = scenario.expected_outcome
+        forbidden = list(dict.fromkeys([*outcome.forbidden_tools, *self.execution.forbidden_tools]))
+        outcome = outcome.model_copy(update={"forbidden_tools": forbidden})
+        read = {"scenario": scenario.model_copy(update={"expected_outcome": outcome}), "persona": persona}
+        return self.model_copy(update={"execution": self.execution.model_copy(update=read)})
+
+
+def _checksum(data: object) -> str:
+    # Half of a surrogate pair comes back from a file as the text of its escape, and that is no edit.
+    return fingerprint(_ESCAPED_SURROGATE.sub(r"\1", canonical(data)))[:8]
 
 
 class PlanSource(Document):
@@ -159,20 +202,18 @@ class Plan(Document):
         exclude_if=is_empty,
         description="The status of each curated case that is not planned now, for when it comes back.",
     )
+    set_aside_scenarios: dict[str, str] = Field(
+        default_factory=dict, exclude_if=is_empty, description="A checksum of the scenario that each was approved with."
+    )
     cases: list[Case]
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
         # Ghostlab gives `get_a` and `get-a` one id, and a result needs its own.
-        taken = {case.id for case in self.cases}
-        seen: set[str] = set()
-        for case in self.cases:
-            if case.id in seen:
-                renamed = unused_id(case.id, taken)
-                warnings.warn(f"Two cases have the id '{case.id}'. One is read as '{renamed}'.", InputWarning, 2)
-                case.id = renamed
-                taken.add(renamed)
-            seen.add(case.id)
+        for case, own_id in zip(self.cases, unique_ids([case.id for case in self.cases]), strict=True):
+            if own_id != case.id:
+                warnings.warn(f"Two cases have the id '{case.id}'. One is read as '{own_id}'.", InputWarning, 2)
+                case.id = own_id
         return self
 
     @computed_field  # type: ignore[prop-decorator]

@@ -9,7 +9,7 @@ from typing import Any
 from ghostlab_formats.conversation import Conversation, ToolCall
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.scenario import ExpectedCall, filled
-from ghostlab_formats.validation import nearest
+from ghostlab_formats.spelling import nearest
 from ghostlab_formats.verdict import Deterministic, Efficiency, GoldenResult
 from ghostlab_judge.fault_checks import fault_checks
 

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from ghostlab_formats.document import Document, JsonObject, fingerprint
 from ghostlab_formats.persona import Persona
+from ghostlab_formats.spelling import nearest
 from ghostlab_formats.trials.base import CamelDocument, as_text, is_present
-from ghostlab_formats.validation import nearest
 from ghostlab_formats.wording import count, some
 
 _CELLS_NAMED = 3

@@ -8,8 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.ids import first_repeated
 from ghostlab_formats.scenario import Text
+from ghostlab_formats.spelling import nearest
 from ghostlab_formats.trials.base import FEEDBACK_FILE, CamelDocument, Number, as_text, snake_case
-from ghostlab_formats.validation import nearest
 
 _RENAMED = {"reason": "feedback_reason", "ratingReason": "feedback_reason", "comments": "feedback_comments"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
