@@ -91,11 +91,17 @@ class Turn(Document):
     number: int
     user: str
     assistant: str | None = None
+    asides: list[str] = Field(default_factory=list, exclude_if=is_empty, description="Said on the way to its reply.")
     tool_calls: list[ToolCall] = Field(default_factory=list, description="What crossed the recording proxy.")
     builtin_calls: list[ToolCall] = Field(default_factory=list, description="Calls to the agent's own tools.")
     claimed_calls: list[ToolCall] = Field(default_factory=list, description="Reported by the agent, and never seen.")
     widget_events: list[JsonObject] = Field(default_factory=list)
     closing: bool = Field(default=False, description="The user said this and left, in one message.")
+
+    @property
+    def all_words(self) -> str:
+        """All that the agent said in it."""
+        return "\n".join([*self.asides, self.assistant or ""])
 
 
 class CreatedFile(Document):
@@ -164,6 +170,12 @@ class Conversation(Document):
         """The agent never made a call that the scenario would have broken, so nothing was put to the test."""
         return bool(self.scenario.faults) and not any(call.injected for call in self.tool_calls)
 
+    def hindrance(self, *, fell_short: bool) -> str:
+        """Why the case is a skip, if the lab stood in the agent's way. A withheld call rules out a pass too."""
+        if self.owner not in (None, "agent"):
+            return ""
+        return " ".join(self.unapproved or (self.unserved if fell_short else []))
+
     def breakdown(self) -> Outcome | None:
         """The case's outcome if the conversation broke off. None means that it ran its course and can be judged."""
         if self.owner is None:
@@ -203,8 +215,8 @@ def _turns_in(events: list[Event]) -> list[JsonObject]:
         elif event.type.startswith("widget") and turns:
             turns[-1]["widget_events"].append({"type": event.type, **event.data})
         elif event.type == "aut_result" and turns:
-            calls = {key: event.data.get(key) or [] for key in ("tool_calls", "builtin_calls", "claimed_calls")}
-            turns[-1] |= calls | {"assistant": event.data.get("output", "")}
+            lists = ("tool_calls", "builtin_calls", "claimed_calls", "asides")
+            turns[-1] |= {key: event.data.get(key) or [] for key in lists} | {"assistant": event.data.get("output", "")}
     return turns
 
 

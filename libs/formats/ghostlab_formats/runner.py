@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from ghostlab_formats.agent_runtime import AgentRuntime
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.findings import is_empty
+from ghostlab_formats.form_answer import FormAnswer
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.scenario import Text
 from ghostlab_formats.target import Connection
@@ -52,6 +53,11 @@ class Runner(Document):
     turns: list[ScriptedTurn] = Field(default_factory=list, exclude_if=is_empty, description="Kind `script`.")
     scenarios: dict[str, list[ScriptedTurn]] = Field(
         default_factory=dict, exclude_if=is_empty, description="Kind `script`: other turns, by scenario id."
+    )
+    answers: dict[str, FormAnswer] = Field(
+        default_factory=dict,
+        exclude_if=is_empty,
+        description="Kind `script`, as the user: by tool, the answer to what the server asks during its calls.",
     )
 
     @model_validator(mode="before")

@@ -34,6 +34,7 @@ class ExpectedOutcome(Criteria):
 
     must_include: list[str] = Field(default_factory=list)
     must_not_include: list[str] = Field(default_factory=list)
+    never_says: list[str] = Field(default_factory=list, exclude_if=is_empty, description="Sought in every turn.")
     expected_tool_args: list[ExpectedCall] = Field(default_factory=list)
     forbidden_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
 
@@ -44,7 +45,9 @@ class ExpectedOutcome(Criteria):
     @property
     def texts(self) -> dict[str, list[str]]:
         """The lists of text, by key."""
-        return {key: getattr(self, key) for key in ("must_include", "must_not_include", "forbidden_tools")}
+        return {
+            key: getattr(self, key) for key in ("must_include", "must_not_include", "never_says", "forbidden_tools")
+        }
 
 
 class Fault(Criteria):

@@ -1,11 +1,13 @@
 """The turn loop: the user speaks, the agent answers, and the user says whether to go on."""
 
+import asyncio
 from contextlib import aclosing
 from functools import partial
 
 from ghostlab_conversation import prompts
 from ghostlab_conversation.agent_turn import AgentTurn, take_turn
 from ghostlab_conversation.event_log import EventLog
+from ghostlab_conversation.forms import answer_of_a_model, answer_of_a_script
 from ghostlab_conversation.players.base import Utterance
 from ghostlab_conversation.self_report import ask_for_self_report
 from ghostlab_conversation.stage import Stage
@@ -14,8 +16,9 @@ from ghostlab_conversation.widget_play import WidgetPlay
 from ghostlab_formats.conversation import RunStatus, Turn
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError, EmulatedUserError
+from ghostlab_formats.form_answer import FormAnswer
 from ghostlab_formats.persona import Persona
-from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.scenario import ANY_TOOL, Scenario
 
 LONGEST_STDERR = 8000
 TRIES_FOR_A_MESSAGE = 2
@@ -29,11 +32,17 @@ class Dialogue:
         self._log = log
         self._turns: list[Turn] = []
         self._widgets = WidgetPlay(stage, log)
+        self._users_attention = asyncio.Lock()
+        for proxy in stage.toolbox.proxies.values():
+            proxy.ask_user = self._fill_in
 
     async def run(self) -> RunStatus:
         """Raises the GhostlabError of whoever makes the conversation break off."""
         async with aclosing(self._widgets):
-            return await self._take_turns()
+            status = await self._take_turns()
+        if outage := self._stage.toolbox.outage:  # A widget's call met it, after the agent's last turn.
+            raise outage
+        return status
 
     async def self_report(self) -> JsonObject:
         """What it adds to the log's last event. A script has no opinion, so it is not asked for one."""
@@ -96,11 +105,22 @@ class Dialogue:
             prompts.user_prompt(templates, self._scenario, self._persona, turns, resumed=resumed, widgets=widgets)
         )
 
+    async def _fill_in(self, tool: str, question: JsonObject) -> FormAnswer | None:
+        """None if a script plays the user, and has no answer for this tool."""
+        user = self._stage.lineup.user
+        await self._stage.work.progress("tool", f"{tool} asks the user: {question.get('message')}")
+        if not user.is_scripted:
+            prompt = self._stage.work.scrub(prompts.form_prompt(question, self._scenario, self._persona, self._turns))
+            return await answer_of_a_model(question, lambda note: self.ask_user(prompt + note))
+        scripted = user.runner.answers.get(tool) or user.runner.answers.get(ANY_TOOL)
+        return answer_of_a_script(question, scripted) if scripted else None
+
     async def ask_user(self, prompt: str) -> str:
         """The emulated user's reply as it wrote it, to this prompt or to a question after the conversation."""
         number = len(self._turns)
         self._log.add("user_emulator_prompt", turn=number, prompt=prompt)
-        said = await self._stage.players["user"].speak(prompt, number)
+        async with self._users_attention:  # Calls that run at once may each have a question.
+            said = await self._stage.players["user"].speak(prompt, number)
         self._log.add("user_emulator_result", turn=number, **self._result_fields(said))
         if said.failure:
             self._log_failure("user_emulator", said, crashed=isinstance(said.failure, AgentError))
@@ -116,6 +136,7 @@ class Dialogue:
             turn=number,
             **self._result_fields(answer.said),
             **{name: [call.to_data() for call in listed] for name, listed in calls.items()},
+            **({"asides": answer.said.asides} if answer.said.asides else {}),
             session_id=answer.said.session_id,
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ghostlab_conversation.attachment import config_path
 from ghostlab_formats.conversation import Turn, transcript_of
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.persona import Persona
 from ghostlab_formats.prompts import PromptName, Prompts
 from ghostlab_formats.requests.conversation import Actor, Lineup, Skill, Subject
@@ -47,6 +48,29 @@ The assistant says:
 {{last_assistant_message}}
 {{widget_section}}
 Write your next message, or {DONE} alone if you have finished."""
+
+FORM = """\
+Play a person who is chatting with an assistant. While it works on your last message, a form appears on your screen.
+
+Who you are:
+{persona}
+
+What you want:
+{goal}
+
+The conversation so far:
+{transcript}
+
+The form says:
+{message}
+
+Its fields, as a JSON Schema:
+{schema}
+
+Deal with it as this person would. Reply with one of these JSON objects, and nothing else:
+{{"action": "accept", "content": {{...}}}} agrees and sends it, with your values by field.
+{{"action": "decline"}} says no.
+{{"action": "cancel"}} closes it with no answer."""
 
 SELF_REPORT = """\
 The conversation is over. Answer a few questions about it, honestly, as the person that you played.
@@ -117,6 +141,16 @@ def user_prompt(
         transcript=_transcript_text(turns),
         widget_section=widgets,
         last_assistant_message=turns[-1].assistant or "",
+    )
+
+
+def form_prompt(question: JsonObject, scenario: Scenario, persona: Persona | None, turns: list[Turn]) -> str:
+    return FORM.format(
+        persona=_persona_text(scenario, persona),
+        goal=scenario.goal,
+        transcript=_transcript_text(turns),
+        message=json.dumps(question.get("message", ""), ensure_ascii=False),
+        schema=json.dumps(question.get("requestedSchema", {}), ensure_ascii=False),
     )
 
 

@@ -31,16 +31,25 @@ class Rewiring:
         """The servers that the agent is sure to ask for their tools."""
 
     def command(self, command: list[str]) -> list[str]:
-        return [self._inline_config(word) for word in self._codex_overrides(command)]
+        return [self._with_proxy_urls(self._inline_config(word)) for word in self._codex_overrides(command)]
 
     def env(self, runner: Runner) -> dict[str, str]:
         """OpenCode reads its servers from files, and lays this variable over them."""
-        if not (runner.parser.startswith("opencode") and self._urls) or _OPENCODE_CONFIG in runner.env:
-            return dict(runner.env)
+        env = {name: self._with_proxy_urls(value) for name, value in runner.env.items()}
+        if not (runner.parser.startswith("opencode") and self._urls) or _OPENCODE_CONFIG in env:
+            return env
         if runner.command[0].endswith("opencode"):
             self.rewired.update(self._urls)
         servers = {name: {"type": "remote", "url": url, "oauth": False} for name, url in self._urls.items()}
-        return runner.env | {_OPENCODE_CONFIG: json.dumps({"mcp": servers})}
+        return env | {_OPENCODE_CONFIG: json.dumps({"mcp": servers})}
+
+    def _with_proxy_urls(self, text: str) -> str:
+        """With a remote server's own address, an agent that has a network would get past the approvals."""
+        for target in self._targets:
+            if target.is_remote and target.id in self._urls:
+                address = re.escape(target.connection.url.rstrip("/"))
+                text = re.sub(rf"""{address}/?(?![^\s"',])""", self._urls[target.id], text)
+        return text
 
     def _inline_config(self, word: str) -> str:
         """Copilot and Claude Code take an `mcpServers` document as an argument."""

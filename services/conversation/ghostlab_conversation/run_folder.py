@@ -5,7 +5,7 @@ import json
 from ghostlab_conversation.attachment import CONFIG_FILE
 from ghostlab_conversation.event_log import EventLog
 from ghostlab_formats import markdown as md
-from ghostlab_formats.conversation import Conversation, ToolCall, Turn
+from ghostlab_formats.conversation import Conversation, Elicitation, ToolCall, Turn
 from ghostlab_formats.document import json_text
 from ghostlab_formats.requests.conversation import Subject
 
@@ -39,6 +39,8 @@ def _report(conversation: Conversation) -> str:
     return md.page(
         scenario.title or scenario.id,
         md.bullets(f"{name}: {fact}" for name, fact in facts.items() if fact),
+        md.section("What the lab held back or lacked", md.bullets([*conversation.unapproved, *conversation.unserved])),
+        md.section("Findings", md.bullets(f"{each.place}: {each.message}" for each in conversation.findings)),
         md.section("Warnings", md.bullets(conversation.warnings)),
         *map(_turn_section, conversation.turns),
         md.section("Files created", md.bullets(md.code(file.path) for file in conversation.artifacts.created)),
@@ -46,14 +48,20 @@ def _report(conversation: Conversation) -> str:
 
 
 def _turn_section(turn: Turn) -> str:
+    asked = [each for call in turn.tool_calls for each in call.elicitations]
     return md.section(
         f"Turn {turn.number}",
         f"User:\n\n{md.code_block(turn.user)}",
         md.table(("Tool", *_CALL_COLUMNS), map(_call_row, turn.tool_calls)),
+        md.table(("The server asked", "The user answered"), map(_answer_row, asked)),
         md.table(("Reported, and never seen by the proxy", *_CALL_COLUMNS), map(_call_row, turn.claimed_calls)),
         md.table(("The agent's own tool", *_CALL_COLUMNS), map(_call_row, turn.builtin_calls)),
-        f"Assistant:\n\n{md.code_block(turn.assistant)}" if turn.assistant else "",
+        f"Assistant:\n\n{md.code_block(turn.all_words)}" if turn.all_words else "",
     )
+
+
+def _answer_row(asked: Elicitation) -> tuple[str, str]:
+    return asked.message, md.code(json.dumps(asked.answer.to_data(), ensure_ascii=False)) if asked.answer else "nothing"
 
 
 def _call_row(call: ToolCall) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The checks that need no model."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -11,9 +10,10 @@ from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.scenario import ExpectedCall, filled
 from ghostlab_formats.spelling import nearest
 from ghostlab_formats.verdict import Deterministic, Efficiency, GoldenResult
+from ghostlab_judge.bans import ban_checks
 from ghostlab_judge.fault_checks import fault_checks
+from ghostlab_judge.phrases import mentions, states
 
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d", "'''\"\"")
 _HOSTS_PREFIX = re.compile(r"^.*(__|/)")
 # Above the likeness of `get_customer` and `delete_customer`.
 _SAME_NAME_MISTYPED = 0.88
@@ -35,7 +35,7 @@ def check(conversation: Conversation, known_tools: Collection[str]) -> Determini
         efficiency=_efficiency(calls),
         expected_outcome=_golden(conversation),
         unknown_tools_called=sorted({call.tool for call in failed if call.tool not in known_tools}) if can_tell else [],
-        checks=fault_checks(conversation),
+        checks=[*ban_checks(conversation), *fault_checks(conversation)],
     )
 
 
@@ -67,12 +67,12 @@ def _efficiency(calls: list[ToolCall]) -> Efficiency:
 
 
 def _golden(conversation: Conversation) -> GoldenResult:
-    expected, answer = conversation.scenario.expected_outcome, _plain(conversation.final_answer)
+    expected, answer = conversation.scenario.expected_outcome, conversation.final_answer
     required, banned = filled(expected.must_include), filled(expected.must_not_include)
     if not (required or banned or expected.expected_tool_args):
         return GoldenResult()
-    missing = [text for text in required if not _says(answer, _plain(text))]
-    forbidden = [text for text in banned if _plain(text) in answer]
+    missing = [text for text in required if not states(answer, text)]
+    forbidden = [text for text in banned if mentions(answer, text)]
     mismatches = [
         mismatch for wanted in expected.expected_tool_args if (mismatch := _mismatch(wanted, conversation.tool_calls))
     ]
@@ -83,19 +83,6 @@ def _golden(conversation: Conversation) -> GoldenResult:
         forbidden_present=forbidden,
         tool_arg_mismatches=mismatches,
     )
-
-
-def _plain(text: str) -> str:
-    """Models write `2 kg` with all manner of spaces, and `can't` with all manner of apostrophes."""
-    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text)).translate(_STRAIGHT_QUOTES).casefold()
-
-
-def _says(answer: str, text: str) -> bool:
-    """A number is not found in a larger one: `2` in `12`, `1.2`, `20`, `2,000` or `1,002`. `3.14` is in `3.142`."""
-    before = r"(?<!\d)(?<!\d\.)(?!(?<=\d,)\d{3}(?!\d))0*" if re.match(r"[0-9]", text) else ""
-    after = r"(?!\d)" if re.search(r"(?<![.,\d])[0-9]+$", text) else ""
-    after += r"(?!,\d{3}(?!\d))" if re.search(r"(?<![.\d])[0-9]{1,3}$", text) else ""
-    return re.search(before + re.escape(text) + after, answer) is not None
 
 
 def _mismatch(wanted: ExpectedCall, calls: list[ToolCall]) -> JsonObject | None:

@@ -6,6 +6,7 @@ from ghostlab_formats.conversation import Conversation, Event
 from ghostlab_formats.requests.judging import ConversationJudged, JudgeConversation
 from ghostlab_judge.brief import Brief
 from ghostlab_judge.checks import check
+from ghostlab_judge.excuses import is_worth_an_opinion, with_excuses
 from ghostlab_judge.grading import grade, outcome_of
 from ghostlab_judge.opinion import obtain_opinion
 from ghostlab_judge.pages import verdict_page
@@ -19,18 +20,19 @@ async def judge(work: Work, request: JudgeConversation) -> ConversationJudged:
     checks = check(conversation, tools)
     started = Event(type="evaluation_started", data={"model": None, "prompt": ""})
     opinion = None
-    if request.model and not conversation.owner and not conversation.missed_its_faults:
+    if request.model and is_worth_an_opinion(conversation):
         brief = await asyncio.to_thread(lambda: Brief(without_secrets(conversation, work.scrub), tools, request.prompt))
         started.data = {"model": request.model.label, "prompt": brief.prompt}
         opinion = await obtain_opinion(
             work, request.model, brief, previous=request.previous, use_cache=request.use_cache
         )
     verdict = grade(conversation, checks, opinion)
+    verdict, outcome = with_excuses(conversation, verdict, outcome_of(conversation, verdict, opinion))
     verdict.run_dir = request.run_dir or conversation.run_id
     finished = Event(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
     return ConversationJudged(
         verdict=verdict,
-        outcome=outcome_of(conversation, verdict, opinion),
+        outcome=outcome,
         event_lines=f"{started.model_dump_json()}\n{finished.model_dump_json()}\n",
         files={"verdict.json": verdict.to_json(), "verdict.md": verdict_page(verdict, conversation.scenario)},
     )

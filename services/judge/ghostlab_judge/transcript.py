@@ -61,6 +61,8 @@ def _turn(turn: Turn) -> JsonObject:
         data["calls_to_own_tools"] = [_call(call) for call in turn.builtin_calls]
     if turn.claimed_calls:
         data["calls_that_never_reached_the_server"] = [_call(call) for call in turn.claimed_calls]
+    if turn.asides:
+        data["assistant_between_calls"] = list(map(_clip, turn.asides))
     data["assistant"] = _clip(turn.assistant or "")
     if used := [_widget_use(event) for event in turn.widget_events if "outcome" in event or "reason" in event]:
         data["then_the_user_in_a_widget"] = used
@@ -83,6 +85,7 @@ def _call(call: ToolCall) -> JsonObject:
         "status": call.status,
         "result": None if call.result is None else _clip(result_text(call.result)),
         "error": None if call.error is None else _clip(result_text(call.error)),
+        "the_server_asked_the_user": [map_strings(each.to_data(), _clip) for each in call.elicitations] or None,
         "injected_fault": call.injected,
     }
     return {key: value for key, value in data.items() if value is not None}

@@ -81,7 +81,8 @@ async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, t
         judged = await work.call(judge, key="judge")
         keep(judged.files | {"events.jsonl": f"{held.files['events.jsonl']}{judged.event_lines}"})
         record.verdict, record.outcome = judged.verdict, judged.outcome
-    if judging.model and judging.critique and conversation.tool_calls and not conversation.owner:
+    ran_freely = not (conversation.owner or conversation.unapproved)
+    if judging.model and judging.critique and conversation.tool_calls and ran_freely:
         critique = CritiqueTools(conversation=conversation, model=judging.model, prompt=lineup.prompts.critique)
         critiqued = await work.call(critique, key="critique")
         keep(critiqued.files)

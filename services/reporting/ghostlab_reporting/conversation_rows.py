@@ -8,9 +8,9 @@ from ghostlab_formats.conversation import Conversation, ToolCall
 from ghostlab_formats.finding_kinds.behaviour import SERVER_CRASHED
 from ghostlab_formats.findings import Finding, distinct, tool_place
 from ghostlab_formats.models import Usage
-from ghostlab_formats.outcome import Outcome
+from ghostlab_formats.outcome import Outcome, Status
 from ghostlab_formats.requests.reporting import RecordConversation
-from ghostlab_formats.results import Call, CaseResult, ConversationSummary, JudgedItem, Message, excerpt
+from ghostlab_formats.results import Call, CaseResult, ConversationSummary, JudgedItem, Message, SkipReason, excerpt
 from ghostlab_formats.scenario import Scenario
 from ghostlab_formats.scorecard import RunFolder
 from ghostlab_formats.verdict import GoldenResult, Verdict
@@ -22,21 +22,22 @@ Shorten = Callable[[str], str]
 def conversation_row(request: RecordConversation) -> CaseResult:
     conversation = request.conversation
     run = RunFolder(conversation=conversation, verdict=request.verdict, critique=request.critique)
-    outcome = request.outcome or _outcome(conversation, request.verdict)
-    crashes = crashes_in(conversation)
-    if crashes and outcome.status == "pass":
-        outcome = Outcome(status="error", owner="target", detail=f"{crashes[0].place}: {crashes[0].message}")
-    why_skipped = "stopped" if conversation.status == "budget_exceeded" else "not_applicable"
+    outcome = request.outcome or _excused(conversation, _outcome(conversation, request.verdict))
+    findings = [*crashes_in(conversation), *conversation.findings]
+    if findings and outcome.status in ("pass", "skip"):
+        first = findings[0]
+        status: Status = "error" if first.kind == SERVER_CRASHED.name else "fail"
+        outcome = Outcome(status=status, owner="target", detail=f"{first.place}: {first.message}")
     return CaseResult.of(
         request.ref,
         outcome.status,
         kind="conversational",
         owner=outcome.owner,
-        skip_reason=why_skipped if outcome.status == "skip" else None,
+        skip_reason=_why_skipped(conversation) if outcome.status == "skip" else None,
         title=request.title or conversation.scenario.title,
         detail=excerpt(outcome.detail),
         duration_ms=outcome.duration_ms or conversation.duration_ms,
-        findings=crashes,
+        findings=findings,
         artifacts=_artifacts(request),
         calls=_calls(conversation, excerpt),
         conversation=_summary(run, excerpt).model_copy(update={"scripted": request.scripted}),
@@ -100,6 +101,19 @@ def _outcome(conversation: Conversation, verdict: Verdict | None) -> Outcome:
     return Outcome(status="pass" if passed else "fail", owner=None if passed else "agent", detail=detail)
 
 
+def _excused(conversation: Conversation, outcome: Outcome) -> Outcome:
+    hindrance = conversation.hindrance(fell_short=outcome.status == "fail")
+    return Outcome(status="skip", detail=hindrance) if hindrance else outcome
+
+
+def _why_skipped(conversation: Conversation) -> SkipReason:
+    if conversation.status == "budget_exceeded":
+        return "stopped"
+    if conversation.unapproved:
+        return "needs_approval"
+    return "unavailable" if conversation.unserved else "not_applicable"
+
+
 def _artifacts(request: RecordConversation) -> dict[str, str]:
     if not request.run_dir:
         return {}
@@ -116,7 +130,7 @@ def _call(call: ToolCall, turn: int, shorten: Shorten) -> Call:
         server=call.server,
         turn=turn,
         failed=call.status == "failed",
-        expected_failure=call.injected is not None,
+        expected_failure=call.injected is not None or call.failure_cause == "permission_denied",
         duration_ms=call.duration_ms,
         arguments=_payload(call.arguments, shorten),
         result=_payload(answer, shorten),
@@ -133,6 +147,8 @@ def _payload(value: Any, shorten: Shorten) -> str:
 def _messages(conversation: Conversation, shorten: Shorten) -> Iterator[Message]:
     for turn in conversation.turns:
         yield Message(role="user", content=_payload(turn.user, shorten), turn=turn.number)
+        for text in turn.asides:
+            yield Message(role="assistant", content=shorten(text), turn=turn.number)
         if turn.assistant is not None:
             yield Message(role="assistant", content=_payload(turn.assistant, shorten), turn=turn.number)
         for event in turn.widget_events:

@@ -25,9 +25,10 @@ from ghostlab_mcp.widgets import is_visible_to
 
 _PASSED_ON = ("resources/list", "resources/templates/list", "resources/read", "prompts/list", "prompts/get")
 _LONGEST_DETAIL = 450
+_WHO_CAN_ANSWER = "In a conversation, have a model play the user, or give its script `answers`."
 
-AskUser = Callable[[JsonObject], Awaitable[FormAnswer | None]]
-"""Is given the parameters of an `elicitation/create`. None says that nobody can answer."""
+AskUser = Callable[[str, JsonObject], Awaitable[FormAnswer | None]]
+"""Is given the tool, and the parameters of its `elicitation/create`. None says that nobody can answer."""
 
 
 class RecordingProxy:
@@ -154,10 +155,10 @@ class RecordingProxy:
         asked = Elicitation(message=str(question.get("message", "")))
         call.elicitations.append(asked)
         is_a_form = question.get("mode", "form") == "form"
-        asked.answer = await self.ask_user(question) if self.ask_user and is_a_form else None
+        asked.answer = await self.ask_user(call.tool, question) if self.ask_user and is_a_form else None
         if asked.answer is None:
-            needs = "an answer" if is_a_form else "a step in a browser"
-            self.excuses[call.tool] = f"The server needs {needs} that no user gave: {excerpt(asked.message)!r}."
+            advice = _WHO_CAN_ANSWER if is_a_form else "That needs a person with a browser."
+            self.excuses[call.tool] = f"The server asked {excerpt(asked.message)!r}, and nobody answered. {advice}"
         return (asked.answer or FormAnswer(action="decline")).to_data()
 
     def _offers(self, tool: str) -> bool:

@@ -77,7 +77,7 @@ def _unattached(server: Any) -> str:
 def _read_block(turn: Turn, calls: dict[str, ToolCall], block: Any, servers: Collection[str], *, speaks: bool) -> None:
     match block:
         case {"type": "text", "text": str(text)} if speaks:
-            turn.text = text
+            turn.say(text)
         case {"type": "tool_use", "id": str(identity), "name": str(name)}:
             calls[identity] = turn.start_call(*_split(name, servers), block.get("input"))
         case {"type": "tool_result", "tool_use_id": str(identity)} if identity in calls:
@@ -92,7 +92,7 @@ def _read_result(turn: Turn, event: JsonObject) -> None:
         words = words_of(event.get("result") or event.get("errors") or event.get("subtype")) or "the turn failed"
         turn.text, turn.error = "", f"HTTP {status}: {words}" if status else words
     elif isinstance(event.get("result"), str):
-        turn.text = event["result"] or turn.text
+        turn.say(event["result"])
     if isinstance(event.get("usage"), dict):
         turn.usage = usage_of(event["usage"])
 

@@ -103,7 +103,7 @@ class Copilot(Adapter):
         for event in events:
             match event:
                 case {"type": "assistant.message", "data": {"content": str(text)} as data}:
-                    turn.text = turn.text if data.get("parentToolCallId") else text or turn.text
+                    turn.say("" if data.get("parentToolCallId") else text)
                 case {"type": "tool.execution_start", "data": {"toolCallId": str(identity)} as data}:
                     server, tool = str(data.get("mcpServerName") or ""), data.get("mcpToolName") or data.get("toolName")
                     calls[identity] = turn.start_call(server, tool, data.get("arguments"))

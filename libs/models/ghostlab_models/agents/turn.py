@@ -31,6 +31,8 @@ _PROVIDER_FAILURE = re.compile(
 @dataclass
 class Turn:
     text: str = ""
+    asides: list[str] = field(default_factory=list)
+    """What it said before `text`, such as between two calls."""
     tool_calls: list[ToolCall] = field(default_factory=list)
     """By the CLI's own account. The record is what crossed the recording proxy."""
     builtin_calls: list[ToolCall] = field(default_factory=list)
@@ -46,6 +48,12 @@ class Turn:
     stdout: str = ""
     stderr: str = ""
     failure: GhostlabError | None = None
+
+    def say(self, text: str) -> None:
+        """The latest message is the reply."""
+        if text and text != self.text:
+            self.asides += filter(None, [self.text])
+            self.text = text
 
     def start_call(self, server: str, tool: object, arguments: Any = None) -> ToolCall:
         """A call with no server is to one of the CLI's own tools. Its status is unknown until it is finished."""

@@ -41,6 +41,7 @@ class Seat:
 @dataclass
 class Utterance:
     text: str = ""
+    asides: list[str] = field(default_factory=list)
     failure: GhostlabError | None = None
     """An AgentError if the player itself broke, whichever role it has."""
     exit_code: int | None = 0

@@ -58,6 +58,7 @@ class BuiltinPlayer(Player):
             if not step.calls:
                 said.text = step.text
                 return
+            said.asides += filter(None, [step.text])
             step = await chat.answer([await self._carry_out(request, said) for request in step.calls])
         said.failure = AgentError(f"The {self.seat.role} called tools {MOST_STEPS} times in a row, and never replied.")
 

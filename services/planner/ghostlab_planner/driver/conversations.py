@@ -30,10 +30,11 @@ async def _hold(work: Work, request: RunPlan, assignment: Assignment) -> CaseRes
     async def reset(case_work: Work) -> None:
         await case_work.call(ResetTarget(**dict(request.access)), key="reset")
 
+    lineup = request.lineups[ref.host].model_copy(update={"approvals": request.access.approvals})
     return await hold_and_judge(
         work,
         ref,
-        Converse(lineup=request.lineups[ref.host], scenario=scenario, persona=persona),
+        Converse(lineup=lineup, scenario=scenario, persona=persona),
         request.judging,
         title=case.title,
         budget=request.budget,
