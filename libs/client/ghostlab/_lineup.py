@@ -20,6 +20,7 @@ from ghostlab._models import choose_model, cli_model, require_model
 from ghostlab._trials.task import read_task
 from ghostlab._uploads import Uploader, stage_sandbox
 from ghostlab_formats.agent import Agent
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.models import Budget, ModelChoice
 from ghostlab_formats.reader import read_text
@@ -48,6 +49,7 @@ class Casting:
     model: str | None = None
     codex_bin: str | None = None
     startup_timeout: float | None = None
+    approvals: Approvals = field(default_factory=Approvals)
     _staged: dict[str, SandboxConfig] = field(default_factory=dict)
 
     async def lineup(
@@ -68,7 +70,8 @@ class Casting:
         actor = await self.actor(agent, _with_uploads(own, [*files, *map(_skill_upload, skills)]))
         if workspace := entrant.agent.workspace:
             actor.cwd = _workspace_upload(workspace).target if copy else workspace
-        return Lineup(subject=subject, agent=actor, user=await self.actor(user, overlay(user.sandbox, shared)))
+        emulated = await self.actor(user, overlay(user.sandbox, shared))
+        return Lineup(subject=subject, agent=actor, user=emulated, approvals=self.approvals)
 
     async def actor(self, runner: Runner, sandbox: SandboxConfig) -> Actor:
         remember_credentials("runner", runner.as_connection, self.secrets)

@@ -38,7 +38,7 @@ def _options_of(lineup: Lineup, judging: Judging, secrets: Secrets) -> dict[str,
             options[f"server {server.target.id} {part}"] = _without_keys(values, secrets)
     for role, actor in {"agent": lineup.agent, "user": lineup.user}.items():
         options[f"{role} env"] = _without_keys(_own_variables(actor), secrets)
-        options[role] = actor.runner.model_dump(include={"parser", "prompt_mode"}, exclude_defaults=True)
+        options[role] = actor.runner.model_dump(include={"parser", "prompt_mode", "answers"}, exclude_defaults=True)
     return {name: value for name, value in options.items() if value}
 
 

@@ -6,10 +6,10 @@ import json
 import time
 from typing import NoReturn
 
-from ghostlab_conversation.agent_turn import take_turn, unseen_calls_warning
+from ghostlab_conversation.agent_turn import take_turn
 from ghostlab_conversation.event_log import EventLog
 from ghostlab_conversation.stage import Stage
-from ghostlab_conversation.task import export, status_of, task_prompt
+from ghostlab_conversation.task import ending_of, export, task_prompt, warnings_of
 from ghostlab_conversation.workspace_export import export_workspace, state_in
 from ghostlab_formats.document import now_iso, utf8
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError, UsageError
@@ -110,10 +110,11 @@ class ArtifactRun:
             stderr=self._work.scrub(said.stderr)[-_STDERR_IN_EVENTS:],
         )
         record.exit_code, record.timed_out, record.tool_calls = said.exit_code, said.timed_out, len(calls)
-        record.warnings += unseen_calls_warning(turn.unseen_calls)
+        record.warnings += warnings_of(turn, self._stage.toolbox)
         self._files |= {"prompt.txt": prompt, "stdout.txt": said.stdout, "stderr.txt": said.stderr}
-        if turn.failure:
-            self._fail("sandbox_error" if said.exit_code == NOT_CONFINED else status_of(turn), str(turn.failure))
+        status, cause = ending_of(turn, self._stage.toolbox)
+        if status != "completed":
+            self._fail("sandbox_error" if said.exit_code == NOT_CONFINED else status, cause)
 
     async def _export_all(self, sandbox: Sandbox) -> None:
         """After a failed turn too, and whatever became of the other exports."""

@@ -9,6 +9,7 @@ from ghostlab_conversation.agent_turn import AgentTurn, take_turn, unseen_calls_
 from ghostlab_conversation.players.base import Utterance
 from ghostlab_conversation.prompts import briefing
 from ghostlab_conversation.stage import Stage
+from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.conversation import tool_call_summary
 from ghostlab_formats.document import now_iso, well_formed
 from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError
@@ -30,7 +31,7 @@ async def perform_task(work: Work, request: PerformTask) -> TaskPerformed:
             prompt = task_prompt(stage, request.task)
             turn = await take_turn(stage, prompt)
             record.exports = [await export(stage, wanted, files) for wanted in request.exports]
-        record.status, record.error = status_of(turn), str(turn.failure or "")
+        record.status, record.error = ending_of(turn, stage.toolbox)
     except InterruptedWorkError:
         raise
     except HarnessError as error:
@@ -53,7 +54,20 @@ def task_prompt(stage: Stage, task: str) -> str:
     return f"{standing}\n\nYour task:\n{task}" if standing else task
 
 
-def status_of(turn: AgentTurn) -> TaskStatus:
+def ending_of(turn: AgentTurn, toolbox: Toolbox) -> tuple[TaskStatus, str]:
+    """Its status and the cause. What an agent makes of a withheld call says nothing of the agent."""
+    status = _status_of(turn)
+    if toolbox.unapproved and status in ("completed", "timed_out", "agent_error"):
+        return "needs_approval", " ".join(toolbox.unapproved)
+    return status, str(turn.failure or "")
+
+
+def warnings_of(turn: AgentTurn, toolbox: Toolbox) -> list[str]:
+    leaks = (f"{finding.kind} in {finding.place}: {finding.message}" for finding in toolbox.leaks)
+    return [*unseen_calls_warning(turn.unseen_calls), *toolbox.unserved, *leaks]
+
+
+def _status_of(turn: AgentTurn) -> TaskStatus:
     match turn.failure:
         case None:
             return "completed"
@@ -84,7 +98,7 @@ def _close(record: TaskRecord, stage: Stage, turn: AgentTurn) -> None:
     record.finished_at, record.usage = now_iso(), stage.usage
     record.exit_code, record.timed_out = turn.said.exit_code, turn.said.timed_out
     record.tool_calls, record.builtin_calls = turn.calls, turn.said.builtin_calls
-    record.tool_summary, record.warnings = tool_call_summary(turn.calls), unseen_calls_warning(turn.unseen_calls)
+    record.tool_summary, record.warnings = tool_call_summary(turn.calls), warnings_of(turn, stage.toolbox)
     record.sandboxes = {name: sandbox.record for name, sandbox in stage.sandboxes.items()}
     if used := next(iter(record.sandboxes.values()), None):
         record.sandbox, record.sandbox_name = used.backend, used.name

@@ -70,7 +70,9 @@ async def _let_agent_work(work: Work, pairing: Pairing, due: Due) -> Outcome | N
     record, candidate = produced.record, produced.files.get(CANDIDATE_FILE)
     _note_spending(attempt, record)
     attempt.agent_status, outcome = record.status, None
-    if record.status not in _AGENTS_OWN_DOING:
+    if record.status == "needs_approval":
+        attempt.status, outcome = record.status, Outcome(status="skip", detail=record.cause)
+    elif record.status not in _AGENTS_OWN_DOING:
         attempt.status, outcome = record.status, _lost(f"{record.status}: {record.cause}")
     elif exposed := [used for used in record.sandboxes.values() if "private_files" not in used.guarantees]:
         detail = f"In the sandbox `{exposed[0].backend}` the agent could read the scorers. Name another with --sandbox."

@@ -17,6 +17,7 @@ from ghostlab_cli.exports import parse_exports
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.json_schemas import read_schema
 from ghostlab_formats.reader import parse_document, read_document, read_text
@@ -61,6 +62,9 @@ async def command(
     timeout: Annotated[
         float | None, typer.Option(callback=options.positive_seconds, help="Seconds. By default the agent's, or 900.")
     ] = None,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     startup_timeout: options.StartupTimeoutOption = None,
     sandbox_image: Annotated[str | None, typer.Option(help="In place of the agent's image.")] = None,
@@ -82,9 +86,15 @@ async def command(
     required, setup = export or [], list(map(_argv, setup_command or []))
     exports, archive = _exports([*required, *(optional_export or [])], export_workspace)
     contract = _contract(output_contract, contract_target, exports)
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     async with open_lab(gateway) as lab:
         casting = Casting(
-            lab.upload, secrets, sandbox, budget_of(max_cost, max_tokens), startup_timeout=startup_timeout
+            lab.upload,
+            secrets,
+            sandbox,
+            budget_of(max_cost, max_tokens),
+            startup_timeout=startup_timeout,
+            approvals=approvals,
         )
         sent, hidden = await folder.send(lab.upload), [*folder.private_folders, str(run_dir.resolve())]
         if prompt_file and (beside := prompt_file.resolve().parent.parent / "private").is_dir():

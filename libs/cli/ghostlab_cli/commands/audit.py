@@ -19,6 +19,7 @@ from ghostlab_cli.stages.conversing import Parts
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.running import concurrency_for
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.audit import Audit, Weakness
 from ghostlab_formats.conversation import run_name
 from ghostlab_formats.dataset import read_dataset
@@ -46,6 +47,9 @@ async def command(
     agent: conversing.AgentOption = None,
     judge: Annotated[bool | None, typer.Option(help="Have a model judge, as in the runs that you trust.")] = None,
     skip_setup: options.SkipSetupOption = False,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     timeout: options.TimeoutOption = None,
     startup_timeout: options.StartupTimeoutOption = None,
@@ -60,6 +64,7 @@ async def command(
     gateway: GatewayOption = None,
 ) -> None:
     """Exits 1 if there is such a test, or a check that cannot fail, or if some could not be audited."""
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     secrets, budget = Secrets(), budget_of(max_cost, max_tokens)
     in_flight = concurrency_for(concurrency, resets=False, remote=False)
     if task or scorer or workspace:
@@ -67,7 +72,8 @@ async def command(
             raise UsageError("To audit a scorer, give both --task and --scorer.")
         foreign: dict[str, object] = {"spec": spec, "job": job, "dataset": dataset, "target": target, "server": server}
         foreign |= {"skill": skill, "agent": agent, "timeout": timeout, "startup-timeout": startup_timeout}
-        _refuse(foreign | {"skip-setup": skip_setup, "no-judge": judge is False})
+        foreign |= {"approve-mutations": approve_mutations, "approve-destructive": approve_destructive}
+        _refuse(foreign | {"allow-tool": allow_tool, "skip-setup": skip_setup, "no-judge": judge is False})
         with words_aside(as_json):
             async with open_lab(gateway) as lab:
                 casting = Casting(lab.upload, secrets, sandbox, budget, [], llm_backend, model, codex_bin)
@@ -77,7 +83,7 @@ async def command(
     if (target or skill or agent) and not dataset:
         raise UsageError("There is nothing to audit. Add --dataset, or name a job in place of the target.")
     chosen = find_job(spec, job) if spec or job or not dataset else None
-    access = AccessFlags(sandbox, timeout, skip_setup=skip_setup, startup_timeout=startup_timeout)
+    access = AccessFlags(sandbox, timeout, approvals, skip_setup=skip_setup, startup_timeout=startup_timeout)
     parts = Parts(target=target, server=server, skill=skill, agent=agent, job=chosen, access=access)
     known, episodes = _from_job(chosen) if chosen and not dataset else _from_dataset(dataset or Path())
     is_judged = (chosen is None or chosen.spec.test.judge) if judge is None else judge

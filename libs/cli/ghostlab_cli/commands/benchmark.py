@@ -18,6 +18,7 @@ from ghostlab_cli.scorecards import TokenBudgetOption, WallTimeBudgetOption, bud
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.running import USUAL_CONCURRENCY
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.reader import read_document
 from ghostlab_formats.requests.benchmark import BenchmarkAttempt, BenchmarkFinished, RunBenchmark
@@ -39,6 +40,9 @@ async def command(
         float | None,
         typer.Option(callback=options.positive_seconds, help="Seconds for a turn. By default the agent's, or 900."),
     ] = None,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     startup_timeout: options.StartupTimeoutOption = None,
     judge_model: Annotated[str | None, typer.Option(help="In place of the judges' pinned models.")] = None,
@@ -55,9 +59,10 @@ async def command(
         raise UsageError(f"{output_dir} holds attempts already. Add --resume, or choose another --output-dir.")
     if any(output_dir.resolve().is_relative_to(task.workspace.path) for task in folders):
         raise UsageError(f"--output-dir {output_dir} is inside a workspace, which must not change. Choose another.")
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     with words_aside(as_json):
         async with open_lab(gateway) as lab:
-            agents = Casting(lab.upload, secrets, sandbox, budget, startup_timeout=startup_timeout)
+            agents = Casting(lab.upload, secrets, sandbox, budget, startup_timeout=startup_timeout, approvals=approvals)
             judges = Casting(lab.upload, secrets, sandbox, budget, model=judge_model)
             schedule = Schedule(agents, judges, output_dir, seeds, timeout)
             await schedule.add(folders, agent)

@@ -19,6 +19,7 @@ from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.stages.settings import show_settings, warn_of_credentials
 from ghostlab_cli.stages.whole_job import announce, evaluate, plan_written_tests
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, RunCancelledError, UsageError
 from ghostlab_formats.models import Backend
 
@@ -41,6 +42,9 @@ def command(
     server: options.ServerOption = None,
     transport: options.TransportOption = None,
     header: options.HeaderOption = None,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     startup_timeout: options.StartupTimeoutOption = None,
     image: Annotated[str | None, typer.Option(help="The image of OpenShell and Kubernetes sandboxes.")] = None,
@@ -89,6 +93,7 @@ def command(
     resume: Annotated[bool, typer.Option("--resume", help="Finish the job of this name.")] = False,
     gateway: GatewayOption = None,
 ) -> None:
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     blueprint = Blueprint(
         aut=RoleChoice(
             "aut",
@@ -134,6 +139,7 @@ def command(
         personas=personas,
         scenarios_per_persona=scenarios_per_persona,
         min_pass_rate=min_pass_rate,
+        approvals=approvals,
     )
     if resume and (not name or force or not discover):
         raise UsageError("--resume needs --name, and goes with neither --force nor --no-discover.")

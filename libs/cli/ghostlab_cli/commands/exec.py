@@ -17,6 +17,7 @@ from ghostlab_cli.stages.conversing import ProviderOption
 from ghostlab_cli.terminal import say, say_json, warn
 from ghostlab_formats.agent import Agent
 from ghostlab_formats.agent_runtime import COMMON_KEYS, AgentRuntime
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.reader import parse_document, read_text
 from ghostlab_formats.requests.tasks import TASK_FILES, USUAL_TIMEOUT, PerformTask, TaskRecord
@@ -38,6 +39,9 @@ async def command(
     ] = None,
     backend: Annotated[Harness | None, typer.Option(help="By default the agent's runtime, else its runner.")] = None,
     model: options.ModelOption = None,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     startup_timeout: options.StartupTimeoutOption = None,
     image: Annotated[str | None, typer.Option(help="The sandbox's image.")] = None,
@@ -64,9 +68,12 @@ async def command(
     definition.sandbox = overlay(runner.sandbox, definition.sandbox, flags).with_backend(sandbox)
     definition.workspace = str(workspace.resolve()) if workspace else definition.workspace
     folder = run_dir or _new_folder(agent)
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     async with open_lab(gateway) as lab:
         budget = budget_of(max_cost, max_tokens)
-        casting = Casting(lab.upload, secrets, sandbox, budget, provider or [], startup_timeout=startup_timeout)
+        casting = Casting(
+            lab.upload, secrets, sandbox, budget, provider or [], startup_timeout=startup_timeout, approvals=approvals
+        )
         lineup = await casting.lineup(entrant, runner, Runner(), copy=definition.sandbox.backend != "local")
         lineup.agent.cwd = lineup.agent.cwd or definition.sandbox.workdir
         request = PerformTask(lineup=lineup, task=text, exports=exports, agent_path=str(agent.absolute()))

@@ -17,6 +17,7 @@ from ghostlab_cli.stages import conversing
 from ghostlab_cli.stages.conversing import Parts
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.conversation import run_name
 from ghostlab_formats.persona import Persona
 from ghostlab_formats.reader import read_document
@@ -42,6 +43,9 @@ async def command(
     task: conversing.TaskOption = None,
     strict: conversing.StrictOption = False,
     skip_setup: options.SkipSetupOption = False,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     provider: conversing.ProviderOption = None,
     timeout: options.TimeoutOption = None,
@@ -59,6 +63,7 @@ async def command(
 ) -> None:
     """The scenario's own assertions are checked at once. `ghostlab evaluate` has a model judge the rest."""
     options.refuse_when_detached(detach, {"--strict": strict})
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     parts = Parts(
         target=target,
         server=server,
@@ -69,7 +74,9 @@ async def command(
         user_runner=user_runner,
         user_model=user_model,
         task=task,
-        access=AccessFlags(sandbox, timeout, skip_setup=skip_setup, detach=detach, startup_timeout=startup_timeout),
+        access=AccessFlags(
+            sandbox, timeout, approvals, skip_setup=skip_setup, detach=detach, startup_timeout=startup_timeout
+        ),
     )
     written, who = read_document(scenario, Scenario), read_document(persona, Persona) if persona else None
     episode = Episode(id=written.id, scenario=written, persona=who, run_id=run_name(parts.entrant.id, written.id))

@@ -11,6 +11,7 @@ from ghostlab._jobs.roles import APIS, RoleChoice
 from ghostlab._jobs.skills import skill_target
 from ghostlab._jobs.template import anchored, path_in_spec, spec_for, spec_text
 from ghostlab._jobs.typed_target import TypedTarget, is_url
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.plan import Suite
@@ -62,6 +63,7 @@ class Blueprint:
     scenarios_per_persona: int | None = None
     suites: list[Suite] = field(default_factory=list)
     min_pass_rate: float | None = None
+    approvals: Approvals = field(default_factory=Approvals)
 
     @property
     def subjects(self) -> list[str | Path]:
@@ -98,6 +100,8 @@ class Blueprint:
             user.backend, user.model = lead.backend, user.model or (lead.model if lead.backend in APIS else None)
         spec.hosts.append(Host(id="aut", kind=aut.kind, config_ref=AUT_FILE))
         spec.test.user_runner, spec.test.suites = USER_FILE, self.suites
+        spec.test.approve_mutations, spec.test.allow_tools = self.approvals.mutations, self.approvals.tools
+        spec.test.approve_destructive = self.approvals.destructive
         self._choose_sandbox(spec)
         self._choose_models(spec, lead)
         if self.min_pass_rate is not None:

@@ -43,6 +43,7 @@ class CallingRequest(TargetRequest[ReplyT]):
 
 class Inspected(Reply):
     inventory: Inventory
+    is_sealed: bool = Field(default=False, description="Whether every tool may be called where the server ran.")
 
 
 class Inspect(TargetRequest[Inspected]):

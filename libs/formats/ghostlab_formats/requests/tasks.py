@@ -13,7 +13,14 @@ from ghostlab_formats.requests.conversation import Lineup
 from ghostlab_formats.sandbox import SandboxRecord
 
 TaskStatus = Literal[
-    "completed", "timed_out", "model_unavailable", "agent_error", "export_failed", "sandbox_error", "harness_error"
+    "completed",
+    "needs_approval",
+    "timed_out",
+    "model_unavailable",
+    "agent_error",
+    "export_failed",
+    "sandbox_error",
+    "harness_error",
 ]
 USUAL_TIMEOUT = 900
 TASK_FILES = ("answer.md", "prompt.txt", "stdout.txt", "stderr.txt", "exec.json", "sandbox.log", "spans.jsonl")

@@ -15,4 +15,5 @@ async def handle(work: Work, request: Inspect) -> Inspected:
     if cut_short := next((finding for finding in findings if finding.kind == LIST_FAILED.name), None):
         raise TargetError(cut_short.message)
     inventory.lint = list(missing_references(inventory))
-    return Inspected(inventory=inventory, files={**inventory_files(inventory)})
+    is_sealed = probe.sandbox is not None and probe.sandbox.record.is_sealed
+    return Inspected(inventory=inventory, is_sealed=is_sealed, files={**inventory_files(inventory)})
