@@ -161,7 +161,7 @@ REFUSAL = {"error": {"code": -32603, "message": "The index is locked"}}
         ({"first": page("a", nextCursor=""), "": page("a", nextCursor="")}, "a", ["error empty_cursor"]),
         ({"first": page("a", nextCursor=""), "": page("b", nextCursor="")}, "ab", ["error empty_cursor"]),
         ({"first": page("a", nextCursor=""), "": page("")}, "a", ["warning empty_cursor"]),
-        ({"first": page("a", nextCursor=None)}, "a", ["warning empty_cursor"]),
+        ({"first": page("a", nextCursor=None)}, "a", ["error empty_cursor"]),
         ({"first": page("a", nextCursor=2)}, "a", ["error malformed_result"]),
     ],
 )

@@ -53,7 +53,8 @@ async def read_list(ask: Ask, method: str, server: Server) -> Listing:
             size += len(content)
         cursor = exchange.result.get("nextCursor", False)
         if cursor is None:
-            listing.note(EMPTY_CURSOR, f"{method} ends with a null nextCursor, which strict clients refuse.", exchange)
+            message = f"{method} ends with a null nextCursor, which the TypeScript client refuses."
+            listing.note(EMPTY_CURSOR, message, exchange, "error")
         if not isinstance(cursor, str):
             return listing
         if cursor in cursors and cursor:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ghostlab_discovery.lint.hidden_text import hidden_instruction, invisible_text
@@ -12,22 +13,20 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.finding_kinds import definitions as kinds
 from ghostlab_formats.findings import Finding, Kind
 from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.loose_json import list_at, object_at, text_at
+from ghostlab_formats.loose_json import as_object, list_at, text_at
+from ghostlab_mcp.definition_shapes import PROMPT, RESOURCE, TEMPLATE, TOOL
+from ghostlab_mcp.shape_rules import Flaw, Shape
 
-_FIELD_TYPES = {
-    **dict.fromkeys(("title", "description", "mimeType"), (str, "text")),
-    **dict.fromkeys(("annotations", "_meta"), (dict, "an object")),
-    **dict.fromkeys(("arguments", "icons"), (list, "a list")),
-}
+_MOST_FLAWS_IN_AN_ENTRY = 10
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _TEMPLATE_EXPRESSION = re.compile(r"\{[^{}]+\}")
-_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
 class _Listing(NamedTuple):
     noun: str
     key: str
     entries: list[JsonObject]
+    shape: Shape
 
 
 def listing_findings(inventory: Inventory) -> Iterator[Finding]:
@@ -36,15 +35,15 @@ def listing_findings(inventory: Inventory) -> Iterator[Finding]:
     if inventory.is_skill:
         return
     for listing in (
-        _Listing("tool", "name", inventory.tools),
-        _Listing("resource", "uri", inventory.resources),
-        _Listing("resource", "uriTemplate", inventory.resource_templates),
-        _Listing("prompt", "name", inventory.prompts),
+        _Listing("tool", "name", inventory.tools, TOOL),
+        _Listing("resource", "uri", inventory.resources, RESOURCE),
+        _Listing("resource", "uriTemplate", inventory.resource_templates, TEMPLATE),
+        _Listing("prompt", "name", inventory.prompts, PROMPT),
     ):
         yield from _duplicates(listing)
         for index, entry in enumerate(listing.entries, 1):
             place = f"{listing.noun}:{text_at(entry, listing.key) or f'(number {index})'}"
-            yield from _malformed_fields(place, entry, listing.key)
+            yield from _malformed_fields(place, entry, listing)
             yield from _malformed_parts(place, entry, listing)
             yield from _hidden_text(place, entry)
 
@@ -57,19 +56,10 @@ def _duplicates(listing: _Listing) -> Iterator[Finding]:
             yield kinds.DUPLICATE_NAME.at(f"{listing.noun}:{name}", message, severity=severity)
 
 
-def _malformed_fields(place: str, entry: JsonObject, key: str) -> Iterator[Finding]:
-    for field in dict.fromkeys((key, "name")):
-        if not isinstance(entry.get(field), str) or not entry.get(key):
-            yield kinds.MALFORMED_DEFINITION.at(place, f"`{field}` is missing or is not text.", pointer=f"/{field}")
-            break
-    for field, (expected, wording) in _FIELD_TYPES.items():
-        if entry.get(field) is not None and not isinstance(entry[field], expected):
-            yield kinds.MALFORMED_DEFINITION.at(place, f"`{field}` is not {wording}.", pointer=f"/{field}")
-    for hint, value in object_at(entry, "annotations").items():
-        if hint in _HINTS and value is not None and not isinstance(value, bool):
-            yield kinds.MALFORMED_DEFINITION.at(
-                place, f"`{hint}` is not true or false.", pointer=f"/annotations/{hint}"
-            )
+def _malformed_fields(place: str, entry: JsonObject, listing: _Listing) -> Iterator[Finding]:
+    blank = [Flaw("is empty", (listing.key,))] if entry.get(listing.key) == "" else []
+    for flaw in islice(chain(blank, listing.shape(entry)), _MOST_FLAWS_IN_AN_ENTRY):
+        yield kinds.MALFORMED_DEFINITION.at(place, f"`{flaw.pointer[1:]}` {flaw.problem}.", pointer=flaw.pointer)
 
 
 def _malformed_parts(place: str, entry: JsonObject, listing: _Listing) -> Iterator[Finding]:
@@ -79,7 +69,7 @@ def _malformed_parts(place: str, entry: JsonObject, listing: _Listing) -> Iterat
     if listing.key == "uriTemplate" and not {"{", "}"}.isdisjoint(_TEMPLATE_EXPRESSION.sub("", address)):
         yield kinds.MALFORMED_DEFINITION.at(place, "`uriTemplate` has a stray brace.", pointer="/uriTemplate")
     if listing.noun == "prompt":
-        names = [text_at(argument, "name") for argument in list_at(entry, "arguments")]
+        names = [each["name"] for each in list_at(entry, "arguments") if isinstance(as_object(each).get("name"), str)]
         if "" in names or len(set(names)) < len(names):
             yield kinds.MALFORMED_DEFINITION.at(place, "An argument has no `name` of its own.", pointer="/arguments")
 

@@ -10,6 +10,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.finding_kinds import schemas as kinds
 from ghostlab_formats.findings import Finding, Kind, tool_place
 from ghostlab_formats.loose_json import list_at, object_at, text_at
+from ghostlab_mcp.revisions import STATELESS_REVISION
 
 FIRST_REVISION_WITH_ANY_OUTPUT = "2026-07-28"
 _MOST_VALUES_CHECKED = 200
@@ -18,10 +19,28 @@ _MOST_VALUES_CHECKED = 200
 def schema_findings(name: str, tool: JsonObject, revision: str | None) -> Iterator[Finding]:
     for key in ("inputSchema", "outputSchema"):
         schema = tool.get(key)
-        if finding := _root_finding(name, key, schema, revision):
+        if (key == "inputSchema" or key in tool) and (finding := _root_finding(name, key, schema, revision)):
             yield finding
         if isinstance(schema, dict):
-            yield from _SchemaLint(name, walk(schema, key), revision).findings()
+            yield from _SchemaLint(name, nodes := walk(schema, key), revision).findings()
+            yield from _refused_by_clients(name, nodes, is_stateless=revision == STATELESS_REVISION)
+
+
+def _refused_by_clients(name: str, nodes: list[Node], *, is_stateless: bool) -> Iterator[Finding]:
+    """What JSON Schema allows and MCP does not."""
+    root = nodes[0]
+    for param, schema in root.properties.items():
+        if isinstance(schema, bool) and not is_stateless:
+            message = f"The schema of '{param}' is {str(schema).lower()}. Clients refuse a list unless it is an object."
+            pointer = root.pointer("properties", param)
+            yield kinds.INVALID_SCHEMA.at(tool_place(name), message, pointer=pointer)
+    if root.path == ("inputSchema",) and (marked := [node for node in nodes if "x-mcp-header" in node.schema]):
+        from mcp.shared.inbound import find_invalid_x_mcp_header  # It takes a second to import.
+
+        if problem := find_invalid_x_mcp_header(root.schema):
+            message = f"Clients of {STATELESS_REVISION} leave the tool out: {problem}."
+            details = {"pointer": marked[0].pointer("x-mcp-header"), "severity": "error" if is_stateless else "warning"}
+            yield kinds.INVALID_SCHEMA.at(tool_place(name), message, **details)
 
 
 def _root_finding(name: str, key: str, schema: Any, revision: str | None) -> Finding | None:
@@ -30,7 +49,7 @@ def _root_finding(name: str, key: str, schema: Any, revision: str | None) -> Fin
     problem = 'does not have `"type": "object"` at its root' if isinstance(schema, dict) else "is not an object"
     if key == "inputSchema":
         return kinds.MISSING_INPUT_SCHEMA.at(tool_place(name), f"`inputSchema` {problem}.", pointer="/inputSchema")
-    if schema is None or (isinstance(schema, dict) and (revision or "") >= FIRST_REVISION_WITH_ANY_OUTPUT):
+    if isinstance(schema, dict) and (revision or "") >= FIRST_REVISION_WITH_ANY_OUTPUT:
         return None
     return kinds.INVALID_SCHEMA.at(tool_place(name), f"`outputSchema` {problem}.", pointer="/outputSchema")
 
