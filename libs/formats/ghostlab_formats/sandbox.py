@@ -19,6 +19,7 @@ Guarantee = Literal[
     "no_network_but_tunnel_ports",
     "allowed_hosts_only",
     "network_policy",
+    "no_host_sockets",
     "no_process_left",
     "cpu_limit",
     "memory_limit",
@@ -154,8 +155,8 @@ class SandboxRecord(Document):
 
     @property
     def is_sealed(self) -> bool:
-        """Whether all that a program does in it is thrown away with it. Anything weaker makes a target live."""
-        return {"private_files", "no_network"} <= set(self.guarantees)
+        """Whether all that a program does in it stays in it. Anything weaker makes a target live."""
+        return {"private_files", "no_network", "no_host_sockets"} <= set(self.guarantees)
 
 
 def _cores(cpu: float | str) -> float:

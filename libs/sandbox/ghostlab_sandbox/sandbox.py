@@ -173,6 +173,7 @@ class Sandbox:
         return before.changes_until(await self.snapshot(before.roots))
 
     async def _tunnel(self, dial: Dialer) -> int:
+        self.record.guarantees = [held for held in self.record.guarantees if held != "no_host_sockets"]
         if self.record.backend == "kubernetes":
             # A pod's programs are confined by port, not by address: the rest is up to the cluster's NetworkPolicy.
             self._replace_guarantee("no_network", "no_network_but_tunnel_ports")

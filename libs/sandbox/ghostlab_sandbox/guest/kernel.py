@@ -14,7 +14,8 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 36, 38
 
-_CLONE_NEWNS, _CLONE_NEWUSER, _MS_RECURSIVELY_SLAVE = 0x20000, 0x10000000, 0x4000 | 0x80000
+_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_MS_RECURSIVELY_SLAVE, _MS_RECURSIVELY_BOUND = 0x4000 | 0x80000, 0x4000 | 0x1000
 _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _AT_CWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _TREE_CLONE, _MOVE_FROM_DESCRIPTOR, _ATTRIBUTE_IDMAP = 1, 4, 0x100000
@@ -80,6 +81,10 @@ def mount(kind: str, place: str, options: str) -> None:
     _call(_libc.mount, kind.encode(), os.fsencode(place), kind.encode(), 0, os.fsencode(options))
 
 
+def bind(source: str, place: str) -> None:
+    _call(_libc.mount, os.fsencode(source), os.fsencode(place), 0, _MS_RECURSIVELY_BOUND, 0)
+
+
 def detached_copy(path: str) -> int:
     return _call(_libc.syscall, _OPEN_TREE, _AT_CWD, os.fsencode(path), _TREE_CLONE | _AT_RECURSIVE | os.O_CLOEXEC)
 
@@ -122,6 +127,10 @@ def allow_only_tcp_ports(ports: list[int]) -> None:
     unix, netlink, stream = {0: 1}, {0: 16}, {0: 2, 1: 1}
     tcp = [{**stream, 2: protocol} for protocol in (0, 6)] if ports else []
     refuse_calls({"socket": [unix, netlink, *tcp], "io_uring_setup": []})
+
+
+def can_refuse_calls() -> bool:
+    return os.uname().machine in _ARCHITECTURES
 
 
 def refuse_calls(exceptions: dict[str, list[dict[int, int]]]) -> None:

@@ -6,23 +6,62 @@ import contextlib
 import os
 import stat
 
-from . import kernel
+from . import host_sockets, kernel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def furnish(
-    copies: list[list[str]], overlays: list[str], mounted: list[str], tools: str, home: str, notes: list[str]
-) -> dict[str, tuple[str, str]]:
-    """Returns, for each overlay, the folder below it and the one that receives its changes."""
-    layers = {}
-    for number, folder in enumerate(overlays):
-        try:
-            layers[folder] = _overlay(folder, f"{tools}/layers/{number}")
-        except OSError as error:
-            notes.append(f"{folder} is read-only: it is too large to copy, and cannot have an overlay ({error})")
+    copies: list[list[str]],
+    overlays: dict[str, dict[str, Any]],
+    places: list[str],
+    originals: str,
+    searched: list[str],
+    may_mount: bool,
+    network: bool,
+    home: str,
+    notes: list[str],
+) -> tuple[dict[str, tuple[str, str]], bool]:
+    """`places` are those that bwrap has mounted something on. `originals` holds what copies and overlays start from.
+    `searched` are folders that are known to hold no socket.
+
+    Returns the layers of each writable overlay (below, changes), and whether the machine's sockets are shut out.
+    """
+    layers = _add_overlays(overlays, places, notes) if may_mount else {}
+    os.makedirs(originals, exist_ok=True)
+    source = _held(originals)
+    if may_mount:
+        kernel.mount("tmpfs", originals, "size=4k")
     kernel.drop_capabilities()
     for original, target in copies:
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        _copy(original, target, mounted, notes)
+        _copy(f"{source}/{original}", target, set(places) - {target}, notes)
+    _add_account(home)
+    bare = [originals, *(place for place in overlays if place not in (*layers, *searched))]
+    writable = {place: layers[place] for place in layers if overlays[place]["is_writable"] and place != "/sandbox"}
+    return writable, not network and host_sockets.shut_out(bare, notes)
+
+
+def _add_overlays(
+    overlays: dict[str, dict[str, Any]], places: list[str], notes: list[str]
+) -> dict[str, tuple[str, str]]:
+    """A socket or a FIFO that is seen through an overlay is not the one below it, so read-only folders get one too."""
+    layers = {}
+    kernel.own_mounts()
+    for place, beneath in [(place, _held(place)) for place in sorted(places)]:
+        if not os.path.samefile(place, beneath):  # The overlay of a folder around it has buried it.
+            kernel.bind(beneath, place)
+        try:
+            if place in overlays:
+                layers[place] = _overlay(place, **overlays[place])
+        except OSError as error:
+            notes.append(f"{place} cannot have an overlay ({error}), so it is shown directly")
+    return layers
+
+
+def _add_account(home: str) -> None:
     os.makedirs("/etc", exist_ok=True)
     for path, text in (
         ("/etc/passwd", f"sandbox:x:{os.getuid()}:{os.getgid()}::{home}:/bin/sh\n"),
@@ -32,20 +71,24 @@ def furnish(
         with contextlib.suppress(FileExistsError), open(path, "x") as file:
             file.write(text)
     os.makedirs(home, exist_ok=True)
-    return layers
 
 
-def _overlay(folder: str, layer: str) -> tuple[str, str]:
-    changes, work = f"{layer}/changes", f"{layer}/work"
-    os.makedirs(changes)
-    os.makedirs(work)
-    kernel.own_mounts()
-    below = f"/proc/self/fd/{os.open(folder, os.O_RDONLY)}"  # Its name may hold the commas that separate options.
-    kernel.mount("overlay", folder, f"lowerdir={below},upperdir={changes},workdir={work},userxattr")
+def _held(path: str) -> str:
+    """A name that outlasts a mount over the path, and has none of the commas that separate options."""
+    return f"/proc/self/fd/{os.open(path, os.O_PATH)}"
+
+
+def _overlay(place: str, original: str, layer: str, is_writable: bool) -> tuple[str, str]:
+    changes, work = f"{layer}/files", f"{layer}/work"
+    for folder in (changes, work, original):
+        os.makedirs(folder, exist_ok=True)
+    below = _held(original)
+    options = f"lowerdir={below},upperdir={changes},workdir={work}" if is_writable else f"lowerdir={changes}:{below}"
+    kernel.mount("overlay", place, f"{options},userxattr")
     return below, changes
 
 
-def _copy(original: str, target: str, mounted: list[str], notes: list[str]) -> None:
+def _copy(original: str, target: str, mounted: set[str], notes: list[str]) -> None:
     if target in mounted:
         return
     try:

@@ -19,7 +19,7 @@ _INTERPRETER_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSE
 _SIGNALLING_CALLS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo", "pidfd_send_signal")
 
 
-def main() -> int:
+def main(bwrap_takes_sizes: bool) -> int:
     granted: dict[str, list[str]] = {"--read-only": [], "--read-write": []}
     arguments = sys.argv[1:]
     while len(arguments) > 1 and arguments[0] in granted:
@@ -35,11 +35,11 @@ def main() -> int:
     read_only, read_write = granted.values()
     bwrap = os.path.join(os.path.dirname(sys.argv[0]), NESTED_BWRAP)
     if os.path.exists(bwrap):
-        os.execv(bwrap, [bwrap, *_bwrap_options(read_only, read_write, arguments[1]), *arguments])
+        os.execv(bwrap, [bwrap, *_bwrap_options(read_only, read_write, arguments[1], bwrap_takes_sizes), *arguments])
     return _run_under_landlock(read_only, read_write, arguments[1:])
 
 
-def _bwrap_options(read_only: list[str], read_write: list[str], program: str) -> list[str]:
+def _bwrap_options(read_only: list[str], read_write: list[str], program: str, takes_sizes: bool) -> list[str]:
     options = ["--unshare-all", "--unshare-user", "--share-net", "--cap-drop", "ALL"]
     options += ["--die-with-parent", "--new-session", "--dir", os.getcwd()]
     mounts = {os.path.realpath(path): "--ro-bind" for path in ["/etc/alternatives", *read_only] if os.path.exists(path)}
@@ -53,7 +53,8 @@ def _bwrap_options(read_only: list[str], read_write: list[str], program: str) ->
     for place, target in links.items():
         if not any(is_within(place, folder) for folder in (*mounts, "/proc", "/dev")):
             options += ["--symlink", target, place]
-    options += ["--proc", "/proc", "--dev", "/dev", "--size", str(2**28), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"]
+    options += ["--proc", "/proc", "--dev", "/dev", *(["--size", str(2**28)] if takes_sizes else [])]
+    options += ["--tmpfs", "/dev/shm", "--remount-ro", "/dev"]
     return options + ([] if "/" in mounts else ["--remount-ro", "/"]) + ["--chdir", os.getcwd()]
 
 

@@ -23,7 +23,7 @@ _LAUNCHER = """#!{python} -IS
 import sys
 sys.path.append({folder!r})
 from guest.secure_exec import main
-sys.exit(main())
+sys.exit(main({takes_sizes}))
 """
 
 
@@ -52,11 +52,12 @@ def prepare(
     """
     notes: list[str] = []
     layers: dict[str, tuple[str, str]] = {}
+    no_host_sockets = False
     os.makedirs(tools, exist_ok=True)
     if namespace:
         from . import namespace as furnishing
 
-        layers = furnishing.furnish(**namespace["files"], tools=tools, home=env["HOME"], notes=notes)
+        layers, no_host_sockets = furnishing.furnish(**namespace["files"], home=env["HOME"], notes=notes)
     kernel.become_guardian()
     os.makedirs(root, exist_ok=True)
     if is_within(workdir, "/sandbox"):
@@ -64,12 +65,14 @@ def prepare(
     nests = namespace is not None and _offer_bwrap(namespace["bwrap"], tools)
     confinement = Limits(**limits)
     held = {
+        "no_host_sockets": no_host_sockets,
         "nested_confinement": nests or kernel.landlock_abi() >= kernel.FILES_ABI,
         "no_network": confinement.cut_network and kernel.landlock_abi() >= kernel.TCP_ABI,
     }
     held.update((name, _cgroup_limit(name) <= value * 1.01) for name, value in (expected or {}).items() if value)
     guarantees = [name for name, holds in held.items() if holds]
-    greeting = {"secure_exec": _write_launcher(tools), "guarantees": guarantees, "notes": notes}
+    launcher = _write_launcher(tools, bool(namespace and namespace["takes_sizes"]))
+    greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes}
     watcher = files.Watcher(watched, unwatched or [], layers)
     supervisor = Supervisor(Link(), {**os.environ, **env}, watcher, confinement, scratch)
     write_all(1, json.dumps(greeting).encode() + b"\n")
@@ -86,10 +89,11 @@ def _cgroup_limit(name: str) -> float:
         return float("inf")
 
 
-def _write_launcher(tools: str) -> str:
+def _write_launcher(tools: str, takes_sizes: bool) -> str:
     path = os.path.join(tools, "secure-exec")
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o755), "w") as file:
-        file.write(_LAUNCHER.format(python=sys.executable, folder=os.path.dirname(os.path.dirname(__file__))))
+        folder = os.path.dirname(os.path.dirname(__file__))
+        file.write(_LAUNCHER.format(python=sys.executable, folder=folder, takes_sizes=takes_sizes))
     return path
 
 

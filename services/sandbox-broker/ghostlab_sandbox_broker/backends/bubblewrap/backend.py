@@ -3,17 +3,28 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program
+from ghostlab_formats.sandbox import Guarantee, Program
+from ghostlab_sandbox.guest import host_sockets
 from ghostlab_sandbox_broker.backends.base import Backend, Box, Order
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposure, is_under
-from ghostlab_sandbox_broker.backends.bubblewrap.mounts import TOOLS, Mounts, add_exposure, add_system
+from ghostlab_sandbox_broker.backends.bubblewrap.mounts import (
+    TOOLS,
+    Mounts,
+    add_exposure,
+    add_kept,
+    add_output,
+    add_overlays,
+    add_system,
+)
 from ghostlab_sandbox_broker.backends.bubblewrap.packages import Packages
 from ghostlab_sandbox_broker.backends.child import GUEST, PYTHON, child, supervisor_command, whole_cores
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
@@ -50,29 +61,32 @@ class Bubblewrap(Backend):
         if not self._shared:
             machine = UserMachine.of(order.config)
             programs = [await self._packages.installed(machine.placed(program), order) for program in programs]
-        async with self._open_with(order, programs, None) as box:
-            yield box
+        with _kept_folder(order) if order.config.keep else nullcontext() as kept:
+            async with self._open_with(order, programs, None, kept) as box:
+                yield box
 
     @asynccontextmanager
-    async def _open_with(self, order: Order, programs: list[Program], output: Path | None) -> AsyncIterator[Box]:
-        """`output` is a folder of this machine that the sandbox really writes to."""
+    async def _open_with(
+        self, order: Order, programs: list[Program], output: Path | None, kept: Path | None = None
+    ) -> AsyncIterator[Box]:
+        """`output` and `kept` are folders of this machine that the sandbox really writes to."""
         config, bwrap = order.config, _find_bwrap()
         machine = UserMachine.of(config.model_copy(update={"staged": None}) if self._shared else config)
         _refuse_answers_in_plain_sight(machine)
         network = config.network == "enabled"
-        mounts = Mounts(["--size", str(self._settings.disk), "--tmpfs", "/", "--proc", "/proc", "--dev", "/dev"])
-        mounts.options += ["--size", str(2**30), "--tmpfs", "/dev/shm", "--remount-ro", "/dev", "--dir", "/tmp"]
-        add_system(mounts, network)
+        mounts = Mounts(_takes_sizes(bwrap), self._may_mount)
+        add_system(mounts, self._settings.disk, network)
         env = {"HOME": str(machine.home), "PATH": f"{machine.path}:{Path(PYTHON).parent}:{_SYSTEM_PATH}"}
         env |= {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
         ours = [sys.base_prefix, PYTHON, bwrap, *filter(None, map(env.get, _CERTIFICATES))]
         exposure = await asyncio.to_thread(_exposure, machine, [] if self._shared else programs, ours, output)
-        await asyncio.to_thread(add_exposure, mounts, exposure, self._may_mount)
+        await asyncio.to_thread(add_exposure, mounts, exposure)
         mounts.bind(GUEST, f"{TOOLS}/guest")
-        kept = Path(tempfile.mkdtemp(prefix=f"ghostlab-{order.name}-")) if config.keep else None
-        for source, target in ((kept, SANDBOX_ROOT), (output, output)):
-            if source and target:
-                mounts.bind(source, target, "--bind")
+        if kept:
+            add_kept(mounts, kept)
+        if output:
+            add_output(mounts, output)
+        add_overlays(mounts)
         order.log += mounts.describe()
         cores = whole_cores(config)
         held: dict[Guarantee, object] = {
@@ -83,20 +97,33 @@ class Bubblewrap(Backend):
             "memory_limit_per_process": config.memory,
             "process_limit": config.processes,
         }
-        mounted = [*mounts.read_only, *([str(output)] if output else [])]
-        files = {"copies": mounts.copies, "overlays": mounts.overlays, "mounted": mounted}
+        searched = [] if self._may_mount or network else await asyncio.to_thread(_free_of_sockets, mounts, order.run_id)
+        files = mounts.for_the_supervisor() | {"network": network, "searched": searched}
         settings = {
             "env": env,
             "tools": TOOLS,
             "watched": ["/", *(target for _, target in mounts.copies)],
             "unwatched": ["/proc", "/dev", "/usr", "/etc", "/run", "/nix", "/home/linuxbrew", *mounts.read_only],
             "limits": {"memory": config.memory_bytes, "processes": config.processes or _PROCESSES, "cores": cores},
-            "namespace": {"files": files, "bwrap": bwrap},
+            "namespace": {"files": files, "bwrap": bwrap, "takes_sizes": mounts.takes_sizes},
         }
         async with child(order, _command(bwrap, mounts, network)) as streams:
             guarantees = [name for name, holds in held.items() if holds]
             kept_at = str(kept) if kept else None
             yield Box(streams=streams, settings=settings, guarantees=guarantees, programs=programs, kept_at=kept_at)
+
+
+@contextmanager
+def _kept_folder(order: Order) -> Iterator[Path]:
+    """It is named as an overlay's layer needs it, beside a `work` folder that the kernel leaves behind."""
+    layer = Path(tempfile.mkdtemp(prefix=f"ghostlab-{order.name}-"))
+    (layer / "files").mkdir()
+    try:
+        yield layer / "files"
+    finally:
+        with suppress(OSError):
+            (layer / "work/work").chmod(0o700)
+        shutil.rmtree(layer / "work", ignore_errors=True)
 
 
 def _refuse_answers_in_plain_sight(machine: UserMachine) -> None:
@@ -113,9 +140,22 @@ def _exposure(machine: UserMachine, programs: list[Program], ours: list[str], ou
         exposure.show(Path(path), exposure.read_only)
     for program in programs:
         exposure.add_program(program)
-    if output:
-        exposure.throwaway -= {path for path in exposure.throwaway if path.is_relative_to(output.resolve())}
+    for kind in (exposure.throwaway, exposure.read_only):
+        kind.difference_update([path for path in kind if output and path.is_relative_to(output.resolve())])
     return exposure
+
+
+def _free_of_sockets(mounts: Mounts, run_id: str) -> list[str]:
+    """Installations are large, so each is searched once in a run. The supervisor searches the rest at each start."""
+    search = _socket_in if run_id else _socket_in.__wrapped__
+    return [
+        place for place, overlay in mounts.overlays.items() if not overlay.is_writable and not search(place, run_id)
+    ]
+
+
+@lru_cache(maxsize=256)
+def _socket_in(folder: str, run_id: str) -> str | None:
+    return host_sockets.first_in([folder])
 
 
 def _find_bwrap() -> str:
@@ -127,8 +167,13 @@ def _find_bwrap() -> str:
     )
 
 
+@cache
+def _takes_sizes(bwrap: str) -> bool:
+    return b"--size" in subprocess.run([bwrap, "--help"], capture_output=True, check=False).stdout
+
+
 def _command(bwrap: str, mounts: Mounts, network: bool) -> list[str]:
-    rest = ["--hostname", "sandbox", *(["--share-net"] if network else []), *(_MOUNTING if mounts.overlays else [])]
+    rest = ["--hostname", "sandbox", *(["--share-net"] if network else []), *(_MOUNTING if mounts.may_mount else [])]
     command = [bwrap, *mounts.options, *_ISOLATION, *rest, "--", *supervisor_command(TOOLS)]
     if os.geteuid() != 0:
         return command

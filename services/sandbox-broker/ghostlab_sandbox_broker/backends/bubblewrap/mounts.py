@@ -3,12 +3,18 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.sandbox import SANDBOX_ROOT
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposure, is_under
 
 TOOLS = "/run/ghostlab"
+ORIGINALS = f"{TOOLS}/originals"
 
+Showing = Literal["read-only", "copy", "overlay"]
+
+_SYSTEM_WITH_LOCAL_FILES = ("/usr", "/home/linuxbrew/.linuxbrew")
 _SYSTEM_SETTINGS = (
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/os-release", "/etc/mime.types"),
     *("/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates"),
@@ -27,26 +33,61 @@ COPIED_BY_CHOICE = Size(400, 8 * 1024**2)
 COPIED_BY_NEED = Size(10_000, 256 * 1024**2)
 
 
+class Overlay(NamedTuple):
+    original: str
+    layer: str
+    is_writable: bool
+
+
 @dataclass
 class Mounts:
+    takes_sizes: bool
+    """Whether bwrap has `--size`, which came with 0.7."""
+    may_mount: bool
     options: list[str] = field(default_factory=list)
+    shown: dict[Path, Showing] = field(default_factory=dict)
     copies: list[tuple[str, str]] = field(default_factory=list)
-    overlays: list[str] = field(default_factory=list)
-    read_only: list[str] = field(default_factory=list)
+    """The name of each original, and the path of its copy."""
+    overlays: dict[str, Overlay] = field(default_factory=dict)
+    places: list[str] = field(default_factory=list)
+    """The user's paths that something is mounted on."""
     user_sources: list[int] = field(default_factory=list)
     """The positions in `options` of the user's own paths, which another user may be unable to reach."""
+
+    @property
+    def read_only(self) -> list[str]:
+        return [str(path) for path, how in self.shown.items() if how != "copy"]
 
     def bind(self, source: Path, target: Path | str, flag: str = "--ro-bind") -> None:
         self.user_sources.append(len(self.options) + 1)
         self.options += [flag, str(source), str(target)]
 
+    def bind_original(self, source: Path, flag: str = "--ro-bind") -> str:
+        """Returns its name among the originals."""
+        self.bind(source, f"{ORIGINALS}/{(name := str(len(self.user_sources)))}", flag)
+        return name
+
+    def tmpfs(self, place: str, size: int) -> None:
+        self.options += [*(["--size", str(size)] if self.takes_sizes else []), "--tmpfs", place]
+
     def describe(self) -> list[str]:
-        throwaway = [*self.overlays, *(target for _, target in self.copies)]
-        lines = [f"shown read-only: {path}" for path in self.read_only if path not in throwaway]
-        return lines + [f"shown as a throwaway copy: {path}" for path in throwaway]
+        writable = {"copy", "overlay"} if self.may_mount else {"copy"}
+        return [
+            f"shown as a throwaway copy: {path}" if how in writable else f"shown read-only: {path}"
+            for path, how in self.shown.items()
+        ]
+
+    def for_the_supervisor(self) -> JsonObject:
+        overlays = {place: overlay._asdict() for place, overlay in self.overlays.items()}
+        files = {"copies": self.copies, "overlays": overlays, "places": self.places}
+        return files | {"originals": ORIGINALS, "may_mount": self.may_mount}
 
 
-def add_system(mounts: Mounts, network: bool) -> None:
+def add_system(mounts: Mounts, disk: int, network: bool) -> None:
+    mounts.tmpfs("/", disk)
+    mounts.options += ["--proc", "/proc", "--dev", "/dev"]
+    mounts.tmpfs("/dev/shm", 2**30)
+    mounts.options += ["--remount-ro", "/dev", "--dir", "/tmp"]
     for path in SYSTEM:
         if Path(path).is_symlink():
             mounts.options += ["--symlink", str(Path(path).readlink()), path]
@@ -57,22 +98,20 @@ def add_system(mounts: Mounts, network: bool) -> None:
         mounts.options += ["--ro-bind-try", path, path]
 
 
-def add_exposure(mounts: Mounts, exposure: Exposure, overlays_work: bool) -> None:
-    largest_copy = COPIED_BY_CHOICE if overlays_work else COPIED_BY_NEED
-    shown: dict[Path, str] = {}
+def add_exposure(mounts: Mounts, exposure: Exposure) -> None:
+    largest_copy, shown = COPIED_BY_CHOICE if mounts.may_mount else COPIED_BY_NEED, mounts.shown
     for path in sorted(exposure.read_only | exposure.throwaway):
         around = next((shown[parent] for parent in path.parents if parent in shown), None)
         if around == "overlay" or is_under(path, _SYSTEM_SETTINGS + _NETWORK_SETTINGS):
             continue
         if path in exposure.read_only:
             if around != "read-only" and (around is None or path.is_dir()):
-                shown[path] = "read-only"
-                mounts.bind(path, path)
+                _add_in_place(mounts, path, "read-only")
         elif around != "copy" and (around is None or path.is_dir()):
-            shown[path] = _add_throwaway(mounts, path, _fits(path, exposure.read_only, largest_copy), around)
-    mounts.read_only = [str(path) for path, how in shown.items() if how != "copy"]
-    if not overlays_work:
-        mounts.overlays.clear()
+            if not path.is_dir() or _fits(path, exposure.read_only, largest_copy):
+                _add_copy(mounts, path, around)
+            else:
+                _add_in_place(mounts, path, "overlay")
     covered = (*SYSTEM, *_SYSTEM_SETTINGS, *_NETWORK_SETTINGS, "/proc", "/dev", "/sys", *map(str, shown))
     for folder in sorted(exposure.empty_folders):
         if not is_under(folder, covered):
@@ -82,16 +121,42 @@ def add_exposure(mounts: Mounts, exposure: Exposure, overlays_work: bool) -> Non
             mounts.options += ["--symlink", target, place]
 
 
-def _add_throwaway(mounts: Mounts, path: Path, is_small: bool, around: str | None) -> str:
-    if is_small or not path.is_dir():
-        original = f"{TOOLS}/originals/{len(mounts.copies)}"
-        mounts.bind(path, original)
-        mounts.copies.append((original, str(path)))
-        mounts.options += ["--tmpfs", str(path)] if around else []
-        return "copy"
+def add_output(mounts: Mounts, folder: Path) -> None:
+    mounts.bind(folder, folder, "--bind")
+    mounts.places.append(str(folder))
+
+
+def add_kept(mounts: Mounts, kept: Path) -> None:
+    """Makes it /sandbox. Its overlay also uses the folder around it."""
+    mounts.bind(kept, SANDBOX_ROOT, "--bind")
+    mounts.places.append(SANDBOX_ROOT)
+    layer = f"{ORIGINALS}/{mounts.bind_original(kept.parent, '--bind') if mounts.may_mount else ''}"
+    mounts.overlays[SANDBOX_ROOT] = Overlay(f"{TOOLS}/empty", layer, is_writable=True)
+
+
+def add_overlays(mounts: Mounts) -> None:
+    """An overlay cannot lie on a folder that has other mounts in it, so such a folder is mounted a second time."""
+    system = [folder for folder in _SYSTEM_WITH_LOCAL_FILES if Path(folder).is_dir()]
+    mounts.places += system
+    for place in [*system, *(folder for folder in mounts.read_only if Path(folder).is_dir())]:
+        has_others = mounts.may_mount and any(other.startswith(f"{place}/") for other in mounts.places)
+        original = f"{ORIGINALS}/{mounts.bind_original(Path(place))}" if has_others else place
+        layer = f"{TOOLS}/layers/{len(mounts.overlays)}"
+        mounts.overlays[place] = Overlay(original, layer, is_writable=mounts.shown.get(Path(place)) == "overlay")
+
+
+def _add_in_place(mounts: Mounts, path: Path, how: Showing) -> None:
+    mounts.shown[path] = how
     mounts.bind(path, path)
-    mounts.overlays.append(str(path))
-    return "overlay"
+    mounts.places.append(str(path))
+
+
+def _add_copy(mounts: Mounts, path: Path, around: Showing | None) -> None:
+    mounts.shown[path] = "copy"
+    mounts.copies.append((mounts.bind_original(path), str(path)))
+    if around:
+        mounts.options += ["--tmpfs", str(path)]
+        mounts.places.append(str(path))
 
 
 def _fits(path: Path, left_out: set[Path], most: Size) -> bool:

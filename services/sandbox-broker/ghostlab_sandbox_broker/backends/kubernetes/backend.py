@@ -40,7 +40,7 @@ class Kubernetes(Backend):
         try:
             with _api_errors("start the pod"):
                 await self._create(api, order)
-                await self._until_running(api, order)
+                pod = await self._until_running(api, order)
                 connecting = await exec_api.connect_get_namespaced_pod_exec_without_preload_content(
                     order.name,
                     self._namespace,
@@ -53,7 +53,7 @@ class Kubernetes(Backend):
             async with socket:
                 streams = _Exec(socket, lambda: self._trouble_of(api, order.name))
                 await streams.write(remote.guest_sources())
-                yield self._box(order, streams)
+                yield self._box(order, streams, pod)
         finally:
             if not order.config.keep:
                 await self._remove(api, order)
@@ -82,9 +82,13 @@ class Kubernetes(Backend):
                 self._apis = client.CoreV1Api(clients[0]), client.CoreV1Api(clients[1])
         return self._apis
 
-    def _box(self, order: Order, streams: Streams) -> Box:
+    def _box(self, order: Order, streams: Streams, pod: Any) -> Box:
         wanted = order.config
         held: list[Guarantee] = ["private_files", "no_process_left", "cpu_limit", "memory_limit"]
+        if added := pods.additions(pod):
+            order.log.append(f"not sealed: the cluster added {', '.join(added)} to the pod")
+        elif wanted.network == "disabled":
+            held.append("no_host_sockets")
         limits = {"processes": wanted.processes, "cut_network": wanted.network == "disabled"}
         return Box(
             streams=streams,
@@ -109,13 +113,14 @@ class Kubernetes(Backend):
             else:
                 return
 
-    async def _until_running(self, api: Any, order: Order) -> None:
+    async def _until_running(self, api: Any, order: Order) -> Any:
         while (pod := await self._read_unless_deleted(api, order.name)).status.phase != "Running":
             if (reason := pods.trouble(pod)) or pod.status.phase in pods.ENDED:
                 raise HarnessError(f"The sandbox's pod {reason or 'ended at once'}.")
             order.waiting_for = pods.hold_up(pod)
             await asyncio.sleep(remote.POLL_SECONDS)
         order.log.append(f"pod {self._namespace}/{order.name} runs on {pod.spec.node_name}")
+        return pod
 
     async def _trouble_of(self, api: Any, name: str) -> str | None:
         with _api_errors("read the pod"), contextlib.suppress(TimeoutError):

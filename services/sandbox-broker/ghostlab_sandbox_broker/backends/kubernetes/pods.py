@@ -12,6 +12,7 @@ from ghostlab_sandbox_broker.settings import BrokerSettings
 ENDED = ("Succeeded", "Failed")
 
 _FIRST_USER = 100_000
+_VOLUMES_OF_THE_POD_ALONE = ("empty_dir", "config_map", "secret", "projected", "downward_api")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
@@ -58,6 +59,15 @@ def manifest(order: Order, settings: BrokerSettings) -> JsonObject:
     }
     labels = {**remote.labels(settings), "ghostlab-network": config.network}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": order.name, "labels": labels}, "spec": spec}
+
+
+def additions(pod: Any) -> list[str]:
+    """What an admission controller has added that could offer a socket: a sidecar, or a folder of the node."""
+    spec = pod.spec
+    sidecars = [*spec.containers[1:], *(each for each in spec.init_containers or [] if each.restart_policy)]
+    shared = [each for each in spec.volumes or [] if not any(getattr(each, kind) for kind in _VOLUMES_OF_THE_POD_ALONE)]
+    added = [f"the container {each.name}" for each in sidecars] + [f"the volume {each.name}" for each in shared]
+    return [*added, "the node's network"] if spec.host_network else added
 
 
 def trouble(pod: Any) -> str | None:

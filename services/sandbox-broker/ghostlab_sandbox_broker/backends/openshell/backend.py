@@ -86,8 +86,9 @@ class OpenShell(Backend):
 
     def _box(self, order: Order, streams: Streams) -> Box:
         config = order.config
-        network: Guarantee = "network_policy" if config.providers or config.network == "policy" else "no_network"
-        held: list[Guarantee] = ["private_files", "no_process_left", network]
+        held: list[Guarantee] = ["private_files", "no_process_left"]
+        is_cut_off = config.network == "disabled" and not config.providers
+        held += ["no_network", "no_host_sockets"] if is_cut_off else ["network_policy"]
         # Some of OpenShell's drivers ignore limits, so the supervisor looks for them in its cgroup.
         expected = {"cpu_limit": config.cores, "memory_limit": config.memory_bytes}
         return Box(
