@@ -1,8 +1,15 @@
+import json
+import re
+
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ghostlab._jobs.editing import replace_section
+from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.reader import read_data, yaml_text
 
 NEW = {"tools": [{"name": "météo # 1"}], "mcp": "no"}
 
@@ -28,7 +35,7 @@ review:
         "capabilities: {}\n",
         "capabilities:\n",
         "capabilities:\n  tools:\n  - name: old\n  mcp: x\n",
-        '"capabilities": {\n  tools: []\n}\n',
+        '"capabilities": {\n}\n',
         "capabilities:\n  mcp: |\n    # not a comment\n",
     ],
 )
@@ -51,7 +58,7 @@ def test_comments_inside_the_section_survive_every_rewrite(tmp_path):
     replace_section(path, "capabilities", {"mcp": "one"})
     replace_section(path, "capabilities", {"mcp": "two"})
 
-    assert path.read_text() == "id: x\n# first\n# second\n# third\ncapabilities:\n  mcp: two\nname: y\n"
+    assert path.read_text() == "id: x\ncapabilities:  # first\n  # second\n  mcp: two  # third\nname: y\n"
 
 
 @pytest.mark.parametrize("text", ["id: x", "id: x\n# last words", "---\nid: x\n...\n", "  id: x\n"])
@@ -99,10 +106,55 @@ def test_json_keeps_its_comments(tmp_path, section):
 
 def test_an_edit_that_would_change_something_else_is_refused(tmp_path):
     path = tmp_path / "ghostlab.yaml"
-    text = "capabilities: &known {a: 1}\nnotes: *known\n"
+    text = "capabilities: {a: &known 1}\nnotes: *known\n"
     path.write_text(text)
 
     with pytest.raises(UsageError, match="'capabilities' cannot be rewritten"):
         replace_section(path, "capabilities", NEW)
 
     assert path.read_text() == text
+
+
+def test_an_alias_keeps_its_value_when_the_anchor_changes(tmp_path):
+    path = tmp_path / "ghostlab.yaml"
+    path.write_text("a:\n  one: &one\n    x: 1\n  two:\n    <<: *one\n    y: 2\nb: *one\n")
+
+    replace_section(path, "a", {"one": {"x": 5}, "two": {"x": 1, "y": 2}})
+
+    assert read_data(path) == {"a": {"one": {"x": 5}, "two": {"x": 1, "y": 2}}, "b": {"x": 1}}
+
+
+KEYS = st.sampled_from(["id", "a", "b", "c: d"])
+WORDS = st.sampled_from(
+    [None, True, 1, 1.0, "", "x", "é🥫", "a # b", "//", "[,", "one\ntwo\n", "wrap these words " * 3]
+)
+VALUES = st.recursive(
+    WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=8
+)
+
+
+def commented(text, mark):
+    lines = text.splitlines()
+    return "".join(f"{mark} above {n}.\n{line}  {mark} after {n}.\n" for n, line in enumerate(lines))
+
+
+LAYOUTS = {
+    "commented.yaml": lambda data: commented(yaml_text(data), "#"),
+    "commented.json": lambda data: commented(json.dumps(data, indent=2), "//"),
+    "compact.json": json.dumps,
+    "wrapped.yaml": lambda data: yaml.safe_dump(data, width=20, indent=4, default_flow_style=None),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(old=VALUES, new=VALUES)
+def test_any_value_can_become_any_other_and_no_comment_is_lost(tmp_path_factory, name, old, new):
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_text(text := LAYOUTS[name]({"a": 1, "section": old, "z": [2]}), encoding="utf-8")
+
+    replace_section(path, "section", new)
+
+    assert canonical(read_data(path)) == canonical({"a": 1, "section": new, "z": [2]})
+    comments = re.compile(r"(?:above|after) \d+\.")
+    assert sorted(comments.findall(path.read_text(encoding="utf-8"))) == sorted(comments.findall(text))

@@ -150,3 +150,13 @@ def test_the_schema_command(cli):
     assert not is_valid({"mcpServers": {"library": {"command": "serve", "args": "-v"}}})
     mistyped = cli("schema", "senario")
     assert (mistyped.returncode, "Did you mean 'scenario'?" in mistyped.stderr) == (2, True)
+
+
+def test_we_write_only_the_yaml_that_ghostlab_reads():
+    long = "word " * 60 + "end"
+    data = {long: long, "ui://a": [["🥫"], 1e20], "lines": 'one "\n # two\x85'}
+    assert yaml_text(data).splitlines() == [
+        f"{long}: {long}",
+        *("'ui://a':", "-", "  - '🥫'", "- 1.0e+20"),
+        r'lines: "one \"\n \u0023 two\u0085"',
+    ]

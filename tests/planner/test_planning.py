@@ -138,6 +138,47 @@ async def test_curation_and_the_users_own_cases_survive(planned):
     assert [again[case.id] for case in own] == own
 
 
+async def test_the_planner_renews_a_guess_under_the_users_title(planned):
+    first = await planned(*LIBRARY)
+    by_id(first)["smoke-call-get-loan"].title = "The desk's call"
+    for value in ("L-8", "L-9"):
+        first = await planned(*LIBRARY, previous=first, fixtures=[Fixture(tool="get_loan", arguments={"id": value})])
+        case = by_id(first)["smoke-call-get-loan"]
+        assert (case.title, case.execution.arguments, case.is_the_users_own) == (
+            "The desk's call",
+            {"id": value},
+            False,
+        )
+
+
+async def test_a_plan_with_no_checksums_keeps_its_copies_and_arguments(planned):
+    plan = await planned(*LIBRARY)
+    for case in plan.cases:
+        case.planned = ""
+    by_id(plan)["smoke-call-get-loan"].execution.arguments = {"id": "mine"}
+    plan.cases.append(by_id(plan)["smoke-call-list-loans"].model_copy(update={"id": "copy"}))
+    for _ in range(2):
+        plan = await planned(*LIBRARY, previous=plan)
+    kept = by_id(plan)["smoke-call-get-loan"]
+    assert (kept.execution.arguments, kept.is_the_users_own) == ({"id": "mine"}, False)
+    assert "copy" in by_id(plan)
+    assert "copy" not in by_id(await planned(LIBRARY[1], previous=plan))
+
+
+async def test_an_approval_is_of_the_scenario_and_not_of_its_id(work):
+    async def plan_of(previous, *goals):
+        tests = Agent(tests=[{"goal": goal} for goal in goals]).tests
+        return await plan_for(work, BuildPlan(id="desk", target_type="agent", tests=tests, previous=previous))
+
+    first = await plan_of(None, "Renew", "Return", "Pay")
+    first.curate("approved", [])
+    first.curate("rejected", ["semantic-agent-case-3"])
+    for previous in (first, await plan_of(first)):
+        again = await plan_of(previous, "Renew", "Close my account", "Pay twice")
+        assert [case.status for case in again.cases] == ["approved", "proposed", "rejected"]
+        assert again.notes[0].endswith("proposed again: semantic-agent-case-2.")
+
+
 async def test_a_tool_whose_cases_are_all_rejected_is_a_gap(planned):
     plan = await planned(*LIBRARY)
     plan.curate("rejected", [case.id for case in plan.cases if case.id.startswith("edge-delete-loan")])

@@ -8,9 +8,12 @@ from ghostlab_formats.wording import count
 
 
 def plan_files(plan: Plan, plan_file: str) -> dict[str, str]:
+    return {plan_file: plan.to_json() if plan_file.endswith(".json") else plan.to_yaml(), **plan_page(plan, plan_file)}
+
+
+def plan_page(plan: Plan, plan_file: str) -> dict[str, str]:
     path = PurePosixPath(plan_file)
-    page = f"{plan_file}.md" if path.suffix == ".md" else str(path.with_suffix(".md"))
-    return {plan_file: plan.to_json() if path.suffix == ".json" else plan.to_yaml(), page: _page(plan)}
+    return {f"{plan_file}.md" if path.suffix == ".md" else str(path.with_suffix(".md")): _page(plan)}
 
 
 def _page(plan: Plan) -> str:

@@ -14,7 +14,7 @@ from ghostlab_formats.nesting import is_deeper_than
 from ghostlab_formats.spelling import nearest
 from ghostlab_formats.validation import InputWarning, ModelT, parse_document
 from ghostlab_formats.yaml_data import MAX_DEPTH, NO_BREAK_SPACE, TOO_DEEP, YamlError, load_yaml
-from ghostlab_formats.yaml_data import dump_yaml as yaml_text
+from ghostlab_formats.yaml_writer import yaml_text
 
 __all__ = [
     "InputWarning",

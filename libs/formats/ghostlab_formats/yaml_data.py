@@ -7,8 +7,6 @@ from typing import Any
 
 import yaml
 
-from ghostlab_formats.document import well_formed
-
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 100_000
 NO_BREAK_SPACE = "Replace the non-breaking space with a plain one."
@@ -162,22 +160,3 @@ def _mapping(collection: _Collection) -> dict[str, Any]:
             raise YamlError("'<<' merges only mappings.", collection.start.start_mark)
         written = defaults | written
     return written
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    return dumper.represent_str(well_formed(text))
-
-
-# YAML 1.1 leaves text such as 1e3 unquoted, which the reader above would take for a number.
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _DECIMAL, list("-+.0123456789"))
-_Dumper.add_representer(str, _represent_text)
-_Dumper.add_representer(WrittenNumber, lambda dumper, number: dumper.represent_float(float(number)))
-
-
-def dump_yaml(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)

@@ -71,7 +71,7 @@ async def command(
             plan = curate(chosen, path, choices)
         else:
             async with open_lab(gateway, detach=detach) as lab:
-                plan = await build_plan(lab, chosen, path, flags, sandbox)
+                plan = await build_plan(lab, chosen, path, flags, sandbox, detach=detach)
         say(f"Next: {chosen.command('test', *(['--plan', str(out)] if out else []))}")
     if as_json:
         print_json(plan.to_data())

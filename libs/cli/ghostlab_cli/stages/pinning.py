@@ -1,10 +1,10 @@
 """Deciding whose fault a failure is, and adding the case that shows it to the plan."""
 
 from ghostlab._jobs.access import AccessFlags, access_to, target_of
+from ghostlab._jobs.editing import save_plan
 from ghostlab._jobs.job import Job, run_folder_name
 from ghostlab._lab import Lab
 from ghostlab._recordings import RecordedCase, calls_behind
-from ghostlab_cli.stages.planning import save_plan
 from ghostlab_cli.stages.running import run_prepared
 from ghostlab_cli.terminal import say
 from ghostlab_formats.conversation import Conversation
@@ -98,6 +98,7 @@ class Pinner:
             status="approved",
             execution=execution,
         )
+        before = self._plan.to_data()
         self._plan.cases.append(case)
-        save_plan(self._plan, self._job.plan_path)
+        save_plan(self._job.plan_path, self._plan, before)
         say(f"  Pinned as {case.id} in {self._job.plan_path}.")

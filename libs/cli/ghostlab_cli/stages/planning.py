@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ghostlab._files import write_atomically
 from ghostlab._generation import GenerationFlags, with_generation
 from ghostlab._jobs.access import direct_hosts, target_of
+from ghostlab._jobs.editing import save_plan
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.skills import inventory_without_a_server
 from ghostlab._lab import Lab
@@ -16,7 +16,6 @@ from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.plan import CaseStatus, Plan
-from ghostlab_formats.plan_markdown import plan_files
 from ghostlab_formats.reader import read_document
 from ghostlab_formats.requests.planning import BuildPlan
 from ghostlab_formats.samples import Samples
@@ -26,7 +25,9 @@ from ghostlab_formats.spec import PlanSummary
 from ghostlab_formats.wording import count, some
 
 
-async def build_plan(lab: Lab, job: Job, path: Path, flags: GenerationFlags, sandbox: Backend | None = None) -> Plan:
+async def build_plan(
+    lab: Lab, job: Job, path: Path, flags: GenerationFlags, sandbox: Backend | None = None, *, detach: bool = False
+) -> Plan:
     secrets = Secrets()
     # A generator needs none of the target's files.
     config = job.spec.sandbox.with_backend(sandbox).model_copy(
@@ -34,10 +35,10 @@ async def build_plan(lab: Lab, job: Job, path: Path, flags: GenerationFlags, san
     )
     staged = await stage_sandbox(config, job.folder, lab.upload, secrets)
     request = with_generation(_request(job, path), job, secrets, flags, sandbox=staged)
+    request.plan_file = path.name if detach else ""
     with Progress() as show:
         reply = await lab.run(request, folder=job.folder, spans=_spans_of_planning(job), secrets=secrets, on_event=show)
-    if request.plan_file != job.relative(path):
-        save_plan(reply.plan, path)
+    save_plan(path, reply.plan, request.previous.to_data() if request.previous else None)
     summary = PlanSummary(
         plan_file=job.relative(path),
         generated_at=reply.plan.generated_at,
@@ -61,9 +62,10 @@ def curate(job: Job, path: Path, choices: dict[CaseStatus, list[str]]) -> Plan:
     if approved == rejected == [] or set(approved or []) & set(rejected or []):
         raise UsageError("--approve and --reject name the same cases. Give each case to one of them.")
     plan = job.require_plan(path)
+    before = plan.to_data()
     for status, ids in sorted(choices.items(), key=lambda choice: len(choice[1])):
         plan.curate(status, ids)
-    save_plan(plan, path)
+    save_plan(path, plan, before)
     for status in choices:
         say(f"{sum(case.status == status for case in plan.cases):,} of {count(len(plan.cases), 'case')} {status}")
     show_path("Plan", path)
@@ -97,7 +99,6 @@ def _request(job: Job, path: Path) -> BuildPlan:
         agent=spec.agent,
         tests=tests,
         previous=job.plan(path),
-        plan_file=job.relative(path),
     )
     if discovery and (discovery / "samples.json").exists():
         request.samples = read_document(discovery / "samples.json", Samples)
@@ -106,11 +107,6 @@ def _request(job: Job, path: Path) -> BuildPlan:
 
 def _spans_of_planning(job: Job) -> Path:
     return job.workspace / "plan-spans.jsonl"
-
-
-def save_plan(plan: Plan, path: Path) -> None:
-    for name, text in plan_files(plan, path.name).items():
-        write_atomically(path.with_name(name), str(text))
 
 
 def _cases_by_suite(plan: Plan) -> dict[str, int]:

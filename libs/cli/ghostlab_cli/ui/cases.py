@@ -5,8 +5,8 @@ from typing import get_args
 
 import streamlit as st
 
+from ghostlab._jobs.editing import save_plan
 from ghostlab._jobs.job import Job
-from ghostlab_cli.stages.planning import save_plan
 from ghostlab_cli.ui import launches
 from ghostlab_cli.ui.markup import errors_shown, mentions, notice, paged, show
 from ghostlab_formats.errors import UsageError
@@ -69,5 +69,6 @@ def _curate(job: Job, status: CaseStatus, ids: list[str]) -> None:
         return
     with errors_shown():
         plan = job.require_plan()
+        before = plan.to_data()
         plan.curate(status, ids)
-        save_plan(plan, job.plan_path)
+        save_plan(job.plan_path, plan, before)

@@ -1,94 +1,63 @@
-"""Replaces one top-level section of a user's spec, and leaves every other character as they wrote it."""
+"""Writes into the files that users edit too, and leaves all that does not change as they wrote it."""
 
-import json
-import re
-import textwrap
+from collections.abc import Collection
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
 
+from ghostlab._editing.merging import is_same, with_changes
+from ghostlab._editing.patching import is_json, patched
 from ghostlab._files import write_atomically
+from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_data, read_text, yaml_text
+from ghostlab_formats.plan import Plan
+from ghostlab_formats.plan_markdown import plan_files, plan_page
+from ghostlab_formats.reader import parse_data, read_text
+from ghostlab_formats.yaml_writer import as_stored
 
 _BOM = "\ufeff"
-_JSON_COMMENT = r"//[^\n]*|/\*.*?\*/"
-_JSON_TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*"|{_JSON_COMMENT}|[][{{}},:]|[^][{{}},:\s/]+', re.DOTALL)
 
 
 def replace_section(path: Path, key: str, value: Any) -> None:
     text = read_text(path)
-    wanted = parse_data(text, path) | {key: value}
-    edited = _in_json(text, key, value) if _is_json(text) else _in_yaml(text, key, value)
-    with suppress(UsageError):
-        if parse_data(edited, path) == wanted:
-            write_atomically(path.resolve(), saved_like(path, edited))
-            return
-    raise UsageError(
-        f"{path}: '{key}' cannot be rewritten without changing the rest of the file. "
-        "Write it as a plain top-level key that no alias refers to."
-    )
+    data = parse_data(text, path)
+    _rewrite(path, text, data, data | {key: value}, [key])
 
 
-def _is_json(text: str) -> bool:
-    return text.lstrip().startswith(("{", "/"))
+def save_plan(path: Path, plan: Plan, before: JsonObject | None) -> None:
+    """`before` is the data of the plan that this one was made from, if there was one."""
+    if before is None or not path.exists():
+        files = plan_files(plan, path.name)
+    else:
+        text = read_text(path)
+        data, after = parse_data(text, path), plan.to_data()
+        # The counts were computed on reading, so they say nothing of the file's.
+        _rewrite(path, text, data, with_changes(data, before | {"suites": None}, after), after)
+        files = plan_page(plan, path.name)
+    for name, content in files.items():
+        write_atomically(path.with_name(name), content)
 
 
 def saved_like(path: Path, text: str) -> bytes:
     """Keeps the BOM and the line ends, so that a diff shows only what was edited."""
     original = path.read_bytes()
     bom = _BOM if original.startswith(_BOM.encode()) else ""
-    return (bom + text.replace("\n", "\r\n" if b"\r\n" in original else "\n")).encode()
+    return utf8(bom + text.replace("\n", "\r\n" if b"\r\n" in original else "\n"))
 
 
-def _in_yaml(text: str, key: str, value: Any) -> str:
-    # The reader's own parser, since the pure-Python one refuses some of what it takes.
-    tokens = [token for token in yaml.scan(text, yaml.CSafeLoader) if token.end_mark.index > token.start_mark.index]
-    entries = cast(yaml.MappingNode, yaml.compose(text, yaml.CSafeLoader)).value
-    margin = " " * entries[0][0].start_mark.column
-    section = textwrap.indent(yaml_text({key: value}), margin)
-    for name, content in entries:
-        if name.value == key:
-            start = name.start_mark.index - len(margin)
-            own = [token for token in tokens if start <= token.start_mark.index < content.end_mark.index]
-            end = _end_of_line(text, own[-1].end_mark.index - 1)
-            gaps = [text[left.end_mark.index : right.start_mark.index] for left, right in pairwise(own)]
-            comments = re.findall(r"#.*", "\n".join([*gaps, text[own[-1].end_mark.index : end]]))
-            return text[:start] + "".join(f"{margin}{comment}\n" for comment in comments) + section + text[end:]
-    if isinstance(tokens[-1], yaml.DocumentEndToken):
-        return text[: tokens[-1].start_mark.index] + section + text[tokens[-1].start_mark.index :]
-    return text.removesuffix("\n") + "\n" + section
-
-
-def _end_of_line(text: str, index: int) -> int:
-    return text.find("\n", index) + 1 or len(text)
-
-
-def _in_json(text: str, key: str, value: Any) -> str:
-    rendered = json.dumps(value, indent=2, ensure_ascii=False).replace("\n", "\n  ")
-    tokens = _outer_tokens(text)
-    for index, (name, colon) in enumerate(pairwise(tokens)):
-        if colon[0] == ":" and name[0] == json.dumps(key):
-            first = tokens[index + 2]
-            last = tokens[index + 3] if first[0] in "[{" else first
-            inside = (token[0] for token in _JSON_TOKEN.finditer(text, first.start(), last.end()))
-            comments = "".join(f"{token}\n  " for token in inside if token.startswith("/"))
-            before = text[: name.start()] + comments + text[name.start() : first.start()]
-            return before + rendered + text[last.end() :]
-    last = tokens[-1]
-    comma = "" if last[0] == "," else ","
-    return f"{text[: last.end()]}{comma}\n  {json.dumps(key)}: {rendered}{text[last.end() :]}"
-
-
-def _outer_tokens(text: str) -> list[re.Match[str]]:
-    """The tokens directly inside the root object. Of a nested value, that is its two brackets."""
-    tokens, depth = [], 0
-    for token in _JSON_TOKEN.finditer(text):
-        depth -= token[0] in ("]", "}")
-        if depth == 1 and not token[0].startswith("/"):
-            tokens.append(token)
-        depth += token[0] in ("[", "{")
-    return tokens
+def _rewrite(path: Path, text: str, data: JsonObject, wanted: JsonObject, sections: Collection[str]) -> None:
+    wanted = wanted if is_json(text) else as_stored(wanted)
+    changed = ", ".join(f"'{key}'" for key in sections if not is_same(data.get(key), wanted.get(key)))
+    with suppress(UsageError, yaml.YAMLError):
+        # A change under an anchor reaches its aliases too. The next round writes their own values back.
+        for _ in range(3):
+            text = patched(text, data, wanted, sections)
+            if is_same(data := parse_data(text, path), wanted):
+                write_atomically(path, saved_like(path, text))
+                return
+    raise UsageError(
+        f"{path}: {changed} cannot be rewritten without changing the rest of the file. "
+        "Write out the values that an alias (*NAME) takes from there."
+    )

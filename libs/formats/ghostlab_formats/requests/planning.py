@@ -80,6 +80,7 @@ class BuildPlan(Request[PlanBuilt]):
     tests: list[AgentTest] = Field(default_factory=list)
     previous: Plan | None = None
     plan_file: str = "test-plan.yaml"
+    """Blank when the client writes the plan into the file that it has."""
     cached: Generated | None = None
     """Used if there is no `generation`, or if that fails."""
     generation: GenerationOrder | None = None

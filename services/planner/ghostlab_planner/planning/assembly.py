@@ -36,7 +36,7 @@ def assemble(basis: Basis, generated: Generated | None) -> Plan:
     usable = [entry for entry in entries if entry.id not in stale]
     written = [*agent_cases(request.tests), *(generated_case(generated, entry) for entry in usable if generated)]
     planned = [*_server_cases(basis, generated, usable, written), *written] if is_server else written
-    cases, set_aside = curated(planned, request.previous)
+    kept = curated(planned, request.previous)
     plan = Plan(
         id=request.id,
         generated_at=now_iso(),
@@ -46,9 +46,10 @@ def assemble(basis: Basis, generated: Generated | None) -> Plan:
             target_type=request.target_type,
             mcp=request.contract.mcp if request.contract and is_server else None,
         ),
-        notes=[*request.notes, *_notes(basis, stale)],
-        set_aside=set_aside,
-        cases=cases,
+        notes=[*request.notes, *_notes(basis, stale, kept.rewritten)],
+        set_aside=kept.set_aside,
+        set_aside_scenarios=kept.set_aside_scenarios,
+        cases=kept.cases,
     )
     plan.measure_coverage(tool.name for tool in basis.tools if is_server)
     return plan
@@ -75,7 +76,9 @@ def _stale(basis: Basis, generated: Generated) -> dict[str, set[str]]:
     return {case_id: tools for case_id, tools in gone.items() if tools}
 
 
-def _notes(basis: Basis, stale: dict[str, set[str]]) -> Iterator[str]:
+def _notes(basis: Basis, stale: dict[str, set[str]], rewritten: list[str]) -> Iterator[str]:
+    if rewritten:
+        yield f"These scenarios were rewritten since their approval, and are proposed again: {some(rewritten)}."
     if stale:
         tools = some(sorted(set().union(*stale.values())))
         yield f"Left out {count(len(stale), 'generated scenario')}: the server has lost {tools}. Pass --regenerate."

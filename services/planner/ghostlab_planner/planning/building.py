@@ -42,7 +42,7 @@ async def build(work: Work, request: BuildPlan) -> PlanBuilt:
         generated_dataset=generated.folder if generated else request.kept_dataset,
         generation_error=failure,
         usage=total_usage(await run_usage(work)),
-        files={**agent_test_files(request.tests), **plan_files(plan, request.plan_file)},
+        files={**agent_test_files(request.tests), **(plan_files(plan, request.plan_file) if request.plan_file else {})},
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ghostlab_formats.agent import AgentTest
 from ghostlab_formats.dataset import DatasetCase, persona_file, scenario_file
+from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.plan import SUITES, Case, Suite
@@ -49,6 +50,7 @@ def agent_cases(tests: Sequence[AgentTest]) -> Iterator[Case]:
             scenario.exercises,
             type="scenario",
             scenario=agent_test_file(slugs[test.id]),
+            digest=fingerprint(test.model_dump(mode="json", exclude_defaults=True))[:8],
         )
         case.status = test.status
         yield case
