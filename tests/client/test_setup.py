@@ -1,5 +1,8 @@
 import asyncio
 import json
+import os
+import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -10,6 +13,7 @@ from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.setup import Setup, reset_action
 from support.ports import free_port
+from support.targets import PATIENT
 
 TEARDOWN = [{"id": "bye", "command": "touch torn-down"}]
 
@@ -19,8 +23,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def bring_up(secrets=None, **setup):
-    return prepared(Setup.model_validate(setup), Path("out"), secrets or Secrets())
+def bring_up(secrets=None, url="", **setup):
+    return prepared(Setup.model_validate(setup), Path("out"), secrets or Secrets(), url)
 
 
 def record():
@@ -99,6 +103,81 @@ async def test_cancellation_tears_down():
 
     assert Path("torn-down").exists()
     assert not is_running(record()["commands"][0]["pid"])
+
+
+CLIENT = """
+import asyncio, json, pathlib, sys
+from ghostlab._jobs.setup import prepared
+from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.setup import Setup
+
+async def main():
+    async with prepared(Setup.model_validate(json.loads(sys.argv[1])), pathlib.Path("out"), Secrets()):
+        print("up", flush=True)
+        await asyncio.Future()
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("prelude", ["", "trap '' TERM;"])
+async def test_a_background_command_and_its_children_end_when_the_client_is_killed(prelude):
+    os.mkfifo("held")
+    held = asyncio.StreamReader()
+    server = {"command": ["sh", "-c", f"{prelude} exec 3>held; sleep 600 & touch ready; wait"], "background": True}
+    setup = {
+        "commands": [server],
+        "health": [{"type": "command", "command": "test -f ready", "interval_seconds": 0.05}],
+    }
+    with os.fdopen(os.open("held", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        async with asyncio.timeout(PATIENT):
+            client = await asyncio.create_subprocess_exec(sys.executable, "-c", CLIENT, json.dumps(setup), stdout=-1)
+            assert await client.stdout.readline() == b"up\n"
+            await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(held), pipe)
+            client.kill()
+            await client.wait()
+            # The pipe ends only when each process that holds it has.
+            assert await held.read() == b""
+
+
+@pytest.fixture
+def taken():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield server.getsockname()[1]
+
+
+@pytest.mark.parametrize("has_probe", [True, False])
+async def test_a_server_that_is_already_there_is_not_tested_in_place_of_the_new_one(taken, has_probe):
+    server = {"id": "api", "command": "touch started", "background": True}
+    health = [{"type": "tcp", "port": taken}] if has_probe else []
+
+    with pytest.raises(HarnessError, match=f"{taken} answers before the setup command 'api' has started"):
+        async with bring_up(url=f"http://localhost:{taken}/mcp", commands=[server], health=health):
+            pass
+
+    assert not Path("started").exists()
+
+
+async def test_a_database_that_is_already_there_is_no_stand_in(taken):
+    server = {"command": "sleep 60", "background": True}
+    url, health = f"http://127.0.0.1:{free_port()}/mcp", [{"type": "tcp", "port": taken}]
+
+    async with bring_up(url=url, commands=[server], health=health) as session:
+        # Its crash is then the target's failure, for the cases to find.
+        os.kill(pid := session.record.commands[0].pid, signal.SIGKILL)
+        await session._background[0].process.wait()
+
+    assert record()["commands"] == [{"id": "sleep 60", "background": True, "ok": True, "pid": pid}]
+
+
+async def test_a_server_that_dies_while_an_older_one_answers_ends_the_run(taken):
+    # The second probe passes once the first command is gone.
+    commands = [{"id": "api", "command": "sh -c 'echo $$ >pid; echo SyntaxError; exit 1'", "background": True}]
+    gone = {"type": "command", "command": "sh -c 'test -s pid && ! kill -0 $(cat pid)'", "interval_seconds": 0.05}
+
+    with pytest.raises(HarnessError, match="'api' exited with code 1: SyntaxError"):
+        async with bring_up(commands=commands, health=[{"type": "tcp", "port": taken}, gone]):
+            pass
 
 
 async def test_reset_commands_are_actions_that_raise_when_they_fail():

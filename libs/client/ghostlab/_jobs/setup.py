@@ -2,8 +2,8 @@
 
 import asyncio
 import os
+import re
 import shlex
-import signal
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
+from urllib.parse import urlsplit
 
 from ghostlab._files import write_atomically
+from ghostlab._jobs.processes import Guarded
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.secrets import Seal, Secrets
 from ghostlab_formats.setup import (
@@ -28,7 +30,7 @@ from ghostlab_formats.setup import (
 )
 
 LOG_TAIL_BYTES = 2**20
-GRACE_SECONDS = 3
+GLANCE_SECONDS = 2
 
 
 class StepError(HarnessError):
@@ -42,18 +44,23 @@ class StepError(HarnessError):
 @dataclass
 class _Started:
     label: str
-    process: asyncio.subprocess.Process
+    group: Guarded
     output: IO[bytes]
+
+    @property
+    def process(self) -> asyncio.subprocess.Process:
+        return self.group.process
 
 
 @asynccontextmanager
-async def prepared(setup: Setup, folder: Path, secrets: Secrets) -> AsyncIterator["SetupSession"]:
-    """Brings the target up, and always tears it down. Leaves setup.json and setup.log in the folder."""
+async def prepared(setup: Setup, folder: Path, secrets: Secrets, url: str = "") -> AsyncIterator["SetupSession"]:
+    """Brings up the target, whose `url` may be known, and always tears it down. Leaves setup.json and setup.log."""
     with ExitStack() as files:
-        session = SetupSession(setup, secrets, files)
+        session = SetupSession(setup, secrets, files, url)
         try:
             await session.bring_up()
             yield session
+            await session.refuse_a_stand_in()
         finally:
             try:
                 await session.tear_down()
@@ -63,12 +70,15 @@ async def prepared(setup: Setup, folder: Path, secrets: Secrets) -> AsyncIterato
 
 
 class SetupSession:
-    def __init__(self, setup: Setup, secrets: Secrets, files: ExitStack) -> None:
+    def __init__(self, setup: Setup, secrets: Secrets, files: ExitStack, url: str) -> None:
         self.record = SetupRecord(declared=bool(setup.uses_the_client or setup.health or setup.reset))
         self._setup = setup
         self._secrets = secrets
         self._files = files
         self._background: list[_Started] = []
+        # What shows that the target is up, and which of that was so before its background commands started.
+        self._signs = [*setup.health, *_listening_at(secrets.expand(url))]
+        self._taken: list[HealthProbe] = []
         self._log: list[str] = []
 
     def actions(self) -> dict[str, Callable[[], Awaitable[None]]]:
@@ -78,6 +88,8 @@ class SetupSession:
 
     async def bring_up(self) -> None:
         for command in self._setup.commands:
+            if command.background and not self._background:
+                await self._refuse_a_running_target(command)
             record = await self._attempt(command)
             record.background = command.background
             self.record.commands.append(record)
@@ -88,6 +100,13 @@ class SetupSession:
             self.record.health.append(health)
             if not health.ok:
                 raise HarnessError(self._scrub(f"setup health probe {health.target} failed: {health.error}"))
+        await self.refuse_a_stand_in()
+
+    async def refuse_a_stand_in(self) -> None:
+        """A server that crashed is the target's failure, unless something that was there before answers for it."""
+        if self._taken and (crashed := self._crashed()) and await self._passing(self._signs) == self._signs:
+            cause = f"{self._last_words(crashed)}\n{self._taken[0].target} answered before it started, and still does."
+            raise HarnessError(self._scrub(f"{cause} Stop what answers there if it is left from an earlier run."))
 
     async def tear_down(self) -> None:
         for command in self._setup.teardown:
@@ -101,6 +120,26 @@ class SetupSession:
         write_atomically(folder / "setup.json", self._scrub(self.record.to_json()))
         if self._log:
             write_atomically(folder / "setup.log", "".join(self._log))
+
+    async def _refuse_a_running_target(self, command: Command) -> None:
+        """If all that could show the start is there already, the run would test whatever that is."""
+        self._taken = await self._passing(self._signs)
+        if self._taken and self._taken == self._signs:
+            raise HarnessError(
+                self._scrub(
+                    f"{self._taken[-1].target} answers before the setup command '{command.label}' has started. "
+                    "Stop the process that is running there, or pass --skip-setup to test that one. "
+                    "If it is another program, add a `health` probe that only this command makes pass."
+                )
+            )
+
+    async def _passing(self, probes: list[HealthProbe]) -> list[HealthProbe]:
+        passing = []
+        for probe in probes:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(probe.timeout_seconds, GLANCE_SECONDS)):
+                    passing += [] if await self._probe(probe) else [probe]
+        return passing
 
     async def _reset(self, hook: ResetHook) -> None:
         await self._run(Command(command=hook.command, timeout_seconds=hook.timeout_seconds))
@@ -120,19 +159,13 @@ class SetupSession:
         # A file, unlike a pipe, never fills up, and a daemon that inherits it holds nobody up.
         output = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         try:
-            process = await asyncio.create_subprocess_exec(
-                *command.command,
-                cwd=command.cwd and Path(expand(command.cwd)).expanduser(),
-                env=os.environ | {name: expand(value) for name, value in command.env.items()},
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            cwd = Path(expand(command.cwd)).expanduser() if command.cwd else None
+            env = os.environ | {name: expand(value) for name, value in command.env.items()}
+            group = await Guarded.start(command.command, cwd, env, output)
         except OSError as error:
             raise StepError(f"cannot start it: {error.strerror}: {error.filename}") from None
         self._note(command.label, shlex.join(command.command))
-        return _Started(command.label, process, output)
+        return _Started(command.label, group, output)
 
     async def _run(self, command: Command) -> None:
         """Waits for the command. What it leaves running is its own affair, as with `docker compose up -d`."""
@@ -144,19 +177,13 @@ class SetupSession:
             cause = f"it did not end within {command.timeout_seconds:g} s"
             raise StepError(f"{cause}. Raise `timeout_seconds`, or give a server `background: true`.") from None
         finally:
-            if started.process.returncode is None:
-                await self._stop(started)
+            await (self._stop(started) if started.process.returncode is None else started.group.release())
         last_words = self._collect_output(started)
         if code:
             raise StepError(f"it exited with code {code}{last_words}", code)
 
     async def _stop(self, started: _Started) -> None:
-        for stop_signal in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(started.process.pid, stop_signal)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(GRACE_SECONDS):
-                    await started.process.wait()
+        await started.group.stop()
         self._collect_output(started)
 
     async def _await_health(self, probe: HealthProbe) -> HealthRecord:
@@ -167,8 +194,7 @@ class SetupSession:
                 while (error := await self._probe(probe)) and not self._crashed():
                     await asyncio.sleep(probe.interval_seconds)
         if error and (crashed := self._crashed()):
-            code = crashed.process.returncode
-            error = f"background command '{crashed.label}' exited with code {code}{self._collect_output(crashed)}"
+            error = self._last_words(crashed)
         elif error:
             error = f"not healthy after {probe.timeout_seconds:g} s: {error}"
         elapsed = round(time.monotonic() - began, 3)
@@ -176,6 +202,10 @@ class SetupSession:
 
     def _crashed(self) -> _Started | None:
         return next((started for started in self._background if started.process.returncode), None)
+
+    def _last_words(self, crashed: _Started) -> str:
+        code = crashed.process.returncode
+        return f"background command '{crashed.label}' exited with code {code}{self._collect_output(crashed)}"
 
     async def _probe(self, probe: HealthProbe) -> str | None:
         """What is wrong, or None when the probe passes."""
@@ -208,6 +238,15 @@ class SetupSession:
 
     def _scrub(self, text: str) -> str:
         return Seal(self._secrets.values, nonce="0").scrub(text)
+
+
+def _listening_at(url: str) -> list[HealthProbe]:
+    """A probe of the target's own port, if a command on this machine could be what serves it."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.port and parts.hostname and re.fullmatch(r"localhost|127[\d.]+|::1|0\.0\.0\.0", parts.hostname):
+            return [HealthProbe(type="tcp", host=parts.hostname, port=parts.port)]
+    return []
 
 
 async def _http_problem(url: str) -> str | None:
