@@ -33,6 +33,13 @@ def shared(work, *origins):
     [
         ({}, []),
         ({"expired": 400}, ["error session_expiry_mishandled"]),
+        ({"unknown": 400}, []),
+        ({"unknown": 400, "no_delete": True}, ["warning session_expiry_mishandled"]),
+        ({"unknown": 500}, ["error session_expiry_mishandled"]),
+        ({"expired": 401}, []),
+        ({"notified": 500}, ["error notification_refused"]),
+        ({"notified": 200, "notified_body": "{}"}, []),
+        ({"notified": 200, "notified_body": REPLY.replace("$ID", "null")}, ["error malformed_message"]),
         ({"keeps_sessions": True}, ["error session_expiry_mishandled"]),
         ({"origin": ""}, ["error origin_not_checked"]),
         ({"origin": "http://localhost"}, ["error origin_not_checked"]),

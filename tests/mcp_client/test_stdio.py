@@ -21,7 +21,8 @@ def with_result(result):
 
 WIRE_CASES = [
     (f"{REPLY}\r\n", None, []),
-    ('{"_extra": 1, "result": {"content": []}, "id": $ID, "jsonrpc": "2.0"}\n', None, []),
+    ('{"result": {"content": []}, "id": $ID, "jsonrpc": "2.0"}\n', None, []),
+    (with_result('{"content": []}, "took_ms": 1'), None, ["error malformed_message"]),
     (f'{{"jsonrpc": "2.0", "method": "notifications/message", "params": {{}}}}\n{REPLY}\n', None, []),
     ('{"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": "Parse error"}}\n', None, []),
     (f"catalogue ready\n{REPLY}\n", None, ["error stdout_noise"]),
@@ -183,6 +184,9 @@ async def test_pagination(work, pages, names, expected):
         ({"answers_anything": True}, ["error unknown_method_mishandled"]),
         ({"dies_of_unknown": True}, ["error unknown_method_mishandled"]),
         ({"answers_notifications": True}, ["error malformed_message"]),
+        ({"bad_line": "complain"}, []),
+        ({"bad_line": "exit"}, ["warning bad_line_kills_server"]),
+        ({"bad_line": "exit", "no_ping": True}, ["warning bad_line_kills_server", "warning ping_unanswered"]),
         ({"exit_code": 1}, ["warning unclean_shutdown"]),
         ({"lingers": 600}, ["warning unclean_shutdown"]),
         ({"lingers": 600, "ignores_sigterm": True}, ["error unclean_shutdown"]),

@@ -69,11 +69,24 @@ def frame(request):
     return json.dumps({"jsonrpc": "2.0", "id": request["id"]} | answer(request["method"], params)).encode() + b"\n"
 
 
+def take_bad_line(way):
+    if way == "exit":
+        sys.exit(1)
+    if way == "complain":
+        print("That is not JSON")
+        print(json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": -32700, "message": "Parse error"}}))
+
+
 def serve_stdio():
     if "ignores_sigterm" in QUIRKS:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     print(QUIRKS.get("banner", ""), end="", flush=True)
-    for request in map(json.loads, sys.stdin):
+    for line in sys.stdin:
+        try:
+            request = json.loads(line)
+        except ValueError:
+            take_bad_line(QUIRKS.get("bad_line", "skip"))
+            continue
         if "method" in request and "id" in request:
             sys.stdout.buffer.write(frame(request))
         elif "answers_notifications" in QUIRKS:
@@ -85,6 +98,7 @@ def serve_stdio():
 
 class Handler(BaseHTTPRequestHandler):
     sessions = set()  # noqa: RUF012
+    ended = set()  # noqa: RUF012
     held = b""
 
     def do_POST(self):
@@ -100,9 +114,9 @@ class Handler(BaseHTTPRequestHandler):
             self.sessions.add(session := uuid.uuid4().hex)
             self.reply(200, frame(request), {"mcp-session-id": session})
         elif session not in self.sessions:
-            self.reply(QUIRKS.get("expired", 404))
+            self.reply(QUIRKS.get("expired" if session in self.ended else "unknown", 404))
         elif "id" not in request:
-            self.reply(202)
+            self.reply(QUIRKS.get("notified", 202), QUIRKS.get("notified_body", "").encode())
         else:
             self.serve(request, request.get("params", {}).get("name"))
 
@@ -126,6 +140,10 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(405)
 
     def do_DELETE(self):
+        if "no_delete" in QUIRKS:
+            self.reply(405)
+            return
+        self.ended.add(self.headers["mcp-session-id"])
         if "keeps_sessions" not in QUIRKS:
             self.sessions.discard(self.headers["mcp-session-id"])
         self.reply(200)

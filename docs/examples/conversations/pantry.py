@@ -40,7 +40,10 @@ def answer(method, params):
 
 
 for line in sys.stdin:
-    request = json.loads(line)
+    try:
+        request = json.loads(line)
+    except ValueError:
+        continue
     if "id" in request:
         outcome = answer(request["method"], request.get("params") or {})
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **outcome}), flush=True)

@@ -67,7 +67,10 @@ def answer(method, params):
 
 
 for line in sys.stdin:
-    request = json.loads(line)
+    try:
+        request = json.loads(line)
+    except ValueError:
+        continue
     if "id" in request:
         reply = answer(request["method"], request.get("params") or {})
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | reply), flush=True)

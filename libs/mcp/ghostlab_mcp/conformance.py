@@ -1,39 +1,48 @@
 """What the protocol asks of every server, whatever its tools, and what only a deliberate request can show."""
 
-import asyncio
-import signal
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
 
+from ghostlab_formats.errors import TargetError
 from ghostlab_formats.finding_kinds.protocol import (
     CAPABILITY_NOT_SERVED,
     PING_UNANSWERED,
-    UNCLEAN_SHUTDOWN,
     UNKNOWN_METHOD_MISHANDLED,
 )
 from ghostlab_formats.findings import Finding
 from ghostlab_formats.loose_json import as_object
+from ghostlab_mcp.exchange import ExcusedError
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import METHOD_NOT_FOUND
-from ghostlab_mcp.transports.stdio import StdioTransport, ending_of
-from ghostlab_mcp.waiting import ends_within
+from ghostlab_mcp.stdio_conformance import check_bad_line, check_shutdown
+from ghostlab_mcp.transports.stdio import StdioTransport
 
 PATIENCE_SECONDS = 5.0
 """For what costs a server no work: a ping, a refusal, its own exit."""
 
 
-async def check_conformance(probe: Probe) -> list[Finding]:
-    """Calls no tool. It ends the session, so it is best run last: a later request starts the server again."""
+async def check_conformance(probe: Probe, *, with_process: bool = True) -> list[Finding]:
+    """Calls no tool. It ends the session, so it is best run last: a later request starts the server again.
+
+    Without `with_process` it leaves out what does not depend on the revision, and the session goes on.
+    Raises ExcusedError if the server turns the lab away, since each refusal would then pass for the right one.
+    """
     patience = min(probe.timeout, PATIENCE_SECONDS)
-    for check in (_check_ping, _check_capabilities, _check_unknown_method, _check_transport):
+    check_transport = partial(_check_transport, with_process=with_process)
+    for check in (_check_ping, _check_capabilities, _check_unknown_method, check_transport):
         async for finding in check(probe, patience):
             probe.report(finding)
-    await probe.stop()
+    if with_process:
+        await probe.stop()
     return probe.take_findings()
 
 
 async def _check_ping(probe: Probe, patience: float) -> AsyncIterator[Finding]:
     session = await probe.start()
     exchange = await session.request(probe.pulse_method, None, patience, text_id=True)
+    if exchange.excuse:
+        raise ExcusedError(exchange)
     if exchange.result is None:
         message = f"{exchange.method}, sent with a string for its id, got no result: {exchange.text}"
         severity = "error" if session.inbox.ending else "warning"
@@ -75,26 +84,16 @@ async def _check_unknown_method(probe: Probe, patience: float) -> AsyncIterator[
         yield UNKNOWN_METHOD_MISHANDLED.at("server", message, frames=exchange.frames, severity=severity)
 
 
-async def _check_transport(probe: Probe, patience: float) -> AsyncIterator[Finding]:
+async def _check_transport(probe: Probe, patience: float, *, with_process: bool) -> AsyncIterator[Finding]:
     session = await probe.start()
     if not isinstance(session.transport, StdioTransport):
         from ghostlab_mcp.http_conformance import check_http
 
         async for finding in check_http(probe, session, patience):
             yield finding
-        return
-    process = session.transport.process
-    process.close_stdin()
-    if await ends_within(PATIENCE_SECONDS, process.wait()):
-        await asyncio.wait([session.listening], timeout=patience)  # Its last lines may be noise.
-        if process.exit_code:
-            message = f"When its stdin closed, the server {ending_of(process.exit_code)}.\n{session.transport.stderr}"
-            yield UNCLEAN_SHUTDOWN.at("server", message.strip())
-        return
-    process.send_signal(signal.SIGTERM)
-    stayed = f"The server was still running {PATIENCE_SECONDS:g} s after its stdin closed"
-    if await ends_within(PATIENCE_SECONDS, process.wait()):
-        yield UNCLEAN_SHUTDOWN.at("server", f"{stayed}.")
-    else:
-        await process.kill()
-        yield UNCLEAN_SHUTDOWN.at("server", f"{stayed}, and as long after SIGTERM.", severity="error")
+    elif with_process:
+        with suppress(TargetError):  # The line ended it, and what it left behind keeps it from starting again.
+            async for finding in check_bad_line(probe, patience):
+                yield finding
+            async for finding in check_shutdown(probe, PATIENCE_SECONDS):
+                yield finding

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import UsageError
 from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, URL_ELICITATION_REQUIRED
 
 FailureKind = Literal["crashed", "timeout", "too_large", "malformed", "http_error", "unreachable", "needs_input"]
@@ -97,6 +98,13 @@ class Exchange:
         return self.failure is not None and self.failure.status in (401, 403)
 
     @property
+    def advice(self) -> str:
+        """What the user can do about the excuse. It is empty if there is nothing."""
+        if self.lacks_credential:
+            return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
+        return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""
+
+    @property
     def text(self) -> str:
         """The text blocks of a result, or the message of an error or a failure."""
         if self.result is not None:
@@ -107,6 +115,15 @@ class Exchange:
     def frames(self) -> list[JsonObject]:
         """For a finding."""
         return [sent(self.request), *([] if self.response is None else [received(self.response)])]
+
+
+class ExcusedError(UsageError):
+    """The server rightly left unserved a request that the lab cannot go on without. It is nobody's fault."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self.exchange = exchange
+        self.cause = f"{exchange.method} was not served. {exchange.excuse}"
+        super().__init__(f"{self.cause} {exchange.advice}".strip())
 
 
 def text_of(result: JsonObject) -> str:

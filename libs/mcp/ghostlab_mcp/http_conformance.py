@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.finding_kinds.protocol import ORIGIN_NOT_CHECKED, SESSION_EXPIRY_MISHANDLED
-from ghostlab_formats.findings import Finding
+from ghostlab_formats.findings import Finding, Severity
 from ghostlab_mcp.exchange import NoReplyError, received, sent
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import STATELESS_ENVELOPE, request_message
@@ -53,18 +53,26 @@ async def _check_expiry(transport: StreamableTransport, pulse: JsonObject, patie
     web, headers, real = transport.web, transport.headers(pulse), transport.session_id
     unknown = real[:-4] + ("1111" if real.endswith("0000") else "0000")
     status = await _status(web, "POST", headers | {SESSION_HEADER: unknown}, pulse, patience)
-    which = "that it never issued"
+    if status and status >= 500:
+        return _mishandled(status, "that it never issued", pulse, "error")
+    has_ended = await _status(web, "DELETE", headers, None, patience) in (200, 202, 204)
     # A server that serves any id keeps no sessions, and strands nobody.
-    if status in (200, 404):
-        if await _status(web, "DELETE", headers, None, patience) not in (200, 202, 204) or status == 200:
-            return None
-        transport.session_id = ""
-        status, which = await _status(web, "POST", headers, pulse, patience), "that it had ended"
-    if status in (None, 404, 429):
+    if status == 200:
+        return None
+    if not has_ended:
+        # The protocol asks for 404 only once a session has ended, and this server does not let us end one.
+        return _mishandled(status, "that it never issued", pulse, "warning")
+    transport.session_id = ""
+    return _mishandled(await _status(web, "POST", headers, pulse, patience), "that it had ended", pulse, "error")
+
+
+def _mishandled(status: int | None, which: str, pulse: JsonObject, severity: Severity) -> Finding | None:
+    if status in (None, 401, 403, 404, 429):
         return None
     return SESSION_EXPIRY_MISHANDLED.at(
         "server",
         f"The server answered HTTP {status}, not 404, to a session {which}.",
+        severity=severity,
         frames=[sent({"http": "POST", "session": which, "body": pulse}), received({"status": status})],
     )
 

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
@@ -27,6 +28,7 @@ class Inbox:
         self.waiting: dict[int | str, tuple[Exchange, asyncio.Event]] = {}
         self._report = report
         self._on_call = on_call
+        self._sent_a_bad_line = False
         self._answered: set[int | str] = set()
         self._abandoned: set[int | str] = set()
 
@@ -48,6 +50,15 @@ class Inbox:
         self.ending = self.ending or failure
         for request_id in list(self.waiting):
             self.fail(request_id, failure)
+
+    @contextmanager
+    def unjudged(self) -> Iterator[None]:
+        """While the lab itself breaks the protocol. An error with no id may answer that at any later time."""
+        report, self._report, self._sent_a_bad_line = self._report, lambda finding: None, True
+        try:
+            yield
+        finally:
+            self._report = report
 
     def receive(self, frame: bytes, *, is_salvaged: bool = False) -> None:
         """What should be exactly one message. One salvaged from noise may be the log of a reply that is yet to come."""
@@ -106,6 +117,11 @@ class Inbox:
             self.note(MALFORMED_MESSAGE, f"The reply to {exchange.method} {problem}.", reply)
             if not isinstance(reply.get("error") or reply.get("result"), dict):
                 exchange.failure = Failure("malformed", f"The reply {problem}")
+        elif strays := sorted(reply.keys() - {"jsonrpc", "id", "result", "error"}):
+            message = (
+                f"The reply to {exchange.method} has the key `{excerpt(strays[0])}`, so TypeScript clients drop it."
+            )
+            self.note(MALFORMED_MESSAGE, message, reply)
         del self.waiting[request_id]
         self._answered.add(request_id)
         settled.set()
@@ -120,6 +136,8 @@ class Inbox:
             if given in self._answered:
                 self.note(REPEATED_REPLY, "A request that had its reply was answered again.", reply)
                 return None
+        if given is None and self._sent_a_bad_line and "error" in reply:
+            return None
         if given is None and len(self.waiting) == 1 and as_object(reply.get("error")).get("code") == PARSE_ERROR:
             return next(iter(self.waiting))  # A server that could not parse the request does not know its id.
         retyped = next((key for key in self.waiting if str(key) == str(given)), None)

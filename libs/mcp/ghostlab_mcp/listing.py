@@ -23,6 +23,12 @@ class Listing:
     findings: list[Finding] = field(default_factory=list)
     refused: Exchange | None = None
     """The request for the first page, if not even that could be read."""
+    excused: Exchange | None = None
+    """The request for a page that the server had a right to withhold."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.refused or self.excused or any(each.kind == LIST_FAILED.name for each in self.findings))
 
     def note(self, kind: Kind, message: str, exchange: Exchange, severity: Severity | None = None) -> None:
         details = {"frames": exchange.frames, "severity": severity or kind.severity, "referenced": self.method}
@@ -37,6 +43,9 @@ async def read_list(ask: Ask, method: str, server: Server) -> Listing:
     size = 0
     while True:
         exchange = await ask(method, None if cursor is None else {"cursor": cursor})
+        if exchange.excuse:
+            listing.excused = exchange
+            return listing
         page = _items_in(exchange)
         content = canonical(page)
         is_new = bool(page) and content not in pages

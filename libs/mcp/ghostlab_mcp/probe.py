@@ -1,6 +1,7 @@
 """The probing client: it starts a server when first asked, starts it again after a crash, and sees every raw frame."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -10,15 +11,15 @@ from typing import Any, Self
 from opentelemetry.trace import SpanKind, StatusCode
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError, UsageError
+from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError
 from ghostlab_formats.finding_kinds.protocol import CAPABILITY_NOT_DECLARED
 from ghostlab_formats.findings import Finding
 from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.loose_json import as_object
 from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_formats.target import Target
-from ghostlab_mcp.exchange import Exchange, excerpt
-from ghostlab_mcp.greeting import greet
+from ghostlab_mcp.exchange import Exchange, ExcusedError, excerpt
+from ghostlab_mcp.greeting import greet, greet_stateless_first
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
 from ghostlab_mcp.revisions import Server
@@ -34,6 +35,7 @@ DEFAULT_TIMEOUT = 30.0
 
 _USUAL_STARTUP_SECONDS = 30.0
 _PULSE_SECONDS = 2
+_DISCOVER_SECONDS = 3
 _MOST_FINDINGS = 200
 
 
@@ -67,7 +69,13 @@ class Probe:
         self.starts = 0
         self.tools: dict[str, JsonObject] = {}
         """By name, every definition that has been listed."""
+        self.excused_lists: list[ExcusedError] = []
+        """Why lists of resources, templates or prompts could not be read to their end."""
         self._work = work
+        self._start_seconds = 0.0
+        self._discover_seconds: float | None = None
+        """If set, it opens with `server/discover`, and waits this long before it tries the handshake."""
+        self._can_write = True
         self._session: Session | None = None
         self._starting = asyncio.Lock()
         self._is_legacy_sse = target.transport == "sse"
@@ -97,6 +105,18 @@ class Probe:
         """A stateless server tells only subscribers, so there its declaration counts."""
         declared = self.server.is_stateless and as_object(self.server.capabilities.get("tools")).get("listChanged")
         return bool(declared or self.list_changes["notifications/tools/list_changed"])
+
+    @property
+    def may_have_another_era(self) -> bool:
+        """Whether current clients might speak to it otherwise than the lab has. A revision that the user set stands."""
+        return not (self.server.is_stateless or self._is_legacy_sse or self.target.startup.protocol_version)
+
+    def second_client(self, *, can_write: bool = True) -> "Probe":
+        """A probe of the same server that opens with `server/discover`. Over stdio it has a process of its own."""
+        second = Probe(self._work, self.target, self.sandbox, timeout=self.timeout)
+        second._discover_seconds = _DISCOVER_SECONDS + 2 * self._start_seconds
+        second._can_write = can_write
+        return second
 
     def report(self, finding: Finding) -> None:
         if len(self._findings) < _MOST_FINDINGS:
@@ -151,21 +171,30 @@ class Probe:
         )
 
     async def list_tools(self) -> list[JsonObject]:
-        """Raises TargetError if the server has tools and not even their first page can be read."""
+        return (await self.read_tools()).items
+
+    async def read_tools(self) -> Listing:
+        """Raises TargetError if not even the first page gets a reply, and ExcusedError if a page is withheld."""
         await self.start()
         is_declared = self.server.declares("tools")
         listing = await self._list("tools/list", is_declared=is_declared)
+        if is_declared and listing.excused:
+            raise ExcusedError(listing.excused)
         if is_declared and listing.refused and listing.refused.error is None:
             raise TargetError(f"'{self.target.id}' did not list its tools. {listing.refused.text}")
         if listing.items and not is_declared:
             self.report(CAPABILITY_NOT_DECLARED.at("server", "The server has tools, but does not declare `tools`."))
         self.tools.update({tool["name"]: tool for tool in listing.items if isinstance(tool.get("name"), str)})
-        return listing.items
+        return listing
 
     async def list_all(self, method: str) -> list[JsonObject]:
         """Resources, templates or prompts. There are none unless the server declares the capability."""
         await self.start()
-        return (await self._list(method)).items if self.server.declares(method.partition("/")[0]) else []
+        if not self.server.declares(method.partition("/")[0]):
+            return []
+        listing = await self._list(method)
+        self.excused_lists += [ExcusedError(listing.excused)] if listing.excused else []
+        return listing.items
 
     async def inventory(self) -> Inventory:
         tools = await self.list_tools()
@@ -227,20 +256,24 @@ class Probe:
     async def _connect(self) -> Session:
         timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
         with tracing.span("initialize", {"mcp.method.name": "initialize"}, kind=SpanKind.CLIENT):
-            session = Session(self.report, await self._open_transport())
+            began, session = time.monotonic(), Session(self.report, await self._open_transport())
             try:
-                greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
+                if self._discover_seconds:
+                    greeted = await greet_stateless_first(session, self._discover_seconds, timeout, self.report)
+                else:
+                    greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
             except BaseException:
                 await session.close(politely=False)
                 raise
         if isinstance(greeted, Server):
             self.server, self._session = greeted, session
             self.starts += 1
+            self._start_seconds = time.monotonic() - began
             return session
         await session.close(politely=False)
         await self._confirm_timeout(greeted, timeout)
         status = greeted.failure.status if greeted.failure else None
-        if status in (400, 404, 405) and not (self._is_legacy_sse or self.starts):
+        if status in (400, 404, 405) and not (self._is_legacy_sse or self.starts or self._discover_seconds):
             self._is_legacy_sse = True
             try:
                 return await self._connect()
@@ -263,14 +296,13 @@ class Probe:
             return lambda inbox: streamable.StreamableTransport(client, inbox, self.tools)
         if self.sandbox is None or not self.target.is_mcp:
             raise HarnessError(f"'{self.target.id}' is no MCP server with a sandbox to start in.")
-        process = await self.sandbox.spawn(_program(self.target))
+        process = await self.sandbox.spawn(_program(self.target), writable=None if self._can_write else [])
         return lambda inbox: StdioTransport(process, inbox)
 
     def _why_not_started(self, greeting: Exchange, transport: Transport) -> GhostlabError:
+        if greeting.excuse:
+            return ExcusedError(greeting)
         failure = greeting.failure
-        if failure and failure.status in (401, 403):
-            fix = "Give it credentials, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
-            return UsageError(f"'{self.target.id}' does not let the lab in. {failure.detail}. {fix}")
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)
         cause = str(failure) if failure else f"It refused {greeting.method}: {excerpt(greeting.text)}"

@@ -26,7 +26,6 @@ from ghostlab_mcp.waiting import ends_within
 _MOST_OPEN_SENDS = 200
 _MOST_INPUT_ROUNDS = 8
 _LINGER_SECONDS = 1
-_NOTIFY_SECONDS = 5
 _KEPT_ASKING = Failure("needs_input", f"The server still asked for input after {_MOST_INPUT_ROUNDS} rounds")
 _COUNTED = frozenset(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
 
@@ -67,8 +66,13 @@ class Session:
             self._report(finding)
         return exchange
 
-    async def notify(self, method: str, params: JsonObject | None = None) -> None:
-        await asyncio.wait([self._start(self.transport.send(notification(method, params)))], timeout=_NOTIFY_SECONDS)
+    async def notify(self, method: str, timeout: float) -> Exchange:
+        """It has a failure if the transport did not take it."""
+        exchange = Exchange(notification(method))
+        sending = self._start(self.transport.send(exchange.request), partial(setattr, exchange, "failure"))
+        if not (await asyncio.wait([sending], timeout=timeout))[0]:
+            exchange.failure = Failure("timeout", f"The server did not take it within {timeout:g} s")
+        return exchange
 
     async def close(self, *, politely: bool) -> None:
         self.inbox.end(CLOSED_BY_THE_LAB)

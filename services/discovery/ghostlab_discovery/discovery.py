@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, suppress
 
 from ghostlab_discovery.apps.probing import contract_findings, probe_widgets
+from ghostlab_discovery.cases.both_eras import early_start
 from ghostlab_discovery.handover import leave_running
 from ghostlab_discovery.inventory_files import inventory_files
 from ghostlab_discovery.lint import build_contract, missing_references
@@ -22,24 +23,39 @@ from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.requests.discovery import Discover, Discovered
 from ghostlab_formats.samples import Samples
 from ghostlab_mcp.conformance import check_conformance
+from ghostlab_mcp.exchange import ExcusedError
 from ghostlab_runtime.work import Work
 
 
 async def discover(work: Work, request: Discover) -> Discovered:
     if request.inventory:
         return await asyncio.to_thread(_linted, request, request.inventory, [], None, None)
+    try:
+        return await _discover_server(work, request)
+    except ExcusedError as error:
+        # With no way in at all, the command line lacks something, and there is nothing to give a verdict on.
+        if not request.cases_follow or (error.exchange.method == "initialize" and error.exchange.lacks_credential):
+            raise
+        nothing = Inventory(target_id=request.target.id)
+        return Discovered(inventory=nothing, contract=build_contract(nothing), excuse=str(error))
+
+
+async def _discover_server(work: Work, request: Discover) -> Discovered:
     async with AsyncExitStack() as closing:
         server = await closing.enter_async_context(open_server(work, request))
         widgets = None if request.skip_apps else await probe_widgets(server.probe, server.inventory)
+        for excused in server.probe.excused_lists:
+            await work.progress("warning", str(excused))
         in_frames = server.probe.take_findings()
         findings = [*in_frames, *_secrets_in_listings(server)]
         samples = None if request.sample == "off" else await take_samples(server, request.sample)
         resets = await reset_if_mutated(work, server, "reset")
         if samples:
-            with suppress(TargetError):  # A sample has killed it for good, and says so.
+            with suppress(TargetError, ExcusedError):  # The samples say so if it is gone, or turns the lab away.
                 findings += await check_conformance(server.probe)
         is_untouched = not (samples or in_frames or (widgets and widgets.ui_resources))
         if request.cases_follow and server.is_sealed and is_untouched:
+            await closing.enter_async_context(early_start(server))
             leave_running(work, server, closing.pop_all())
         elif server.is_sealed:  # It has nothing to tidy up, and Python servers take their time over that.
             await server.probe.stop(politely=False)

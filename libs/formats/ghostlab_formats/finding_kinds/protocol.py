@@ -48,7 +48,7 @@ UNKNOWN_REVISION = Kind(
     "unknown_revision",
     "error",
     1,
-    "`initialize` was answered with a protocol version that is no revision with a handshake.",
+    "`initialize` names a version that has no handshake, or `server/discover` does not name 2026-07-28.",
     "Answer with the client's protocolVersion if you support it, and otherwise with the latest revision that you do.",
 )
 CURSOR_LOOP = Kind(
@@ -62,7 +62,7 @@ EMPTY_CURSOR = Kind(
     "empty_cursor",
     "warning",
     2,
-    "`nextCursor` is empty or null, which clients read differently. It is an error where that loses or loops pages.",
+    "`nextCursor` is empty or null, which clients read differently. It is an error where they lose, loop or refuse.",
     "Leave nextCursor out of the last page, and give every other page a cursor that is not empty.",
 )
 LIST_FAILED = Kind(
@@ -100,6 +100,20 @@ UNKNOWN_METHOD_MISHANDLED = Kind(
     "A method that does not exist ended the server or got a result. No answer at all is a warning.",
     "Answer it with error -32601. Current clients open with server/discover, and fall back only after an error.",
 )
+FAILS_WITHOUT_HANDSHAKE = Kind(
+    "fails_without_handshake",
+    "error",
+    1,
+    "What works after `initialize` fails for a client that opens with `server/discover`, as the Python SDK's does.",
+    "Serve it in revision 2026-07-28 too. Or answer server/discover with error -32601, and then accept initialize.",
+)
+BAD_LINE_KILLS_SERVER = Kind(
+    "bad_line_kills_server",
+    "warning",
+    3,
+    "After one line on stdin that is not JSON, the server ends or no longer answers a ping.",
+    "Catch the parse error, answer with error -32700 or skip the line, and read on.",
+)
 UNCLEAN_SHUTDOWN = Kind(
     "unclean_shutdown",
     "warning",
@@ -107,11 +121,18 @@ UNCLEAN_SHUTDOWN = Kind(
     "When its stdin closed, the server stayed or crashed. It is an error if it outlasts SIGTERM too.",
     "Exit with code 0 at the end of stdin, and stop timers and threads. Otherwise hosts leave the process behind.",
 )
+NOTIFICATION_REFUSED = Kind(
+    "notification_refused",
+    "error",
+    1,
+    "`notifications/initialized` got an HTTP error, or no HTTP response, so the TypeScript client cannot connect.",
+    "Answer each notification with HTTP 202 and no body, whether or not you know its method.",
+)
 SESSION_EXPIRY_MISHANDLED = Kind(
     "session_expiry_mishandled",
     "error",
     2,
-    "An ended or unknown `Mcp-Session-Id` was not answered with HTTP 404.",
+    "An ended `Mcp-Session-Id` was not answered with HTTP 404, or one that was never issued broke the server.",
     "Answer 404 to a session that you do not know. Only that makes a client initialize again after your restart.",
 )
 ORIGIN_NOT_CHECKED = Kind(

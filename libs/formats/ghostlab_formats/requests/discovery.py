@@ -55,6 +55,8 @@ class Discovered(Reply):
     contract: Contract
     samples: Samples | None = None
     reset: list[ResetRecord] = Field(default_factory=list)
+    excuse: str = ""
+    """With `cases_follow`: why the server rightly listed nothing, and what to do about it."""
 
 
 class Discover(CallingRequest[Discovered]):

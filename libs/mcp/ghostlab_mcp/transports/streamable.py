@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import httpx
 
 from ghostlab_formats.document import JsonObject, well_formed
+from ghostlab_formats.finding_kinds.protocol import MALFORMED_MESSAGE
 from ghostlab_formats.loose_json import as_object
 from ghostlab_mcp.exchange import Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
@@ -18,6 +19,7 @@ SESSION_HEADER = "mcp-session-id"
 
 _FAREWELL_SECONDS = 2
 _RESUME_SECONDS = 0.5
+_STRAY_BODY_SECONDS = 0.5
 
 
 class StreamableTransport:
@@ -47,6 +49,8 @@ class StreamableTransport:
             elif message.get("method") == "notifications/initialized":
                 self._initialized.set()
             if request_id is None:
+                if "method" in message:
+                    await self._check_acceptance(response)
                 return
             if not response.is_success or media_type(response) != EVENT_STREAM:
                 await self._receive_body(message, response)
@@ -78,11 +82,27 @@ class StreamableTransport:
         finally:
             await self.web.close()
 
+    async def _check_acceptance(self, response: httpx.Response) -> None:
+        """Of a notification. Clients ignore a body, so only one that poses as a reply is a fault."""
+        bodies = []
+        with contextlib.suppress(TimeoutError, httpx.HTTPError):
+            async with asyncio.timeout(_STRAY_BODY_SECONDS):
+                if media_type(response) == EVENT_STREAM:
+                    async for event in read_events(response):
+                        bodies.append(event.data)
+                else:
+                    bodies.append(await read_body(response))
+        if not response.is_success:
+            raise refusal(response, b"".join(bodies))
+        for message in map(_message_in, bodies):
+            if message.keys() & {"result", "error"}:
+                self._inbox.note(MALFORMED_MESSAGE, "A notification got a reply.", message)
+
     async def _receive_body(self, request: JsonObject, response: httpx.Response) -> None:
         body = await read_body(response)
         if response.is_success and media_type(response) == JSON and body.strip():
             self._inbox.receive(body)
-        elif self._is_refusal_in_protocol(response) and (error := _error_in(body)):
+        elif self._is_refusal_in_protocol(response) and (error := as_object(_message_in(body).get("error"))):
             # A server that refuses a request before it has read the id cannot repeat the id.
             self._inbox.receive(json.dumps(reply_to(request, {"error": error})).encode())
         elif response.is_success and body.strip():
@@ -106,9 +126,11 @@ class StreamableTransport:
         return last_event, pause
 
     def _routing_headers(self, method: str, params: JsonObject) -> dict[str, str]:
-        from mcp.shared import inbound
+        headers = {"mcp-method": method}
+        if not params.keys() & {"name", "uri"}:
+            return headers
+        from mcp.shared import inbound  # It takes a second to import.
 
-        headers = {inbound.MCP_METHOD_HEADER: method}
         name = params.get(inbound.NAME_BEARING_METHODS.get(method, ""))
         if isinstance(name, str):
             headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(well_formed(name))
@@ -120,9 +142,9 @@ class StreamableTransport:
         return headers
 
 
-def _error_in(body: bytes) -> JsonObject:
+def _message_in(body: bytes) -> JsonObject:
     try:
         message = as_object(json.loads(body))
     except (ValueError, RecursionError):
         return {}
-    return as_object(message.get("error")) if "jsonrpc" in message else {}
+    return message if "jsonrpc" in message else {}

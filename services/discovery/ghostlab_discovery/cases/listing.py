@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ghostlab_discovery.budget import Budget
 from ghostlab_discovery.cases import tool_call
-from ghostlab_discovery.cases.examination import CaseFailedError, Examination
+from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
 from ghostlab_discovery.effects.differences import differences
 from ghostlab_discovery.lint.schema_tree import json_pointer
 from ghostlab_formats.document import JsonObject
@@ -17,6 +17,8 @@ from ghostlab_mcp.exchange import received
 
 async def discovery(exam: Examination) -> str:
     inventory = exam.server.inventory
+    if excused := exam.server.probe.excused_lists:
+        raise excused[0]
     if not (inventory.tools or inventory.resources or inventory.resource_templates or inventory.prompts):
         raise CaseFailedError("The server lists no tool, resource or prompt.")
     return f"{inventory.server_label} lists {count(len(inventory.tools), 'tool')}"
@@ -36,8 +38,10 @@ async def definitions(exam: Examination) -> str:
         if tool.risk.read_only and not tool.reaches_out and not tool.needs_tasks and budget.spend():
             await exam.working.find(tool)
     await server.revive()
-    before, after = server.first_listed, await server.probe.list_tools() if server.tools else []
-    changes = list(_changes(before, after))
+    listing = await server.probe.read_tools()
+    if not listing.is_whole:
+        raise CaseSkippedError("unavailable", "The tools could not be listed again, so they were not compared.")
+    changes = list(_changes(server.first_listed, listing.items))
     if changes:
         # The notice may trail the reply that shows the change.
         await server.ping()

@@ -15,8 +15,9 @@ from ghostlab_discovery.values.schema import Schema
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.finding_kinds import behaviour
 from ghostlab_formats.findings import Kind
-from ghostlab_formats.loose_json import list_at, text_at
-from ghostlab_formats.wording import count
+from ghostlab_formats.loose_json import as_object, list_at, text_at
+from ghostlab_formats.wording import count, some
+from ghostlab_mcp.exchange import Exchange, place_of
 
 UNKNOWN_NAME = "ghostlab_no_such_name"
 MOST_GUESSES = 3
@@ -29,29 +30,35 @@ async def resources(exam: Examination) -> str:
     templates = [uri for each in inventory.resource_templates if (uri := text_at(each, "uriTemplate"))]
     # Clients may fetch a web address themselves, so the server need not serve it.
     listed = [uri for each in inventory.resources if re.match(r"(?!https?:).", uri := text_at(each, "uri"))]
+    excused: list[Exchange] = []
     filled = read = 0
     for template in templates:
         if budget.spend():
             guesses = ({"uri": uri} for uri in _expansions(exam, template, listed))
-            filled += await _any_served(exam, "resources/read", guesses, Intent(place=f"resource:{template}"))
+            exchange = await _first_served(exam, "resources/read", guesses, Intent(place=f"resource:{template}"))
+            filled += exchange.succeeded
+            # That a made-up name is forbidden says nothing of the credential.
+            excused += [exchange] if exchange.excuse and not _is_forbidden(exchange) else []
     for uri in listed:
         if budget.spend():
             trial = await exam.trials.request("resources/read", {"uri": uri}, Intent())
-            read += _served(exam, trial, "contents", behaviour.RESOURCE_UNREADABLE, f"resource:{uri}")
+            read += _served(exam, trial, behaviour.RESOURCE_UNREADABLE, f"resource:{uri}")
+            excused += [trial.exchange] if trial.exchange.excuse else []
     if not any(template.startswith("{") for template in templates):
         await must_not_exist(exam, "resources/read", {"uri": f"ghostlab://{UNKNOWN_NAME}"}, "resource")
+    _skip_if_excused(excused, any_served=bool(read or filled))
     if not read and not filled:
         raise CaseSkippedError("needs_fixture", "No resource could be read with the values that we made up.")
     return f"Read {read} of {count(len(listed), 'resource')} and {filled} of {count(len(templates), 'template')}"
 
 
 async def prompts(exam: Examination) -> str:
-    budget, fetched = Budget(exam.limits.calls, exam.limits.seconds), 0
+    budget = Budget(exam.limits.calls, exam.limits.seconds)
     listed = [prompt for prompt in exam.server.inventory.prompts if text_at(prompt, "name")]
-    for prompt in listed:
-        if budget.spend():
-            fetched += await _get_prompt(exam, prompt)
+    exchanges = [await _get_prompt(exam, prompt) for prompt in listed if budget.spend()]
+    fetched = sum(exchange.succeeded for exchange in exchanges)
     await must_not_exist(exam, "prompts/get", {"name": UNKNOWN_NAME}, "prompt")
+    _skip_if_excused([exchange for exchange in exchanges if exchange.excuse], any_served=bool(fetched))
     if not fetched:
         raise CaseSkippedError("needs_fixture", "No prompt could be fetched with the values that we made up.")
     return f"Fetched {fetched} of {count(len(listed), 'prompt')}"
@@ -61,51 +68,79 @@ async def must_not_exist(exam: Examination, method: str, params: JsonObject, nou
     trial = await exam.trials.request(method, params, Intent(what=f"a {noun} that does not exist", place="server"))
     if trial.exchange.succeeded:
         message = f"A {noun} that does not exist was answered as a success."
-        exam.trials.report(behaviour.UNKNOWN_NAME_SUCCEEDS.at("server", message, referenced=method), trial.exchange)
+        # Only the stateless revision forbids empty contents for this.
+        is_allowed = (
+            as_object(trial.exchange.result).get("contents") == [] and not exam.server.probe.server.is_stateless
+        )
+        details = {"referenced": method, "severity": "warning" if is_allowed else "error"}
+        exam.trials.report(behaviour.UNKNOWN_NAME_SUCCEEDS.at("server", message, **details), trial.exchange)
 
 
-async def _get_prompt(exam: Examination, prompt: JsonObject) -> bool:
+def _skip_if_excused(excused: list[Exchange], *, any_served: bool) -> None:
+    """What the user can open to the lab stays owed. What needs a person or a model does not."""
+    if owed := [exchange for exchange in excused if exchange.advice]:
+        places = some((place_of(exchange.request) for exchange in owed), most=3)
+        raise CaseSkippedError("unavailable", f"Not served: {places}. {owed[0].excuse}", owed[0].advice)
+    if excused and not any_served:
+        raise CaseSkippedError("not_applicable", excused[0].excuse)
+
+
+def _is_forbidden(exchange: Exchange) -> bool:
+    return exchange.failure is not None and exchange.failure.status == 403
+
+
+async def _get_prompt(exam: Examination, prompt: JsonObject) -> Exchange:
     name = prompt["name"]
     declared = [each for each in list_at(prompt, "arguments") if text_at(each, "name")]
     required = {each["name"]: text_at(each, "description") for each in declared if each.get("required") is True}
     if len(declared) > len(required):
         every = {each["name"]: text_at(each, "description") for each in declared}
-        await _any_served(
+        await _first_served(
             exam, "prompts/get", _prompt_guesses(exam, name, every), Intent(what="every optional argument")
         )
     if not required:
         trial = await exam.trials.request("prompts/get", {"name": name, "arguments": {}}, Intent())
-        return _served(exam, trial, "messages", behaviour.PROMPT_UNUSABLE, f"prompt:{name}")
+        _served(exam, trial, behaviour.PROMPT_UNUSABLE, f"prompt:{name}")
+        if as_object(trial.exchange.result).get("messages") == []:
+            empty = behaviour.PROMPT_UNUSABLE.at(f"prompt:{name}", "It has no messages.", severity="warning")
+            exam.trials.report(empty, trial.exchange)
+        return trial.exchange
     without = Intent("refusal", what="its required arguments left out")
     await exam.trials.request("prompts/get", {"name": name, "arguments": {}}, without)
-    return await _any_served(exam, "prompts/get", _prompt_guesses(exam, name, required), Intent())
+    return await _first_served(exam, "prompts/get", _prompt_guesses(exam, name, required), Intent())
 
 
 def _prompt_guesses(exam: Examination, name: str, descriptions: dict[str, str]) -> Iterator[JsonObject]:
     return ({"name": name, "arguments": arguments} for arguments in _texts_for(exam, name, descriptions))
 
 
-async def _any_served(exam: Examination, method: str, guesses: Iterator[JsonObject], intent: Intent) -> bool:
-    """An error with no reason may be about a value that we made up, so it counts only if no guess is served."""
+async def _first_served(exam: Examination, method: str, guesses: Iterator[JsonObject], intent: Intent) -> Exchange:
+    """The exchange of the guess that was served, or else of the last.
+
+    An error with no reason may be about a value that we made up, so it counts only if no guess is served.
+    """
     unexplained = []
     for params in guesses:
         trial = await exam.trials.attempt(method, params, intent)
+        if trial.exchange.excuse:
+            continue
         if trial.reading == "opaque" and not trial.is_faulty:
             unexplained.append(trial)
         elif exam.trials.keep(trial).reading != "refusal":
-            return trial.reading == "success"
+            return trial.exchange
     if unexplained:
         exam.trials.keep(unexplained[0])
-    return False
+    return trial.exchange
 
 
-def _served(exam: Examination, trial: Trial, key: str, kind: Kind, place: str) -> bool:
+def _served(exam: Examination, trial: Trial, kind: Kind, place: str) -> bool:
+    """A result of the wrong shape has its own finding, and an empty one is allowed."""
     exchange = trial.exchange
-    if exchange.result is not None and exchange.result.get(key):
+    if exchange.result is not None:
         return True
     needs_network = not exam.server.has_network and error_text.NO_NETWORK.search(exchange.text)
-    if not (trial.is_faulty or trial.reading == "lost" or needs_network or exchange.declined):
-        exam.trials.report(kind.at(place, exchange.text or f"The reply has no `{key}`."), exchange)
+    if not (trial.is_faulty or trial.reading == "lost" or needs_network or exchange.excuse):
+        exam.trials.report(kind.at(place, exchange.text or "The error gives no reason."), exchange)
     return False
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ghostlab_discovery.lint.documentation import documentation_findings
 from ghostlab_discovery.lint.hosts import Hosts
@@ -66,6 +66,13 @@ def build_contract(
         tools=tools,
         findings=findings,
     )
+
+
+def definition_findings(inventory: Inventory) -> Iterator[Finding]:
+    """The faults that depend on the revision in which the definitions were listed."""
+    yield from listing_findings(inventory)
+    for name, definition in inventory.tools_by_name().items():
+        yield from schema_findings(name, definition, inventory.protocol_version)
 
 
 def _describe(name: str, definition: JsonObject) -> ToolContract:

@@ -15,6 +15,8 @@ from ghostlab_planner.driver.run import drive
 from ghostlab_planner.planning import plan_for
 from ghostlab_runtime.work import Work
 
+_DISCOVERY = CaseRef(case="smoke-discovery", suite="smoke", host=DIRECT)
+
 
 async def check(work: Work, request: Check) -> RunReported:
     basis = ReviewBasis(
@@ -26,7 +28,11 @@ async def check(work: Work, request: Check) -> RunReported:
     try:
         found = await work.call(discover, key="discover")
     except TargetError as error:
-        return await _report_no_answer(work, request, basis, str(error))
+        row = CaseResult.of(_DISCOVERY, "error", owner="target", detail=str(error))
+        return await _report_no_answer(work, request, basis, row)
+    if found.excuse:
+        row = CaseResult.of(_DISCOVERY, "skip", skip_reason="unavailable", detail=found.excuse)
+        return await _report_no_answer(work, request, basis, row)
     await work.progress("stage", found.inventory.offer)
     plan = await _plan_without_a_model(work, request, found)
     for note in plan.notes:
@@ -61,9 +67,8 @@ async def _plan_without_a_model(work: Work, request: Check, found: Discovered) -
     return plan.model_copy(update={"cases": [case for case in plan.cases if case.kind != "conversational"]})
 
 
-async def _report_no_answer(work: Work, request: Check, basis: ReviewBasis, cause: str) -> RunReported:
-    """A server that does not start still gets a verdict, and CI still gets its reports."""
-    ref = CaseRef(case="smoke-discovery", suite="smoke", host=DIRECT)
-    row = await announce(work, CaseResult.of(ref, "error", owner="target", detail=cause))
+async def _report_no_answer(work: Work, request: Check, basis: ReviewBasis, row: CaseResult) -> RunReported:
+    """A server that does not start, or turns the lab away, still gets a verdict, and CI still gets its reports."""
+    row = await announce(work, row)
     header = request.header.model_copy(update={"run_id": work.run_id, "attempts": 1})
     return await work.call(ReportRun(header=header, rows=[row], basis=basis, exports=request.exports), key="report")

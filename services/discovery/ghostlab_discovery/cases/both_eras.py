@@ -1,0 +1,222 @@
+"""A server that was tested through the handshake is opened once more, with `server/discover` first.
+
+That is how current clients open it. If it then offers the stateless revision, what has worked must work there too.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
+from ghostlab_discovery.lint.contract import definition_findings
+from ghostlab_discovery.replies.faults import Intent
+from ghostlab_discovery.server import Server
+from ghostlab_discovery.trials import Trials
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.errors import TargetError
+from ghostlab_formats.finding_kinds.protocol import FAILS_WITHOUT_HANDSHAKE
+from ghostlab_formats.findings import Finding
+from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.loose_json import list_at, text_at
+from ghostlab_formats.wording import some
+from ghostlab_mcp.conformance import check_conformance
+from ghostlab_mcp.exchange import Exchange, ExcusedError, place_of
+from ghostlab_mcp.permission import declared_effect
+from ghostlab_mcp.probe import Probe
+from ghostlab_mcp.revisions import STATELESS_REVISION
+
+MOST_OFFERS = 5
+
+_started_early: dict[Probe, tuple[Probe, asyncio.Task[object]]] = {}
+
+
+class _Request(NamedTuple):
+    method: str
+    params: JsonObject
+    only_reads: bool = True
+
+
+@dataclass
+class _Visit:
+    is_stateless: bool = False
+    findings: list[Finding] = field(default_factory=list)
+    failed: list[tuple[_Request, Exchange]] = field(default_factory=list)
+    excused: ExcusedError | None = None
+
+
+@asynccontextmanager
+async def early_start(server: Server) -> AsyncIterator[None]:
+    """Starts the second process while the cases run, where it needs no file of its own and can change none."""
+    sandbox = server.probe.sandbox
+    is_confined = server.is_sealed and sandbox is not None and "nested_confinement" in sandbox.record.guarantees
+    only_reads = all(declared_effect(tool) == "reads" for tool in server.inventory.tools)
+    if not (server.probe.may_have_another_era and is_confined and only_reads):
+        yield
+        return
+    async with server.probe.second_client(can_write=False) as second:
+        _started_early[server.probe] = (second, starting := asyncio.create_task(second.start()))
+        try:
+            yield
+        finally:
+            _started_early.pop(server.probe, None)
+            starting.cancel()
+            await asyncio.gather(starting, return_exceptions=True)
+
+
+async def find_working_calls(exam: Examination) -> None:
+    """For a case that runs alone, with no calls of other cases to repeat."""
+    server, budget = exam.server, Budget(exam.limits.batch_calls, exam.limits.seconds)
+    if server.probe.may_have_another_era and not server.working:
+        for tool in server.tools.values():
+            if _may_repeat(server, tool.name) and not tool.needs_tasks and budget.spend():
+                await exam.working.find(tool)
+
+
+async def check_other_era(exam: Examination) -> bool:
+    """Whether the server offers the stateless revision too. Its first process must have ended."""
+    server = exam.server
+    if not server.probe.may_have_another_era:
+        return False
+    if (visit := await _sound_early_visit(exam)) is None:
+        async with server.probe.second_client() as second:
+            visit = await _confirmed_visit(exam, second)
+            await second.stop(politely=not server.is_sealed)
+    for finding in visit.findings:
+        exam.trials.report(finding)
+    if visit.excused:
+        raise visit.excused
+    return visit.is_stateless
+
+
+async def _sound_early_visit(exam: Examination) -> _Visit | None:
+    """Anything amiss may come of the read-only files, so it is looked at anew."""
+    if exam.server.probe not in _started_early:
+        return None
+    second, starting = _started_early.pop(exam.server.probe)
+    try:
+        await starting
+        visit = await _visit(exam, second)
+    except TargetError:
+        return None
+    finally:
+        await second.stop(politely=False)
+    return None if visit.findings or visit.failed else visit
+
+
+async def _confirmed_visit(exam: Examination, second: Probe) -> _Visit:
+    with suppress(TargetError):
+        return await _with_failures_confirmed(exam, second, await _visit(exam, second))
+    await second.stop()
+    try:
+        await exam.server.restart()
+    except TargetError as error:
+        raise CaseSkippedError("unavailable", f"{STATELESS_REVISION} was not tried. A second time, {error}") from None
+    await exam.server.probe.stop()
+    try:
+        visit = await _visit(exam, second)
+    except TargetError as error:
+        message = f"For a client that opens with server/discover, {error}"
+        return _Visit(findings=[FAILS_WITHOUT_HANDSHAKE.at("server", message)])
+    return await _with_failures_confirmed(exam, second, visit)
+
+
+async def _visit(exam: Examination, second: Probe) -> _Visit:
+    await second.start()
+    if not second.server.is_stateless:
+        return _Visit()
+    first, inventory = exam.server, await second.inventory()
+    visit = _Visit(is_stateless=True, excused=next(iter(second.excused_lists), None))
+    trials = Trials(Server(first.work, first.request, second, inventory, first.start_seconds))
+    budget = Budget(exam.limits.batch_calls, exam.limits.batch_seconds)
+    for request in _requests(first, inventory):
+        if not budget.spend():
+            raise CaseSkippedError("stopped", f"The time ran out before each tool was called in {STATELESS_REVISION}.")
+        exchange = await _send(trials, request)
+        if not exchange.succeeded and not exchange.excuse:
+            visit.failed.append((request, exchange))
+    first.mutated |= trials.server.mutated
+    found = [*_new_in_lists(first.inventory, inventory), *await trials.conclude()]
+    found += await check_conformance(second, with_process=False)
+    visit.findings = [_in_stateless(each) for each in found if each.severity != "info"]
+    return visit
+
+
+async def _send(trials: Trials, request: _Request) -> Exchange:
+    """A failure is not kept, since it may only be that this process lacks the data of the first."""
+    if request.method == "tools/call":
+        trial = await trials.attempt_call(trials.server.tools[request.params["name"]], request.params["arguments"])
+    else:
+        trial = await trials.attempt(request.method, request.params, Intent())
+    if trial.exchange.succeeded and trial.is_faulty:
+        trials.keep(trial)
+    return trial.exchange
+
+
+async def _with_failures_confirmed(exam: Examination, second: Probe, visit: _Visit) -> _Visit:
+    """A request counts if it fails in a new stateless process, and then works in a new one with the handshake."""
+    failed = [(request, exchange) for request, exchange in visit.failed if not _hung(exchange)]
+    while failed:
+        await second.restart()
+        again = [(request, await second.request(request.method, request.params)) for request, _ in failed]
+        failed = [(request, exchange) for request, exchange in again if not (exchange.succeeded or exchange.excuse)]
+        if len(failed) == len(again):  # Nothing was changed, so the handshake meets the same files.
+            break
+    failed += [(request, exchange) for request, exchange in visit.failed if _hung(exchange)]
+    if not failed:
+        return visit
+    await second.stop(politely=not exam.server.is_sealed)
+    await exam.server.restart()
+    for request, exchange in failed:
+        if (control := await exam.server.send(request.method, request.params)).succeeded:
+            message = f"It works after the handshake, and fails in {STATELESS_REVISION}: {exchange.text}"
+            frames = [*exchange.frames, *control.frames]
+            visit.findings.append(FAILS_WITHOUT_HANDSHAKE.at(place_of(exchange.request), message, frames=frames))
+            if not request.only_reads:  # The rest would meet other data than they did before.
+                break
+    await exam.server.probe.stop(politely=not exam.server.is_sealed)
+    return visit
+
+
+def _hung(exchange: Exchange) -> bool:
+    return exchange.failure is not None and exchange.failure.kind == "timeout"
+
+
+def _requests(first: Server, inventory: Inventory) -> list[_Request]:
+    """Reads come first, while the data is as it was."""
+    uris = [uri for each in inventory.resources if (uri := text_at(each, "uri")) and not uri.startswith("http")]
+    prompts = [name for each in inventory.prompts if (name := text_at(each, "name")) and not list_at(each, "arguments")]
+    requests = [_Request("resources/read", {"uri": uri}) for uri in uris[:MOST_OFFERS]]
+    requests += [_Request("prompts/get", {"name": name, "arguments": {}}) for name in prompts[:MOST_OFFERS]]
+    for name, definition in inventory.tools_by_name().items():
+        if name in first.working and _may_repeat(first, name):
+            params = {"name": name, "arguments": first.working[name]}
+            requests.append(_Request("tools/call", params, declared_effect(definition) == "reads"))
+    return sorted(requests, key=lambda request: not request.only_reads)
+
+
+def _may_repeat(server: Server, name: str) -> bool:
+    """On a live target a write is not sent twice, whatever was approved."""
+    tool = server.tools[name]
+    return not server.why_withheld(tool) and (server.is_sealed or declared_effect(tool.definition) == "reads")
+
+
+def _new_in_lists(first: Inventory, second: Inventory) -> list[Finding]:
+    known = {(each.kind, each.place, each.pointer, each.severity) for each in definition_findings(first)}
+    found = [
+        each
+        for each in definition_findings(second)
+        if each.severity == "error" and (each.kind, each.place, each.pointer, each.severity) not in known
+    ]
+    listed = second.tools_by_name()
+    if missing := [name for name in first.tools_by_name() if name not in listed]:
+        # A tool may need what only the handshake has, such as tasks.
+        message = f"These tools are not listed: {some(missing)}."
+        found.append(FAILS_WITHOUT_HANDSHAKE.at("server", message, severity="warning" if listed else "error"))
+    return found
+
+
+def _in_stateless(finding: Finding) -> Finding:
+    return finding.model_copy(update={"message": f"In {STATELESS_REVISION}: {finding.message}"})
