@@ -81,7 +81,7 @@ async def test_each_fixture_of_a_tool_gets_a_case(planned):
 @pytest.mark.parametrize(
     ("in_case", "in_execution", "said"),
     [
-        ({}, {"expect": {"no_error": True, "contains": "99 kg"}}, "expect.contains' is not a known key"),
+        ({}, {"expect": {"no_error": True, "contains": "99 kg"}}, r"belongs under 'cases\[0\].execution.assert'"),
         ({"expect": {"graceful_error": True}}, {}, r"belongs under 'cases\[0\].execution'"),
         ({}, {"graceful_error": True}, r"belongs under 'cases\[0\].execution.expect'"),
         ({}, {"args": {"id": "L-7"}}, "Did you mean 'arguments'"),

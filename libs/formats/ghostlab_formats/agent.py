@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ghostlab_formats.agent_runtime import AgentRuntime
-from ghostlab_formats.document import Criteria, Document, JsonObject, is_none
+from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.findings import is_empty
 from ghostlab_formats.ids import first_repeated
 from ghostlab_formats.runner import Runner
@@ -55,7 +55,7 @@ class AssetInput(Document):
         return {"source": data} if isinstance(data, str) else data
 
 
-class AgentInputs(Criteria):
+class AgentInputs(Document):
     mcps: list[McpInput] = Field(default_factory=list)
     skills: list[SkillInput] = Field(default_factory=list)
     assets: list[AssetInput] = Field(default_factory=list)

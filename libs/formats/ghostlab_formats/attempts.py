@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ghostlab_formats.document import Criteria, Document, is_none
+from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.statistics import Interval
 
 ATTEMPT_FILE = "attempt.json"
@@ -31,7 +31,7 @@ class AttemptReport(Document):
     components: list[ComponentScore] = Field(default_factory=list)
 
 
-class Tokens(Criteria):
+class Tokens(Document):
     input: Amount = 0
     output: Amount = 0
     cached: Amount = 0

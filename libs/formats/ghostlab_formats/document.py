@@ -30,10 +30,6 @@ class Document(BaseModel):
         return ()
 
 
-class Criteria(Document):
-    """A section in which an ignored key can change a verdict, so it takes none in any kind of file."""
-
-
 def is_none(value: object) -> bool:
     """For `Field(exclude_if=is_none)`: a key that is left out of the file when it has no value."""
     return value is None

@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ghostlab_formats.document import Criteria, JsonObject, is_none
+from ghostlab_formats.document import Document, JsonObject, is_none
 
 
-class FormAnswer(Criteria):
+class FormAnswer(Document):
     """The result of an `elicitation/create`."""
 
     action: Literal["accept", "decline", "cancel"]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from ghostlab_formats.document import Criteria, Document, is_none
+from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.findings import SEVERITIES, Finding, Severity
 from ghostlab_formats.host_limits import Reaction
 from ghostlab_formats.results import SkipReason
@@ -37,7 +37,7 @@ _IDLE_WORDS: dict[IdleReason, str] = {
 }
 
 
-class Gates(Criteria):
+class Gates(Document):
     """An absent gate is off."""
 
     min_pass_rate: float | None = Field(default=None, ge=0, le=1, exclude_if=is_none)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ghostlab_formats.document import Criteria, Document, JsonObject, fingerprint, is_none
+from ghostlab_formats.document import Document, JsonObject, fingerprint, is_none
 from ghostlab_formats.findings import is_empty
 
 ANY_TOOL = "*"
@@ -24,12 +24,12 @@ def keys_with_blanks(checks: Mapping[str, list[str]]) -> list[str]:
     return [key for key, texts in checks.items() if filled(texts) != texts]
 
 
-class ExpectedCall(Criteria):
+class ExpectedCall(Document):
     tool: Text
     arguments: JsonObject = Field(default_factory=dict)
 
 
-class ExpectedOutcome(Criteria):
+class ExpectedOutcome(Document):
     """Golden assertions, which need no model."""
 
     must_include: list[str] = Field(default_factory=list)
@@ -50,7 +50,7 @@ class ExpectedOutcome(Criteria):
         }
 
 
-class Fault(Criteria):
+class Fault(Document):
     """What the recording proxy does to the nth call of a tool (`*`: of any tool).
 
     `error` and `rate_limit` stop the call before the server. With the other kinds the server does the work and the

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ghostlab_formats.document import Criteria, Document
+from ghostlab_formats.document import Document
 from ghostlab_formats.ids import first_repeated
 from ghostlab_formats.sandbox import DEFAULT_IMAGE
 from ghostlab_formats.scenario import Text
@@ -33,7 +33,7 @@ class Performance(Document):
     per_run_timeout_seconds: float = Field(gt=0)
 
 
-class Component(Criteria):
+class Component(Document):
     id: Text
     kind: Literal["deterministic", "judge", "performance"]
     weight: float = Field(ge=0, le=1)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import AliasChoices, BaseModel
 
-from ghostlab_formats.document import Criteria, Document
+from ghostlab_formats.document import Document
 from ghostlab_formats.spelling import KeyPath, key_text, nearest
 
 Rule = Literal["closed", "shared", "foreign"]
@@ -18,7 +18,7 @@ Rule = Literal["closed", "shared", "foreign"]
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(("Agent", "Manifest", "Plan", "Runner", "Scenario", "Scorer", "Signals", "Target"), "closed"),
     **dict.fromkeys(("Persona", "Policy", "Questionnaire", "SelfReportSchema", "Strategy", "TaskSettings"), "shared"),
-    "Spec": "closed",
+    **dict.fromkeys(("Spec", "Tokens"), "closed"),
 }
 # Ghostlab keeps any key at the top of a spec and in `startup`.
 _SHARED_AT_THE_TOP = ("Spec", "Startup")
@@ -81,7 +81,7 @@ def unknown_keys(
             yield from unknown_keys(data[key], parsed[key], rule, (*path, key), outer)
     elif isinstance(data, dict) and isinstance(parsed, BaseModel):
         model = type(parsed)
-        is_closed = issubclass(model, Criteria) or model.model_config.get("extra") == "forbid"
+        is_closed = model.model_config.get("extra") == "forbid"
         rule, fields = "closed" if is_closed else _RULES.get(model.__name__, rule), _fields_by_key(model)
         extra = parsed.extra_keys() if isinstance(parsed, Document) else ()
         section = _Section(data, model, [*_keys_of(model), *extra], path, outer)
@@ -119,8 +119,11 @@ def _judged(key: str, section: _Section, rule: Rule) -> Iterator[UnknownKey]:
 
 
 def _advice(key: str, near: str | None, section: _Section) -> str:
-    around = [section, *([section.outer] if section.outer else [])]
-    places = {known: (*each.path, *path) for each in reversed(around) for known, path in _places(each.model).items()}
+    outer = section.outer
+    beside = (
+        {known: (*outer.path, *path) for known, path in _places(outer.model).items() if len(path) < 2} if outer else {}
+    )
+    places = beside | {known: (*section.path, *path) for known, path in _places(section.model).items()}
     for pattern, advice in _SET_ELSEWHERE.items():
         if re.fullmatch(pattern, key):
             return advice

@@ -36,12 +36,14 @@ class WrittenNumber(float):
     text: str
 
 
-@dataclass
+@dataclass(slots=True)
 class _Collection:
     start: Any
     items: list[Any]
     size: int = 1
     depth: int = 1
+    expects_key: bool = False
+    is_mapping: bool = False
 
 
 def load_yaml(text: str) -> Any:
@@ -79,13 +81,14 @@ class _Builder:
     def build(self, text: str) -> Any:
         for event in iter(yaml.CSafeLoader(text).get_event, None):
             if isinstance(event, yaml.ScalarEvent):
-                self._add(event, _key(event) if self._expects_key() else _scalar(event), 1, 0)
+                self._add(event, _key(event) if self._open[-1].expects_key else _scalar(event), 1, 0)
             elif isinstance(event, yaml.CollectionStartEvent):
                 self._check_depth(event, 1)
-                self._open.append(_Collection(event, []))
+                is_mapping = isinstance(event, yaml.MappingStartEvent)
+                self._open.append(_Collection(event, [], expects_key=is_mapping, is_mapping=is_mapping))
             elif isinstance(event, yaml.CollectionEndEvent):
                 done = self._open.pop()
-                value = _mapping(done) if isinstance(done.start, yaml.MappingStartEvent) else done.items
+                value = _mapping(done) if done.is_mapping else done.items
                 self._add(done.start, value, done.size, done.depth)
             elif isinstance(event, yaml.AliasEvent):
                 self._add_alias(event)
@@ -94,17 +97,15 @@ class _Builder:
             raise YamlError("it holds several documents separated by '---'. Keep one.", None)
         return documents[0] if documents else None
 
-    def _expects_key(self) -> bool:
-        parent = self._open[-1]
-        return len(parent.items) % 2 == 0 and isinstance(parent.start, yaml.MappingStartEvent)
-
     def _add(self, event: Any, value: Any, size: int, depth: int) -> None:
         if event.anchor:
             self._anchors[event.anchor] = (value, size, depth)
         parent = self._open[-1]
-        parent.items.append((value, event.start_mark) if self._expects_key() else value)
+        parent.items.append((value, event.start_mark) if parent.expects_key else value)
+        parent.expects_key ^= parent.is_mapping
         parent.size += size
-        parent.depth = max(parent.depth, depth + 1)
+        if depth >= parent.depth:
+            parent.depth = depth + 1
 
     def _add_alias(self, event: yaml.AliasEvent) -> None:
         if event.anchor not in self._anchors:
