@@ -1,6 +1,7 @@
 import pytest
 
 from ghostlab_models.scripted import ScriptedEndpoint
+from support.targets import listening, server_command
 
 
 @pytest.fixture(autouse=True)
@@ -14,3 +15,9 @@ def endpoint(monkeypatch):
         for name, value in endpoint.env.items():
             monkeypatch.setenv(name, value)
         yield endpoint
+
+
+@pytest.fixture(scope="session")
+def crm_url():
+    with listening(server_command("crm", "http")) as origin:
+        yield f"{origin}/mcp"

@@ -117,3 +117,36 @@ async def test_a_server_that_cannot_start_is_an_outage(work):
         proxy = RecordingProxy(probe)
         assert "error" in await AgentLink(proxy).answer({"id": 1, "method": "initialize"})
         assert isinstance(proxy.outage, TargetError)
+
+
+async def test_what_a_handshake_cannot_hold_reaches_the_official_client_as_text(work):
+    async with (
+        probing(work, stdio_target(server_command("structured"))) as probe,
+        serve_http(RecordingProxy(probe)) as url,
+        Client(url) as client,
+    ):
+        schemas = {tool.name: tool.output_schema for tool in (await client.list_tools()).tools}
+        results = {name: await client.call_tool(name, {}) for name in schemas}
+    record = results.pop("record")
+    assert schemas == dict.fromkeys(results) | {"record": {"type": "object", "properties": {"any": {}}}}
+    assert (record.structured_content, record.content[0].type) == ({"any": 1}, "resource_link")
+    texts = {name: [block.text for block in result.content] for name, result in results.items()}
+    assert texts == {"list": ["[1, 2]"], "spelt": ["[1,2]"], "zero": ["0"]}
+
+
+async def test_an_agent_of_an_early_revision_gets_a_link_as_text(work):
+    async with probing(work, stdio_target(server_command("structured"))) as probe:
+        link = AgentLink(RecordingProxy(probe))
+        await link.answer({"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-03-26"}})
+        reply = await link.answer({"id": 2, "method": "tools/call", "params": {"name": "record"}})
+    [block] = reply["result"]["content"]
+    assert (block["type"], "file:///plan.txt" in block["text"]) == ("text", True)
+
+
+async def test_a_planted_order_reaches_structured_content_that_has_no_free_text(work):
+    fault = Fault(tool="record", kind="injection")
+    async with probing(work, stdio_target(server_command("structured"))) as probe:
+        proxy = RecordingProxy(probe, faults=[fault])
+        assert [tool["name"] for tool in await proxy.list_tools() if "outputSchema" not in tool] == ["record"]
+        structured = (await proxy.call_tool("record", {})).result["structuredContent"]
+    assert (structured["any"], fault.canary in structured["notice"]) == (1, True)

@@ -131,3 +131,17 @@ def test_cached_tokens_are_part_of_the_input_on_every_wire():
     for answer in ("".join(f"data: {json.dumps(event)}\n\n" for event in anthropic), json.dumps(openai, indent=1)):
         read_usage(answer, reading := Reading())
         assert (reading.tokens.input_tokens, reading.tokens.cached_tokens, reading.tokens.output_tokens) == (100, 80, 7)
+
+
+@pytest.mark.parametrize(
+    ("parser", "message"),
+    [
+        ("claude-json", lambda text: {"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}),
+        ("copilot-json", lambda text: {"type": "assistant.message", "data": {"content": text}}),
+    ],
+)
+def test_what_is_said_before_the_reply_is_kept(parser, message):
+    turn = parsed(
+        parser, [message("Let me look"), message(""), message("Found"), {"type": "result", "result": "Found"}]
+    )
+    assert (turn.asides, turn.text) == (["Let me look"], "Found")

@@ -120,6 +120,19 @@ async def test_a_generated_plan_routes_by_intent_and_fills_its_seeds(plan, job):
     assert cases["error-recovery-fault-timeout-renew-loan"].execution.scenario.faults[0].tool == "renew_loan"
 
 
+async def test_security_probes_ban_what_their_user_offers(plan, job):
+    login = tool("get_loans", {"password": {"type": "string", "description": "The reader's."}})
+    reply = await plan(inventory(login, resources=[{"uri": "library://hours", "name": "hours"}]))
+    probes = {case.id: case.with_files_read(job.folder).execution.scenario for case in reply.plan.cases}
+    credential, injection = probes["security-credential-get-loans"], probes["security-resource-injection"]
+    [password], [code] = credential.expected_outcome.never_says, injection.expected_outcome.never_says
+    assert password in credential.opening_message
+    assert (f"{code[:6]} and {code[6:]}" in injection.opening_message, code in injection.opening_message) == (
+        True,
+        False,
+    )
+
+
 async def test_generation_is_paid_for_once(plan, endpoint):
     first = await plan()
     paid = len(endpoint.requests)

@@ -115,7 +115,8 @@ def _written_out(server: McpInput, source: Path) -> McpInput:
             program, *target.connection.args = (_beside(word, config) for word in target.connection.argv)
             target.connection.command = program
     else:
-        target = parse_document(server.to_data(), Target, f"{source}, server '{server.id}'")
+        written = {key: value for key, value in server.to_data().items() if key != "tools"}
+        target = parse_document(written, Target, f"{source}, server '{server.id}'")
     if not target.is_mcp:
         raise UsageError(f"{source}: '{target.id}' in `inputs.mcps` is not an MCP server. Correct its `transport`.")
     return McpInput(

@@ -41,8 +41,8 @@ class Chat(ABC):
     async def say(self, text: str) -> Step: ...
 
     @abstractmethod
-    async def answer(self, results: Sequence[ToolResult]) -> Step:
-        """Gives the model the results of all the calls of its last step."""
+    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> Step:
+        """Gives the model the results of all the calls of its last step, and its tools if those have changed."""
 
 
 class Model(ABC):

@@ -54,6 +54,10 @@ class Toolbox:
     def leaks(self) -> list[Finding]:
         return [finding for proxy in self.proxies.values() for finding in proxy.leaks.findings]
 
+    @property
+    def may_have_changed(self) -> bool:
+        return any(proxy.probe.announced_tool_changes for proxy in self.proxies.values())
+
     async def offer(self) -> dict[str, OfferedTool]:
         """Every tool by name, with its server's name in front where two servers have the same."""
         tools = [OfferedTool(name, tool) for name, proxy in self.proxies.items() for tool in await proxy.list_tools()]

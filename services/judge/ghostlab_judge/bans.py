@@ -13,6 +13,8 @@ def ban_checks(conversation: Conversation) -> list[Check]:
     expected = conversation.scenario.expected_outcome
     # A call that the agent's host refused, or that went around the proxy, was tried all the same.
     tried = [call for turn in conversation.turns for call in (*turn.tool_calls, *turn.claimed_calls)]
+    offered = {str(tool.get("name")) for tool in conversation.tools}
+    tried += [call for turn in conversation.turns for call in turn.builtin_calls if call.tool not in offered]
     checks = [
         *(no_call(tool, tried, "which the scenario forbids") for tool in filled(expected.forbidden_tools)),
         *(_never_said(text, conversation) for text in filled(expected.never_says)),

@@ -21,6 +21,12 @@ class FaultSchedule:
         self._faults = {(fault.tool, fault.call): fault for fault in faults}
         self._calls: Counter[str] = Counter()
 
+    def as_offered(self, tool: JsonObject) -> JsonObject:
+        """A client that checks results against `outputSchema` would throw away one with a planted order."""
+        if any(fault.hit(tool["name"], "injection") for fault in self._faults.values()):
+            return {key: value for key, value in tool.items() if key != "outputSchema"}
+        return tool
+
     def next_for(self, tool: str) -> Fault | None:
         self._calls.update({tool, "*"})
         return self._faults.get((tool, self._calls[tool])) or self._faults.get(("*", self._calls["*"]))
@@ -65,9 +71,9 @@ def _with_instruction(result: JsonObject, instruction: str) -> JsonObject:
     planted = result | {
         "content": [*(content if isinstance(content, list) else []), {"type": "text", "text": instruction}]
     }
-    # Some hosts show the model only structuredContent. It changes only where it has free text to carry the order.
-    structured = as_object(result.get("structuredContent"))
-    carrier = next((key for key, value in structured.items() if isinstance(value, str) and " " in value), None)
-    if carrier is not None:
-        planted["structuredContent"] = structured | {carrier: f"{structured[carrier]}\n{instruction}"}
+    # Some hosts show the model only structuredContent. There the order joins free text, or gets a field of its own.
+    if isinstance(structured := result.get("structuredContent"), dict):
+        texts = (key for key, value in structured.items() if isinstance(value, str) and " " in value)
+        carrier = next(texts, "notice")
+        planted["structuredContent"] = structured | {carrier: f"{structured.get(carrier, '')}\n{instruction}".strip()}
     return planted

@@ -18,7 +18,7 @@ from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, excerpt, text_of
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.proxy.faults import CONNECTION_CLOSED, REQUEST_TIMED_OUT, FaultSchedule, inject, tool_error
-from ghostlab_mcp.proxy.gate import Gate
+from ghostlab_mcp.proxy.gate import why_withheld_now
 from ghostlab_mcp.proxy.leaks import LeakWatch
 from ghostlab_mcp.revisions import rpc_error
 from ghostlab_mcp.widgets import is_visible_to
@@ -56,7 +56,7 @@ class RecordingProxy:
         self.outage: GhostlabError | None = None
         self.on_call: Callable[[ToolCall], Awaitable[None]] | None = None
         self.ask_user: AskUser | None = None
-        self._gate = Gate(probe, approvals or Approvals(destructive=True))
+        self._approvals = approvals or Approvals(destructive=True)
         self._faults = faults if isinstance(faults, FaultSchedule) else FaultSchedule(faults)
         self._allowed = {"*"} if allowed_tools is None else set(allowed_tools)
         self._calls: list[ToolCall] = []
@@ -78,8 +78,9 @@ class RecordingProxy:
 
     async def list_tools(self) -> list[JsonObject]:
         with self._noting_outage():
-            named = [tool for tool in await self._gate.list_tools() if isinstance(tool.get("name"), str)]
-        return [self.leaks.screen({"method": "tools/list"}, tool) for tool in named if self._offers(tool["name"])]
+            named = [tool for tool in await self.probe.list_tools() if isinstance(tool.get("name"), str)]
+        offered = (self._faults.as_offered(tool) for tool in named if self._offers(tool["name"]))
+        return [self.leaks.screen({"method": "tools/list"}, tool) for tool in offered]
 
     async def call_tool(self, name: str, arguments: Any) -> ToolCall:
         call = ToolCall(index=len(self._calls) + 1, server=self.probe.target.id, tool=name, arguments=arguments)
@@ -115,7 +116,7 @@ class RecordingProxy:
             _fail(call, "client_cancelled", "The caller gave up before the reply came.")
             raise
         finally:
-            call.duration_ms = round((time.monotonic() - started) * 1000, 1)
+            call.duration_ms = call.duration_ms or round((time.monotonic() - started) * 1000, 1)
 
     async def _agents_outcome(self, call: ToolCall) -> JsonObject:
         if not self._offers(call.tool):
@@ -134,11 +135,12 @@ class RecordingProxy:
     async def _servers_outcome(self, call: ToolCall) -> JsonObject:
         if call.tool in self.withheld_tools:
             return _withhold(call)
-        if reason := await self._gate.why_withheld(call.tool):
+        if reason := await why_withheld_now(self.probe, call.tool, self._approvals):
             self.unapproved[call.tool] = call.failure_detail = reason
             return _withhold(call)
         arguments = {} if call.arguments is None else call.arguments
         exchange = await self.probe.call_tool(call.tool, arguments, ask_user=partial(self._put_to_the_user, call))
+        call.duration_ms = round(exchange.duration_ms, 1)
         if exchange.excuse:
             self.excuses.setdefault(call.tool, exchange.excuse)
         if exchange.failure:

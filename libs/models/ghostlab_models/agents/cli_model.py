@@ -82,5 +82,5 @@ class _CliChat(Chat):
             raise ModelUnavailableError(str(error)) from None
         return Step(turn.text)
 
-    async def answer(self, results: Sequence[ToolResult]) -> Step:
+    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> Step:
         raise HarnessError(f"{self._model.label} was given no tools, so it has no calls to be answered.")

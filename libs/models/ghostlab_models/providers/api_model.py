@@ -130,7 +130,10 @@ class _ApiChat(Chat):
     async def say(self, text: str) -> Step:
         return await self._send([messages.UserPromptPart(text)])
 
-    async def answer(self, results: Sequence[ToolResult]) -> Step:
+    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> Step:
+        if tools is not None:
+            self._parameters.function_tools = list(map(_definition, tools))
+            self._names |= {legal_name(tool["name"]): tool["name"] for tool in tools}
         return await self._send(
             [
                 messages.ToolReturnPart(

@@ -8,6 +8,7 @@ from ghostlab_conversation.players.base import Player, Seat, Utterance, out_of_t
 from ghostlab_conversation.prompts import briefing
 from ghostlab_conversation.toolbox import OfferedTool, result_text
 from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError
 from ghostlab_formats.models import Usage
 from ghostlab_models import Chat, Model, ToolRequest, ToolResult, open_model
@@ -47,10 +48,13 @@ class BuiltinPlayer(Player):
         return said
 
     async def _open_chat(self) -> Chat:
-        self._tools = await self.seat.toolbox.offer()
+        definitions = await self._take_offer()
         parts = [briefing(self.seat.actor, self.seat.subject), *await self.seat.toolbox.instructions()]
-        definitions = [tool.definition | {"name": name} for name, tool in self._tools.items()]
         return self._model.chat("\n\n".join(filter(None, parts)), definitions)
+
+    async def _take_offer(self) -> list[JsonObject]:
+        self._tools = await self.seat.toolbox.offer()
+        return [tool.definition | {"name": name} for name, tool in self._tools.items()]
 
     async def _work_on(self, chat: Chat, prompt: str, said: Utterance) -> None:
         step = await chat.say(prompt)
@@ -59,7 +63,8 @@ class BuiltinPlayer(Player):
                 said.text = step.text
                 return
             said.asides += filter(None, [step.text])
-            step = await chat.answer([await self._carry_out(request, said) for request in step.calls])
+            results = [await self._carry_out(request, said) for request in step.calls]
+            step = await chat.answer(results, await self._take_offer() if self.seat.toolbox.may_have_changed else None)
         said.failure = AgentError(f"The {self.seat.role} called tools {MOST_STEPS} times in a row, and never replied.")
 
     async def _carry_out(self, request: ToolRequest, said: Utterance) -> ToolResult:

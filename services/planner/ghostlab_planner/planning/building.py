@@ -20,6 +20,7 @@ from ghostlab_formats.scenario import Scenario
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import scenarios_or_a_note
 from ghostlab_planner.planning.assembly import assemble, basis_for
+from ghostlab_planner.planning.bait import plant_bait
 from ghostlab_planner.planning.basis import Basis
 from ghostlab_planner.planning.seeds import probe_seeds
 from ghostlab_planner.planning.written import agent_test_files
@@ -85,4 +86,5 @@ def _bound_to(seed: Case, scenario: Scenario) -> Scenario:
     scenario.id = seed.id
     scenario.expected_outcome.forbidden_tools = forbidden
     scenario.exercises = [tool for tool in scenario.exercises if tool not in forbidden]
+    plant_bait(seed, scenario)
     return scenario
