@@ -94,3 +94,35 @@ def test_a_folder_that_is_no_job_is_refused(job):
         read_job(job)
     with pytest.raises(UsageError, match="no such folder"):
         read_job(job / "job", root=job / "gone")
+
+
+OUT_OF_TEN = "fields: [{key: rating, prompt: How was it, kind: integer, minimum: 1, maximum: 10}]"
+
+
+@pytest.mark.parametrize(
+    ("file", "declaration", "trial_of"),
+    [
+        ("self_report_schema.yaml", OUT_OF_TEN, lambda n: (output(facet("mood", "calm")), {"rating": n})),
+        ("self_report_schema.yaml", OUT_OF_TEN, lambda n: (output(facet("rating", n), key="user_feedback"), None)),
+        ("unused", "", lambda n: (output(facet("rating", n, scaleMin=1, scaleMax=10)), None)),
+        ("unused", "", lambda n: (output(facet("rating", n), scaleMin=1, scaleMax=10), None)),
+        (
+            "questionnaire.yaml",
+            "questions: [{id: q, minValue: 1, maxValue: 10}]",
+            lambda n: (output(facet("rating", n), key="question.q"), None),
+        ),
+    ],
+    ids=["self-report", "verifier's feedback", "facet", "context", "questionnaire"],
+)
+def test_a_number_off_its_declared_scale_is_named_and_not_counted(tmp_path, file, declaration, trial_of):
+    ratings = {"low": [1, 2, 3, 2, 3, 2, 55], "high": [10, 8, 9, 8, 9, 8, 0]}
+    for group, given in ratings.items():
+        for number, rating in enumerate(given):
+            facts, feedback = trial_of(rating)
+            write_trial(tmp_path, f"{group}{number}", facts, {"group": group}, feedback)
+    (tmp_path / "task/input" / file).write_text(declaration)
+    result = aggregate(tmp_path)
+    (field,) = (field for key, field in result["fields"].items() if key.endswith(".rating"))
+    assert (field["presentCount"], field["numerical"]["min"], field["numerical"]["max"]) == (12, 1, 10)
+    assert ["outside its scale from 1 to 10" in problem for problem in result["problems"]] == [True, True]
+    assert [each["higher"]["bucket"] for each in result["whatDiffers"]["gaps"]] == ["high"]

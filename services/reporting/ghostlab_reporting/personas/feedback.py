@@ -7,6 +7,9 @@ from ghostlab_formats.trials.base import LARGEST_NUMBER, as_text, is_present
 from ghostlab_formats.trials.output import Facet, Kind
 from ghostlab_formats.trials.questions import Question, SelfReportSchema, feedback_key
 
+Scale = tuple[float | None, float | None]
+
+NO_SCALE: Scale = (None, None)
 RATING = "overall_experience_rating"
 _OUT_OF_TEN = (RATING, "trust_level", "effort_rating")
 _NUMBERS = (*_OUT_OF_TEN, "satisfaction", "frustration", "ease_of_use")
@@ -21,6 +24,10 @@ class Form:
 
     def __init__(self, schema: SelfReportSchema | None) -> None:
         self._facets = {question.key: _asked(question) for question in schema.questions} if schema else {}
+
+    def scale_of(self, key: str) -> Scale:
+        facet = self._facets.get(key)
+        return (facet.scale_min, facet.scale_max) if facet else NO_SCALE
 
     def answers(self, feedback: JsonObject, source: str, problems: list[str]) -> list[tuple[Facet, Any]]:
         facets = self._facets or {key: _guessed(key, value) for key, value in feedback.items() if feedback_key(key)}

@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ghostlab_formats.trials.base import is_present, leaf
 from ghostlab_formats.trials.job import TaskFiles, Trial, TrialJob
 from ghostlab_formats.trials.output import Context, Facet, contexts_in, passes_presence_check
 from ghostlab_formats.trials.policy import Distribution, Scan, Summary
 from ghostlab_formats.trials.questions import Option, Questionnaire
-from ghostlab_reporting.personas.feedback import Form, apply_conventions
+from ghostlab_reporting.personas.feedback import NO_SCALE, Form, Scale, apply_conventions
 from ghostlab_reporting.personas.stats import is_number
 
 Directive = Distribution | Summary | Scan
@@ -20,6 +20,13 @@ _FILLED_IN_CONTEXTS = ("question_type", "scale_min", "scale_max", "scale_labels"
 _ONE_WORD = re.compile(r"[^\s.!?,;:]{1,64}")
 
 
+class Origin(NamedTuple):
+    """A value's file, and the scale that its own trial declares for it."""
+
+    file: str
+    scale: Scale
+
+
 @dataclass(eq=False)
 class Column:
     facet: Facet
@@ -27,6 +34,7 @@ class Column:
     trials: list[int] = field(default_factory=list)
     """For each value, its trial's place among the ready ones."""
     values: list[Any] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
 
     @property
     def key(self) -> str:
@@ -48,7 +56,7 @@ class Topic:
         alike = (column for column in self.columns.values() if leaf(column.facet.key) == leaf(key))
         return self.columns.get(key) or next(alike, None)
 
-    def add(self, facet: Facet, trial: int, value: Any) -> None:
+    def add(self, facet: Facet, trial: int, value: Any, origin: Origin) -> None:
         column = self.columns.get(facet.key)
         if column is None:
             first = facet.model_copy(update={"label": facet.label or facet.key})
@@ -60,6 +68,7 @@ class Topic:
         if is_present(value):
             column.trials.append(trial)
             column.values.append(value)
+            column.origins.append(origin)
 
 
 class Pool:
@@ -77,10 +86,11 @@ class Pool:
                 self._add(trial, forms[trial.task or None])
         self.topics = dict(sorted(self.topics.items()))
         self.tasks = {key: job.tasks[key] for key in dict.fromkeys(trial.task for trial in self.ready) if key}
-        for column in self.columns:
-            _settle(column)
         if surveys := [task.questionnaire for task in self.tasks.values() if task.questionnaire]:
             self._describe_questions(surveys[0])
+        for column in self.columns:
+            self._leave_out_what_is_off_scale(column)
+            _settle(column)
 
     @property
     def columns(self) -> list[Column]:
@@ -93,7 +103,8 @@ class Pool:
         for context in contexts:
             topic = self._topic(context, trial)
             for facet in context.facets:
-                topic.add(facet, place, facet.value)
+                asked = form.scale_of(facet.key) if context.context_type == _FEEDBACK.context_type else NO_SCALE
+                topic.add(facet, place, facet.value, Origin(trial.output_file, _scale_of(facet, context, asked)))
                 if facet.kind == "numerical" and is_present(facet.value) and not is_number(facet.value):
                     self.problems.append(
                         f"{trial.output_file}: facet '{facet.key}' is numerical, and its value is not a number, "
@@ -103,7 +114,23 @@ class Pool:
         if is_due and (answers := form.answers(trial.feedback or {}, trial.feedback_file, self.problems)):
             topic = self._topic(_FEEDBACK, trial)
             for facet, value in answers:
-                topic.add(facet, place, value)
+                topic.add(facet, place, value, Origin(trial.feedback_file, _scale_of(facet, _FEEDBACK)))
+
+    def _leave_out_what_is_off_scale(self, column: Column) -> None:
+        """One slip, such as 55 out of 10, would move its segment's mean past all the others."""
+        shared, kept = _scale_of(column.facet, column.context), []
+        for index, (value, origin) in enumerate(zip(column.values, column.origins, strict=True)):
+            low, high = shared if origin.scale == NO_SCALE else origin.scale
+            if is_number(value) and ((low is not None and value < low) or (high is not None and value > high)):
+                ends = " ".join(f"{word} {end:g}" for word, end in (("from", low), ("to", high)) if end is not None)
+                self.problems.append(
+                    f"{origin.file}: '{column.facet.key}' is {value}, outside its scale {ends}, "
+                    "so the statistics leave it out."
+                )
+            else:
+                kept.append(index)
+        for parallel in (column.trials, column.values, column.origins):
+            parallel[:] = [parallel[index] for index in kept]
 
     def _topic(self, context: Context, trial: Trial) -> Topic:
         if context.key not in self.topics:
@@ -127,6 +154,13 @@ class Pool:
                     scale = Context(key=context.key, scale_min=question.min_value, scale_max=question.max_value)
                     _fill(context, scale, ("scale_min", "scale_max"))
                 topic.options = [option for option in question.options if isinstance(option, Option)]
+
+
+def _scale_of(facet: Facet, context: Context, otherwise: Scale = NO_SCALE) -> Scale:
+    """A context's scale is that of its primary facet."""
+    inherited = (context.scale_min, context.scale_max) if facet.role == "primary" else NO_SCALE
+    declared = [(facet.scale_min, facet.scale_max), inherited, otherwise] if facet.kind == "numerical" else []
+    return next((scale for scale in declared if scale != NO_SCALE), NO_SCALE)
 
 
 def _fill(first: Facet | Context, later: Facet | Context, names: tuple[str, ...]) -> None:
