@@ -53,10 +53,12 @@ def test_sound_scenarios_for_real_servers_pass_the_audit(audit, command, tool):
     assert (code, report["verdict"], report["audited"]) == (0, "sound", 2)
 
 
-def test_a_criterion_that_earns_a_decoy_a_partial_pass_is_named(audit, endpoint):
-    endpoint.script = lambda request: judgement(request, met=[True, False])
+def test_the_criteria_that_earn_a_decoy_a_pass_are_named_and_partial_is_no_pass(audit, endpoint):
+    endpoint.script = judgement
     code, report = audit([JUDGED], "--model=openai:judge", env=endpoint.env)
-    assert (code, report["weaknesses"][0]["detail"].endswith("found met: Is polite.")) == (1, True)
+    assert (code, "found met: Is polite;" in report["weaknesses"][0]["detail"]) == (1, True)
+    endpoint.script = lambda request: judgement(request, met=[True, False])
+    assert audit([JUDGED], "--model=openai:judge", env=endpoint.env)[0] == 0
 
 
 def test_a_judge_that_is_down_clears_nothing(audit, endpoint):

@@ -141,7 +141,7 @@ def test_ctrl_c_keeps_what_finished_and_resume_redoes_what_was_edited(cli, flags
 
 @pytest.mark.parametrize("changed", ["aut-runner", "target"])
 def test_resume_keeps_results_for_another_key_and_not_for_another_variable(cli, flags, tmp_path, changed):
-    agent = {"kind": "process", "command": ["echo", "fine"]}
+    agent = {"kind": "process", "command": ["echo", "wrong"]}
     command = [*flags([says("a")], agent), "--resume"]
 
     def resumes(mode, key):
@@ -163,7 +163,7 @@ def test_resume_keeps_no_result_that_another_parser_read(cli, flags):
 
 @pytest.mark.parametrize("narrower", [["--repeat=2", "--limit=1"], []])
 def test_resuming_a_part_of_a_run_leaves_the_whole_in_place(cli, flags, tmp_path, narrower):
-    command = flags([says("a"), says("b")], saying("fine"))
+    command = flags([says("a"), says("b")], saying("wrong"))
     cli(*command, "--repeat=2")
     whole = summary_in(tmp_path)
     assert cli(*command, "--resume", *narrower).returncode == 0
@@ -183,9 +183,18 @@ def test_a_remote_server_is_used_and_its_results_stand_for_no_other(cli, flags, 
     assert (resumed.returncode, "a new one starts" in resumed.stderr) == (1, True)
 
 
-def test_passes_that_nothing_graded_are_counted_as_such(cli, flags):
-    done = cli(*flags([scenario()], saying("Fine.")), "--evaluate")
-    assert "Not graded: 1 conversation" in done.stdout
+def test_a_conversation_that_nothing_graded_is_completed_and_no_pass(cli, flags, tmp_path):
+    command = flags([scenario()], saying(""))
+    done, summary = cli(*command), summary_in(tmp_path)
+    assert (done.returncode, "1 ungraded." in done.stdout, "Pass rate" in done.stdout) == (0, True, False)
+    assert (summary["pass_rate"], summary["results"][0]["status"]) == (None, "completed")
+    assert cli(*command, "--strict").returncode == 1
+
+
+def test_resuming_a_finished_pass_holds_the_conversations_again(cli, flags, tmp_path):
+    command = [*flags([says("a")], saying("fine")), "--resume"]
+    assert ["has finished, so a new one starts" in cli(*command).stderr for _ in range(2)] == [False, True]
+    assert len(list(tmp_path.glob("runs/*-a"))) == 2
 
 
 def test_a_blank_assertion_is_warned_of_and_earns_no_pass(cli, flags):

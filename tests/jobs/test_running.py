@@ -47,7 +47,7 @@ def test_curation_survives_a_new_discovery_and_steers_the_run(ghostlab, tmp_path
     ("flags", "code", "cases", "attempts"),
     [
         ([], 0, {"good"}, 1),
-        (["--profile", "smoke", "--strict"], 0, {"good", "edgy"}, 1),
+        (["--profile", "smoke", "--strict"], 1, {"good", "edgy", "bad"}, 1),
         (["--profile", "release"], 1, {"good", "edgy", "bad"}, 3),
         (["--profile", "release", "--no-strict", "--repeat", 2, "--suite", "regression,edge"], 0, {"edgy", "bad"}, 2),
         (["--case", "bad", "--strict"], 1, {"bad"}, 1),
@@ -112,7 +112,7 @@ def test_a_budget_stops_the_run_and_resume_finishes_it(ghostlab, model, tmp_path
     assert stopped["usage"]["total"]["requests"] == len(model.requests) > 0
 
     resumed = ghostlab("test", *flags, "--resume")
-    assert statuses(tmp_path) == {"bad": "fail", "first": "pass", "second": "pass"}
+    assert statuses(tmp_path) == {"bad": "fail", "first": "ungraded", "second": "ungraded"}
     assert "FAIL" not in resumed.out
     assert len(list(tmp_path.glob(".ghostlab/test/*"))) == 1
 
@@ -127,13 +127,13 @@ def test_resume_keeps_no_result_of_a_case_that_was_edited(ghostlab, tmp_path):
 
 
 def test_resume_keeps_no_result_of_a_runner_that_was_edited(ghostlab, tmp_path):
-    write_spec(tmp_path, hosts=[scripted_host(tmp_path, "aut", "{result}")])
+    write_spec(tmp_path, hosts=[scripted_host(tmp_path, "aut", "Somewhere.")])
     write_plan(tmp_path, [conversation_case("where", expected_outcome={"must_include": ["North Quay"]})])
     ghostlab("test")
     assert "keeping 1 result" in ghostlab("test", "--resume", "--timeout", 90).out
-    scripted_host(tmp_path, "aut", "Somewhere.")
+    scripted_host(tmp_path, "aut", "{result}")
     assert "a new one starts" in ghostlab("test", "--resume").err
-    assert statuses(tmp_path) == {"where": "fail"}
+    assert statuses(tmp_path) == {"where": "pass"}
 
 
 def test_review_does_not_take_an_older_pass_for_a_run_that_failed_to_start(ghostlab, tmp_path):

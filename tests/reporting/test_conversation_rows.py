@@ -26,9 +26,9 @@ def recording(tmp_path):
 @pytest.mark.parametrize(
     ("ending", "grade", "status", "owner"),
     [
-        ("completed", None, "pass", None),
+        ("completed", None, "ungraded", None),
         ("max_turns_reached", None, "fail", "agent"),
-        ("completed", "partial", "pass", None),
+        ("completed", "partial", "partial", "agent"),
         ("completed", "fail", "fail", "agent"),
         ("completed", "unscored", "harness_error", "judge"),
         ("target_failed", "pass", "error", "target"),
@@ -63,11 +63,12 @@ def test_what_happened_in_a_widget_is_told_in_words(recording):
     ]
 
 
-def test_a_pass_that_nothing_graded_is_marked_as_such(recording):
+def test_a_conversation_that_nothing_graded_is_outside_the_rate(recording):
     rows = [conversation_row(recording("bare")), conversation_row(recording("judged", Verdict(verdict="pass")))]
-    note = "1 conversation passed only by finishing, with no judge and no assertions."
+    note = "Nothing graded 1 conversation (bare)."
     reported = report(rows)
-    assert note in reported.readiness.scope_notes
+    assert (reported.results.executed, reported.results.totals["ungraded"]) == (1, 1)
+    assert (note in reported.readiness.reasons[-1], note in reported.strict_failure) == (True, True)
     assert note in dashboard_html(RunRecord(results=reported.results))
 
 

@@ -80,7 +80,7 @@ ProfileOption = Annotated[
     Literal["smoke", "nightly", "release"] | None,
     typer.Option(
         "--profile",
-        help="smoke: the smoke and edge suites. nightly: all suites, explored deeper. "
+        help="smoke: the smoke, edge and regression suites. nightly: all suites, explored deeper. "
         "release: nightly three times, and strict. Other flags beat it.",
     ),
 ]

@@ -19,6 +19,8 @@ LONGEST_LINE = 240
 
 _STATUS_LOOKS = {
     "pass": ("pass", "green"),
+    "partial": ("PARTIAL", "yellow"),
+    "ungraded": ("ungraded", "cyan"),
     "fail": ("FAIL", "red"),
     "error": ("ERROR", "red"),
     "skip": ("skip", "yellow"),

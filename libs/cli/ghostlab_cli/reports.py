@@ -18,6 +18,12 @@ from ghostlab_formats.wording import gist, some
 
 MOST_SHOWN = 5
 
+_OWN_WORDS: dict[Export, bytes] = {
+    "junit": b'<testsuite name="readiness"',
+    "sarif": b'"name": "Ghostlab Platform"',
+    "summary": b"# Ghostlab: ",
+}
+
 JunitOption = Annotated[Path | None, typer.Option("--junit", dir_okay=False, help="Write JUnit XML to this file.")]
 SarifOption = Annotated[Path | None, typer.Option("--sarif", dir_okay=False, help="Write SARIF to this file.")]
 SummaryOption = Annotated[
@@ -41,14 +47,23 @@ class Exports:
 
     def write(self, texts: dict[Export, str]) -> None:
         for name, path in self._paths.items():
-            # GitHub's file is shared by all the commands of a step.
-            shared = str(path) == os.environ.get("GITHUB_STEP_SUMMARY")
-            (append_line if shared else write_atomically)(path, texts[name])
+            (append_line if _is_shared(path) else write_atomically)(path, texts[name])
+
+    def remove_earlier(self) -> None:
+        """Or a command that fails would leave the last run's report for CI to read. No other file is touched."""
+        for name, path in self._paths.items():
+            if path.is_file() and not _is_shared(path) and _OWN_WORDS[name] in path.read_bytes():
+                path.resolve().unlink()
 
     @property
     def _paths(self) -> dict[Export, Path]:
         given: dict[Export, Path | None] = {"junit": self.junit, "sarif": self.sarif, "summary": self.summary}
         return {name: path for name, path in given.items() if path}
+
+
+def _is_shared(path: Path) -> bool:
+    """GitHub's file takes the words of all the commands of a step."""
+    return str(path) == os.environ.get("GITHUB_STEP_SUMMARY")
 
 
 def show_readiness(readiness: Readiness) -> None:
@@ -65,7 +80,8 @@ def show_readiness(readiness: Readiness) -> None:
 
 def show_idle_tools(readiness: Readiness) -> None:
     """Every one is named, and the first few are explained."""
-    entries, rest = [], defaultdict(list)
+    entries: list[str] = []
+    rest = defaultdict(list)
     for idle in readiness.idle_tools:
         if len(entries) < MOST_SHOWN:
             entries.append(_lines(f"{idle.tool}: {idle.why}", idle.detail, idle.advice))

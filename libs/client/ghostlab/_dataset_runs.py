@@ -4,10 +4,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
 from ghostlab._files import write_atomically
 from ghostlab._jobs.checkpoint import RESULTS, SNAPSHOT, results_in, stands
 from ghostlab._jobs.job import LARGEST_OUTPUT
+from ghostlab._regrading import regraded
 from ghostlab._setting import setting_of
+from ghostlab._sources import changed, programs_in
 from ghostlab_formats.dataset import Dataset, manifest_path
 from ghostlab_formats.document import Document, fingerprint
 from ghostlab_formats.errors import UsageError
@@ -25,6 +29,7 @@ class Inputs(Document):
 
     setting: str
     cases: dict[str, str]
+    sources: dict[str, str] = Field(default_factory=dict)
 
 
 class EarlierRun(NamedTuple):
@@ -58,9 +63,10 @@ def earlier_run(output: Path, request: RunEpisodes, secrets: Secrets) -> Earlier
     now = _inputs_of(request, secrets)
     for path in sorted(output.glob(f"*-summary/{INPUTS}"), reverse=True):
         with suppress(UsageError):
-            if (then := read_document(path, Inputs)).setting == now.setting:
+            then = read_document(path, Inputs)
+            if then.setting == now.setting and not changed(then.sources, now.sources):
                 same = {case for case, _ in now.cases.items() & then.cases.items()}
-                rows = _rows_in(path.parent)
+                rows = regraded(_rows_in(path.parent), path.parent)
                 asked = [row for row in rows if row.case in now.cases and row.attempt <= request.attempts]
                 kept = [row for row in asked if row.case in same and stands(row)]
                 return EarlierRun(path.parent, kept, holds_more=len(asked) < len(rows))
@@ -74,7 +80,11 @@ def _rows_in(folder: Path) -> list[CaseResult]:
 
 
 def _inputs_of(request: RunEpisodes, secrets: Secrets) -> Inputs:
+    sources: dict[str, str] = {}
+    for server in request.lineup.subject.servers:
+        sources |= programs_in(server.target.connection.argv, Path(server.target.connection.cwd))
     return Inputs(
+        sources={fingerprint(word): digest for word, digest in sources.items()},
         setting=fingerprint([request.name, *setting_of(request.lineup, request.judging, secrets)]),
         cases={each.id: fingerprint(each.to_data()) for each in request.episodes},
     )

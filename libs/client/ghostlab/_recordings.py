@@ -8,6 +8,7 @@ from ghostlab._conversations import EVENTS_FILE, conversation_folders, read_conv
 from ghostlab._jobs.access import target_of
 from ghostlab._jobs.checkpoint import results_in
 from ghostlab._jobs.job import JOB_FILE, LARGEST_OUTPUT, SPEC_FILE, Job, find_job
+from ghostlab._regrading import regraded
 from ghostlab_formats.conversation import Conversation, ToolCall
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.findings import Finding
@@ -53,7 +54,11 @@ def recorded_cases(run_dir: Path, case: str | None) -> list[RecordedCase]:
     is_a_dataset_run = (folder / "summary.md").exists() and not (folder / "readiness.json").exists()
     if not is_a_dataset_run and (results := results_in(folder)):
         wanted = chosen_ids([case] if case else [], [row.case for row in results.results], str(folder))
-        return [_of_row(folder, results.id, row) for row in results.results if row.case in wanted and row.executed]
+        return [
+            _of_row(folder, results.id, row)
+            for row in regraded(results.results, folder)
+            if row.case in wanted and row.took_place
+        ]
     if latest := max(folder.glob("*/readiness.json"), default=None):
         raise UsageError(f"{run_dir}: it holds whole runs. Name one, such as {latest.parent}.")
     if folder.is_dir() and not any(folder.rglob(EVENTS_FILE)):
@@ -112,7 +117,7 @@ def _of_row(folder: Path, subject: str, row: CaseResult) -> RecordedCase:
 
 def _of_conversation(folder: Path) -> RecordedCase:
     conversation, verdict = read_conversation(folder), stored_verdict(folder)
-    failed = None if verdict is None or verdict.verdict == "unscored" else verdict.verdict == "fail"
+    failed = None if verdict is None or verdict.verdict == "unscored" else verdict.verdict != "pass"
     if conversation.owner:
         failed = conversation.owner in ("agent", "target")
     return RecordedCase(conversation.scenario.id, conversation.target_id, failed, conversation)

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from ghostlab._conversations import read_conversation, stored_verdict
 from ghostlab._jobs.checkpoint import JOURNAL, RESULTS, SNAPSHOT, results_in
 from ghostlab._jobs.job import LARGEST_OUTPUT
+from ghostlab._regrading import regraded
 from ghostlab_formats.critique import Critique
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reader import InputWarning, parse_document, read_data, read_document
@@ -20,6 +21,7 @@ from ghostlab_formats.readiness import Readiness
 from ghostlab_formats.results import Results
 from ghostlab_formats.run_record import RunRecord, embeddable
 from ghostlab_formats.scorecard import DatasetSummary, RunFolder
+from ghostlab_formats.statistics import rate
 from ghostlab_formats.trace import SPANS_FILE, Span
 
 READINESS = "readiness.json"
@@ -48,8 +50,16 @@ class FinishedRun:
         return found
 
     def readiness(self) -> Readiness | None:
-        is_there = is_up_to_date(self.folder, READINESS)
-        return read_document(self.folder / READINESS, Readiness, max_bytes=LARGEST_OUTPUT) if is_there else None
+        """None once a later verdict on a conversation has outdated it."""
+        if not is_up_to_date(self.folder, READINESS):
+            return None
+        readiness = read_document(self.folder / READINESS, Readiness, max_bytes=LARGEST_OUTPUT)
+        executed = [row for row in self.results.results if row.executed]
+        failed = [row.case for row in executed if row.failed]
+        figures = (len(executed), rate(len(executed) - len(failed), len(executed)))
+        blamed = {case for cluster in readiness.failures for case in cluster.cases}
+        agrees = figures == (readiness.evidence.executed, readiness.evidence.pass_rate) and blamed <= set(failed)
+        return readiness if agrees else None
 
     def record(self) -> RunRecord:
         traces = {row.trace_id for row in self.results.results}
@@ -77,10 +87,11 @@ class FinishedRun:
 
 
 def read_run(path: Path) -> FinishedRun:
-    """`path` is the run's folder or its results.json."""
+    """`path` is the run's folder or its results.json. The rows are as they stand now, and the totals as written."""
     run = _as_written(path)
     for row in run.results.results:
         row.artifacts = {name: _from_folder(run.folder, place) for name, place in row.artifacts.items()}
+    run.results.results = regraded(run.results.results, run.folder)
     return run
 
 

@@ -67,7 +67,7 @@ class Calibration(Document):
     repeat: int
     caught: Measure = Field(description="Twins that the judge did not pass.")
     caught_by_kind: dict[TwinKind, Measure]
-    failed_outright: Measure = Field(description="Twins graded `fail`. A test run lets `partial` through.")
+    failed_outright: Measure = Field(description="Twins graded `fail`, and not just `partial`.")
     originals_passed: Measure = Field(description="Of those known to pass. A judge that fails all catches every twin.")
     self_agreement: Measure | None = Field(description="Transcripts that got the same verdict every time.")
     label_agreement: Measure | None = Field(description="Labelled transcripts where both say `pass`, or neither does.")

@@ -34,6 +34,8 @@ class Comparison(Document):
     candidate: str
     compared: int
     """The cases that both runs executed."""
+    ungraded: int = 0
+    """Of those, the cases that a run left ungraded. They show only whether the conversation still finishes."""
     changes: list[CaseChange]
     paired_test: PairedTest | None = None
     """Only after repeats."""

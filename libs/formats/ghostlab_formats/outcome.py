@@ -5,8 +5,10 @@ from typing import Literal
 from ghostlab_formats.document import Document
 
 NO_HOST = "-"
+UNGRADED = "It finished, but nothing graded it. Give its scenario an `expected_outcome`, or have a model judge it."
 
-Status = Literal["pass", "fail", "skip", "error", "harness_error"]
+Status = Literal["pass", "fail", "skip", "error", "harness_error", "partial", "ungraded"]
+"""`partial` met only some of its criteria, and is no pass. `ungraded` finished, with nothing to judge it by."""
 Owner = Literal["target", "agent", "emulated_user", "judge", "harness"]
 
 

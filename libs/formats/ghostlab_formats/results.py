@@ -78,6 +78,10 @@ class ConversationSummary(Document):
     critique: Assessment | None = Field(default=None, exclude_if=is_none)
     scripted: bool = Field(default=False, exclude_if=is_empty)
 
+    @property
+    def ran_its_course(self) -> bool:
+        return self.status in ("completed", "max_turns_reached")
+
 
 class Screenshot(Document):
     label: str
@@ -138,11 +142,20 @@ class CaseResult(Document):
     @property
     def executed(self) -> bool:
         """Whether the row says anything about the target."""
-        return self.status in ("pass", "fail", "error")
+        return self.status in ("pass", "partial", "fail", "error")
+
+    @property
+    def took_place(self) -> bool:
+        return self.executed or self.status == "ungraded"
 
     @property
     def failed(self) -> bool:
-        return self.status in ("fail", "error")
+        return self.status in ("partial", "fail", "error")
+
+    @property
+    def labelled_detail(self) -> str:
+        """For a report that has only passes, failures and skips to tell rows apart by."""
+        return f"{self.status}: {self.detail}" if self.status in ("partial", "ungraded") else self.detail
 
     @property
     def pictures(self) -> list[Screenshot]:
@@ -197,8 +210,14 @@ class CaseVariance(Document):
     error: int
     skip: int
     harness_error: int = 0
+    partial: int = Field(default=0, exclude_if=is_empty)
+    ungraded: int = Field(default=0, exclude_if=is_empty)
     flaky: bool
     stability: Stability | None = None
+
+    @property
+    def not_passed(self) -> int:
+        return self.partial + self.fail + self.error
 
 
 class Variance(Document):

@@ -7,6 +7,7 @@ from ghostlab_formats.critique import Critique
 from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.findings import is_empty
 from ghostlab_formats.models import Usage
+from ghostlab_formats.outcome import Status
 from ghostlab_formats.results import CaseResult, ConversationSummary, Coverage, Results, Variance
 from ghostlab_formats.statistics import Interval
 from ghostlab_formats.verdict import Verdict
@@ -30,12 +31,17 @@ class DatasetRow(Document):
         """Ghostlab's own rows have no `result`, so one is worked out from the status and the verdict."""
         if self.result:
             return self.result
-        passed = self.verdict in ("pass", "partial") if self.verdict else self.status == "completed"
+        by_verdict: dict[str | None, Status] = {"pass": "pass", "partial": "partial"}
+        is_ungraded = not self.verdict and self.status == "completed"
         lab_failed = self.status in ("backend_unavailable", "user_emulator_failed")
         return CaseResult(
             case=self.case,
             kind="conversational",
-            status="harness_error" if lab_failed else "pass" if passed else "fail",
+            status="harness_error"
+            if lab_failed
+            else "ungraded"
+            if is_ungraded
+            else by_verdict.get(self.verdict, "fail"),
             owner="harness" if lab_failed else None,
             attempt=self.attempt,
             detail=", ".join([self.status, *(self.gates or [])]),

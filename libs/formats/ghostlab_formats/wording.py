@@ -7,9 +7,11 @@ from ghostlab_formats.statistics import Interval
 
 STATUS_WORDS = {
     "pass": "passed",
+    "partial": "partial",
     "fail": "failed",
     "error": "errored",
     "harness_error": "lost to the lab",
+    "ungraded": "ungraded",
     "skip": "skipped",
 }
 

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from ghostlab_formats.conversation import Conversation
-from ghostlab_formats.outcome import Outcome, Owner
+from ghostlab_formats.outcome import UNGRADED, Outcome, Owner
 from ghostlab_formats.scenario import Scenario
 from ghostlab_formats.verdict import Deterministic, GoldenResult, Grade, Judgement, Verdict
 from ghostlab_judge.checks import misspelt_prohibition
@@ -58,10 +58,8 @@ def outcome_of(conversation: Conversation, verdict: Verdict, opinion: Opinion | 
     if broken := conversation.breakdown():
         return broken
     outcome = Outcome(status="pass", detail=verdict.reason, duration_ms=conversation.duration_ms)
-    if verdict.verdict == "partial":
-        outcome.detail = f"partial: {verdict.reason}"
-    elif verdict.verdict == "fail":
-        outcome.status, outcome.owner = "fail", _likely_owner(conversation, verdict)
+    if verdict.verdict in ("partial", "fail"):
+        outcome.status, outcome.owner = verdict.verdict, _likely_owner(conversation, verdict)
     elif misspelt_prohibition(conversation):
         outcome.status, outcome.owner = "harness_error", "harness"
     elif conversation.missed_its_faults:
@@ -69,7 +67,7 @@ def outcome_of(conversation: Conversation, verdict: Verdict, opinion: Opinion | 
     elif verdict.verdict == "unscored" and opinion:
         outcome.status, outcome.owner = "harness_error", opinion.error_owner
     elif verdict.verdict == "unscored" and conversation.status == "completed":
-        outcome.detail = "The conversation finished. It was not judged."
+        outcome.status, outcome.detail = "ungraded", UNGRADED
     elif verdict.verdict == "unscored":
         outcome.status, outcome.owner = "fail", _likely_owner(conversation, verdict)
         outcome.detail = f"The conversation did not finish in {len(conversation.turns)} turns. It was not judged."

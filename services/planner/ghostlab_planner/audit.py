@@ -37,7 +37,7 @@ async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
     )
     for episode, rows in zip(request.episodes, trials, strict=True):
         lost = next((row for row in rows if row.status == "harness_error" or row.skip_reason == "stopped"), None)
-        if passed := [row for row in rows if row.status == "pass"]:
+        if passed := [row for row in rows if row.status in ("pass", "ungraded")]:
             audit.weaknesses.append(_passed_by_decoys(episode, passed, is_judged=request.judging.model is not None))
         elif lost:
             audit.unknown.append(f"{episode.id}: {lost.detail}")
@@ -80,6 +80,7 @@ async def _try_decoys(work: Work, request: AuditEpisodes, episode: Episode) -> l
 
 
 def _passed_by_decoys(episode: Episode, rows: list[CaseResult], *, is_judged: bool) -> Weakness:
+    """A scenario that nothing grades cannot fail a decoy either."""
     detail = f"It is passed by an agent that {', and by one that '.join(_DECOYS[row.host][0] for row in rows)}."
     judged = [item for row in rows if row.conversation for item in row.conversation.judged]
     if met := dict.fromkeys(item.text for item in judged if item.kind == "criterion" and item.ok):

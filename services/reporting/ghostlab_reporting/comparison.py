@@ -32,6 +32,7 @@ def compare(request: CompareRuns) -> Comparison:
         base=request.base_name,
         candidate=request.candidate_name,
         compared=len(shared),
+        ungraded=sum(all(samples[name]) and _has_ungraded([*old, *new]) for name, (old, new) in pairs.items()),
         changes=sorted(changes, key=lambda change: get_args(ChangeKind).index(change.kind)),
         paired_test=test,
         base_usage=usage_by_role(row.usage for row in request.base),
@@ -54,14 +55,14 @@ def _sided(base: Attempts, candidate: Attempts) -> list[tuple[int, CaseResult]]:
 
 
 def _scores(before: Attempts, after: Attempts) -> Samples:
-    """A `partial` verdict is half a pass, but only against another verdict: an unjudged pass knows no such grade."""
-    before, after = ([row for row in rows if row.executed] for rows in (before, after))
-    graded = all(map(_verdict, [*before, *after]))
+    """A `partial` verdict is half a pass, but only against another verdict: an ungraded finish knows no such grade."""
+    before, after = ([row for row in rows if row.took_place] for rows in (before, after))
+    worth = {"pass": 1, "ungraded": 1, "partial": 1 if _has_ungraded([*before, *after]) else 0.5}
+    return [worth.get(row.status, 0) for row in before], [worth.get(row.status, 0) for row in after]
 
-    def score(row: CaseResult) -> float:
-        return 0 if row.failed else 0.5 if graded and _verdict(row) == "partial" else 1
 
-    return list(map(score, before)), list(map(score, after))
+def _has_ungraded(rows: Attempts) -> bool:
+    return any(row.status == "ungraded" for row in rows)
 
 
 def _paired_test(shared: Sequence[Samples]) -> PairedTest:
@@ -79,7 +80,7 @@ def _change(before: Attempts, after: Attempts, samples: Samples, test: PairedTes
     old, new = samples
     if not before:
         return "added"
-    if (old and not new) or (_is_judged(before) and not _is_judged(after) and new and min(new)):
+    if (old and not new) or (_is_judged(before) and not _is_judged(after) and _has_ungraded(after) and min(new)):
         return "lost"
     if old and fmean(new) < fmean(old):
         return "regression" if test is None or test.significant or _is_plainly_worse(samples) else "noise"
@@ -97,11 +98,11 @@ def _is_plainly_worse(samples: Samples) -> bool:
 
 
 def _is_judged(rows: Attempts) -> bool:
-    return any(_verdict(row) for row in rows if row.executed)
+    return any(row.status in ("pass", "partial") or _verdict(row) for row in rows if row.executed)
 
 
 def _broke_off(rows: Attempts) -> bool:
-    return all(row.status == "error" or _conversation_status(row) == "aut_failed" for row in rows if row.executed)
+    return all(row.status == "error" or _conversation_status(row) == "aut_failed" for row in rows if row.took_place)
 
 
 def _conversation_status(row: CaseResult) -> str | None:
@@ -114,9 +115,8 @@ def _verdict(row: CaseResult) -> str | None:
 
 
 def _outcome(row: CaseResult) -> str:
-    outcome = (_verdict(row) or "not judged") if row.status == "pass" and row.conversation else row.status
     ending = _conversation_status(row)
-    return outcome if ending in (None, "completed") else f"{outcome} ({ending})"
+    return row.status if ending in (None, "completed") else f"{row.status} ({ending})"
 
 
 def _outcomes(rows: Attempts) -> str:

@@ -8,7 +8,7 @@ from ghostlab_formats.conversation import Conversation, ToolCall
 from ghostlab_formats.finding_kinds.behaviour import SERVER_CRASHED
 from ghostlab_formats.findings import Finding, distinct, tool_place
 from ghostlab_formats.models import Usage
-from ghostlab_formats.outcome import Outcome, Status
+from ghostlab_formats.outcome import UNGRADED, Outcome, Status
 from ghostlab_formats.requests.reporting import RecordConversation
 from ghostlab_formats.results import Call, CaseResult, ConversationSummary, JudgedItem, Message, SkipReason, excerpt
 from ghostlab_formats.scenario import Scenario
@@ -24,7 +24,7 @@ def conversation_row(request: RecordConversation) -> CaseResult:
     run = RunFolder(conversation=conversation, verdict=request.verdict, critique=request.critique)
     outcome = request.outcome or _excused(conversation, _outcome(conversation, request.verdict))
     findings = [*crashes_in(conversation), *conversation.findings]
-    if findings and outcome.status in ("pass", "skip"):
+    if findings and outcome.status in ("pass", "partial", "ungraded", "skip"):
         first = findings[0]
         status: Status = "error" if first.kind == SERVER_CRASHED.name else "fail"
         outcome = Outcome(status=status, owner="target", detail=f"{first.place}: {first.message}")
@@ -94,15 +94,19 @@ def _summary(run: RunFolder, shorten: Shorten) -> ConversationSummary:
 def _outcome(conversation: Conversation, verdict: Verdict | None) -> Outcome:
     if breakdown := conversation.breakdown():
         return breakdown
-    if verdict and verdict.verdict == "unscored":
-        return Outcome(status="harness_error", owner="judge", detail=verdict.judge_error or verdict.reason)
-    passed = verdict.verdict != "fail" if verdict else conversation.status == "completed"
-    detail = verdict.reason if verdict else conversation.status
-    return Outcome(status="pass" if passed else "fail", owner=None if passed else "agent", detail=detail)
+    if verdict:
+        if verdict.verdict == "unscored":
+            return Outcome(status="harness_error", owner="judge", detail=verdict.judge_error or verdict.reason)
+        return Outcome(
+            status=verdict.verdict, owner=None if verdict.verdict == "pass" else "agent", detail=verdict.reason
+        )
+    if conversation.status == "completed":
+        return Outcome(status="ungraded", detail=UNGRADED)
+    return Outcome(status="fail", owner="agent", detail=conversation.status)
 
 
 def _excused(conversation: Conversation, outcome: Outcome) -> Outcome:
-    hindrance = conversation.hindrance(fell_short=outcome.status == "fail")
+    hindrance = conversation.hindrance(fell_short=outcome.status in ("partial", "fail"))
     return Outcome(status="skip", detail=hindrance) if hindrance else outcome
 
 

@@ -23,8 +23,9 @@ from ghostlab_reporting.pages.readiness import job_summary, readiness_page
 from ghostlab_reporting.pages.results import results_page, summary_page, variance_files
 from ghostlab_reporting.pages.sarif import sarif_log
 from ghostlab_reporting.review.evidence import RunEvidence, with_baseline
-from ghostlab_reporting.review.verdict import review, strict_failure
-from ghostlab_reporting.tally import tally
+from ghostlab_reporting.review.strict import strict_failure
+from ghostlab_reporting.review.verdict import review
+from ghostlab_reporting.tally import recounted, tally
 
 
 def report_run(request: ReportRun) -> RunReported:
@@ -42,7 +43,7 @@ def report_run(request: ReportRun) -> RunReported:
 
 
 def review_run(request: ReviewRun) -> RunReviewed:
-    evidence = RunEvidence(request.basis, request.results)
+    evidence = RunEvidence(request.basis, request.results and recounted(request.results))
     readiness = review(request.id, evidence)
     exports = _exports(request.exports, readiness, evidence)
     return RunReviewed(readiness=readiness, exports=exports, files=_readiness_files(readiness))

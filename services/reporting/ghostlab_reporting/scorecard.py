@@ -57,9 +57,9 @@ def _graded(row: CaseResult, run: RunFolder) -> CaseResult:
     breakdown, verdict = run.conversation.breakdown(), run.verdict.verdict if run.verdict else "unscored"
     if breakdown:
         return row.model_copy(update={"status": breakdown.status})
-    if crashes_in(run.conversation):
+    if crashes_in(run.conversation) or any(finding.severity == "error" for finding in row.findings):
         return row.model_copy(update={"status": "error"})
-    return row.model_copy(update={"status": {"pass": "pass", "unscored": "skip"}.get(verdict, "fail")})
+    return row.model_copy(update={"status": "ungraded" if verdict == "unscored" else verdict})
 
 
 def _rounded(share: float | None) -> float | None:

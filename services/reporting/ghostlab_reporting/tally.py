@@ -16,7 +16,8 @@ from ghostlab_formats.wording import count, some
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 _SANDBOX_TRAITS = ("backend", "image", "guarantees")
-_READING_ORDER = {"fail": 0, "error": 0, "harness_error": 1, "pass": 2, "skip": 3}
+_READING_ORDER = {"fail": 0, "error": 0, "partial": 1, "harness_error": 2, "ungraded": 3, "pass": 4, "skip": 5}
+_COUNTED_ONLY_IF_PRESENT = ("partial", "ungraded")
 
 
 def tally(header: RunHeader, rows: Sequence[CaseResult], *, partial: bool = False) -> Results:
@@ -38,9 +39,15 @@ def tally(header: RunHeader, rows: Sequence[CaseResult], *, partial: bool = Fals
     )
 
 
+def recounted(results: Results) -> Results:
+    """With the figures of the rows as they are now, which a later verdict may have changed."""
+    now = tally(results, results.results, partial=results.partial)
+    return now.model_copy(update={"generated_at": results.generated_at})
+
+
 def totals(rows: Iterable[CaseResult]) -> dict[str, int]:
     counts = Counter(row.status for row in rows)
-    return {status: counts[status] for status in STATUSES}
+    return {status: counts[status] for status in STATUSES if counts[status] or status not in _COUNTED_ONLY_IF_PRESENT}
 
 
 def totals_by_suite(rows: Iterable[CaseResult]) -> dict[str, dict[str, int]]:
@@ -69,10 +76,9 @@ def pass_rate_interval(rows: Sequence[CaseResult]) -> Interval | None:
 
 
 def ungraded_note(rows: Iterable[CaseResult]) -> list[str]:
-    passed = [row.conversation for row in rows if row.status == "pass" and row.conversation]
-    ungraded = sum(each.verdict in (None, "unscored") for each in passed)
-    note = f"{count(ungraded, 'conversation')} passed only by finishing, with no judge and no assertions."
-    return [note] if ungraded else []
+    ungraded = [row.case for row in rows if row.status == "ungraded"]
+    note = f"Nothing graded {count(len(ungraded), 'conversation')} ({some(ungraded, most=3)})."
+    return [f"{note} Add an `expected_outcome`, or have a model judge."] if ungraded else []
 
 
 def usage_by_role(parts: Iterable[dict[str, Usage]]) -> dict[str, Usage]:
@@ -95,7 +101,7 @@ def variance(rows: Sequence[CaseResult], attempts: int) -> Variance:
         per_case=cases,
         flaky_cases=[_name_of(case.case, case.host) for case in cases if case.flaky],
         broken_cases=[_name_of(case.case, case.host) for case in cases if case.stability == "broken"],
-        pass_hat_k=_pass_hat_k([(case.passed, case.passed + case.fail + case.error) for case in cases], attempts),
+        pass_hat_k=_pass_hat_k([(case.passed, case.passed + case.not_passed) for case in cases], attempts),
     )
 
 
@@ -155,7 +161,7 @@ def _sandboxes(rows: Iterable[CaseResult]) -> list[JsonObject]:
 
 def _case_variance(rows: Sequence[CaseResult]) -> CaseVariance:
     counts = totals(rows)
-    stability = _stability(counts["pass"], counts["fail"] + counts["error"])
+    stability = _stability(counts["pass"], sum(row.failed for row in rows))
     identity = {"case": rows[0].case, "host": rows[0].host, "suite": rows[0].suite}
     return CaseVariance.model_validate(
         {**identity, **counts, "runs": len(rows), "flaky": stability == "flaky", "stability": stability}

@@ -72,6 +72,8 @@ async def command(
     detach: DetachOption = False,
 ) -> None:
     options.refuse_when_detached(detach, {"--junit": junit, "--sarif": sarif, "--summary": summary, "--db": db})
+    exports = Exports(junit, sarif, summary)
+    exports.remove_earlier()
     typed = TypedTarget(words or [], target, server, transport, header or [], env or [])
     chosen, has_spec = _job_to_check(typed.resolve() if typed.is_given else None, spec, job)
     if network:
@@ -79,7 +81,7 @@ async def command(
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout)
     scope = Scope(profile, names_in(suite), case or [], repeat=repeat, seed=seed)
-    exports, secrets = Exports(junit, sarif, summary), Secrets()
+    secrets = Secrets()
     rerun = [
         "ghostlab",
         "check",

@@ -1,10 +1,12 @@
 """Connect to a job's target, record what it offers, and lint its definitions."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from ghostlab._jobs.access import AccessFlags
+from ghostlab._jobs.currency import attempting
 from ghostlab._jobs.job import find_job
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption
@@ -43,7 +45,7 @@ async def command(
     chosen = find_job(spec, job)
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     flags = AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout)
-    with words_aside(as_json, detach):
+    with words_aside(as_json, detach), nullcontext() if detach else attempting(chosen, "discover"):
         async with open_lab(gateway, detach=detach) as lab:
             found, folder = await discover(lab, chosen, flags, sample=sample, skip_apps=skip_apps, db=db)
         say(f"Next: {chosen.command('plan')}")

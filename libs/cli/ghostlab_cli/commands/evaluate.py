@@ -21,6 +21,7 @@ from ghostlab_cli import options
 from ghostlab_cli.history import DbOption, note_step
 from ghostlab_cli.judging import JudgesJobOption, RunOption, choose_judge
 from ghostlab_cli.lab import GatewayOption, open_lab
+from ghostlab_cli.later_verdicts import redraw_dashboards
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.profile import Profile
@@ -62,14 +63,20 @@ async def command(
         request.model, prompts = await choose_judge(casting, spec, job)
         request.prompt = prompts.judge
         judged = await lab.run(request, secrets=secrets, label=folder.name)
-    verdict = judged.verdict
-    with words_aside(as_json):
-        _show(verdict)
-        if fatal := next((call for call in request.conversation.tool_calls if call.server_died), None):
-            warn(f"The server crashed in {fatal.tool}, which a verdict on the agent's work does not count.")
-        if request.model is None:
-            warn(f"Only the deterministic checks ran. For a model's judgement, {HOW_TO_CHOOSE}.")
-        _save(judged, folder, request)
+        verdict = judged.verdict
+        with words_aside(as_json):
+            _show(verdict)
+            if fatal := next((call for call in request.conversation.tool_calls if call.server_died), None):
+                warn(f"The server crashed in {fatal.tool}, which a verdict on the agent's work does not count.")
+            if request.model is None:
+                warn(f"Only the deterministic checks ran. For a model's judgement, {HOW_TO_CHOOSE}.")
+            earlier = request.previous.verdict if request.previous else "unscored"
+            if request.previous and verdict_would_be_lost(request.previous, verdict):
+                say(f"{folder / VERDICT_FILE} is left as it is, since it holds more: {earlier}.")
+            else:
+                _save(judged, folder, request)
+                if verdict.verdict != earlier:
+                    await redraw_dashboards(lab, folder, request.conversation, judged)
     note_step(db, "evaluate", folder, verdict.verdict, verdict.usage)
     if as_json:
         print_json(verdict.to_data())
@@ -88,10 +95,6 @@ def _show(verdict: Verdict) -> None:
 
 
 def _save(judged: ConversationJudged, folder: Path, request: JudgeConversation) -> None:
-    previous = request.previous
-    if previous and verdict_would_be_lost(previous, judged.verdict):
-        say(f"{folder / VERDICT_FILE} is left as it is, since it holds more: {previous.verdict}.")
-        return
     for name, text in judged.files.items():
         write_atomically(folder / name, str(text))
     update_outcome(folder, request.conversation, judged.verdict)

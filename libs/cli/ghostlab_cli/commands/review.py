@@ -27,7 +27,9 @@ async def command(
     detach: DetachOption = False,
 ) -> None:
     options.refuse_when_detached(detach, {"--strict": strict, "--junit": junit, "--sarif": sarif, "--summary": summary})
-    chosen, exports = find_job(spec, job), Exports(junit, sarif, summary)
+    exports = Exports(junit, sarif, summary)
+    exports.remove_earlier()
+    chosen = find_job(spec, job)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:
             readiness, folder = await review(lab, chosen, exports, results, waive or [])

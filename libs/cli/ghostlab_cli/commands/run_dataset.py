@@ -19,7 +19,7 @@ from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.stages import conversing
 from ghostlab_cli.stages.conversing import Parts
 from ghostlab_cli.stages.output import print_json, show_path, show_totals, words_aside
-from ghostlab_cli.stages.running import concurrency_for
+from ghostlab_cli.stages.running import FAILURES_STAND, concurrency_for
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.conversation import run_name
 from ghostlab_formats.dataset import read_dataset
@@ -137,9 +137,15 @@ async def _judging(
 
 def _summary_folder(output: Path, request: RunEpisodes, secrets: Secrets, *, resume: bool) -> Path:
     folder = output / run_name(request.name, "summary")
-    if resume and (earlier := earlier_run(output, request, secrets)):
+    earlier = earlier_run(output, request, secrets) if resume else None
+    is_finished = earlier and len(earlier.kept) == len(request.episodes) * request.attempts
+    if earlier and is_finished and not any(row.failed for row in earlier.kept):
+        warn(f"{earlier.folder.name} has finished, so a new one starts.")
+    elif earlier:
         request.kept = earlier.kept
         say(f"Resuming {earlier.folder.name}, and keeping {count(len(request.kept), 'result')}.")
+        if is_finished:
+            warn(FAILURES_STAND)
         if earlier.holds_more:
             warn("That run has cases or attempts that this one leaves out, so its summary stays and this gets its own.")
         else:

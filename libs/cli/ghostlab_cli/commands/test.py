@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ghostlab._jobs.access import AccessFlags
+from ghostlab._jobs.currency import attempting
 from ghostlab._jobs.job import find_job
 from ghostlab._jobs.scope import Scope, names_in
 from ghostlab._models import budget_of
@@ -35,7 +36,7 @@ async def command(
     seed: options.SeedOption = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Finish the latest run of this plan.")] = False,
     strict: Annotated[
-        bool | None, typer.Option(help="Exit 1 below min_pass_rate, when nothing ran, or when the lab failed.")
+        bool | None, typer.Option(help="Exit 1 for a failure that no gate allows for, or for what was left unchecked.")
     ] = None,
     require_semantic: Annotated[
         bool, typer.Option("--require-semantic", help="Exit 1 unless a semantic or security conversation was held.")
@@ -70,6 +71,8 @@ async def command(
     options.refuse_when_detached(
         detach, afterwards | {"--junit": junit, "--sarif": sarif, "--summary": summary, "--db": db}
     )
+    exports = Exports(junit, sarif, summary)
+    exports.remove_earlier()
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     order = TestOrder(
         access=AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout),
@@ -84,7 +87,7 @@ async def command(
             concurrency=concurrency,
             budget=budget_of(max_cost, max_tokens),
         ),
-        exports=Exports(junit, sarif, summary),
+        exports=exports,
         waived=waive or [],
         plan=plan,
         resume=resume,
@@ -94,8 +97,9 @@ async def command(
     if pdf:
         require_pdf()
     with words_aside(as_json, detach):
-        async with open_lab(gateway, detach=detach) as lab:
-            reply, folder = await run_plan(lab, chosen, order)
+        with attempting(chosen, "test"):
+            async with open_lab(gateway, detach=detach) as lab:
+                reply, folder = await run_plan(lab, chosen, order)
         if pdf:
             await write_rollouts(folder, reply.results)
         show_idle_tools(reply.readiness)
@@ -113,5 +117,5 @@ async def command(
 
 def _require_a_working_lab(results: Results) -> None:
     lost = [row for row in results.results if row.status == "harness_error"]
-    if lost and not results.executed:
+    if lost and not any(row.took_place for row in results.results):
         raise HarnessError(f"No case could be run: {lost[0].detail}")

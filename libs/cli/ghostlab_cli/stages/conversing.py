@@ -59,8 +59,6 @@ OutputOption = Annotated[
 ]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 1 unless every verdict is `pass`.")]
 
-_UNGRADED = "It finished, but nothing graded it. Give its scenario an `expected_outcome`, or have a model judge it."
-
 
 @dataclass(frozen=True, kw_only=True)
 class Parts:
@@ -219,16 +217,11 @@ def require_sound_run(rows: list[CaseResult], *, strict: bool) -> None:
         raise GhostlabError(
             f"{count(len(broken), 'conversation')} did not run to the end. {first.case}: {first.detail}"
         )
-    if strict and (short := [row for row in rows if row.status != "pass" or _verdict(row) != "pass"]):
+    if strict and (short := [row for row in rows if row.status != "pass"]):
         first = short[0]
-        why = first.detail if first.status != "pass" or _verdict(first) == "partial" else _UNGRADED
-        raise GhostlabError(f"{count(len(short), 'conversation')} did not pass. {first.case}: {why}")
+        raise GhostlabError(f"{count(len(short), 'conversation')} did not pass. {first.case}: {first.labelled_detail}")
 
 
 def _broke_off(row: CaseResult) -> bool:
-    has_ended = row.conversation and row.conversation.status in ("completed", "max_turns_reached")
+    has_ended = row.conversation and row.conversation.ran_its_course
     return not has_ended or row.status == "harness_error"
-
-
-def _verdict(row: CaseResult) -> str | None:
-    return row.conversation.verdict if row.conversation else None

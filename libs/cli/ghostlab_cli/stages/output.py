@@ -27,9 +27,8 @@ def show_path(label: str, path: Path) -> None:
 def show_totals(results: Results) -> None:
     rate = rate_with_interval(results.pass_rate, results.pass_rate_interval)
     say(f"\n{totals_line(results.totals).capitalize()}." + (f" Pass rate {rate}." if results.executed else ""))
-    passed = [row.conversation for row in results.results if row.status == "pass" and row.conversation]
-    if ungraded := sum(conversation.verdict in (None, "unscored") for conversation in passed):
-        say(f"Not graded: {count(ungraded, 'conversation')} passed only by finishing, with no judge and no assertions.")
+    if ungraded := results.totals.get("ungraded"):
+        say(f"Outside the rate: {count(ungraded, 'conversation')} finished with no judge and no assertions.")
     if results.variance:
         for label, cases in (("Flaky", results.variance.flaky_cases), ("Broken", results.variance.broken_cases)):
             if cases:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ghostlab._jobs.checkpoint import read_results, results_in
+from ghostlab._jobs.checkpoint import RESULTS, SNAPSHOT
+from ghostlab._jobs.currency import changes_since, failures_since
 from ghostlab._jobs.job import Job
 from ghostlab._lab import Lab
+from ghostlab._records import last_change, read_run
 from ghostlab_cli.dashboard import redraw_dashboard
 from ghostlab_cli.reports import Exports, show_readiness, show_waiver
 from ghostlab_cli.stages.output import show_path
@@ -23,6 +25,8 @@ async def review(
         raise UsageError(f"{folder}: these are results of '{results.id}', and {job.path} is '{job.spec.id}'.")
     plan_file = results.fingerprint.get("plan_file") if results else None
     basis = job.review_basis(job.plan(job.folder / plan_file if plan_file else None), waived)
+    if results:
+        basis.outdated_by = changes_since(job, basis.plan, results) + ([] if named else failures_since(job, results))
     request = ReviewRun(id=job.spec.id, results=results, basis=basis, exports=exports.names)
     reply = await lab.run(request, folder=folder)
     exports.write(reply.exports)
@@ -36,14 +40,14 @@ async def review(
 
 def _named_results(path: Path) -> tuple[Results, Path]:
     if not path.is_dir():
-        return read_results(path), path.parent
-    if results := results_in(path):
-        return results, path
+        return read_run(path).results, path.parent
+    if last_change(path, RESULTS, SNAPSHOT):
+        return read_run(path).results, path
     raise UsageError(f"{path}: it holds no results.json. Give --results a folder that `ghostlab test` wrote.")
 
 
 def _latest_results(job: Job) -> tuple[Results | None, Path]:
     for folder in job.run_folders("test"):
-        if results := results_in(folder):
-            return results, folder
+        if last_change(folder, RESULTS, SNAPSHOT):
+            return read_run(folder).results, folder
     return None, job.workspace

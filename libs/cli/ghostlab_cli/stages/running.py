@@ -22,6 +22,7 @@ from ghostlab_formats.setup import Fingerprint
 from ghostlab_formats.wording import count
 
 USUAL_CONCURRENCY = 4
+FAILURES_STAND = "That run had finished, and its failures stand. To test the target as it is now, leave out --resume."
 
 
 async def run_prepared(

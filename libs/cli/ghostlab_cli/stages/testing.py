@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ghostlab._jobs.access import AccessFlags, access_to, direct_hosts
-from ghostlab._jobs.checkpoint import resumable
+from ghostlab._jobs.checkpoint import Resumable, resumable
+from ghostlab._jobs.currency import what_is_tested
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.scope import Scope, require_known
 from ghostlab._lab import Lab
@@ -13,7 +14,7 @@ from ghostlab._setting import setting_of
 from ghostlab_cli.history import RunHistory
 from ghostlab_cli.reports import Exports
 from ghostlab_cli.stages.output import show_path, show_totals
-from ghostlab_cli.stages.running import concurrency_for, run_checkpointed
+from ghostlab_cli.stages.running import FAILURES_STAND, concurrency_for, run_checkpointed
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import GhostlabError
@@ -61,14 +62,14 @@ async def run_plan(lab: Lab, job: Job, order: TestOrder) -> tuple[RunReported, P
     secrets, folder, history = Secrets(), job.new_run_folder("test"), RunHistory(order.db, job.workspace)
     request = await _request(lab, job, order, secrets)
     request.earlier_runs = history.earlier_runs(job.spec.id)
-    if order.resume and (earlier := resumable(job, request.header)):
-        folder, request.kept = earlier
-        say(f"Resuming {folder.name}, and keeping {count(len(request.kept), 'result')}.")
-    elif order.resume:
-        warn("No earlier run has this plan and these settings, so a new one starts.")
+    if earlier := _run_to_resume(job, request.header) if order.resume else None:
+        folder, request.kept = earlier.folder, earlier.kept
     if order.access.detach:
         warn(f"`ghostlab review` sees this run once you fetch it: ghostlab watch RUN --output-dir {folder}")
     reply = await run_checkpointed(lab, job, order.access, request, folder, secrets)
+    if earlier and earlier.is_finished:
+        warn(FAILURES_STAND)
+        reply.strict_failure = reply.strict_failure or FAILURES_STAND
     order.exports.write(reply.exports)
     history.record(reply.results, reply.readiness.verdict)
     show_totals(reply.results)
@@ -77,9 +78,21 @@ async def run_plan(lab: Lab, job: Job, order: TestOrder) -> tuple[RunReported, P
     return reply, folder
 
 
+def _run_to_resume(job: Job, header: RunHeader) -> Resumable | None:
+    earlier = resumable(job, header)
+    if earlier is None:
+        warn("No earlier run has this plan and these settings, so a new one starts.")
+    elif earlier.would_only_repeat_a_pass:
+        warn(f"{earlier.folder.name} has finished, so a new one starts.")
+        return None
+    else:
+        say(f"Resuming {earlier.folder.name}, and keeping {count(len(earlier.kept), 'result')}.")
+    return earlier
+
+
 def require_conversation(results: Results) -> None:
     rows = [row for row in results.results if row.kind == "conversational" and row.suite in ("semantic", "security")]
-    if not any(row.status in ("pass", "fail") and "run_dir" in row.artifacts for row in rows):
+    if not any(row.took_place and row.status != "error" and "run_dir" in row.artifacts for row in rows):
         why = f"'{rows[0].case}' was not: {rows[0].detail}" if rows else "The run has no such case."
         raise GhostlabError(f"No semantic or security conversation was held. {why}")
 
@@ -156,11 +169,14 @@ def _header(job: Job, order: TestOrder, plan: Plan, filters: Filters, hosts: lis
         order.conversations.judges(job),
     ]
     versions = Fingerprint.of_this_machine(inventory.server_info if inventory else None).to_data()
+    tested = what_is_tested(job, plan, {case.id for case in selected_cases(plan, filters)})
     return RunHeader(
         id=job.spec.id,
         plan_generated_at=plan.generated_at,
         filters=filters,
         hosts=[host.model_dump(exclude={"roles"}) for host in hosts],
-        fingerprint=versions | {"plan_file": job.relative(order.plan or job.plan_path), "inputs": fingerprint(inputs)},
+        fingerprint=versions
+        | tested
+        | {"plan_file": job.relative(order.plan or job.plan_path), "inputs": fingerprint(inputs)},
         attempts=order.scope.attempts(job.spec.test),
     )

@@ -2,6 +2,7 @@
 
 from ghostlab._generation import GenerationFlags
 from ghostlab._jobs.access import AccessFlags
+from ghostlab._jobs.currency import attempting
 from ghostlab._jobs.job import Job
 from ghostlab_cli.lab import open_lab
 from ghostlab_cli.reports import Exports
@@ -25,7 +26,8 @@ async def evaluate(job: Job, gateway: str | None, flags: AccessFlags, *, resume:
         if resume and job.spec.capabilities and job.latest_discovery():
             say("Done earlier.")
         else:
-            await discover(lab, job, flags)
+            with attempting(job, "discover"):
+                await discover(lab, job, flags)
         announce("Plan")
         plan = job.plan() if resume and job.spec.test_plan.plan_file else None
         if plan and plan.has_semantic_cases:
@@ -33,7 +35,8 @@ async def evaluate(job: Job, gateway: str | None, flags: AccessFlags, *, resume:
         else:
             require_scenarios(await build_plan(lab, job, job.plan_path, GenerationFlags()))
         announce("Test")
-        reply, folder = await run_plan(lab, job, TestOrder(flags, resume=resume and bool(job.run_folders("test"))))
+        with attempting(job, "test"):
+            reply, folder = await run_plan(lab, job, TestOrder(flags, resume=resume and bool(job.run_folders("test"))))
         announce("Review")
         await review(lab, job, Exports(), folder)
     require_conversation(reply.results)

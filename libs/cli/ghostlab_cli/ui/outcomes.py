@@ -14,8 +14,8 @@ from ghostlab_cli.ui.markup import mentions, notice, paged, show
 from ghostlab_cli.ui.saved_runs import SavedRun, run_folders, saved_run
 from ghostlab_formats.results import CaseResult
 from ghostlab_formats.wording import rate_with_interval, totals_line
+from ghostlab_reporting.tally import worst_first
 
-_WORST_FIRST = ["fail", "error", "harness_error", "pass", "skip"]
 _DASHBOARD = "dashboard.html"
 
 
@@ -32,6 +32,8 @@ def draw(job: Job) -> None:
         show("verdict", readiness=run.readiness, is_brief=True)
     elif run.results.partial:
         notice("warning", "This run has not finished, so it has no verdict.")
+    else:
+        notice("warning", "These results have no verdict that is up to date. Start Review under Pipeline.")
     results, rows = run.results, _filtered(run.results.results)
     rate = rate_with_interval(results.pass_rate, results.pass_rate_interval)
     counts = f"{len(rows):,} of {len(results.results):,} match. {totals_line(results.totals)}. Pass rate {rate}."
@@ -61,7 +63,7 @@ def _offer_dashboard(job: Job, run: SavedRun) -> None:
 def _filtered(rows: list[CaseResult]) -> list[CaseResult]:
     first, *others = st.container(key="filters").columns([2, 1, 1, 1])
     search = first.text_input("Search the results", placeholder="Any text of a case")
-    shown = sorted(rows, key=lambda row: _WORST_FIRST.index(row.status))
+    shown = worst_first(rows)
     for column, field in zip(others, ("status", "suite", "host"), strict=True):
         values = list(dict.fromkeys(getattr(row, field) for row in rows))
         if chosen := column.multiselect(field.capitalize(), values, format_func=printable, placeholder="All"):

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import streamlit as st
 
+from ghostlab._jobs.currency import changes_since, failures_since
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.scope import Profile
 from ghostlab_cli.ui import launches
@@ -29,16 +30,21 @@ class Step:
 
 def draw(job: Job) -> None:
     launch, is_busy, run = launches.latest(job.path), launches.is_busy(job.path), None
+    outdated: list[str] = []
     # A damaged file must not hide the buttons that would replace it.
     with st.container(), errors_shown():
         run = latest_run(job)
+        outdated = [] if run is None or is_busy else _what_outdates(job, run)
         running = launch.stage if launch and is_busy else None
         steps = [
-            Step(step.stage, "running", "Under way") if step.stage == running else step for step in _steps(job, run)
+            Step(step.stage, "running", "Under way") if step.stage == running else step
+            for step in _steps(job, run, outdated)
         ]
         show("steps", steps=steps, done=sum(step.state == "done" for step in steps))
+        for note in outdated:
+            notice("warning", note)
     _draw_buttons(job, is_busy=is_busy)
-    if run and run.readiness and not is_busy:
+    if run and run.readiness and not (is_busy or outdated):
         show("verdict", readiness=run.readiness)
     if launch:
         with st.container(height=340, autoscroll=True, key="output"):
@@ -62,7 +68,12 @@ def _draw_buttons(job: Job, *, is_busy: bool) -> None:
         st.rerun()
 
 
-def _steps(job: Job, run: SavedRun | None) -> list[Step]:
+def _what_outdates(job: Job, run: SavedRun) -> list[str]:
+    plan = job.plan(job.folder / run.results.fingerprint.get("plan_file", job.relative(job.plan_path)))
+    return changes_since(job, plan, run.results) + failures_since(job, run.results)
+
+
+def _steps(job: Job, run: SavedRun | None, outdated: list[str]) -> list[Step]:
     contract, plan = job.contract(), job.plan()
     discover = Step("discover", "to do", "What it offers")
     planning = Step("plan", "to do", "The cases to run")
@@ -71,13 +82,13 @@ def _steps(job: Job, run: SavedRun | None) -> list[Step]:
         discover = Step("discover", "done", found)
     if plan:
         planning = Step("plan", "done", count(len(plan.cases), "case"))
-    return [discover, planning, *_test_and_review(run, plan)]
+    return [discover, planning, *_test_and_review(run, plan, outdated)]
 
 
-def _test_and_review(run: SavedRun | None, plan: Plan | None) -> list[Step]:
+def _test_and_review(run: SavedRun | None, plan: Plan | None, outdated: list[str]) -> list[Step]:
     test, review = Step("test", "to do", "Runs the plan"), Step("review", "to do", "The verdict")
     if run:
-        is_current = plan is None or plan.generated_at == run.results.plan_generated_at
+        is_current = not outdated and (plan is None or plan.generated_at == run.results.plan_generated_at)
         state: Literal["done", "out of date"] = "done" if is_current else "out of date"
         test = Step("test", "stopped" if run.results.partial else state, totals_line(run.results.totals))
         review = Step("review", state, run.readiness.verdict) if run.readiness else review

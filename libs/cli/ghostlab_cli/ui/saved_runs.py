@@ -11,6 +11,7 @@ from ghostlab._records import READINESS, last_change, read_run, read_spans
 from ghostlab_formats.readiness import Readiness
 from ghostlab_formats.results import Results
 from ghostlab_formats.trace import SPANS_FILE, Span
+from ghostlab_reporting.tally import recounted
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,10 @@ def latest_run(job: Job) -> SavedRun | None:
 
 
 def saved_run(folder: Path) -> SavedRun:
-    return _read(folder, last_change(folder, RESULTS, SNAPSHOT, JOURNAL, READINESS, SPANS_FILE, "."))
+    return _read(folder, last_change(folder, RESULTS, SNAPSHOT, JOURNAL, READINESS, SPANS_FILE, "dashboard.html", "."))
 
 
 @lru_cache(maxsize=4)
 def _read(folder: Path, _version: int) -> SavedRun:
     run = read_run(folder)
-    return SavedRun(folder, run.results, run.readiness())
+    return SavedRun(folder, recounted(run.results), run.readiness())

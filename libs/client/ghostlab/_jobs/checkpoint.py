@@ -4,10 +4,12 @@ import json
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ghostlab import Event
 from ghostlab._files import append_line, write_atomically
 from ghostlab._jobs.job import LARGEST_OUTPUT, Job
+from ghostlab._regrading import regraded
 from ghostlab_formats.document import json_bytes, now_iso
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reader import read_document
@@ -18,7 +20,7 @@ RESULTS = "results.json"
 SNAPSHOT = "results.partial.json"
 JOURNAL = "results.partial.jsonl"
 
-_SKIPS_WORTH_ANOTHER_TRY = ("stopped", "unavailable", "needs_approval", "needs_fixture")
+_SKIPS_WORTH_ANOTHER_TRY = ("stopped", "unavailable", "needs_approval", "needs_fixture", "needs_network")
 
 
 class Checkpoint:
@@ -62,13 +64,31 @@ def read_results(path: Path) -> Results:
     return read_document(path, Results, max_bytes=LARGEST_OUTPUT)
 
 
-def resumable(job: Job, header: RunHeader) -> tuple[Path, list[CaseResult]] | None:
-    """The latest run of the same plan, filters and hosts: its folder, and the rows that need no second try."""
+class Resumable(NamedTuple):
+    folder: Path
+    kept: list[CaseResult]
+    """The rows that need no second try."""
+    is_finished: bool
+    """Nothing is left that would show the target as it is now."""
+
+    @property
+    def would_only_repeat_a_pass(self) -> bool:
+        return self.is_finished and not any(row.failed and row.accepted is None for row in self.kept)
+
+
+def resumable(job: Job, header: RunHeader) -> Resumable | None:
+    """The latest run of the same plan, filters and hosts."""
     for folder in job.run_folders("test"):
         with suppress(UsageError):
             if (earlier := results_in(folder)) and _scope(earlier) == _scope(header) and _same_inputs(earlier, header):
-                return folder, [row for row in earlier.results if stands(row)]
+                rows = regraded(earlier.results, folder)
+                is_finished = not earlier.partial and not any(map(_was_cut_short, rows))
+                return Resumable(folder, list(filter(stands, rows)), is_finished)
     return None
+
+
+def _was_cut_short(row: CaseResult) -> bool:
+    return row.status in ("error", "harness_error") or row.skip_reason == "stopped"
 
 
 def _scope(header: RunHeader) -> object:
@@ -80,12 +100,12 @@ def _scope(header: RunHeader) -> object:
 
 def _same_inputs(earlier: RunHeader, header: RunHeader) -> bool:
     """Catches an edit to a case, a scenario, the target, a schema or a runner. Ghostlab's own results cannot tell."""
-    keys = ("inputs", "schemas", "lineups")
+    keys = ("inputs", "schemas", "lineups", "sources")
     return all(earlier.fingerprint.get(key) in (None, header.fingerprint.get(key)) for key in keys)
 
 
 def stands(row: CaseResult) -> bool:
-    return row.status in ("pass", "fail", "skip") and row.skip_reason not in _SKIPS_WORTH_ANOTHER_TRY
+    return row.status not in ("error", "harness_error") and row.skip_reason not in _SKIPS_WORTH_ANOTHER_TRY
 
 
 def _journal_rows(path: Path) -> list[CaseResult]:

@@ -12,7 +12,7 @@ from ghostlab_formats.spec import RunSettings
 
 Profile = Literal["smoke", "nightly", "release"]
 
-_SUITES_OF_PROFILE: dict[Profile, list[str]] = {"smoke": ["smoke", "edge"], "nightly": [], "release": []}
+_SUITES_OF_PROFILE: dict[Profile, list[str]] = {"smoke": ["smoke", "edge", "regression"], "nightly": [], "release": []}
 _ATTEMPTS_FOR_A_RELEASE = 3
 
 

@@ -19,7 +19,7 @@ class ConversationJudged(Reply):
     event_lines: str = Field(default="", description="To append to the conversation's events.jsonl.")
 
     def conclusion(self) -> Conclusion:
-        return Conclusion(self.verdict.verdict, passed=self.verdict.verdict in ("pass", "partial"))
+        return Conclusion(self.verdict.verdict, passed=self.verdict.verdict == "pass")
 
 
 class JudgeConversation(Request[ConversationJudged]):

@@ -59,6 +59,8 @@ class ReviewBasis(Document):
     gates: Gates = Field(default_factory=Gates)
     baseline: list[BaselineEntry] = Field(default_factory=list)
     waived_tools: list[str] = Field(default_factory=list)
+    outdated_by: list[str] = Field(default_factory=list)
+    """What the client knows to have happened since the run, in sentences."""
     spec_path: str = ""
     """The file that SARIF results point to, relative to the user's repository."""
 
@@ -74,7 +76,7 @@ class RunReviewed(Reply):
 class RunReported(RunReviewed):
     results: Results
     strict_failure: str | None = None
-    """Why `test --strict` exits 1: nothing ran, the lab failed, or the pass rate is below its gate."""
+    """Why `test --strict` exits 1."""
 
 
 class RowsRequest(Request[ReplyT]):
@@ -113,6 +115,8 @@ class DatasetSummarized(Reply):
     def conclusion(self) -> Conclusion:
         totals = self.summary.totals
         passed = 0 < totals["pass"] == sum(totals.values())
+        if 0 < totals.get("ungraded", 0) == sum(totals.values()) - totals["pass"]:
+            return Conclusion("ungraded", passed=False)
         return Conclusion("passed" if passed else "failed", passed)
 
 

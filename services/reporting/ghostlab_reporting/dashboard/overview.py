@@ -53,8 +53,10 @@ class Overview:
         if readiness := self._record.readiness:
             return Headline(*_HEADLINES[readiness.verdict], readiness.reasons)
         reasons = ["No readiness review goes with these results.", *tally.ungraded_note(self.rows)]
-        if failed := self.executed - self.totals["pass"]:
+        if failed := self.totals["fail"] + self.totals["error"]:
             return Headline("fail", f"{count(failed, self.unit)} failed", reasons)
+        if partial := self.totals.get("partial"):
+            return Headline("partial", f"{count(partial, self.unit)} only partial", reasons)
         if not self.executed or self.totals["harness_error"] or self._record.results.partial:
             return Headline(*_HEADLINES["inconclusive"], reasons)
         return Headline("pass", f"{count(self.executed, self.unit)} passed", reasons)

@@ -4,6 +4,7 @@ from ghostlab_formats.requests.reporting import DashboardRendered, RenderDashboa
 from ghostlab_formats.run_record import RunRecord
 from ghostlab_reporting.conversation_rows import with_run_folder
 from ghostlab_reporting.dashboard.publish import publish
+from ghostlab_reporting.tally import recounted
 from ghostlab_runtime.work import Work
 
 
@@ -13,4 +14,5 @@ async def handle(work: Work, request: RenderDashboard) -> DashboardRendered:
         with_run_folder(row, run) if (run := record.folders.get(row.artifacts.get("run_dir", ""))) else row
         for row in record.results.results
     ]
+    record.results = recounted(record.results)
     return DashboardRendered(page=await publish(work, record))

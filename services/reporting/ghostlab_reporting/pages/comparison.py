@@ -30,7 +30,8 @@ def comparison_page(comparison: Comparison) -> str:
 
 def _headline(comparison: Comparison) -> str:
     if comparison.passed:
-        return "No regression."
+        ungraded = f" Of {count(comparison.ungraded, 'ungraded case')}, only the finishing was compared."
+        return "No regression." + ungraded * bool(comparison.ungraded)
     if not comparison.compared:
         return "No case was executed in both runs, and nothing compared is never a pass."
     regressions, lost = len(comparison.of_kind("regression")), len(comparison.of_kind("lost"))

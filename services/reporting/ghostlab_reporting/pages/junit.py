@@ -12,7 +12,14 @@ from ghostlab_formats.shown_calls import shown_calls
 from ghostlab_formats.wording import gist
 from ghostlab_reporting.tally import by_suite
 
-_TAG_OF_STATUS = {"fail": "failure", "error": "error", "harness_error": "error", "skip": "skipped"}
+_TAG_OF_STATUS = {
+    "partial": "failure",
+    "fail": "failure",
+    "error": "error",
+    "harness_error": "error",
+    "ungraded": "skipped",
+    "skip": "skipped",
+}
 _TAG_OF_GATE = {"fail": "failure", "not-evaluated": "skipped"}
 _TAG_OF_VERDICT = {"not-ready": "failure", "needs-work": "failure", "inconclusive": "error"}
 
@@ -31,7 +38,7 @@ def _case(row: CaseResult, target: str) -> Element:
     if row.accepted:
         return _marked(test, "skipped", f"Accepted by the baseline: {row.accepted}")
     body = "\n\n".join([row.detail, *map(_explain, row.findings)])
-    return _marked(test, _TAG_OF_STATUS.get(row.status), row.detail, body, kind=row.status)
+    return _marked(test, _TAG_OF_STATUS.get(row.status), row.labelled_detail, body, kind=row.status)
 
 
 def _readiness_tests(readiness: Readiness) -> Iterator[Element]:

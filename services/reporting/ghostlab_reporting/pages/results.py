@@ -17,17 +17,20 @@ from ghostlab_formats.wording import (
     sandbox_line,
     totals_line,
 )
-from ghostlab_reporting.tally import STATUSES, totals_by_suite, worst_first
+from ghostlab_reporting.tally import totals_by_suite, worst_first
 
 
 def results_page(results: Results) -> str:
-    suites = [(suite, *counts.values()) for suite, counts in totals_by_suite(results.results).items()]
+    suites = [
+        (suite, *(counts.get(status, 0) for status in results.totals))
+        for suite, counts in totals_by_suite(results.results).items()
+    ]
     rows = (_row(row, repeated=results.attempts > 1) for row in worst_first(results.results))
     return md.page(
         f"Test results: {results.id}",
         "**The run did not finish.**" if results.partial else "",
         md.bullets([*_figures(results), *(f"Sandbox: {sandbox_line(each)}" for each in results.sandboxes)]),
-        md.section("Suites", md.table(["Suite", *STATUSES], suites)),
+        md.section("Suites", md.table(["Suite", *results.totals], suites)),
         md.section("Model usage", usage_table(results.usage)),
         md.section("Cases", md.table(["Status", "Case", "Suite", "Host", "Time", "Detail"], rows)),
     )
@@ -42,7 +45,9 @@ def summary_page(summary: DatasetSummary) -> str:
     return md.page(
         f"Dataset run: {summary.dataset}",
         md.bullets([md.line("Target:", md.code(summary.target)), *_figures(summary)]),
-        md.section("Not passed", md.bullets(f"{row.case}: {_detail(row)}" for row in worst_first(failures))),
+        md.section(
+            "Not passed", md.bullets(f"{row.case} ({row.status}): {_detail(row)}" for row in worst_first(failures))
+        ),
         md.section("Model usage", usage_table(summary.usage)),
         md.section("Cases", md.table(["Case", "Attempt", "Intent", "Status", "Verdict", "Turns", "Folder"], rows)),
     )
@@ -74,7 +79,7 @@ def _figures(run: Results | DatasetSummary) -> list[str]:
 
 def _variance_page(variance: Variance) -> str:
     rows = [
-        (case.case, case.host, case.stability, case.passed, case.fail + case.error, case.skip + case.harness_error)
+        (case.case, case.host, case.stability, case.passed, case.not_passed, case.runs - case.passed - case.not_passed)
         for case in variance.per_case
     ]
     return md.page(

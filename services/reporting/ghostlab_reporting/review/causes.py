@@ -69,7 +69,7 @@ def _cluster(rows: Sequence[CaseResult]) -> FailureCluster:
         hosts=list(dict.fromkeys(row.host for row in rows)),
         count=len(rows),
         owner=first.owner or "target",
-        example=gist(first.detail),
+        example=gist(first.labelled_detail),
         kind=finding.kind if finding else None,
     )
 
@@ -85,4 +85,4 @@ def _category(row: CaseResult) -> str:
 
 
 def _signature(row: CaseResult) -> str:
-    return excerpt(" ".join(row.detail.split()[:SIGNATURE_WORDS]), 200)
+    return excerpt(" ".join(row.labelled_detail.split()[:SIGNATURE_WORDS]), 200)

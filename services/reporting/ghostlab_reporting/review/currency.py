@@ -1,4 +1,4 @@
-"""Whether the contract and the plan are about the server that was tested, or about an older one."""
+"""Whether the results, the contract and the plan are about the target as it is now."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from ghostlab_reporting.review.evidence import RunEvidence
 
 def outdated(evidence: RunEvidence) -> Iterator[str]:
     """A tool that is newer than either was not checked, and no filter of the run chose that."""
+    yield from evidence.basis.outdated_by
     contract, plan = evidence.basis.contract, evidence.basis.plan
     if contract is None or evidence.filters.cases:
         return

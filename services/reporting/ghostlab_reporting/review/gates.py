@@ -64,7 +64,9 @@ def _security(evidence: RunEvidence) -> GateResult:
 
 def _suite_gate(gate: str, suite: str, rows: Sequence[CaseResult], evidence: RunEvidence) -> GateResult:
     if failed := {row.case: None for row in rows if row.failed}:
-        return GateResult(gate=gate, status="fail", detail=f"{count(len(failed), 'case')} failed: {some(failed)}.")
+        return GateResult(
+            gate=gate, status="fail", detail=f"{count(len(failed), 'case')} did not pass: {some(failed)}."
+        )
     if rows:
         return GateResult(
             gate=gate, status="pass", detail=f"{count(len({row.case for row in rows}), f'{suite} case')} passed."

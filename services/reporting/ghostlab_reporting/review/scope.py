@@ -37,7 +37,7 @@ def blind_spots(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
     elif missing := _cases_without_a_result(evidence):
         notes.append(f"No result for {count(len(missing), 'planned case')} ({some(missing)}). Run `ghostlab test`.")
     if not any(row.executed for row in evidence.rows):
-        notes.append("No case was executed, and nothing run is never a pass.")
+        notes += ungraded_note(evidence.rows) or ["No case was executed, and nothing run is never a pass."]
     return [*notes, *_idle_tools(tools)]
 
 
@@ -59,7 +59,7 @@ def plan_gaps(evidence: RunEvidence) -> list[str]:
 
 def scope_notes(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
     notes = [*_filtered(evidence), *_waivers(evidence, tools), *_skips(evidence.rows, _HARMLESS_SKIPS)]
-    conversations = [row.conversation for row in evidence.rows if row.executed and row.kind == "conversational"]
+    conversations = [row.conversation for row in evidence.rows if row.took_place and row.kind == "conversational"]
     if scripted := sum(bool(each and each.scripted) for each in conversations):
         notes.append(f"{count(scripted, 'conversation')} followed a script: no model played the agent.")
     notes += ungraded_note(evidence.rows)

@@ -9,7 +9,7 @@ from ghostlab_reporting.review.evidence import RunEvidence
 from ghostlab_reporting.review.feedback import mcp_feedback
 from ghostlab_reporting.review.gates import evaluate_gates
 from ghostlab_reporting.review.tools import tool_coverage
-from ghostlab_reporting.tally import pass_rate, pass_rate_interval
+from ghostlab_reporting.tally import pass_rate, pass_rate_interval, ungraded_note
 
 
 def review(target_id: str, evidence: RunEvidence) -> Readiness:
@@ -38,12 +38,6 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
     )
 
 
-def strict_failure(evidence: RunEvidence, readiness: Readiness) -> str | None:
-    """Why `test --strict` fails. Of the gates it checks only the pass rate."""
-    below = [gate.detail for gate in readiness.gates if gate.gate == "min_pass_rate" and gate.status == "fail"]
-    return next(iter(below + scope.blind_spots(evidence, readiness.tools)), None)
-
-
 def _verdict(
     evidence: RunEvidence, gates: list[GateResult], blind_spots: list[str]
 ) -> tuple[ReadinessVerdict, list[str]]:
@@ -58,13 +52,18 @@ def _verdict(
     if gaps := scope.plan_gaps(evidence):
         return "needs-work", [f"The plan has {count(len(gaps), 'gap')}. {gaps[0]}"]
     passed = f"{count(len({row.case for row in evidence.counted}), 'case')} passed and none failed"
-    return "ready", [passed + (", the baseline aside." if any(row.failed for row in evidence.rows) else ".")]
+    return "ready", [
+        passed + (", the baseline aside." if any(row.failed for row in evidence.rows) else "."),
+        *ungraded_note(evidence.rows),
+    ]
 
 
 def _faults(evidence: RunEvidence) -> list[str]:
     faults = []
-    if failed := {row.case: None for row in evidence.counted if row.failed}:
+    if failed := {row.case: None for row in evidence.counted if row.status in ("fail", "error")}:
         faults.append(f"{count(len(failed), 'case')} failed: {some(failed, most=3)}.")
+    if partial := {row.case: None for row in evidence.counted if row.status == "partial"}:
+        faults.append(f"{count(len(partial), 'case')} got the verdict `partial`: {some(partial, most=3)}.")
     if errors := [finding.kind for finding in evidence.findings if finding.blocks]:
         faults.append(f"{count(len(errors), 'finding')} of severity error: {some(errors, most=3)}.")
     return faults
