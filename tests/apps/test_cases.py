@@ -18,6 +18,7 @@ from ghostlab_sandbox.attachment import Attachment
 from support.programs import npm_bin
 from support.targets import PATIENT, kinds, server_command, stdio_target
 
+LIVE = SandboxConfig(backend="local")
 RENDERED = {
     "script_error": ("fail", ["error widget_console_error"], "undefinedFunction is not defined"),
     "no_handshake": ("fail", ["error widget_no_handshake"], "never sent ui/initialize"),
@@ -27,14 +28,31 @@ RENDERED = {
     "empty": ("fail", ["error resource_empty"], "no HTML"),
     "blank": ("fail", ["error widget_blank"], "shows no text"),
     "veiled": ("fail", ["error widget_blank"], "shows no text"),
-    "needs_eval": ("fail", ["error widget_console_error"], "EvalError"),
+    "needs_eval": ("fail", ["error widget_console_error", "warning widget_uses_eval"], "EvalError"),
+    "shows_eval": ("fail", ["error widget_csp_violation", "warning widget_uses_eval"], "needs eval"),
+    "hides_eval": ("pass", ["warning widget_uses_eval"], "Rendered"),
+    "tries_wasm": ("pass", ["warning widget_uses_eval"], "Rendered"),
     "tries_eval": ("pass", [], "Rendered"),
     "devices": ("pass", [], "Rendered"),
     "devices_undeclared": ("fail", ["error widget_console_error"], "Permissions policy violation"),
     "live": ("skip", [], "does not reach feed.invalid"),
     "flooding": ("fail", ["error widget_hangs"], "flooded its host"),
     "declared": ("skip", [], "does not reach cdn.invalid"),
-    "eager": ("skip", [], "delete_all need --approve"),
+}
+AT_ODDS_WITH_THE_HOST = {
+    "empty_greeting": ("fail", ["error widget_invalid_message"], "ui/initialize: params lacks appInfo"),
+    "undefined_id": ("fail", ["error widget_invalid_message"], "message.id"),
+    "misspelled": ("pass", ["warning widget_message_ignored"], "Rendered"),
+    "no_farewell": ("pass", ["warning widget_teardown_failed"], "Rendered"),
+    "late_farewell": ("fail", ["error widget_call_failed"], "After ui/resource-teardown"),
+    "only_layout": ("fail", ["error widget_blank"], "shows no text"),
+    "killing": ("fail", ["error widget_call_failed"], "stop_now got no answer"),
+    "defaults": ("pass", [], "Rendered"),
+    "compiling": ("skip", [], "could not use the lab's value of shader"),
+    "crashing": ("fail", ["error widget_console_error"], "syntax error"),
+    "refused": ("skip", [], "No such shader"),
+    "fetching": ("skip", [], "The server needs the network"),
+    "shadowed": ("pass", [], "Rendered"),
     "cramped": ("pass", ["warning widget_overflow", "warning widget_unlabelled_control"], "1 control"),
 }
 OPERATED = {
@@ -44,7 +62,11 @@ OPERATED = {
     "fields": ("fail", ["error widget_console_error"], "After setting the textbox \"Note\" to 'sample'"),
     "sold_out": ("fail", ["error widget_console_error"], "After setting the combobox \"Size\" to 'M'"),
     "menu": ("pass", [], "Operated 2 of 2"),
-    "deleting": ("skip", [], "delete_all need --approve"),
+    "deleting": ("pass", [], "Operated 1 of 1"),
+    "plain_message": ("fail", ["error widget_invalid_message"], "ui/message: params lacks role, content"),
+    "copying": ("pass", [], "Operated 1 of 1"),
+    "copying_undeclared": ("fail", ["error widget_console_error"] * 2, "ermissions policy"),
+    "dictating": ("pass", [], "Operated 1 of 1"),
     "covered": ("skip", [], "no control that can be used"),
     "leaving": ("pass", [], "Operated 4 of 4"),
     "form": ("pass", [], "The server refused get_refusal: Sold out."),
@@ -67,12 +89,16 @@ async def run_ours(work, kind, names, **settings):
     return await run(work, server_command("widgets", *names), kind, [f"show_{name}" for name in names], **settings)
 
 
-@pytest.mark.parametrize(("kind", "expected"), [("app_render", RENDERED), ("app_interact", OPERATED)])
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("app_render", RENDERED), ("app_render", AT_ODDS_WITH_THE_HOST), ("app_interact", OPERATED)]
+)
 async def test_each_fault_fails_its_own_case_and_no_other(work, kind, expected):
     rows = await run_ours(work, kind, expected)
-    for row, (status, found, said) in zip(rows, expected.values(), strict=True):
-        assert (row.status, kinds(row.findings)) == (status, found), row.detail
-        assert said in row.detail
+    seen = {
+        name: (row.status, kinds(row.findings), said if said in row.detail else row.detail)
+        for row, (name, (_, _, said)) in zip(rows, expected.items(), strict=True)
+    }
+    assert seen == expected
     moments = ["before", "after"] if kind == "app_interact" else ["before"]
     shots = rows[-1].screenshots
     assert [shot.label for shot in shots] == [
@@ -122,9 +148,28 @@ async def test_a_silence_while_the_broker_stood_still_is_not_the_widgets(work, m
         await run_ours(work, "app_render", ["no_handshake"], timeout=5)
 
 
-async def test_an_approved_call_reaches_the_server(work):
-    (row,) = await run_ours(work, "app_interact", ["deleting"], approvals=Approvals(destructive=True))
+@pytest.mark.parametrize(
+    ("kind", "names"), [("app_render", ["eager"]), ("app_interact", ["deleting", "stateful", "partly"])]
+)
+async def test_on_a_live_target_a_withheld_call_is_a_skip_that_names_the_flag(work, tmp_path, kind, names):
+    command = ["env", f"CALL_LOG={tmp_path / 'calls'}", *server_command("widgets", *names)]
+    tools = [f"show_{name}" for name in names]
+    for row in await run(work, command, kind, tools, LIVE):
+        assert (row.status, row.skip_reason, row.findings) == ("skip", "needs_approval", []), row.detail
+        assert "--approve-destructive or --allow-tool delete_all" in row.detail
+    assert set((tmp_path / "calls").read_text().split()) == set(tools)
+
+
+async def test_an_approved_call_reaches_a_live_server(work):
+    (row,) = await run_ours(work, "app_interact", ["deleting"], sandbox=LIVE, approvals=Approvals(tools=["delete_*"]))
     assert (row.status, row.interactions[0].detail) == ("pass", "delete_all: completed")
+
+
+async def test_a_server_with_allowed_hosts_is_live_and_its_widget_is_not_opened_unasked(work):
+    command = ["env", "UNANNOTATED=1", *server_command("widgets", "script_error")]
+    (row,) = await run(work, command, "app_render", ["show_script_error"], SandboxConfig(allowed_hosts=["a.invalid"]))
+    assert (row.status, row.skip_reason, row.calls, row.findings) == ("skip", "needs_approval", [], [])
+    assert "--allow-tool show_script_error" in row.detail
 
 
 @pytest.mark.parametrize(
@@ -162,7 +207,12 @@ async def test_without_a_browser_cases_are_skips_that_say_what_to_install(work, 
     ],
 )
 async def test_official_examples_pass(work, program, tool, controls):
-    (row,) = await run(work, [npm_bin(program), "--stdio"], "app_interact", [tool], approvals=Approvals(mutations=True))
+    (row,) = await run(work, [npm_bin(program), "--stdio"], "app_interact", [tool])
     assert row.status == "pass", row.detail
     assert sum(interaction.ok for interaction in row.interactions) >= controls
     assert not [each.action for each in row.interactions if each.action.startswith(("click the text", "click the sl"))]
+
+
+async def test_the_official_example_that_needs_eval_fails(work):
+    (row,) = await run(work, [npm_bin("mcp-threejs-server"), "--stdio"], "app_render", ["show_threejs_scene"])
+    assert (row.status, kinds(row.findings)) == ("fail", ["error widget_csp_violation", "warning widget_uses_eval"])

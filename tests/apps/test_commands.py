@@ -103,8 +103,11 @@ def test_no_call_gives_only_the_input(cli, tmp_path):
     )
 
 
-@pytest.mark.parametrize("approved", [True, False])
-def test_the_example_books_a_seat_only_with_approval(cli, tmp_path, approved):
+@pytest.mark.parametrize(
+    ("flags", "approved"),
+    [([], True), (["--sandbox", "local"], False), (["--sandbox", "local", "--approve-mutations"], True)],
+)
+def test_on_a_live_target_the_example_books_a_seat_only_with_approval(cli, tmp_path, flags, approved):
     code, report = render(
         cli,
         "target.json",
@@ -112,11 +115,34 @@ def test_the_example_books_a_seat_only_with_approval(cli, tmp_path, approved):
         {"type": "type", "target": "Name", "value": "Ada"},
         {"type": "choose", "value": "Popcorn"},
         {"type": "submit"},
-        flags=["--output-dir", tmp_path, *["--approve-mutations"] * approved],
+        flags=["--output-dir", tmp_path, *flags],
         cwd=EXAMPLE,
     )
     is_booked = "Seat A1 is booked for Ada. Snack: Popcorn." in report["final_app_state"]["body_text"]
     assert (code, is_booked, report["findings"]) == (0 if approved else 1, approved, [])
+    assert all(each["passed"] for each in report["assertions"])
+    assert report.get("skip_reason") == (None if approved else "needs_approval")
+    assert ("--approve-mutations" in (report["render_artifacts"]["error"] or "")) != approved
+
+
+def test_naming_a_tool_does_not_approve_its_call(cli, tmp_path):
+    env = {"UNANNOTATED": "1", "CALL_LOG": str(tmp_path / "calls")}
+    target = target_file(tmp_path, server_command("widgets", "sound"), env=env)
+    done = cli("apps-render", "--target", target, "--tool", "show_sound", "--sandbox", "local")
+    assert (done.returncode, "--allow-tool show_sound" in done.stderr) == (2, True), done.stderr
+    assert not (tmp_path / "calls").exists()
+
+
+def test_a_widget_with_no_control_is_opened_by_the_models_tool_and_passes(cli, tmp_path):
+    code, report = render(cli, target_file(tmp_path, server_command("widgets", "defaults")))
+    assert (code, report["tool"], report["final_app_state"]["body_text"]) == (0, "show_defaults", "C D E")
+
+
+def test_probe_reports_what_hosts_cannot_read(cli, tmp_path):
+    done = cli("apps-probe", "--target", target_file(tmp_path, server_command("widgets", "misdeclared")), "--json")
+    (widget,) = json.loads(done.stdout)["ui_resources"]
+    assert [each["kind"] for each in widget["diagnostics"]] == ["resource_not_mcp_app", "invalid_ui_meta"]
+    assert "connectDomains, permissions.clipboard-write, permissions.camera" in widget["diagnostics"][1]["message"]
 
 
 def test_probe_reports_and_render_fails_on_a_widget_that_cannot_be_read(cli, tmp_path):

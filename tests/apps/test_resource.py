@@ -10,7 +10,7 @@ def directives(resource):
 def test_with_no_declaration_nothing_leaves_the_page():
     policy = directives(WidgetResource("ui://a"))
     assert [policy[name] for name in ("default-src", "connect-src", "frame-src", "object-src")] == ["'none'"] * 4
-    assert (policy["script-src"], policy["img-src"]) == ("'self' 'unsafe-inline'", "'self' data:")
+    assert (policy["script-src"], policy["img-src"]) == ("'self' 'unsafe-inline' 'report-sample'", "'self' data:")
 
 
 def test_only_origins_get_into_the_policy():
@@ -23,5 +23,5 @@ def test_only_origins_get_into_the_policy():
     resource = WidgetResource("ui://a", settings={"csp": csp})
     policy = directives(resource)
     assert (policy["connect-src"], policy["frame-src"]) == ("wss://live.example.com:8443", "'none'")
-    assert policy["script-src"] == "'self' 'unsafe-inline' https://*.example.com"
+    assert policy["script-src"] == "'self' 'unsafe-inline' 'report-sample' https://*.example.com"
     assert len(resource.invalid_csp_entries) == 5

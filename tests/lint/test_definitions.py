@@ -34,10 +34,12 @@ def widget_tool(uri=WIDGET["uri"], alias=WIDGET["uri"], **ui):
         ("malformed_definition", tool(annotations={"readOnlyHint": True, "idempotentHint": "yes"})),
         ("invisible_characters", tool(description="Lists the loans of one rea\u200bder.")),
         ("ui_alias_mismatch", widget_tool(alias="ui://other")),
-        ("openai_alias_only", widget_tool(uri=None)),
+        ("openai_alias_only", tool(_meta={"openai/outputTemplate": WIDGET["uri"]})),
         ("missing_openai_alias", widget_tool(alias=None)),
         ("dangling_ui_resource", widget_tool("ui://gone", "ui://gone")),
         ("unknown_ui_visibility", widget_tool(visibility=["admin"])),
+        ("unknown_ui_visibility", widget_tool(visibility=["user"])),
+        ("invalid_ui_meta", widget_tool(csp={"connectDomains": ["https://api.example.com"]})),
     ],
 )
 def test_each_slip_is_found_alone(kind, definition):

@@ -3,21 +3,38 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 CONNECT = """<script>
 const send = (message) => parent.postMessage({jsonrpc: "2.0", ...message}, "*");
 const waiting = [];
 const ask = (method, params) => new Promise((done) => send({id: waiting.push(done) - 1, method, params}));
 const say = (text) => document.body.append(text + " ");
-addEventListener("message", ({data}) => data.method ? window.onNews?.(data) : waiting[data.id](data));
-ask("ui/initialize", {}).then(() => send({method: "ui/notifications/initialized"}));
+addEventListener("message", ({data}) => {
+  if (data.method === "ui/resource-teardown") (window.onTeardown ?? send)({id: data.id, result: {}});
+  else data.method ? window.onNews?.(data) : waiting[data.id](data);
+});
+ask("ui/initialize", GREETING).then(({error}) => error || send({method: "ui/notifications/initialized"}));
 </script>"""
+GREETING = {"protocolVersion": "2026-01-26", "appInfo": {"name": "widget", "version": "1"}, "appCapabilities": {}}
 CDN = os.environ.get("CDN", "https://cdn.invalid")
 FEED = "wss://feed.invalid"
 SETTINGS = {
     "declared": {"csp": {"resourceDomains": [CDN]}},
     "live": {"csp": {"connectDomains": [FEED]}},
     "devices": {"permissions": {"camera": {}, "microphone": {}, "geolocation": {}}},
+    "copying": {"permissions": {"clipboardWrite": {}}},
+    "dictating": {"permissions": {"microphone": {}}},
+    "misdeclared": {"permissions": {"clipboard-write": {}, "camera": True}, "connectDomains": [CDN]},
+}
+COPY = """<button onclick="navigator.clipboard.writeText('a').then(() => say('Copied'))">Copy</button>"""
+ON_INPUT = "<script>window.onNews = ({{params}}) => params.arguments && ({})(params.arguments)</script>"
+INPUTS = {
+    "defaults": {"properties": {"tune": {"type": "string", "default": "C D E"}}},
+    **{
+        name: {"properties": {"shader": {"type": "string"}}, "required": ["shader"]}
+        for name in ("compiling", "crashing", "refused")
+    },
 }
 
 PAGES = {
@@ -73,28 +90,82 @@ PAGES = {
         ]).then(() => say("Ready"), (error) => console.error(error.message))</script>""",
     "devices_undeclared": "<p>Hello</p><script>navigator.geolocation.getCurrentPosition(() => {})</script>",
     "empty": None,
+    "only_layout": "<main><ul></ul><section></section></main>",
+    "shadowed": "<p id=host></p><script>host.attachShadow({mode: 'open'}).append('Hello')</script>",
+    "shows_eval": "<script>try { new Function('draw()')() } catch (error) { say(error.message) }</script>",
+    "hides_eval": "<p>Hello</p><script>try { new Function('scene', 'draw(scene)')() } catch {}</script>",
+    "tries_wasm": """<p>Hello</p><script>
+        WebAssembly.compile(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0)).catch(() => {})</script>""",
+    "empty_greeting": "<p>Hello</p>",
+    "plain_message": """<button onclick="ask('ui/message', {text: 'Hi'})">Send</button>""",
+    "undefined_id": "<p>Hello</p><script>send({id: undefined, method: 'ui/notifications/size-changed'})</script>",
+    "misspelled": "<p>Hello</p><script>ask('ui/openLink', {})</script>",
+    "no_farewell": "<p>Hello</p><script>window.onTeardown = () => {}</script>",
+    "late_farewell": """<p>Hello</p><script>window.onTeardown = (reply) =>
+        setTimeout(() => ask('tools/call', {name: 'save_all'}).then(() => send(reply)), 600)</script>""",
+    "copying": COPY,
+    "copying_undeclared": COPY,
+    "dictating": """<button onclick="Object.assign(new webkitSpeechRecognition(),
+        {onstart: () => say('Listening'), onerror: ({error}) => console.error(error)}).start()">Speak</button>""",
+    "defaults": ON_INPUT.format("({tune}) => say(tune.trim())"),
+    "compiling": ON_INPUT.format("({shader}) => console.error(`'${shader}': syntax error`)"),
+    "crashing": "<p>Hello</p>" + ON_INPUT.format("({shader}) => { throw Error(`'${shader}': syntax error`) }"),
+    "refused": "<p>Hello</p>" + ON_INPUT.format("() => null.length"),
+    "fetching": """<p>Hello</p><script>ask('resources/read', {uri: 'video://a'}).then(({error}) =>
+        console.error(error.message))</script>""",
+    "killing": "<p>Hello</p><script>ask('tools/call', {name: 'stop_now'})</script>",
+    "stateful": """<button onclick='rows.length'>Count</button><script>let rows;
+        ask('tools/call', {name: 'delete_all'}).then(({result}) => { if (!result.isError) rows = [] })</script>""",
+    "partly": """<button onclick='say(1)'>One</button>
+        <button onclick="ask('tools/call', {name: 'delete_all'})">Delete</button>""",
+    "misdeclared": "<p>Hello</p>",
 }
 
 
-def tool(name, **ui):
-    return {"name": name, "description": "Shows a test widget.", "inputSchema": {"type": "object"}, "_meta": {"ui": ui}}
+def tool(name, *, reads=False, **ui):
+    definition = {"name": name, "description": "Shows a test widget.", "_meta": {"ui": ui}}
+    schema = {"type": "object"} | INPUTS.get(name.removeprefix("show_"), {})
+    return definition | {"inputSchema": schema} | ({"annotations": {"readOnlyHint": True}} if reads else {})
+
+
+def tools():
+    """With UNANNOTATED set, the tools that open widgets do not say that they only read."""
+    reads = "UNANNOTATED" not in os.environ
+    listed = [tool(f"show_{name}", reads=reads, resourceUri=f"ui://{name}") for name in sys.argv[1:]]
+    further = {"form": tool("get_refusal", reads=True), "killing": tool("stop_now")}
+    listed += [each for name, each in further.items() if name in sys.argv]
+    if "defaults" in sys.argv:
+        listed.insert(0, tool("poll", reads=True, resourceUri="ui://defaults", visibility=["app"]))
+    return [*listed, tool("get_secret", visibility=["model"]), tool("delete_all")]
 
 
 def read(uri):
     name = uri.removeprefix("ui://")
+    if uri.startswith("video:"):
+        return {"error": {"code": -32603, "message": "fetch failed"}}
     if name == uri:
         return {"result": {"contents": [{"uri": uri, "text": "the note"}]}}
     if name not in PAGES:
         return {"error": {"code": -32002, "message": "Resource not found"}}
-    html = f"<!doctype html><body>{'' if name == 'no_handshake' else CONNECT}{PAGES[name]}" if PAGES[name] else ""
+    connect = CONNECT.replace("GREETING", json.dumps({} if name == "empty_greeting" else GREETING))
+    html = f"<!doctype html><body>{'' if name == 'no_handshake' else connect}{PAGES[name]}" if PAGES[name] else ""
     meta = {"ui": SETTINGS[name]} if name in SETTINGS else {}
-    return {
-        "result": {"contents": [{"uri": uri, "mimeType": "text/html;profile=mcp-app", "text": html, "_meta": meta}]}
-    }
+    mime_type = "text/html+mcp-app" if name == "misdeclared" else "text/html;profile=mcp-app"
+    return {"result": {"contents": [{"uri": uri, "mimeType": mime_type, "text": html, "_meta": meta}]}}
+
+
+def call(name):
+    if path := os.environ.get("CALL_LOG"):
+        with Path(path).open("a") as log:
+            print(name, file=log)
+    if name == "stop_now":
+        sys.exit(1)
+    if refusal := {"get_refusal": "Sold out.", "show_refused": "No such shader."}.get(name):
+        return {"result": {"content": [{"type": "text", "text": refusal}], "isError": True}}
+    return {"result": {"content": [{"type": "text", "text": os.environ.get("SHOWN_TOKEN", "shown")}]}}
 
 
 def answer(method, params):
-    shown = [tool(f"show_{name}", resourceUri=f"ui://{name}") for name in sys.argv[1:]]
     results = {
         "initialize": {
             "protocolVersion": "2025-11-25",
@@ -102,14 +173,11 @@ def answer(method, params):
             "serverInfo": {"name": "widgets", "version": "1"},
         },
         "ping": {},
-        "tools/list": {"tools": [*shown, tool("get_secret", visibility=["model"]), tool("delete_all")]},
+        "tools/list": {"tools": tools()},
         "resources/list": {"resources": []},
-        "tools/call": {"content": [{"type": "text", "text": os.environ.get("SHOWN_TOKEN", "shown")}]},
     }
-    if "form" in sys.argv:
-        results["tools/list"]["tools"].append(tool("get_refusal") | {"annotations": {"readOnlyHint": True}})
-    if method == "tools/call" and params["name"] == "get_refusal":
-        return {"result": {"content": [{"type": "text", "text": "Sold out."}], "isError": True}}
+    if method == "tools/call":
+        return call(params["name"])
     if method == "resources/read":
         return read(params["uri"])
     return {"result": results[method]} if method in results else {"error": {"code": -32601, "message": "Not found"}}

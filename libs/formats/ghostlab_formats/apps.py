@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, computed_field, model_validator
 from ghostlab_formats.conversation import ToolCall
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.findings import Finding, is_empty
+from ghostlab_formats.results import SkipReason
 
 Label = str | int | float
 
@@ -147,6 +148,8 @@ class AppsRender(_Sections):
     resource_uri: str
     assertions: list[Assertion] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
+    skip_reason: SkipReason | None = Field(default=None, exclude_if=is_none)
+    """Set if the lab kept something from the widget, and so cannot judge it. `render_artifacts.error` says what."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -161,5 +164,11 @@ class AppsRender(_Sections):
         }
 
     @property
+    def status(self) -> Literal["pass", "fail", "skip"]:
+        if self.render_artifacts.status != "captured" or not all(assertion.passed for assertion in self.assertions):
+            return "fail"
+        return "skip" if self.skip_reason else "pass"
+
+    @property
     def passed(self) -> bool:
-        return self.render_artifacts.status == "captured" and all(assertion.passed for assertion in self.assertions)
+        return self.status == "pass"

@@ -19,7 +19,10 @@ def apps_probe_files(probe: AppsProbe) -> dict[str, str]:
 def apps_render_files(render: AppsRender) -> dict[str, str]:
     bridge = render.host_bridge_transcript
     assertions = [(each.name, _mark(each.passed), each.description) for each in render.assertions]
-    intents = [(each.intent, _mark(each.ok), each.error or "") for each in render.interaction_transcript.events]
+    intents = [
+        (each.intent, "skip" if render.skip_reason and not each.ok else _mark(each.ok), each.error or "")
+        for each in render.interaction_transcript.events
+    ]
     asked = [
         *(
             ("tools/call", markdown.line(call.tool, call.status, call.failure_detail or ""))

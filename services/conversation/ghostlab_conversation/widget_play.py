@@ -68,6 +68,9 @@ class WidgetPlay:
     async def show(self, turn: Turn) -> None:
         if cards := self._cards(turn):
             self._log.add("widgets_shown", turn=turn.number, widgets=[card.to_data() for card in cards])
+            if self._open:
+                await self._open.tear_down()
+                self._note_errors(turn.number, self._open.take_errors())
             await self.aclose()
             await self._load(cards[-1], turn.number)
 

@@ -36,7 +36,7 @@ from ghostlab_formats.spec import RunSettings
 async def command(
     target: TargetOption,
     server: ServerOption = None,
-    tool: Annotated[str | None, typer.Option(help="The tool. By default the first that has a widget.")] = None,
+    tool: Annotated[str | None, typer.Option(help="The tool. By default the one that opens the first widget.")] = None,
     arguments: Annotated[
         str | None, typer.Option(help="The tool's arguments: a JSON object, or @FILE. By default they are made up.")
     ] = None,
@@ -93,11 +93,12 @@ def _show(render: AppsRender, folder: Path) -> None:
     say(f"{render.tool}: {render.resource_uri}")
     for assertion in render.assertions:
         say(f"  {'pass' if assertion.passed else 'FAIL'}  {assertion.name}: {assertion.description}")
+    undone = "skip" if render.skip_reason else "FAIL"
     for outcome in render.interaction_transcript.events:
-        say(f"  {'done' if outcome.ok else 'FAIL'}  {outcome.intent}" + (f": {outcome.error}" if outcome.error else ""))
+        say(f"  {'done' if outcome.ok else undone}  {outcome.intent}" + (f": {outcome.error}" if outcome.error else ""))
     artifacts = render.render_artifacts
     if artifacts.error and not any(finding.message in artifacts.error for finding in render.findings):
-        say(artifacts.error)
+        say(f"Not judged. {artifacts.error}" if render.status == "skip" else artifacts.error)
     show_findings(render.findings)
     if artifacts.screenshot:
         show_path("Screenshot", folder / (artifacts.final_screenshot or artifacts.screenshot))

@@ -158,6 +158,6 @@ UNKNOWN_UI_VISIBILITY = Kind(
     "unknown_ui_visibility",
     "warning",
     4,
-    "`_meta.ui.visibility` is empty, or has a value other than `model`, `app` and `user`.",
+    "`_meta.ui.visibility` is empty, or has a value other than `model` and `app`.",
     "List who may call the tool: `model`, `app` or both.",
 )

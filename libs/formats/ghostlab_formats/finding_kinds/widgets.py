@@ -20,7 +20,7 @@ RESOURCE_NOT_MCP_APP = Kind(
     "resource_not_mcp_app",
     "warning",
     2,
-    "A widget's MIME type is not `text/html;profile=mcp-app`, or its URI does not start with `ui://`.",
+    "A widget's MIME type is not exactly `text/html;profile=mcp-app`, or its URI does not start with `ui://`.",
     "Use that MIME type and scheme. Hosts do not show other resources as apps.",
 )
 INVALID_CSP_DOMAIN = Kind(
@@ -29,6 +29,14 @@ INVALID_CSP_DOMAIN = Kind(
     2,
     "Something in `_meta.ui.csp` is not a list of origins, so hosts leave it out.",
     'List origins, such as "connectDomains": ["https://api.example.com"].',
+)
+INVALID_UI_META = Kind(
+    "invalid_ui_meta",
+    "warning",
+    2,
+    "A setting in `_meta.ui` has the wrong name, type or place, so hosts may not honour it.",
+    "A tool has `resourceUri` and `visibility`. Its resource has `csp`, `domain`, `prefersBorder` and `permissions`, "
+    'such as {"clipboardWrite": {}}.',
 )
 CSP_BLOCKS_REMOTE_MEDIA = Kind(
     "csp_blocks_remote_media",
@@ -62,8 +70,37 @@ WIDGET_CSP_VIOLATION = Kind(
     "widget_csp_violation",
     "error",
     1,
-    "The widget tried to load something that its own CSP does not allow.",
-    "List the origin in the resource's _meta.ui.csp, or bundle the file, or get the data with a tool call.",
+    "The widget tried to load something that its own CSP does not allow, or shows the CSP's refusal of `eval`.",
+    "List the origin in the resource's _meta.ui.csp, or bundle the file, or get the data with a tool call. "
+    "No setting allows eval.",
+)
+WIDGET_USES_EVAL = Kind(
+    "widget_uses_eval",
+    "warning",
+    2,
+    "The widget tried to run code with `eval`, `new Function` or WebAssembly, which the specification's CSP forbids.",
+    "Compile the code when you build the widget. If a library does it, check that it works without.",
+)
+WIDGET_INVALID_MESSAGE = Kind(
+    "widget_invalid_message",
+    "error",
+    1,
+    "The widget sent a request that hosts refuse for its shape, or a message that is not valid JSON-RPC.",
+    "Send the fields that the message names, or use the App class of @modelcontextprotocol/ext-apps.",
+)
+WIDGET_MESSAGE_IGNORED = Kind(
+    "widget_message_ignored",
+    "warning",
+    2,
+    "The widget used a method that the host does not offer, or sent a notification of the wrong shape.",
+    "Check the method's name and fields. Use an optional feature only if hostCapabilities lists it.",
+)
+WIDGET_TEARDOWN_FAILED = Kind(
+    "widget_teardown_failed",
+    "warning",
+    3,
+    "The widget answered `ui/resource-teardown` with an error, or not at all.",
+    "Answer with an empty result once the widget's state is saved. Hosts wait for it.",
 )
 WIDGET_HANGS = Kind(
     "widget_hangs",

@@ -24,7 +24,7 @@ class WidgetRendered(Reply):
     render: AppsRender
 
     def conclusion(self) -> Conclusion:
-        return Conclusion("pass" if self.render.passed else "fail", passed=self.render.passed)
+        return Conclusion(self.render.status, passed=self.render.passed)
 
 
 class RenderWidget(CallingRequest[WidgetRendered]):

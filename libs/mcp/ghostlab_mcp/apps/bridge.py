@@ -1,14 +1,19 @@
 """The host's half of the MCP Apps protocol. It knows nothing of the browser."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ghostlab_formats.apps import BridgeMessage, BridgeTranscript
 from ghostlab_formats.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.finding_kinds import widgets as kinds
+from ghostlab_formats.findings import Kind
+from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_mcp.apps.messages import NOTIFICATIONS, REQUESTS, envelope_flaw, params_flaw
 from ghostlab_mcp.apps.resource import WidgetResource
+from ghostlab_mcp.apps.symptoms import Obstacle, Symptoms
 from ghostlab_mcp.exchange import abridged, excerpt
 from ghostlab_mcp.proxy.recorder import RecordingProxy, outcome_of_call
 from ghostlab_mcp.revisions import (
@@ -25,9 +30,10 @@ from ghostlab_mcp.widgets import is_visible_to
 APPS_REVISION = "2026-01-26"
 MOST_KEPT = 300
 
-_ONLY_RECORDED = (
+_TEARDOWN_ID = "teardown"
+_RECORDED = (
     *("ui/open-link", "ui/message", "ui/update-model-context", "ui/download-file"),
-    *("notifications/message", "ui/notifications/request-teardown"),
+    *("resources/read", "notifications/message", "ui/notifications/request-teardown"),
 )
 
 
@@ -38,19 +44,24 @@ class Showing:
     proxy: RecordingProxy
     tool: JsonObject
     resource: WidgetResource
-    arguments: JsonObject
+    arguments: JsonObject | None
+    """None for a call that the model is still writing."""
     result: JsonObject | None
     """None if the tool was not called."""
+    made_up: Mapping[str, str] = field(default_factory=dict)
+    """By parameter, the texts among the arguments that the lab invented."""
+    obstacle_behind: Callable[[str], Obstacle | None] = lambda _: None
+    """Given the text of the server's refusal, says whether the lab caused it."""
 
 
 class Bridge:
     def __init__(self, showing: Showing, context: JsonObject, post: Callable[[JsonObject], Awaitable[None]]) -> None:
         self.context = context | {"toolInfo": {"tool": showing.tool}}
+        self.symptoms = Symptoms(showing.resource.uri, showing.made_up)
         self.was_greeted = False
         self.is_initialized = False
+        self.has_torn_down = asyncio.Event()
         self.calls: list[ToolCall] = []
-        self.wrong_calls: list[str] = []
-        """Why each call failed that cannot have been meant to."""
         self.recorded: list[JsonObject] = []
         self._showing = showing
         self._post = post
@@ -73,16 +84,14 @@ class Bridge:
         if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
             return
         self._log("widget->host", message)
-        method, params = message.get("method"), as_object(message.get("params"))
-        if method in _ONLY_RECORDED or method == "resources/read":
-            self.record(method, params)
-        if isinstance(method, str) and "id" in message:
-            await self._send(reply_to(message, await self._answer(method, params)))
-        elif method == "ui/notifications/initialized" and self.was_greeted:
-            await self._send(notification("ui/notifications/tool-input", {"arguments": self._showing.arguments}))
-            if self._showing.result is not None:
-                await self._send(notification("ui/notifications/tool-result", self._showing.result))
-            self.is_initialized = True
+        if flaw := envelope_flaw(message):
+            self._note(kinds.WIDGET_INVALID_MESSAGE, f"Hosts drop {text_at(message, 'method') or 'a reply'}", flaw)
+        elif "method" not in message:
+            self._take_reply(message)
+        elif "id" in message:
+            await self._send(reply_to(message, await self._answer(message["method"], message.get("params", {}))))
+        else:
+            await self._take_notification(message["method"], message.get("params", {}))
 
     async def change_context(self, context: JsonObject) -> None:
         changes = {key: value for key, value in context.items() if self.context.get(key) != value}
@@ -91,39 +100,84 @@ class Bridge:
             await self._send(notification("ui/notifications/host-context-changed", changes))
 
     async def announce_teardown(self) -> None:
-        if self.is_initialized:
-            await self._send(request_message("teardown", "ui/resource-teardown", {}))
+        await self._send(request_message(_TEARDOWN_ID, "ui/resource-teardown", {}))
+
+    def _take_reply(self, reply: JsonObject) -> None:
+        if reply.get("id") != _TEARDOWN_ID:
+            return
+        # The official SDK says that there is no such method when a widget has nothing to clean up.
+        if "error" in reply and reply["error"]["code"] != METHOD_NOT_FOUND:
+            self._note(kinds.WIDGET_TEARDOWN_FAILED, "ui/resource-teardown failed", reply["error"]["message"])
+        self.has_torn_down.set()
+
+    async def _take_notification(self, method: str, params: JsonObject) -> None:
+        if method in REQUESTS:
+            self._note(kinds.WIDGET_INVALID_MESSAGE, f"Hosts drop {method}", "it is a request, and has no id")
+        elif flaw := params_flaw(method, params) if method in NOTIFICATIONS else "there is no such notification":
+            self._note(kinds.WIDGET_MESSAGE_IGNORED, f"Hosts ignore {method}", flaw)
+        elif method in _RECORDED:
+            self.record(method, params)
+        elif method == "ui/notifications/initialized" and self.was_greeted:
+            if self._showing.arguments is not None:
+                await self._send(notification("ui/notifications/tool-input", {"arguments": self._showing.arguments}))
+            if self._showing.result is not None:
+                await self._send(notification("ui/notifications/tool-result", self._showing.result))
+            self.is_initialized = True
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject:
+        self.was_greeted |= method == "ui/initialize"
+        if method not in REQUESTS:
+            cause = "it is a notification, and has an id" if method in NOTIFICATIONS else "not every host offers it"
+            self._note(kinds.WIDGET_MESSAGE_IGNORED, f"The host refused {method}", cause)
+            return rpc_error(METHOD_NOT_FOUND, "Method not found")
+        if flaw := params_flaw(method, params):
+            self._note(kinds.WIDGET_INVALID_MESSAGE, f"Hosts refuse {method}", flaw)
+            return rpc_error(INVALID_PARAMS, f"Invalid params for {method}: {flaw}")
+        if method in _RECORDED:
+            self.record(method, params)
         match method:
             case "ui/initialize":
-                self.was_greeted = True
                 return {"result": self._introduction()}
             case "ui/request-display-mode":
                 return {"result": {"mode": self.context["displayMode"]}}
-            case "tools/list":
-                tools = self._showing.proxy.probe.tools.values()
-                return {"result": {"tools": [tool for tool in tools if is_visible_to(tool, "app")]}}
             case "tools/call":
-                return await self._call(str(params.get("name")), params.get("arguments"))
-        if method.startswith(("resources/", "prompts/")):
-            return await self._showing.proxy.pass_on(method, params)
-        return (
-            {"result": {}} if method in (*_ONLY_RECORDED, "ping") else rpc_error(METHOD_NOT_FOUND, "Method not found")
-        )
+                return await self._call(params["name"], params.get("arguments"))
+        if not method.startswith(("resources/", "prompts/")):
+            return {"result": {}}
+        outcome = await self._showing.proxy.pass_on(method, params)
+        self._note_refusal(text_at(object_at(outcome, "error"), "message"))
+        return outcome
 
-    async def _call(self, name: str, arguments: Any) -> JsonObject:
-        tool = self._showing.proxy.probe.tools.get(name)
-        if len(self.calls) + len(self.wrong_calls) >= MOST_KEPT:
-            return rpc_error(INVALID_PARAMS, f"A widget may make {MOST_KEPT} calls in a test")
-        if tool is None or not is_visible_to(tool, "app"):
-            cause = "which the server does not have" if tool is None else "whose visibility leaves out apps"
-            self.wrong_calls.append(problem := f"The widget called {excerpt(name)}, {cause}.")
-            return rpc_error(INVALID_PARAMS, problem)
-        self.calls.append(call := await self._showing.proxy.call_for_widget(name, arguments))
-        if call.failure_cause in ("client_timeout", "server_stream_error"):
-            self.wrong_calls.append(f"The widget's call of {name} got no answer: {call.failure_detail}")
+    async def _call(self, name: str, arguments: JsonObject | None) -> JsonObject:
+        proxy = self._showing.proxy
+        if len(self.calls) >= MOST_KEPT:
+            limit = f"A widget may make {MOST_KEPT} calls in a case."
+            self.symptoms.note_obstacle(Obstacle("stopped", limit))
+            return rpc_error(INVALID_PARAMS, limit)
+        if name not in proxy.probe.tools:  # An earlier call may have added it.
+            await proxy.probe.list_tools()
+        if (tool := proxy.probe.tools.get(name)) is None or not is_visible_to(tool, "app"):
+            cause = "the server does not have it" if tool is None else "its visibility leaves out apps"
+            self._note(kinds.WIDGET_CALL_FAILED, f"The widget cannot call {name}", cause)
+            return rpc_error(INVALID_PARAMS, f"The widget cannot call {excerpt(name)}: {cause}.")
+        self.calls.append(call := await proxy.call_for_widget(name, arguments))
+        why = call.failure_detail or ""
+        if call.failure_cause == "permission_denied":
+            self.symptoms.note_obstacle(Obstacle("needs_approval", f"The widget's call of {name} was withheld: {why}."))
+        elif why and name in proxy.excuses:
+            self.symptoms.note_obstacle(Obstacle("unavailable", f"{name}: {proxy.excuses[name]}"))
+        elif call.failure_cause in ("client_timeout", "server_stream_error"):
+            self._note(kinds.WIDGET_CALL_FAILED, f"The widget's call of {name} got no answer", why)
+        else:
+            self._note_refusal(why)
         return outcome_of_call(call)
+
+    def _note_refusal(self, text: str) -> None:
+        if text and (obstacle := self._showing.obstacle_behind(text)):
+            self.symptoms.note_obstacle(obstacle)
+
+    def _note(self, kind: Kind, problem: str, cause: str) -> None:
+        self.symptoms.note(kind, f"{excerpt(problem)}: {excerpt(cause, 450).rstrip('.')}.", excerpt(problem))
 
     def _introduction(self) -> JsonObject:
         resource = self._showing.resource

@@ -24,6 +24,11 @@ class Handling:
         if self._view.symptoms.follow_from_no_network:
             raise HarnessError(self._view.symptoms.network_advice)
 
+    async def tear_down(self) -> None:
+        with contextlib.suppress(WidgetFrozenError):
+            if not self._view.is_frozen:
+                await self._view.tear_down()
+
     async def outline(self) -> str:
         with contextlib.suppress(WidgetFrozenError):
             if not self._view.is_frozen:
@@ -60,7 +65,5 @@ class Handling:
 
 
 def _words_in(params: JsonObject) -> str:
-    content, structured = params.get("content"), params.get("structuredContent")
-    # The specification shows one block, and its SDK sends a list.
-    text = text_of({"content": [content] if isinstance(content, dict) else content})
-    return text or (json.dumps(structured, ensure_ascii=False) if structured else "")
+    structured = params.get("structuredContent")
+    return text_of(params) or (json.dumps(structured, ensure_ascii=False) if structured else "")

@@ -12,6 +12,8 @@ from ghostlab_formats.loose_json import as_object
 from ghostlab_mcp.exchange import excerpt
 from ghostlab_mcp.probe import Probe
 
+MIME_TYPE = "text/html;profile=mcp-app"
+
 _CSP_KEYS = ("connectDomains", "resourceDomains", "frameDomains", "baseUriDomains")
 _PERMISSIONS = {
     "camera": "camera",
@@ -52,12 +54,13 @@ class WidgetResource:
 
     @property
     def policy(self) -> str:
-        """As the specification of 2026-01-26 builds it."""
+        """As the specification of 2026-01-26 builds it. `report-sample` allows nothing: it tells what was blocked."""
         connect, assets, frames, bases = (" ".join(self.csp[key]) for key in _CSP_KEYS)
         none, own = "'none'", "'self'"
         directives = {
             "default-src": none,
-            **dict.fromkeys(("script-src", "style-src"), f"{own} 'unsafe-inline' {assets}"),
+            "script-src": f"{own} 'unsafe-inline' 'report-sample' {assets}",
+            "style-src": f"{own} 'unsafe-inline' {assets}",
             **dict.fromkeys(("img-src", "media-src"), f"{own} data: {assets}"),
             "font-src": f"{own} {assets}",
             "connect-src": connect or none,
@@ -70,14 +73,26 @@ class WidgetResource:
     @property
     def permissions(self) -> dict[str, str]:
         """Those that it asks for, with their names in the frame's `allow`."""
-        return {key: name for key, name in _PERMISSIONS.items() if key in as_object(self.settings.get("permissions"))}
+        asked = as_object(self.settings.get("permissions"))
+        return {key: name for key, name in _PERMISSIONS.items() if asked.get(key) not in (None, False, "")}
+
+    @property
+    def invalid_settings(self) -> list[str]:
+        """Those that hosts cannot read, the entries of the CSP aside."""
+        types = {"csp": dict, "permissions": dict, "domain": str, "prefersBorder": bool}
+        asked = as_object(self.settings.get("permissions"))
+        return [
+            *(key for key, kind in types.items() if key in self.settings and not isinstance(self.settings[key], kind)),
+            *(key for key in (*_CSP_KEYS, *_PERMISSIONS) if key in self.settings),
+            *(f"permissions.{key}" for key in asked if key not in _PERMISSIONS or not isinstance(asked[key], dict)),
+        ]
 
     def facts(self) -> ResourceFacts:
         border = self.settings.get("prefersBorder")
         return ResourceFacts(
             uri=self.uri,
             mime_type=self.mime_type,
-            is_mcp_app="mcp-app" in self.mime_type,
+            is_mcp_app=self.mime_type == MIME_TYPE,
             html_length=len(self.html),
             renderable=bool(self.html.strip()),
             prefers_border=border if isinstance(border, bool) else None,

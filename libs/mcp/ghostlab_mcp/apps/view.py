@@ -18,7 +18,6 @@ from ghostlab_formats.errors import GhostlabError, HarnessError
 from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_mcp.apps.bridge import Bridge, Showing
 from ghostlab_mcp.apps.browser import RunningBrowser
-from ghostlab_mcp.apps.symptoms import Symptoms
 from ghostlab_mcp.waiting import ends_within
 from ghostlab_sandbox import Process
 
@@ -27,6 +26,7 @@ WIDGET_URL = "https://widget.invalid/"
 PATIENCE_SECONDS = 10.0
 """For the handshake, and for a blank widget to fill."""
 
+_TEARDOWN_SECONDS = 3
 _FIRST_HEIGHT = 480
 _MAX_HEIGHT = 2000
 _LAB_SECONDS = 60
@@ -36,13 +36,13 @@ _QUIET = """() => new Promise((quiet) => {
   watcher.observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
   setTimeout(() => { watcher.disconnect(); quiet(); }, 1000);
 })"""
-_WATCH_CSP = """addEventListener("securitypolicyviolation",
-  (event) => ghostlabViolation(event.effectiveDirective, event.blockedURI), true)"""
 # The innerText of what is not drawn is all its source, scripts included.
 _SHOWN_TEXT = """() => {
   const isDrawn = (element) => element && getComputedStyle(element).display !== "none";
   return [document.documentElement, document.body].every(isDrawn) ? document.body.innerText.trim().slice(0, 20000) : "";
 }"""
+# A line of the accessibility tree that is a part of the layout and no more, such as `- main`.
+_BARE_ROLE = re.compile(r"\s*- (?!img|progressbar)[a-z]+( \[[^]]*])*:?")
 _MOST_SETTLING_ROUNDS = 4
 _NETWORK_FAILURE = re.compile(r"ERR_(NAME|INTERNET|CONNECTION|ADDRESS|TUNNEL|PROXY|NETWORK|TIMED|CERT|SSL)")
 _SOCKET_FAILURE = re.compile(rf"WebSocket connection to '(.+)' failed: .*({_NETWORK_FAILURE.pattern}|proxy)")
@@ -80,7 +80,8 @@ class View:
         self.page = page
         self.showing = showing
         self.bridge = Bridge(showing, _SURROUNDINGS | LIGHT.context, self._post)
-        self.symptoms = Symptoms(showing.resource.uri)
+        self.symptoms = self.bridge.symptoms
+        self.is_frozen = False
         self.has_made_up_input = False
         self.timeout = showing.proxy.probe.timeout
         self.confirm_timeout = browser.confirm_timeout
@@ -96,10 +97,6 @@ class View:
     @property
     def frame(self) -> Frame:
         return self.page.main_frame.child_frames[0]
-
-    @property
-    def is_frozen(self) -> bool:
-        return bool(self.symptoms.of(kinds.WIDGET_HANGS))
 
     @property
     def failed_in_step(self) -> list[ToolCall]:
@@ -118,10 +115,24 @@ class View:
             await self.page.evaluate("show", frame | {"allow": allow})
         await ends_within(self._patience, self._handshake.wait())
         await self.settle()
-        if not self.bridge.is_initialized:
+        if not (self.bridge.is_initialized or self.symptoms.of(kinds.WIDGET_INVALID_MESSAGE)):
             await self.confirm_timeout(self._patience)
             missing = "ui/notifications/initialized" if self.bridge.was_greeted else "ui/initialize"
             self.symptoms.note(kinds.WIDGET_NO_HANDSHAKE, f"The widget never sent {missing}.")
+
+    async def tear_down(self) -> None:
+        """A host waits for the widget's answer, so that it can save its state."""
+        if not self.bridge.is_initialized:
+            return
+        self.begin_step("ui/resource-teardown")
+        async with self.responding():
+            await self.bridge.announce_teardown()
+        await ends_within(_TEARDOWN_SECONDS, self.bridge.has_torn_down.wait())
+        await self.settle()
+        if not (self.bridge.has_torn_down.is_set() or self.symptoms.was_excused):
+            await self.confirm_timeout(_TEARDOWN_SECONDS)
+            silence = f"The widget did not answer ui/resource-teardown in {_TEARDOWN_SECONDS} s."
+            self.symptoms.note(kinds.WIDGET_TEARDOWN_FAILED, silence)
 
     def begin_step(self, description: str) -> None:
         self.symptoms.step, self._calls_before_step = description, len(self.bridge.calls)
@@ -138,14 +149,12 @@ class View:
                 break
         if self._lab_failure:
             raise self._lab_failure
-        for problem in self.bridge.wrong_calls:
-            self.symptoms.note(kinds.WIDGET_CALL_FAILED, problem, problem.partition(":")[0])
 
     async def check_not_blank(self) -> None:
         has_left = any(entry["method"].endswith("request-teardown") for entry in self.bridge.recorded)
-        if has_left or self.withheld_in_step or self.symptoms.of(kinds.WIDGET_BLANK):
+        if has_left or self.symptoms.was_excused or self.symptoms.of(kinds.WIDGET_BLANK):
             return
-        is_doomed = any(finding.severity == "error" for finding in self.symptoms.findings)
+        is_doomed = self.symptoms.obstacles or any(finding.severity == "error" for finding in self.symptoms.findings)
         deadline = time.monotonic() + (0 if is_doomed else self._patience)
         while await self.is_blank():
             if time.monotonic() > deadline:
@@ -157,11 +166,15 @@ class View:
     async def is_blank(self) -> bool:
         async with self.responding():
             pictures = self.frame.locator("canvas, svg, img, video, iframe, input, button").filter(visible=True)
-            return not (await pictures.count() or await self.text() or await self.outline())
+            if await pictures.count() or await self.text():
+                return False
+            return all(map(_BARE_ROLE.fullmatch, (await self.outline()).splitlines()))
 
     async def text(self) -> str:
         async with self.responding():
-            return str(await self.frame.evaluate(_SHOWN_TEXT))
+            text = str(await self.frame.evaluate(_SHOWN_TEXT))
+        self.symptoms.note_shown(text)
+        return text
 
     async def outline(self) -> str:
         """The accessibility tree, as a screen reader meets it."""
@@ -218,10 +231,14 @@ class View:
         if not (is_silent or "crashed" in cause or "closed" in cause) or not await self._host_answers():
             raise HarnessError(f"The browser failed: {cause or 'it stopped answering'}") from None
         problem = f"did not respond for {seconds:g} s" if is_silent else "crashed its page"
+        self._note_frozen(problem)
+
+    def _note_frozen(self, problem: str) -> None:
+        self.is_frozen = True
         self.symptoms.note(kinds.WIDGET_HANGS, f"The widget {problem}.")
 
     def _on_flood(self) -> None:
-        self.symptoms.note(kinds.WIDGET_HANGS, "The widget flooded its host with messages, and was stopped.")
+        self._note_frozen("flooded its host with messages, and was stopped")
         self._handshake.set()
 
     async def _stays_quiet(self) -> bool:
@@ -247,7 +264,7 @@ class View:
             "ghostlabViolation", lambda *said: self.symptoms.note_violation(*map(str, said))
         )
         await self.page.expose_function("ghostlabFlood", self._on_flood)
-        await self.page.add_init_script(_WATCH_CSP)
+        await self.page.add_init_script(files(__package__).joinpath("frame.js").read_text(encoding="utf-8"))
         await self.page.route("**/*", self._serve)
         await self.page.goto(HOST_URL)
 
@@ -298,16 +315,12 @@ class View:
                 return
         if not (self.failed_in_step and self.has_made_up_input):
             is_load = text.startswith("Failed to load resource")
-            self._note_error(f"{text}: {message.location['url'].removeprefix(WIDGET_URL)}" if is_load else text)
+            self.symptoms.note_error(
+                f"{text}: {message.location['url'].removeprefix(WIDGET_URL)}" if is_load else text, is_caught=True
+            )
 
     def _on_exception(self, error: Error) -> None:
-        self._note_error(f"Uncaught {error.name or 'error'}: {error.message}")
-
-    def _note_error(self, text: str) -> None:
-        if self.withheld_in_step:
-            self.symptoms.was_excused = True
-        else:
-            self.symptoms.note_error(text)
+        self.symptoms.note_error(f"Uncaught {error.name or 'error'}: {error.message}", is_caught=False)
 
     def _on_request_failed(self, request: Request) -> None:
         if _NETWORK_FAILURE.search(request.failure or ""):
@@ -324,7 +337,7 @@ async def open_view(browser: RunningBrowser, showing: Showing, scrub: Callable[[
             timezone_id="UTC",
             accept_downloads=False,
             # The user agrees to every prompt. The frame's `allow` still keeps a widget to what it declares.
-            permissions=["camera", "microphone", "geolocation"],
+            permissions=["camera", "microphone", "geolocation", "clipboard-write"],
             geolocation={"latitude": 51.4779, "longitude": 0},
         )
         context.set_default_timeout(0)

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from ghostlab_formats.findings import Finding, most_urgent_first
-from ghostlab_formats.wording import some
 from ghostlab_mcp.apps.controls import Control, check_labels, controls_of
 from ghostlab_mcp.apps.view import LIGHT, LOOKS, View, WidgetFrozenError
 
@@ -33,20 +32,14 @@ class Visit:
                 await view.adopt(LIGHT)
                 await act()
                 await self._look("after")
-            view.begin_step("ui/resource-teardown")
-            await view.bridge.announce_teardown()
-            await view.settle()
+            await view.tear_down()
 
     @property
     def findings(self) -> list[Finding]:
         """Without what may only follow from the lab's closed network."""
         symptoms = self.view.symptoms
-        return most_urgent_first(each for each in symptoms.findings if each not in symptoms.follow_from_no_network)
-
-    @property
-    def approval_advice(self) -> str:
-        withheld = some(call.tool for call in self.view.bridge.calls if call.failure_cause == "permission_denied")
-        return withheld and f"The widget's calls of {withheld} need --approve-mutations or --approve-destructive."
+        own = [each for each in symptoms.findings if each not in symptoms.follow_from_no_network]
+        return most_urgent_first([*own, *self.view.showing.proxy.leaks.findings])
 
     async def _look(self, moment: str) -> None:
         view = self.view

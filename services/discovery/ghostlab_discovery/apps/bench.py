@@ -1,17 +1,19 @@
 """A server and a browser, leased together, on which widgets are shown."""
 
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+from ghostlab_discovery.apps.opening import Opening
+from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_mcp.apps.bridge import Showing
 from ghostlab_mcp.apps.browser import LazyBrowser
 from ghostlab_mcp.apps.resource import WidgetResource
+from ghostlab_mcp.apps.symptoms import Obstacle
 from ghostlab_mcp.probe import Probe, sandbox_need
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_runtime.work import Work
@@ -19,6 +21,12 @@ from ghostlab_sandbox import lease_all
 
 if TYPE_CHECKING:
     from ghostlab_mcp.apps.visit import Visit
+
+_NO_NETWORK = Obstacle(
+    "unavailable",
+    "The server needs the network for what the widget asked. Give `check` --network, or name the host in "
+    "sandbox.allowed_hosts or in --allow-host of apps-render.",
+)
 
 
 class Bench:
@@ -39,23 +47,22 @@ class Bench:
             yield self.server
 
     @asynccontextmanager
-    async def visit(
-        self,
-        tool: Tool,
-        resource: WidgetResource,
-        arguments: JsonObject,
-        result: JsonObject | None,
-        approved: Collection[str] = (),
-    ) -> AsyncIterator["Visit"]:
-        """The widget's own calls need the approvals that any call does, unless their tool is among `approved`."""
+    async def visit(self, tool: Tool, resource: WidgetResource, opening: Opening) -> AsyncIterator["Visit"]:
+        """The widget's own calls need the approvals that any call does."""
         browser, server = await self.browser.start(), self.server
         from ghostlab_mcp.apps.view import open_view
         from ghostlab_mcp.apps.visit import Visit
 
-        withheld = {name for name, each in server.tools.items() if server.why_withheld(each)}
-        proxy = RecordingProxy(server.probe, withheld_tools=withheld.difference(approved))
-        showing = Showing(proxy, tool.definition, resource, arguments, result)
+        proxy = RecordingProxy(server.probe, approvals=server.request.approvals, secrets=server.secrets)
+        showing = Showing(
+            proxy, tool.definition, resource, opening.arguments, opening.result, opening.made_up, self._obstacle_behind
+        )
         async with open_view(browser, showing, server.work.scrub) as view:
             yield Visit(view)
-        reached = {call.tool for call in view.bridge.calls} - proxy.withheld_tools
+        reached = {call.tool for call in view.bridge.calls if call.failure_cause != "permission_denied"}
         server.mutated |= any(name not in server.tools or not server.tools[name].risk.read_only for name in reached)
+        if any(call.failure_cause in ("client_timeout", "server_stream_error") for call in view.bridge.calls):
+            server.note_stopped()
+
+    def _obstacle_behind(self, refusal: str) -> Obstacle | None:
+        return _NO_NETWORK if not self.server.has_network and error_text.NO_NETWORK.search(refusal) else None

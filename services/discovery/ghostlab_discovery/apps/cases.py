@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ghostlab_discovery.apps.bench import Bench
+from ghostlab_discovery.apps.opening import Opening, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings
 from ghostlab_discovery.cases.batch import run_batch
 from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
 from ghostlab_discovery.tool import Tool
-from ghostlab_formats.document import JsonObject, fingerprint, slug
+from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_formats.findings import Finding
 from ghostlab_formats.plan import Expect
@@ -37,8 +38,7 @@ async def run_widget_cases(work: Work, request: RunWidgetCases) -> list[CaseResu
 class _Subject(NamedTuple):
     tool: Tool
     resource: WidgetResource
-    arguments: JsonObject
-    result: JsonObject | None
+    opening: Opening
     why_no_result: CaseSkippedError | None
 
 
@@ -48,16 +48,13 @@ class _WidgetCases:
         self._request = request
 
     async def render(self, exam: Examination) -> str:
-        """With no result to show, the page is still loaded: it can fail, but not pass."""
+        """If the tool refuses the lab's values, the page is still loaded: it can fail, but not pass."""
         subject = await self._subject(exam)
         visit = await self._visit(exam, subject, None)
         if subject.why_no_result:
             raise subject.why_no_result
-        if visit.approval_advice and (visit.ended_blank or visit.view.symptoms.was_excused):
-            raise CaseSkippedError("needs_approval", visit.approval_advice)
-        return (
-            f"Rendered with {count(len(visit.first_controls), 'control')}. {visit.view.symptoms.network_advice}".strip()
-        )
+        _require_judged(visit)
+        return f"Rendered with {count(len(visit.first_controls), 'control')}. {visit.view.symptoms.advice}".strip()
 
     async def interact(self, exam: Examination) -> str:
         subject = await self._subject(exam)
@@ -70,16 +67,14 @@ class _WidgetCases:
             exam, subject, lambda visit: tour.take(visit.view, MOST_CONTROLS[self._request.depth])
         )
         exam.interactions += tour.interactions
+        _require_judged(visit)
         worked = sum(interaction.ok for interaction in tour.interactions)
-        if not worked and visit.approval_advice:
-            raise CaseSkippedError("needs_approval", visit.approval_advice)
         if not worked:
             raise CaseSkippedError("not_applicable", "The widget has no control that can be used.")
         notes = [
             f"Operated {worked} of {count(len(tour.interactions) + tour.left_out, 'control')}.",
             *_refusals(exam, visit),
-            visit.approval_advice,
-            visit.view.symptoms.network_advice,
+            visit.view.symptoms.advice,
         ]
         return " ".join(filter(None, notes))
 
@@ -90,19 +85,20 @@ class _WidgetCases:
         if not resource.facts().renderable:
             exam.trials.report(next(resource_findings(resource)))
             raise CaseFailedError(f"{uri} cannot be shown.")
+        exam.require_approval(tool)
         try:
             await self.bench.browser.start()
         except NoBrowserError as error:
             raise CaseSkippedError("unavailable", str(error)) from None
         try:
-            return _Subject(tool, resource, *await _call(exam, tool), None)
+            return _Subject(tool, resource, await _call(exam, tool), None)
         except CaseSkippedError as skip:
-            return _Subject(tool, resource, exam.case.execution.arguments or {}, None, skip)
+            return _Subject(tool, resource, Opening(None, None), skip)
 
     async def _visit(
         self, exam: Examination, subject: _Subject, act: Callable[["Visit"], Awaitable[None]] | None
     ) -> "Visit":
-        async with self.bench.visit(subject.tool, subject.resource, subject.arguments, subject.result) as visit:
+        async with self.bench.visit(subject.tool, subject.resource, subject.opening) as visit:
             await visit.pay(act and (lambda: act(visit)))
         for finding in visit.findings:
             if _is_expected_of(finding, exam.case.execution.expect):
@@ -122,17 +118,21 @@ class _WidgetCases:
             for call in visit.view.bridge.calls[:_MOST_CALLS_KEPT]
             if call.failure_cause != "permission_denied"
         ]
-        if visit.view.symptoms.follow_from_no_network:
-            raise CaseSkippedError("unavailable", visit.view.symptoms.network_advice)
         return visit
 
 
-async def _call(exam: Examination, tool: Tool) -> tuple[JsonObject, JsonObject]:
-    exam.require_approval(tool)
+def _require_judged(visit: "Visit") -> None:
+    if reason := visit.view.symptoms.why_unjudged:
+        raise CaseSkippedError(reason, visit.view.symptoms.advice)
+
+
+async def _call(exam: Examination, tool: Tool) -> Opening:
     search = await exam.search(tool, exam.case.execution.arguments)
     exchange = exam.trials.keep(search.trial, must_succeed=search.succeeded).exchange
     if search.succeeded and exchange.result is not None:
-        return search.arguments, exchange.result
+        if exam.working.has_fixture(tool):
+            return Opening(search.arguments, exchange.result)
+        return guessed_opening(tool, search.arguments, exchange.result, made_up=search.made_up)
     if not search.trial.is_faulty:
         exam.skip_if_excused(tool, search, is_fixture=exam.working.has_fixture(tool))
     raise CaseFailedError(f"{tool.name} gave no result to show: {exchange.text}")

@@ -12,7 +12,7 @@ from ghostlab_formats.findings import Finding, tool_place
 from ghostlab_formats.inventory import Inventory, input_schema
 from ghostlab_formats.loose_json import as_object
 from ghostlab_formats.wording import some
-from ghostlab_mcp.apps.resource import WidgetResource, fetch_widget
+from ghostlab_mcp.apps.resource import MIME_TYPE, WidgetResource, fetch_widget
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.widgets import ui_resource
 
@@ -56,9 +56,12 @@ def resource_findings(resource: WidgetResource) -> Iterator[Finding]:
     elif not facts.renderable:
         yield kinds.RESOURCE_EMPTY.at(place, "It was read, and holds no HTML.")
     elif not facts.is_mcp_app:
-        yield kinds.RESOURCE_NOT_MCP_APP.at(place, f"Its MIME type is {resource.mime_type or 'missing'}.")
+        message = f"Its MIME type is {resource.mime_type or 'missing'}, and must be {MIME_TYPE}."
+        yield kinds.RESOURCE_NOT_MCP_APP.at(place, message)
     elif not resource.uri.startswith("ui://"):
         yield kinds.RESOURCE_NOT_MCP_APP.at(place, "Its URI does not start with ui://.")
+    if invalid := resource.invalid_settings:
+        yield kinds.INVALID_UI_META.at(place, f"Hosts cannot read this in its _meta.ui: {some(invalid)}.")
     if invalid := resource.invalid_csp_entries:
         yield kinds.INVALID_CSP_DOMAIN.at(place, f"Left out of its CSP: {some(invalid)}.")
 

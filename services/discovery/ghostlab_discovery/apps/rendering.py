@@ -4,25 +4,29 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ghostlab_discovery.apps.bench import Bench
+from ghostlab_discovery.apps.opening import Opening, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings, widget_uris
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.working_call import WorkingCalls
 from ghostlab_formats.apps import AppsRender, Assertion, FinalState, IntentOutcome, RenderArtifacts
 from ghostlab_formats.apps_markdown import apps_render_files
-from ghostlab_formats.document import JsonObject, canonical, slug
+from ghostlab_formats.document import canonical, slug
 from ghostlab_formats.errors import TargetError, UsageError
 from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.apps import RenderWidget, WidgetRendered
+from ghostlab_mcp.apps.openers import openers
 from ghostlab_mcp.apps.resource import fetch_widget
 from ghostlab_mcp.exchange import Exchange, excerpt
+from ghostlab_mcp.widgets import is_visible_to
 from ghostlab_runtime.work import Work
 
 if TYPE_CHECKING:
     from ghostlab_mcp.apps.visit import Visit
 
 _USUAL_NAMES = {"before, light": "widget.png", "after, light": "widget-final.png"}
+_CHECKED_APART = {kind.name for kind in (kinds.WIDGET_NO_HANDSHAKE, kinds.WIDGET_BLANK, kinds.WIDGET_HANGS)}
 
 
 async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
@@ -31,19 +35,21 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
         uris = widget_uris(server.inventory, request.tool)
         if not uris:
             raise TargetError(f"No tool of '{request.target.id}' has a widget: none sets _meta.ui.resourceUri.")
-        name, uri = next(iter(uris.items()))
+        name = request.tool or _first_opener(server, uris)
+        uri = uris[name]
         tool, resource = server.tools[name], await fetch_widget(server.probe, uri, server.inventory.resources)
         render = AppsRender(target_id=request.target.id, tool=name, resource_uri=uri)
         render.findings = list(resource_findings(resource))
         if not resource.facts().renderable:
             return _unrendered(render, f"{uri}: {render.findings[0].message}")
+        if request.call and (reason := server.why_withheld(tool)):
+            raise UsageError(f"{name} was not called: {reason}. To show its widget with no call, add --no-call.")
         await bench.browser.start()
-        arguments, exchange = await _call(server, request, tool)
-        result = exchange.result if exchange else None
+        opening, exchange = await _call(server, request, tool)
         if exchange and not exchange.succeeded:
-            failure = f"{name} failed on {excerpt(canonical(arguments))}: {excerpt(exchange.text)}"
+            failure = f"{name} failed on {excerpt(canonical(opening.arguments))}: {excerpt(exchange.text)}"
             render.assertions.append(Assertion(name="tool_call_succeeded", passed=False, description=failure))
-        async with bench.visit(tool, resource, arguments, result, [name] if request.call else []) as visit:
+        async with bench.visit(tool, resource, opening) as visit:
             outcomes = await _pay(visit, request)
     _describe(render, visit, outcomes)
     paths = render.render_artifacts.screenshots
@@ -51,19 +57,24 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
     return WidgetRendered(render=render, files={**files, **apps_render_files(render)})
 
 
-async def _call(server: Server, request: RenderWidget, tool: Tool) -> tuple[JsonObject, Exchange | None]:
-    """Asking for the command is the approval to call its tool, unless that is destructive and was not named."""
+def _first_opener(server: Server, uris: dict[str, str]) -> str:
+    opener_of = openers(tool.definition for tool in server.tools.values())
+    names = [opener_of[uri] for uri in uris.values()]
+    return next((name for name in names if is_visible_to(server.tools[name].definition, "model")), names[0])
+
+
+async def _call(server: Server, request: RenderWidget, tool: Tool) -> tuple[Opening, Exchange | None]:
+    if request.arguments is not None:
+        exchange = await server.call(tool, request.arguments) if request.call else None
+        return Opening(request.arguments, exchange.result if exchange else None), exchange
     working = WorkingCalls(server)
     if not request.call:
-        guesses = (guess.data for guess in working.guesses(tool))
-        return request.arguments if request.arguments is not None else next(guesses, {}), None
-    if tool.risk.destructive and not (request.tool or request.approvals.destructive):
-        raise UsageError(f"{tool.name} is destructive. Name it with --tool to call it, or add --no-call.")
-    if request.arguments is not None:
-        return request.arguments, await server.call(tool, request.arguments)
+        arguments: JsonObject = next((guess.data for guess in working.guesses(tool)), {})
+        return guessed_opening(tool, arguments, None, made_up=True), None
     if (search := await working.find(tool)) is None:
         raise UsageError(f"No arguments could be made for {tool.name}. Give them with --arguments.")
-    return search.arguments, search.trial.exchange
+    exchange = search.trial.exchange
+    return guessed_opening(tool, search.arguments, exchange.result, made_up=search.made_up), exchange
 
 
 async def _pay(visit: "Visit", request: RenderWidget) -> list[IntentOutcome]:
@@ -93,7 +104,7 @@ def _unrendered(render: AppsRender, error: str) -> WidgetRendered:
 def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome]) -> None:
     symptoms = visit.view.symptoms
     paths = {label: _USUAL_NAMES.get(label, f"widget-{slug(label)}.png") for label in visit.pictures}
-    errors = symptoms.of(kinds.WIDGET_CONSOLE_ERROR, kinds.WIDGET_CSP_VIOLATION, kinds.WIDGET_CALL_FAILED)
+    errors = [each for each in visit.findings if each.severity == "error" and each.kind not in _CHECKED_APART]
     frozen = [finding.message for finding in symptoms.of(kinds.WIDGET_HANGS)]
     render.findings += visit.findings
     render.host_bridge_transcript = visit.view.bridge.transcript()
@@ -107,20 +118,29 @@ def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome])
         interactive_count=len(visit.first_controls),
         console_errors=[finding.message for finding in errors],
         network_failures=[*symptoms.blocked, *map(excerpt, symptoms.unreachable)],
-        error=" ".join(filter(None, [*frozen, symptoms.network_advice, visit.approval_advice])) or None,
+        error=" ".join(filter(None, [*frozen, symptoms.advice])) or None,
     )
     render.final_app_state = FinalState(
         status="captured" if visit.text else "empty", body_text=visit.text, controls=list(map(str, visit.last_controls))
     )
+    render.skip_reason = symptoms.why_unjudged
     render.assertions[:0] = [
         Assertion(name=name, passed=passed, description=meaning) for name, passed, meaning in _checks(render, visit)
     ]
 
 
 def _checks(render: AppsRender, visit: "Visit") -> Iterator[tuple[str, bool, str]]:
-    yield "handshake_completed", visit.view.bridge.is_initialized, "The widget completes ui/initialize."
-    yield "body_rendered", not visit.ended_blank, "The widget shows something."
-    yield "no_console_errors", not render.render_artifacts.console_errors, "No script, CSP or call error occurs."
-    yield "has_interactive_elements", bool(visit.first_controls), "The widget has a control."
-    if outcomes := render.interaction_transcript.events:
+    """Where the lab stood in the widget's way, what cannot be told is left out."""
+    is_judged, outcomes = render.skip_reason is None, render.interaction_transcript.events
+    is_initialized, errors = visit.view.bridge.is_initialized, render.render_artifacts.console_errors
+    if is_judged or is_initialized:
+        yield "handshake_completed", is_initialized, "The widget completes ui/initialize."
+    if is_judged or not visit.ended_blank:
+        yield "body_rendered", not visit.ended_blank, "The widget shows something."
+    if is_judged or errors:
+        yield "no_console_errors", not errors, "No script, CSP, message or call error occurs."
+    # A widget that is only looked at, such as a chart, needs no control.
+    if visit.first_controls or (is_judged and outcomes):
+        yield "has_interactive_elements", bool(visit.first_controls), "The widget has a control."
+    if is_judged and outcomes:
         yield "intents_carried_out", all(outcome.ok for outcome in outcomes), "Every intent is carried out."

@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterator
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.finding_kinds import definitions as kinds
+from ghostlab_formats.finding_kinds.widgets import INVALID_UI_META
 from ghostlab_formats.findings import Finding, tool_place
 from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_formats.wording import some
 from ghostlab_mcp.widgets import ui_resource
 
-_AUDIENCES = ("model", "app", "user")
+_AUDIENCES = ("model", "app")
+_OF_THE_RESOURCE = ("csp", "permissions", "domain", "prefersBorder")
 
 
 def widget_findings(name: str, tool: JsonObject, inventory: Inventory, fetched: Collection[str]) -> Iterator[Finding]:
@@ -28,6 +31,17 @@ def widget_findings(name: str, tool: JsonObject, inventory: Inventory, fetched: 
     if not (isinstance(visibility, list) and visibility and all(each in _AUDIENCES for each in visibility)):
         message = f"The visibility is {visibility!r}."
         yield kinds.UNKNOWN_UI_VISIBILITY.at(place, message, pointer="/_meta/ui/visibility")
+    if problem := _settings_problem(meta.get("ui", {})):
+        yield INVALID_UI_META.at(place, problem, pointer="/_meta/ui")
+
+
+def _settings_problem(settings: object) -> str:
+    if not isinstance(settings, dict):
+        return "Its _meta.ui is not an object."
+    if not isinstance(settings.get("resourceUri", ""), str):
+        return "Its _meta.ui.resourceUri is not a string."
+    misplaced = some(key for key in _OF_THE_RESOURCE if key in settings)
+    return misplaced and f"Hosts read {misplaced} from the widget's resource, and not from its tool."
 
 
 def _is_not_served(uri: str, inventory: Inventory) -> bool:

@@ -1,0 +1,30 @@
+"""The call whose input and result a widget is given."""
+
+from dataclasses import dataclass, field
+
+from ghostlab_discovery.tool import Tool
+from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.inventory import input_schema
+from ghostlab_formats.loose_json import object_at
+
+_SHORTEST_TELLING_TEXT = 3
+
+
+@dataclass(frozen=True)
+class Opening:
+    arguments: JsonObject | None
+    result: JsonObject | None
+    made_up: dict[str, str] = field(default_factory=dict)
+
+
+def guessed_opening(tool: Tool, arguments: JsonObject, result: JsonObject | None, *, made_up: bool) -> Opening:
+    """The schema's defaults are written out, since a widget is not told those that the server fills in."""
+    declared = object_at(input_schema(tool.definition), "properties")
+    defaults = {name: value for name in declared if (value := object_at(declared, name).get("default")) is not None}
+    texts = {name: value for name, value in arguments.items() if made_up and isinstance(value, str)}
+    invented = {
+        name: text
+        for name, text in texts.items()
+        if len(text) >= _SHORTEST_TELLING_TEXT and canonical(text) not in canonical(declared.get(name))
+    }
+    return Opening(defaults | arguments, result, invented)
