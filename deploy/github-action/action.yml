@@ -2,7 +2,7 @@ name: Ghostlab check
 description: Checks an MCP server, and writes the verdict to the job's summary.
 inputs:
   arguments:
-    description: What follows `ghostlab check`, such as `-- python server.py`. Quotes work as in a shell; nothing is expanded.
+    description: What follows `ghostlab check`, such as `--waive 'send_*' -- python server.py`. Quotes work as in a shell; nothing is expanded.
     required: true
   report-dir:
     description: Where junit.xml and ghostlab.sarif go.

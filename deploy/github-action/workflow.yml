@@ -16,7 +16,8 @@ jobs:
       - run: python3 -m venv .venv && .venv/bin/pip install .
       - uses: ./.ghostlab-platform/deploy/github-action
         with:
-          arguments: -- .venv/bin/my-server
+          # Every tool must work once. Waive those that cannot here, with the flags that the report ends with.
+          arguments: --waive 'send_*' -- .venv/bin/my-server
       - uses: github/codeql-action/upload-sarif@v3
         if: ${{ !cancelled() && hashFiles('ghostlab-report/ghostlab.sarif') != '' }}
         with:

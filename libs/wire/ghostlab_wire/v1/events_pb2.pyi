@@ -257,7 +257,7 @@ class CaseFinished(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     DURATION_MS_FIELD_NUMBER: _builtins.int
     status: _builtins.str
-    """pass, fail, skip, error or harness_error."""
+    """pass, partial, fail, error, ungraded, skip or harness_error."""
     owner: _builtins.str
     """target, agent, emulated_user, judge or harness. Empty for a pass."""
     detail: _builtins.str
