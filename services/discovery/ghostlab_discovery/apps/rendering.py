@@ -11,7 +11,7 @@ from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.working_call import WorkingCalls
 from ghostlab_formats.apps import AppsRender, Assertion, FinalState, IntentOutcome, RenderArtifacts
 from ghostlab_formats.apps_markdown import apps_render_files
-from ghostlab_formats.document import canonical, slug
+from ghostlab_formats.document import JsonObject, canonical, slug
 from ghostlab_formats.errors import TargetError, UsageError
 from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_formats.request import Files
