@@ -69,6 +69,8 @@ def test_a_later_verdict_reaches_every_report(ghostlab, model, tmp_path):
     assert "<b>0%</b>" in (run / "dashboard.html").read_text()
     assert json.loads(ghostlab("review", "--json").out)["verdict"] == "not-ready"
     assert headline(run) == "Not ready"
+    runs = json.loads(ghostlab("history", "--json").out)["runs"]
+    assert [(each["verdict"], each["passed"]) for each in runs] == [("ready", 1), ("not-ready", 0)]
     assert ghostlab("compare", "--base", base, "--candidate", run).code == 1
 
 

@@ -1,13 +1,14 @@
 """After a green run, nothing old stands in for what should be new."""
 
 import json
+import os
 import shutil
 import sys
 
 import pytest
 
 from support.jobs import call_case, statuses, write_plan, write_spec
-from support.targets import server_command
+from support.targets import listening, server_command
 
 WAIVED = {"review": {"waived_tools": ["*"]}}
 
@@ -84,3 +85,16 @@ def test_resuming_a_finished_run_with_a_failure_is_never_a_strict_pass(ghostlab,
     assert [ghostlab("test", "--strict", *flags).code for flags in ([], ["--resume"])] == [0, 1]
     (tmp_path / "server.py").write_text(server_text())
     assert "a new one starts" in ghostlab("test", "--resume").err
+
+
+def test_results_stand_only_for_the_address_that_a_variable_gave(ghostlab, tmp_path):
+    write_spec(tmp_path, target={"transport": "streamable-http", "connection": {"url": "${ORIGIN}/mcp"}}, **WAIVED)
+    discovery = {"id": "lists", "suite": "smoke", "kind": "protocol", "execution": {"type": "discovery"}}
+    write_plan(tmp_path, [discovery])
+    with listening(server_command("sdk_library", "streamable-http")) as origin:
+        os.environ["ORIGIN"] = origin
+        assert ghostlab("test", "--strict").code == 0
+    os.environ["ORIGIN"] = f"{origin}/other"
+    assert "the target's address" in review(ghostlab)[1]
+    del os.environ["ORIGIN"]
+    assert review(ghostlab)[0] == "ready"

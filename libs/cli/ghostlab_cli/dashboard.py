@@ -11,6 +11,7 @@ from ghostlab_cli.terminal import warn
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.requests.reporting import RenderDashboard
+from ghostlab_reporting.tally import recounted
 
 
 async def redraw_dashboard(lab: Lab, results: Path, db: str | None = None) -> Path:
@@ -29,6 +30,7 @@ async def draw_dashboard(lab: Lab, run: FinishedRun, db: str | None = None) -> P
     record = run.record()
     stage = run.folder.resolve().parent
     history = RunHistory(db, workspace=stage.parent if stage.name == "test" else None)
+    history.revise(recounted(run.results), record.readiness.verdict if record.readiness else None)
     record.earlier_runs = history.earlier_runs(run.results.id, before=run.results.generated_at)
     reply = await lab.run(RenderDashboard(record=await lab.upload(utf8(record.to_json()))))
     path = run.folder / "dashboard.html"

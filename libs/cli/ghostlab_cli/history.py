@@ -57,6 +57,13 @@ class RunHistory:
             with self._unless_it_fails():
                 store.record(self._location, results, verdict)
 
+    def revise(self, results: Results, verdict: str | None) -> None:
+        if self._location and not self._location.is_missing and not results.partial:
+            from ghostlab_reporting.history import store
+
+            with self._unless_it_fails():
+                store.revise(self._location, results, verdict)
+
     def record_inspection(self, inventory: Inventory, contract: Contract | None) -> None:
         if self._location:
             from ghostlab_reporting.history import store

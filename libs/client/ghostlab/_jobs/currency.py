@@ -1,5 +1,7 @@
 """Whether a run's results still speak for the job as it is now."""
 
+import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,6 +30,7 @@ def what_is_tested(job: Job, plan: Plan | None, cases: Collection[str]) -> JsonO
     settings = {
         "the target": fingerprint([spec.target and spec.target.model_dump(exclude_defaults=True), spec.sandbox.image]),
         "the agent": fingerprint(spec.agent and spec.agent.model_dump(exclude={"tests"}, exclude_defaults=True)),
+        **_address(entrant),
         **{path: digest_of(job.folder / Path(path).expanduser()) for path in referenced if path},
         **({"the cases": _digest_of_cases(job, plan, cases)} if plan else {}),
     }
@@ -60,6 +63,13 @@ def failures_since(job: Job, results: Results) -> list[str]:
 
 def _mark(job: Job, stage: Stage) -> Path:
     return job.workspace / f".unfinished-{stage}-{fingerprint(job.spec.id)[:12]}"
+
+
+def _address(entrant: Entrant) -> dict[str, str]:
+    """Where a URL's variables lead, if they are set here. Its login and query are left out, as keys come and go."""
+    url = os.path.expandvars(entrant.main.connection.url) if entrant.main else ""
+    place = re.sub(r"//[^/]*@", "//", url.partition("?")[0])
+    return {"the target's address": fingerprint(place)} if place and "$" not in place else {}
 
 
 def _digest_of_cases(job: Job, plan: Plan, ids: Collection[str]) -> str:

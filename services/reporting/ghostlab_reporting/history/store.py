@@ -23,8 +23,32 @@ TREND_LENGTH = 30
 
 def record(location: Location, results: Results, verdict: str | None) -> None:
     """Recording a run again, as a replayed work item does, changes nothing."""
-    run_id = results.run_id or fingerprint([results.id, results.generated_at])
-    point = run_point(results, verdict)
+    run_id = _id_of(results)
+    with writing(location) as connection:
+        if connection.scalar(sa.select(runs.c.id).where(runs.c.id == run_id)) is None:
+            _insert(connection, results, verdict)
+
+
+def revise(location: Location, results: Results, verdict: str | None) -> None:
+    """Brings a recorded run in step with verdicts that came later. A run that agrees with them is not written to."""
+    run_id, now = _id_of(results), run_point(results, verdict)
+    with reading(location) as connection:
+        found = _rows_if_present(connection, runs, sa.select(runs).where(runs.c.id == run_id))
+    if found and (
+        (found[0].passed, found[0].executed) != (now.passed, now.executed) or (verdict and not found[0].verdict)
+    ):
+        with writing(location) as connection:
+            connection.execute(cases.delete().where(cases.c.run_id == run_id))
+            connection.execute(runs.delete().where(runs.c.id == run_id))
+            _insert(connection, results, verdict)
+
+
+def _id_of(results: Results) -> str:
+    return results.run_id or fingerprint([results.id, results.generated_at])
+
+
+def _insert(connection: sa.Connection, results: Results, verdict: str | None) -> None:
+    run_id, point = _id_of(results), run_point(results, verdict)
     outcomes: dict[tuple[str, str], Counter[bool]] = defaultdict(Counter)
     for row in results.results:
         if row.executed:
@@ -33,14 +57,9 @@ def record(location: Location, results: Results, verdict: str | None) -> None:
         {"run_id": run_id, "case_id": case, "host": host, "passed": failed[False], "failed": failed[True]}
         for (case, host), failed in outcomes.items()
     ]
-    with writing(location) as connection:
-        if connection.scalar(sa.select(runs.c.id).where(runs.c.id == run_id)):
-            return
-        connection.execute(
-            runs.insert(), {"id": run_id, **{name: getattr(point, name) for name in RunPoint.model_fields}}
-        )
-        if case_rows:
-            connection.execute(cases.insert(), case_rows)
+    connection.execute(runs.insert(), {"id": run_id, **{name: getattr(point, name) for name in RunPoint.model_fields}})
+    if case_rows:
+        connection.execute(cases.insert(), case_rows)
 
 
 def record_inspection(location: Location, inventory: Inventory, contract: Contract | None) -> None:
