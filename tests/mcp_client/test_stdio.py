@@ -49,6 +49,8 @@ WIRE_CASES = [
     (with_result("null"), "malformed", ["error malformed_message"]),
     (with_result('{"content": [], "structuredContent": {"mean": NaN}}'), None, ["error invalid_json"]),
     (with_result('{"content": [{"type": "text", "text": "caf\xe9"}]}'), None, ["error invalid_json"]),
+    (with_result(r'{"content": [{"type": "text", "text": "\ud83d\ude00 \\ud83d"}]}'), None, []),
+    (with_result(r'{"content": [{"type": "text", "text": "cut at \ud83d"}]}'), None, ["error invalid_json"]),
     (f"{REPLY[:-3]}\n", "malformed", ["error invalid_json"]),
     (REPLY.replace('"', "'") + "\n", "malformed", ["error invalid_json"]),
     ('{\n  "jsonrpc": "2.0",\n  "id": $ID,\n  "result": {\n    "content": []\n  }\n}\n', None, ["error invalid_json"]),

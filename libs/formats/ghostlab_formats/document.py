@@ -4,20 +4,30 @@ import hashlib
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 JsonObject = dict[str, Any]
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+_SPOILT_KEY = "\ufffd".encode() * 3
+"""What pydantic may write for half of a surrogate pair in a key, where it does not raise."""
 
 
 class Document(BaseModel):
     # Validators are built on first use, so that a command pays only for the documents that it touches.
     model_config = ConfigDict(defer_build=True, validate_by_name=True, serialize_by_alias=True)
+
+    def model_dump(self, **options: Any) -> JsonObject:
+        try:
+            return super().model_dump(**options)
+        except UnicodeEncodeError:  # A key holds half of a surrogate pair.
+            data: JsonObject = json.loads(json_bytes(super().model_dump(**options | {"mode": "python"})))
+            return data
 
     def to_data(self) -> JsonObject:
         return self.model_dump(mode="json")
@@ -42,10 +52,14 @@ def json_text(value: Any) -> str:
 
 def json_bytes(value: Any, indent: int | None = None) -> bytes:
     """A document or JSON data. Only the standard library writes half of a surrogate pair, and it is far slower."""
-    try:
-        return to_json(value, indent=indent)
-    except PydanticSerializationError:
-        return utf8(json.dumps(value, indent=indent, ensure_ascii=False, default=Document.to_data))
+    with suppress(PydanticSerializationError):
+        if _SPOILT_KEY not in (written := to_json(value, indent=indent)):
+            return written
+    return utf8(json.dumps(value, indent=indent, ensure_ascii=False, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump() if isinstance(value, Document) else to_jsonable_python(value)
 
 
 def canonical(value: Any) -> str:

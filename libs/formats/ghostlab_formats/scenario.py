@@ -1,18 +1,25 @@
 """A scenario: what the emulated user wants, what counts as success, and what goes wrong on purpose."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, WrapValidator, model_validator
 
-from ghostlab_formats.document import Document, JsonObject, fingerprint, is_none
+from ghostlab_formats.document import Document, JsonObject, fingerprint, is_none, well_formed
 from ghostlab_formats.findings import is_empty
 
 ANY_TOOL = "*"
 MOST_TURNS = 200
 
 FaultKind = Literal["timeout", "error", "rate_limit", "truncated", "dropped_session", "injection"]
-Text = Annotated[str, Field(min_length=1)]
+
+
+def _keeping_half_characters(value: object, validate: Callable[[object], object]) -> object:
+    """A scenario may quote half of a surrogate pair from a server, and pydantic cannot measure such text."""
+    return value if isinstance(value, str) and well_formed(value) != value else validate(value)
+
+
+Text = Annotated[str, Field(min_length=1), WrapValidator(_keeping_half_characters)]
 
 
 def filled(texts: Iterable[str]) -> list[str]:

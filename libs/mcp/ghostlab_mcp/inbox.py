@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ghostlab_formats.document import JsonObject
+from ghostlab_formats.document import JsonObject, well_formed
 from ghostlab_formats.finding_kinds.protocol import INVALID_JSON, MALFORMED_MESSAGE, REPEATED_REPLY
 from ghostlab_formats.findings import Finding, Kind
 from ghostlab_formats.loose_json import as_object
@@ -18,6 +18,9 @@ from ghostlab_mcp.revisions import PARSE_ERROR, REVISION_WITH_BATCHES
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 128
 TOO_LARGE = Failure("too_large", f"A message was larger than {MAX_MESSAGE_BYTES // 1024**2} MiB, the most that is read")
+
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Inbox:
@@ -81,9 +84,17 @@ class Inbox:
             if is_deeper_than(message, MAX_DEPTH):
                 self._refuse_depth(text)
             else:
+                self._check_characters(message, text)
                 self._receive_batch(message)
             if is_salvaged:
                 self._abandoned.add(message["id"])
+
+    def _check_characters(self, message: Any, text: str) -> None:
+        half = _ESCAPED_SURROGATE.search(text) and _half_character_in(message)
+        if half and not _half_character_in([exchange.request for exchange, _ in self.waiting.values()]):
+            during = next((f" during {exchange.method}" for exchange, _ in self.waiting.values()), "")
+            problem = f"A message{during} holds half of a character, {well_formed(half)}, so Python clients refuse it."
+            self.note(INVALID_JSON, problem, message)
 
     def _receive_batch(self, batch: Any) -> None:
         if isinstance(batch, list) and self.revision != REVISION_WITH_BATCHES:
@@ -160,6 +171,11 @@ class Inbox:
     def note(self, kind: Kind, message: str, evidence: Any, **details: Any) -> None:
         requests = [sent(exchange.request) for exchange, _ in list(self.waiting.values())[:1]]
         self._report(kind.at("server", message, frames=[*requests, received(evidence)], **details))
+
+
+def _half_character_in(value: Any) -> str:
+    found = _SURROGATE.search(json.dumps(value, ensure_ascii=False))
+    return found[0] if found else ""
 
 
 def _envelope_problem(reply: JsonObject) -> str | None:

@@ -13,7 +13,7 @@ INVALID_JSON = Kind(
     "invalid_json",
     "error",
     1,
-    "A message is not JSON in UTF-8: it is cut off, wrongly escaped or encoded, or holds NaN or Infinity.",
+    "A message is not JSON in UTF-8: it is cut off or wrongly encoded, or holds NaN, Infinity or half of an emoji.",
     "Write each message on one line with a strict JSON encoder, in UTF-8. Send null for a number that JSON lacks.",
 )
 MALFORMED_MESSAGE = Kind(
