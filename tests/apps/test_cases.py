@@ -120,6 +120,15 @@ async def test_a_frozen_widget_fails_its_own_case_and_not_the_next(work, kind, n
     assert (following.status, following.findings) == ("pass", []), following.detail
 
 
+async def test_the_users_own_arguments_are_not_replaced_when_they_are_refused(work):
+    execution = {"type": "app_render", "tool": "show_refused", "arguments": {"shader": "mine"}}
+    case = Case(id="mine", suite="apps", kind="ui", execution=execution)
+    target = stdio_target(server_command("widgets", "refused"))
+    request = RunWidgetCases(target=target, sandbox=SandboxConfig(), cases=[case], timeout=PATIENT)
+    [row] = (await work.call(request, key="widgets")).results
+    assert (row.status, row.detail) == ("fail", "show_refused gave no result to show: No such shader.")
+
+
 async def test_a_case_whose_browser_is_lost_with_its_broker_runs_again(work, monkeypatch):
     attachments, attach, load = [], Attachment.__init__, View.load
 

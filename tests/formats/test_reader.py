@@ -79,6 +79,7 @@ def test_a_yaml_scalar_means_what_its_key_needs(saved):
         ("s.yaml", SPEC + "id: b", "line 3.*'id' appears twice"),
         ("s.yaml", SPEC + "---\n" + SPEC, "several documents"),
         ("s.yaml", SPEC + "name: !!python/object:os.system x", "tag"),
+        ("s.yaml", SPEC + "hosts: [{id: h, kind: null}]", r"'hosts\[0\].kind' is missing"),
         ("s.yaml", SPEC + "test: {repeat: many}", "'test.repeat' must be a whole number, not \"many\""),
         ("s.yaml", SPEC + "test:\n  timeout: 2,5", "'test.timeout' must be a number"),
         ("s.yaml", SPEC + "hosts: [{id: h, knd: process}]", r"'hosts\[0\].kind' is missing. Is 'knd'"),

@@ -96,3 +96,18 @@ def test_scenarios_that_a_model_wrote_anew_need_a_new_approval(ghostlab, tmp_pat
         assert "proposed again: semantic-gen-same--same." in ghostlab("plan", "--regenerate").out
 
     assert unapproved() == ["semantic-gen-same--same"]
+
+
+def test_an_edit_to_the_scenario_of_an_agents_test_is_not_overwritten(ghostlab, tmp_path):
+    def plan_with(goal):
+        write_spec(tmp_path, target={}, agent={"runner": {"kind": "mock"}, "tests": [{"id": "a", "goal": goal}]})
+        return ghostlab("plan")
+
+    assert plan_with("Greet").code == plan_with("Wave").code == 0
+    file = tmp_path / "scenarios/a.json"
+    file.write_text(edited := file.read_text().replace("Wave", "Bow"))
+
+    refused = plan_with("Wave")
+
+    assert (refused.code, "scenarios/a.json was edited" in refused.err, file.read_text()) == (2, True, edited)
+    assert plan_with("Bow").code == 0

@@ -86,6 +86,7 @@ async def test_each_fixture_of_a_tool_gets_a_case(planned):
         ({}, {"graceful_error": True}, r"belongs under 'cases\[0\].execution.expect'"),
         ({}, {"args": {"id": "L-7"}}, "Did you mean 'arguments'"),
         ({}, {"type": "sequence", "steps": [{"tool": "a", "args": {}}]}, "Did you mean 'arguments'"),
+        ({}, {"type": "sequence", "steps": [{"tool": "a", "expect": {"contains": "b"}}]}, "belong under `assert`"),
         ({}, {"expect": {"error": True}}, "Did you mean 'graceful_error'"),
         ({}, {"expect": {"no_error": False}}, "write `graceful_error: true`"),
         ({}, {"expect": {"non_empty_body": True}}, "`tool_call` would not check it"),

@@ -91,7 +91,7 @@ class Execution(Document):
     hint: str = Field(default="", exclude_if=is_empty)
     expected_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
     forbidden_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
-    digest: str = Field(default="", exclude_if=is_empty, description="Of the agent's test that `scenario` came from.")
+    digest: str = Field(default="", exclude_if=is_empty, description="Of a scenario file that the planner writes.")
 
     @model_validator(mode="after")
     def _each_check_will_be_made(self) -> Self:
@@ -169,6 +169,11 @@ class Case(Document):
         outcome = outcome.model_copy(update={"forbidden_tools": forbidden})
         read = {"scenario": scenario.model_copy(update={"expected_outcome": outcome}), "persona": persona}
         return self.model_copy(update={"execution": self.execution.model_copy(update=read)})
+
+
+def scenario_digest(scenario: Scenario) -> str:
+    """With no defaults, so that it stays the same when scenarios gain a key."""
+    return _checksum(scenario.model_dump(mode="json", exclude_defaults=True))
 
 
 def _checksum(data: object) -> str:

@@ -56,6 +56,13 @@ class Step(Document):
             return f"(put the {kind} {self.put_file.path}{f' -> {source}' if source else ''})"
         return self.tool or ("(restart the server)" if self.restart else f"(read the file {self.get_file})")
 
+    @field_validator("expect", mode="before")
+    @classmethod
+    def _is_no_assertion(cls, expect: object) -> object:
+        if isinstance(expect, dict | list):
+            raise ValueError("it is `success`, `answer` or `refusal`. Checks of the result belong under `assert`")
+        return expect
+
     @field_validator("save")
     @classmethod
     def _can_be_looked_up(cls, save: dict[str, str]) -> dict[str, str]:

@@ -28,6 +28,7 @@ _NOTE_WORDS = {
     *("author", "category", "comment", "created", "date", "description", "difficulty", "doc", "id", "issue", "label"),
     *("license", "maintainer", "meta", "metadata", "name", "note", "owner", "priority", "reason", "reviewed"),
     *("reviewer", "summary", "tag", "team", "ticket", "title", "todo", "updated", "version", "at", "by", "last"),
+    *("explanation", "info", "rationale", "remark"),
 }
 _CHECKS = ("assert", "expected_outcome", "expect", "gates")
 # For a word in an unknown key, the keys that do that job.

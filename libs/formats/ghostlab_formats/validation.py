@@ -60,7 +60,7 @@ def _parse_forgivingly(data: Any, model: type[ModelT], source: object, error: Va
             problems = remaining.errors()
     # A check of the whole document often fails only because a key was misspelt.
     slips = misspelt_keys(data, model) if isinstance(data, dict) and not problems[0]["loc"] else ()
-    raise UsageError("\n".join([_message(source, data, problems), *slips])) from None
+    raise UsageError("\n".join([_message(source, repaired, problems), *slips])) from None
 
 
 def _repair(data: Any, problem: ErrorDetails) -> bool:

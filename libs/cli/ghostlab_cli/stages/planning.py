@@ -15,11 +15,12 @@ from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.plan import CaseStatus, Plan
+from ghostlab_formats.plan import CaseStatus, Plan, scenario_digest
 from ghostlab_formats.reader import read_document
 from ghostlab_formats.requests.planning import BuildPlan
 from ghostlab_formats.samples import Samples
 from ghostlab_formats.sandbox import Backend, SandboxConfig
+from ghostlab_formats.scenario import Scenario
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.spec import PlanSummary
 from ghostlab_formats.wording import count, some
@@ -100,9 +101,25 @@ def _request(job: Job, path: Path) -> BuildPlan:
         tests=tests,
         previous=job.plan(path),
     )
+    _refuse_to_undo_edits(job, request)
     if discovery and (discovery / "samples.json").exists():
         request.samples = read_document(discovery / "samples.json", Samples)
     return request
+
+
+def _refuse_to_undo_edits(job: Job, request: BuildPlan) -> None:
+    """The planner writes a scenario file for each of an agent's tests, over the one that it wrote before."""
+    current = {scenario_digest(test.scenario()) for test in request.tests}
+    for case in request.previous.cases if request.previous else []:
+        written, name = case.execution.digest.partition("/")[0], case.execution.scenario
+        is_there = written and isinstance(name, str) and (job.folder / name).exists()
+        if is_there and not case.is_the_users_own:
+            file = job.folder / str(name)
+            if scenario_digest(read_document(file, Scenario)) not in {written, *current}:
+                raise UsageError(
+                    f"{file} was edited, and planning would write it anew from `agent.tests` in {job.path}. "
+                    "Make the change there, and delete the file."
+                )
 
 
 def _spans_of_planning(job: Job) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ghostlab import Event
-from ghostlab._jobs.access import AccessFlags
+from ghostlab._jobs.access import AccessFlags, target_of
 from ghostlab._jobs.checkpoint import Checkpoint
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.setup import SetupSession, prepared
@@ -36,7 +36,7 @@ async def run_prepared(
 ) -> ReplyT:
     if flags.detach:
         return await lab.run(request, folder=folder, secrets=secrets)
-    async with prepared(flags.setup_of(job), folder, secrets) as session:
+    async with prepared(flags.setup_of(job), folder, secrets, target_of(job).connection.url) as session:
         with Progress() as show:
 
             def record_and_show(event: Event) -> None:

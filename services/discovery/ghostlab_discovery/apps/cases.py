@@ -9,6 +9,7 @@ from ghostlab_discovery.apps.probing import resource_findings
 from ghostlab_discovery.cases.batch import run_batch
 from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
 from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.maker import Value
 from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_formats.findings import Finding
@@ -127,14 +128,19 @@ def _require_judged(visit: "Visit") -> None:
 
 
 async def _call(exam: Examination, tool: Tool) -> Opening:
-    search = await exam.search(tool, exam.case.execution.arguments)
+    planned = exam.case.execution.arguments
+    if is_given := planned is not None and exam.case.is_the_users_own:
+        search = await exam.working.attempt(tool, Value(planned, made_up=False))
+    else:
+        search = await exam.search(tool, planned)
+    is_fixture = is_given or exam.working.has_fixture(tool)
     exchange = exam.trials.keep(search.trial, must_succeed=search.succeeded).exchange
     if search.succeeded and exchange.result is not None:
-        if exam.working.has_fixture(tool):
+        if is_fixture:
             return Opening(search.arguments, exchange.result)
         return guessed_opening(tool, search.arguments, exchange.result, made_up=search.made_up)
     if not search.trial.is_faulty:
-        exam.skip_if_excused(tool, search, is_fixture=exam.working.has_fixture(tool))
+        exam.skip_if_excused(tool, search, is_fixture=is_fixture)
     raise CaseFailedError(f"{tool.name} gave no result to show: {exchange.text}")
 
 

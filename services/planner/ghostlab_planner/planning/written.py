@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ghostlab_formats.agent import AgentTest
 from ghostlab_formats.dataset import DatasetCase, persona_file, scenario_file
-from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import stable_slugs
-from ghostlab_formats.plan import SUITES, Case, Suite
+from ghostlab_formats.plan import SUITES, Case, Suite, scenario_digest
 from ghostlab_formats.requests.planning import Generated, probe_file
 from ghostlab_planner.planning.basis import new_case
 
@@ -50,7 +49,8 @@ def agent_cases(tests: Sequence[AgentTest]) -> Iterator[Case]:
             scenario.exercises,
             type="scenario",
             scenario=agent_test_file(slugs[test.id]),
-            digest=fingerprint(test.model_dump(mode="json", exclude_defaults=True))[:8],
+            # A new status in the spec outranks an approval in the plan, as a new scenario does.
+            digest=f"{scenario_digest(scenario)}/{test.status}",
         )
         case.status = test.status
         yield case
