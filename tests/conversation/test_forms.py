@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.form_answer import FormAnswer
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.waiting import ends_within
@@ -65,7 +64,7 @@ async def test_the_users_time_is_not_the_servers(work, crm_url):
         return FormAnswer(**ACCEPT)
 
     async with probing(work, remote_target(crm_url, revision="2025-11-25")) as probe:
-        proxy = RecordingProxy(probe, approvals=Approvals(destructive=True))
+        proxy = RecordingProxy(probe)
         await proxy.list_tools()
         proxy.ask_user, probe.timeout = slow_user, 2
         assert (await proxy.call_tool("get_sales", {})).status == "completed"

@@ -175,6 +175,7 @@ def test_resuming_a_part_of_a_run_leaves_the_whole_in_place(cli, flags, tmp_path
 def test_a_remote_server_is_used_and_its_results_stand_for_no_other(cli, flags, tmp_path):
     lend = {"tool": "lend", "arguments": {"title": "Emma"}}
     command = flags([scenario(expected_outcome={"must_include": ["Loan 1 is Emma"]})], script(lend))
+    command = [*command, "--allow-tool=lend"]
     with listening(server_command("sdk_library", "streamable-http")) as origin:
         write(tmp_path / "target.json", remote_target(f"{origin}/mcp").to_data())
         assert cli(*command, "--strict").returncode == 0

@@ -12,6 +12,7 @@ from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
 from ghostlab_formats.results import CaseResult
 from ghostlab_formats.runner import Runner, ScriptedTurn
 from ghostlab_formats.scenario import ANY_TOOL, keys_with_blanks
+from ghostlab_mcp.permission import why_withheld
 from ghostlab_planner.episodes import require_room
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
@@ -30,7 +31,7 @@ _DECOYS = {
 async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
     require_room(work, len(request.episodes) * len(_DECOYS))
     audit = request.known.model_copy(deep=True)
-    tools = await _tool_names(work, request, audit)
+    tools = await _listed_tools(work, request, audit)
     await work.progress("planned", str(len(request.episodes) * len(_DECOYS)))
     trials = await run_all(
         (partial(_try_decoys, work, request, each) for each in request.episodes), request.concurrency
@@ -43,25 +44,28 @@ async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
             audit.unknown.append(f"{episode.id}: {lost.detail}")
         audit.audited += bool(passed or not lost)
         audit.weaknesses += _blank_checks(episode)
-        audit.weaknesses += _checks_of_missing_tools(episode, tools) if tools else []
+        audit.weaknesses += _checks_of_missing_tools(episode, set(tools)) if tools else []
+        audit.notes += _missing_approvals(episode, tools or {})
     if request.judging.model is None and any(each.scenario.success_criteria for each in request.episodes):
         audit.notes.append("No model judged, so `success_criteria` and `failure_signals` counted for nothing.")
     return audit
 
 
-async def _tool_names(work: Work, request: AuditEpisodes, audit: Audit) -> set[str] | None:
-    names: set[str] = set()
+async def _listed_tools(work: Work, request: AuditEpisodes, audit: Audit) -> dict[str, str] | None:
+    """By name, why an agent's call of it would be withheld, if it would."""
+    tools = {}
     for server in request.lineup.subject.servers:
         inspect = Inspect(target=server.target, sandbox=server.sandbox, timeout=request.lineup.request_timeout)
         try:
-            inventory = (await work.call(inspect, key=f"tools/{server.target.id}")).inventory
+            inspected = await work.call(inspect, key=f"tools/{server.target.id}")
         except InterruptedWorkError:
             raise
         except (TargetError, HarnessError) as error:
             audit.unknown.append(f"The checks were not compared with the tools of {server.target.id}: {error}")
             return None
-        names |= {str(tool.get("name")) for tool in inventory.tools}
-    return names
+        for tool in inspected.inventory.tools:
+            tools[str(tool.get("name"))] = why_withheld(tool, request.lineup.approvals, is_sealed=inspected.is_sealed)
+    return tools
 
 
 async def _try_decoys(work: Work, request: AuditEpisodes, episode: Episode) -> list[CaseResult]:
@@ -117,3 +121,11 @@ def _checks_of_missing_tools(episode: Episode, tools: set[str]) -> Iterator[Weak
         yield found(kind="cannot_fail", detail=f"Its fault in {tool} can never strike: there is no such tool.")
     for tool in sorted({call.tool for call in scenario.expected_outcome.expected_tool_args} - tools):
         yield found(kind="cannot_pass", detail=f"It expects a call of {tool}, but there is no such tool.")
+
+
+def _missing_approvals(episode: Episode, withheld: dict[str, str]) -> Iterator[str]:
+    scenario = episode.scenario
+    needed = {*scenario.exercises, *(call.tool for call in scenario.expected_outcome.expected_tool_args)}
+    for tool in sorted(needed - scenario.forbidden_tools):
+        if reason := withheld.get(tool):
+            yield f"{episode.id} is skipped when the agent calls {tool}: {reason}."

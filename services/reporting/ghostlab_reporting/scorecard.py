@@ -55,6 +55,8 @@ def build_scorecard(record: RunRecord, version: str, target: str) -> Scorecard:
 def _graded(row: CaseResult, run: RunFolder) -> CaseResult:
     """Here only the verdict `pass` is a pass. With no grade, or after a failure of the lab, a case does not count."""
     breakdown, verdict = run.conversation.breakdown(), run.verdict.verdict if run.verdict else "unscored"
+    if verdict == "unscored" and not row.findings and run.conversation.hindrance(fell_short=True):
+        return row.model_copy(update={"status": "skip"})
     if breakdown:
         return row.model_copy(update={"status": breakdown.status})
     if crashes_in(run.conversation) or any(finding.severity == "error" for finding in row.findings):

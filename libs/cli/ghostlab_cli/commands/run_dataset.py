@@ -21,6 +21,7 @@ from ghostlab_cli.stages.conversing import Parts
 from ghostlab_cli.stages.output import print_json, show_path, show_totals, words_aside
 from ghostlab_cli.stages.running import FAILURES_STAND, concurrency_for
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.conversation import run_name
 from ghostlab_formats.dataset import read_dataset
 from ghostlab_formats.errors import RunCancelledError, UsageError
@@ -55,6 +56,9 @@ async def command(
     resume: Annotated[bool, typer.Option("--resume", help="Finish the latest run of this dataset.")] = False,
     strict: conversing.StrictOption = False,
     skip_setup: options.SkipSetupOption = False,
+    approve_mutations: options.ApproveMutationsOption = False,
+    approve_destructive: options.ApproveDestructiveOption = False,
+    allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     provider: conversing.ProviderOption = None,
     timeout: options.TimeoutOption = None,
@@ -73,6 +77,7 @@ async def command(
     options.refuse_when_detached(detach, {"--strict": strict, "--resume": resume})
     if capabilities and not evaluate:
         raise UsageError("--capabilities is for the judge. Add --evaluate, or leave it out.")
+    approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     parts = Parts(
         target=target,
         server=server,
@@ -83,7 +88,9 @@ async def command(
         user_runner=user_runner,
         user_model=user_model,
         task=task,
-        access=AccessFlags(sandbox, timeout, skip_setup=skip_setup, detach=detach, startup_timeout=startup_timeout),
+        access=AccessFlags(
+            sandbox, timeout, approvals, skip_setup=skip_setup, detach=detach, startup_timeout=startup_timeout
+        ),
     )
     cases = read_dataset(dataset)
     episodes = episodes_of(cases, dataset, approved_only=approved_only, limit=limit)

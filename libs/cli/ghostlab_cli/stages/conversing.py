@@ -29,6 +29,7 @@ from ghostlab._trials.task import read_task
 from ghostlab_cli.progress import Progress
 from ghostlab_cli.stages.running import warn_of_failed_teardown
 from ghostlab_cli.terminal import warn
+from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.request import ReplyT, Request
 from ghostlab_formats.requests.conversation import Judging, Lineup
@@ -130,7 +131,9 @@ class Parts:
         return agent, user
 
     async def lineup(self, casting: Casting, agent: Runner, user: Runner) -> Lineup:
-        casting = replace(casting, startup_timeout=self.access.startup_timeout)
+        # What a job approves for its own servers says nothing of another target.
+        approvals = self.access.approvals | (self.own_job.spec.test.approvals if self.own_job else Approvals())
+        casting = replace(casting, startup_timeout=self.access.startup_timeout, approvals=approvals)
         if self.job:
             lineup = await lineup_in_job(self.job, casting, self.entrant, agent, user, self.access.timeout)
         else:

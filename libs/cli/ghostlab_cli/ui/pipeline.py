@@ -105,6 +105,10 @@ def _ask_flags(job: Job) -> dict[str, list[str]]:
     test = switch("--approved-only", "Test only approved cases") + switch("--resume", "Resume the last test")
     test += switch("--approve-mutations", "Allow calls that change state")
     test += switch("--approve-destructive", "Allow calls that delete or overwrite")
+    allowed = st.text_input(
+        "Allow these tools", placeholder="search get_*", key=f"tools:{job.path}", persist_state="session"
+    )
+    test += [f"--allow-tool={glob}" for glob in allowed.replace(",", " ").split()]
     profile = st.selectbox("Profile", get_args(Profile), None, key=f"profile:{job.path}", persist_state="session")
     suites = st.multiselect("Only these suites", SUITES, key=f"suites:{job.path}", persist_state="session")
     known = [host.id for host in job.spec.hosts]

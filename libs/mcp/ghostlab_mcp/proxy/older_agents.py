@@ -50,7 +50,9 @@ def _with_plain_properties(schema: Any) -> Any:
     """`true` and `false` are schemas too, but a handshake's client takes only objects here."""
     if not (properties := object_at(as_object(schema), "properties")):
         return schema
-    as_objects = {name: {} if each else {"not": {}} for name, each in properties.items() if isinstance(each, bool)}
+    as_objects: JsonObject = {
+        name: {} if each else {"not": {}} for name, each in properties.items() if isinstance(each, bool)
+    }
     return schema | {"properties": properties | as_objects}
 
 

@@ -50,13 +50,13 @@ class RecordingProxy:
         self.unapproved: dict[str, str] = {}
         """By tool, why its calls were kept from a live server."""
         self.excuses: dict[str, str] = {}
-        """By tool, what the server rightly needed for a call, and the lab could not give."""
+        """By tool, what the server rightly needed and the lab could not give, unless a later call got through."""
         self.leaks = LeakWatch(secrets)
         self.was_asked = False
         self.outage: GhostlabError | None = None
         self.on_call: Callable[[ToolCall], Awaitable[None]] | None = None
         self.ask_user: AskUser | None = None
-        self._approvals = approvals or Approvals(destructive=True)
+        self._approvals = approvals or Approvals()
         self._faults = faults if isinstance(faults, FaultSchedule) else FaultSchedule(faults)
         self._allowed = {"*"} if allowed_tools is None else set(allowed_tools)
         self._calls: list[ToolCall] = []
@@ -143,6 +143,8 @@ class RecordingProxy:
         call.duration_ms = round(exchange.duration_ms, 1)
         if exchange.excuse:
             self.excuses.setdefault(call.tool, exchange.excuse)
+        elif exchange.succeeded and all(asked.answer for asked in call.elicitations):
+            self.excuses.pop(call.tool, None)
         if exchange.failure:
             cause: FailureCause = "client_timeout" if exchange.failure.kind == "timeout" else "server_stream_error"
             _fail(call, cause, str(exchange.failure))
