@@ -138,6 +138,14 @@ def test_a_widget_with_no_control_is_opened_by_the_models_tool_and_passes(cli, t
     assert (code, report["tool"], report["final_app_state"]["body_text"]) == (0, "show_defaults", "C D E")
 
 
+def test_a_page_that_the_server_rightly_withholds_is_no_finding(cli, tmp_path):
+    target = target_file(tmp_path, server_command("widgets", "locked"))
+    (widget,) = json.loads(cli("apps-probe", "--target", target, "--json").stdout)["ui_resources"]
+    assert (widget["diagnostics"], "-32042" in widget["resource"]["fetch_error"]) == ([], True)
+    code, said = render(cli, target)
+    assert (code, "resources/read was not served" in said) == (2, True)
+
+
 def test_probe_reports_what_hosts_cannot_read(cli, tmp_path):
     done = cli("apps-probe", "--target", target_file(tmp_path, server_command("widgets", "misdeclared")), "--json")
     (widget,) = json.loads(done.stdout)["ui_resources"]

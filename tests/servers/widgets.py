@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import time
+from itertools import count
 from pathlib import Path
 
 CONNECT = """<script>
@@ -18,6 +20,7 @@ ask("ui/initialize", GREETING).then(({error}) => error || send({method: "ui/noti
 </script>"""
 GREETING = {"protocolVersion": "2026-01-26", "appInfo": {"name": "widget", "version": "1"}, "appCapabilities": {}}
 CDN = os.environ.get("CDN", "https://cdn.invalid")
+POLLS = count()
 FEED = "wss://feed.invalid"
 SETTINGS = {
     "declared": {"csp": {"resourceDomains": [CDN]}},
@@ -119,6 +122,7 @@ PAGES = {
     "partly": """<button onclick='say(1)'>One</button>
         <button onclick="ask('tools/call', {name: 'delete_all'})">Delete</button>""",
     "misdeclared": "<p>Hello</p>",
+    "polling": "<p>Hello</p><script>(async () => { for (;;) await ask('tools/call', {name: 'await_news'}) })()</script>",
 }
 
 
@@ -132,7 +136,7 @@ def tools():
     """With UNANNOTATED set, the tools that open widgets do not say that they only read."""
     reads = "UNANNOTATED" not in os.environ
     listed = [tool(f"show_{name}", reads=reads, resourceUri=f"ui://{name}") for name in sys.argv[1:]]
-    further = {"form": tool("get_refusal", reads=True), "killing": tool("stop_now")}
+    further = {"form": tool("get_refusal", reads=True), "killing": tool("stop_now"), "polling": tool("await_news")}
     listed += [each for name, each in further.items() if name in sys.argv]
     if "defaults" in sys.argv:
         listed.insert(0, tool("poll", reads=True, resourceUri="ui://defaults", visibility=["app"]))
@@ -143,6 +147,8 @@ def read(uri):
     name = uri.removeprefix("ui://")
     if uri.startswith("video:"):
         return {"error": {"code": -32603, "message": "fetch failed"}}
+    if name == "locked":
+        return {"error": {"code": -32042, "message": "Sign in first"}}
     if name == uri:
         return {"result": {"contents": [{"uri": uri, "text": "the note"}]}}
     if name not in PAGES:
@@ -160,6 +166,10 @@ def call(name):
             print(name, file=log)
     if name == "stop_now":
         sys.exit(1)
+    if name == "await_news":
+        if next(POLLS):
+            return None
+        time.sleep(2.1)
     if refusal := {"get_refusal": "Sold out.", "show_refused": "No such shader."}.get(name):
         return {"result": {"content": [{"type": "text", "text": refusal}], "isError": True}}
     return {"result": {"content": [{"type": "text", "text": os.environ.get("SHOWN_TOKEN", "shown")}]}}
@@ -184,6 +194,5 @@ def answer(method, params):
 
 
 for request in map(json.loads, sys.stdin):
-    if "id" in request:
-        reply = {"jsonrpc": "2.0", "id": request["id"]} | answer(request["method"], request.get("params"))
-        print(json.dumps(reply), flush=True)
+    if "id" in request and (outcome := answer(request["method"], request.get("params"))):
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | outcome), flush=True)

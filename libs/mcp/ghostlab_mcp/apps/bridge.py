@@ -30,6 +30,7 @@ from ghostlab_mcp.widgets import is_visible_to
 APPS_REVISION = "2026-01-26"
 MOST_KEPT = 300
 
+_LONG_POLL_MILLISECONDS = 2000
 _TEARDOWN_ID = "teardown"
 _RECORDED = (
     *("ui/open-link", "ui/message", "ui/update-model-context", "ui/download-file"),
@@ -63,9 +64,27 @@ class Bridge:
         self.has_torn_down = asyncio.Event()
         self.calls: list[ToolCall] = []
         self.recorded: list[JsonObject] = []
+        self._calls_before_step = 0
+        self._long_polls: set[str] = set()
         self._showing = showing
         self._post = post
         self._messages: list[BridgeMessage] = []
+
+    @property
+    def calls_in_step(self) -> list[ToolCall]:
+        return self.calls[self._calls_before_step :]
+
+    def begin_step(self, description: str) -> None:
+        self.symptoms.step, self._calls_before_step = description, len(self.calls)
+
+    def is_long_poll(self, message: Any) -> bool:
+        """A slow call that the widget repeats unprompted is one that waits for news. It always has one open."""
+        params = object_at(message, "params")
+        name, arguments = text_at(params, "name"), params.get("arguments")
+        slow = [call for call in self.calls_in_step if (call.duration_ms or 0) > _LONG_POLL_MILLISECONDS]
+        if any((call.tool, call.arguments) == (name, arguments) for call in slow):
+            self._long_polls.add(name)
+        return text_at(message, "method") == "tools/call" and name in self._long_polls
 
     def transcript(self) -> BridgeTranscript:
         return BridgeTranscript(

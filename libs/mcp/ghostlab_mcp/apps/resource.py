@@ -9,7 +9,7 @@ from typing import Any
 from ghostlab_formats.apps import ResourceFacts
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.loose_json import as_object
-from ghostlab_mcp.exchange import excerpt
+from ghostlab_mcp.exchange import ExcusedError, excerpt
 from ghostlab_mcp.probe import Probe
 
 MIME_TYPE = "text/html;profile=mcp-app"
@@ -36,6 +36,8 @@ class WidgetResource:
     """Its `_meta.ui`."""
     error: str | None = None
     frames: list[JsonObject] = field(default_factory=list)
+    excused: ExcusedError | None = None
+    """Set if the server was within its rights not to serve it, as for lack of a credential."""
 
     @property
     def csp(self) -> dict[str, list[str]]:
@@ -105,7 +107,10 @@ async def fetch_widget(probe: Probe, uri: str, listed: list[JsonObject]) -> Widg
     """`listed` are the server's resources. An entry's settings count where the contents have none."""
     exchange = await probe.request("resources/read", {"uri": uri})
     if exchange.result is None:
-        return WidgetResource(uri, error=excerpt(exchange.text, 500), frames=exchange.frames)
+        excused = ExcusedError(exchange) if exchange.excuse else None
+        return WidgetResource(
+            uri, error=excerpt(str(excused or exchange.text), 500), frames=exchange.frames, excused=excused
+        )
     contents = exchange.result.get("contents")
     parts = [as_object(part) for part in contents] if isinstance(contents, list) else []
     page = next((part for part in parts if part.get("uri") == uri), parts[0] if parts else {})

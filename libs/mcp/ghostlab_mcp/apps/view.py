@@ -89,8 +89,8 @@ class View:
         self._patience = min(self.timeout, PATIENCE_SECONDS)
         self._scrub = scrub
         self._handling: set[asyncio.Task[None]] = set()
+        self._long_polls: set[asyncio.Task[None]] = set()
         self._received = 0
-        self._calls_before_step = 0
         self._handshake = asyncio.Event()
         self._lab_failure: GhostlabError | None = None
 
@@ -100,7 +100,7 @@ class View:
 
     @property
     def failed_in_step(self) -> list[ToolCall]:
-        return [call for call in self.bridge.calls[self._calls_before_step :] if call.status == "failed"]
+        return [call for call in self.bridge.calls_in_step if call.status == "failed"]
 
     @property
     def withheld_in_step(self) -> list[str]:
@@ -135,7 +135,7 @@ class View:
             self.symptoms.note(kinds.WIDGET_TEARDOWN_FAILED, silence)
 
     def begin_step(self, description: str) -> None:
-        self.symptoms.step, self._calls_before_step = description, len(self.bridge.calls)
+        self.bridge.begin_step(description)
 
     async def settle(self) -> None:
         """Waits until the widget has its answers and has stopped changing, or has had its chance to."""
@@ -203,7 +203,7 @@ class View:
         await self.settle()
 
     async def close(self) -> None:
-        for task in self._handling:
+        for task in self._handling | self._long_polls:
             task.cancel()
         with contextlib.suppress(Error):
             await ends_within(_LAB_SECONDS, self.page.context.close())
@@ -290,15 +290,20 @@ class View:
             await self.page.evaluate("post", self._scrub(json.dumps(message)))
 
     async def _on_message(self, text: Any) -> None:
+        try:
+            message = json.loads(str(text))
+        except (ValueError, RecursionError):
+            return
         self._received += 1
-        self._handling.add(task := asyncio.create_task(self._handle(str(text))))
-        task.add_done_callback(self._handling.discard)
+        tasks = self._long_polls if self.bridge.is_long_poll(message) else self._handling
+        tasks.add(task := asyncio.create_task(self._handle(message)))
+        task.add_done_callback(tasks.discard)
         await asyncio.wait([task])
 
-    async def _handle(self, text: str) -> None:
+    async def _handle(self, message: Any) -> None:
         try:
             with contextlib.suppress(ValueError, RecursionError):
-                await self.bridge.receive(json.loads(text))
+                await self.bridge.receive(message)
         except GhostlabError as error:
             self._lab_failure = error
         if self.bridge.is_initialized:

@@ -61,8 +61,6 @@ class Bench:
             yield Visit(view)
         reached = {call.tool for call in view.bridge.calls if call.failure_cause != "permission_denied"}
         server.mutated |= any(name not in server.tools or not server.tools[name].risk.read_only for name in reached)
-        if any(call.failure_cause in ("client_timeout", "server_stream_error") for call in view.bridge.calls):
-            server.note_stopped()
 
     def _obstacle_behind(self, refusal: str) -> Obstacle | None:
         return _NO_NETWORK if not self.server.has_network and error_text.NO_NETWORK.search(refusal) else None

@@ -41,7 +41,8 @@ def contract_findings(probed: AppsProbe, inventory: Inventory) -> Iterator[Findi
     """In a contract, a widget that is neither readable nor listed is its tool's dangling reference."""
     listed = [resource.get("uri") for resource in inventory.resources]
     for widget in probed.ui_resources:
-        if widget.resource.fetch_error is not None and widget.resource_uri not in listed:
+        is_unreadable = any(finding.kind == kinds.RESOURCE_UNFETCHABLE.name for finding in widget.diagnostics)
+        if is_unreadable and widget.resource_uri not in listed:
             message = f"The server has no resource '{widget.resource_uri}': {widget.resource.fetch_error}"
             details = {"pointer": "/_meta", "uri": widget.resource_uri, "frames": widget.diagnostics[0].frames}
             yield DANGLING_UI_RESOURCE.at(tool_place(widget.tool), message, **details)
@@ -51,6 +52,8 @@ def contract_findings(probed: AppsProbe, inventory: Inventory) -> Iterator[Findi
 
 def resource_findings(resource: WidgetResource) -> Iterator[Finding]:
     place, facts = f"resource:{resource.uri}", resource.facts()
+    if resource.excused:
+        return
     if resource.error is not None:
         yield kinds.RESOURCE_UNFETCHABLE.at(place, f"It cannot be read: {resource.error}", frames=resource.frames)
     elif not facts.renderable:

@@ -18,7 +18,7 @@ from ghostlab_formats.request import Files
 from ghostlab_formats.requests.apps import RenderWidget, WidgetRendered
 from ghostlab_mcp.apps.openers import openers
 from ghostlab_mcp.apps.resource import fetch_widget
-from ghostlab_mcp.exchange import Exchange, excerpt
+from ghostlab_mcp.exchange import Exchange, ExcusedError, excerpt
 from ghostlab_mcp.widgets import is_visible_to
 from ghostlab_runtime.work import Work
 
@@ -38,6 +38,8 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
         name = request.tool or _first_opener(server, uris)
         uri = uris[name]
         tool, resource = server.tools[name], await fetch_widget(server.probe, uri, server.inventory.resources)
+        if resource.excused:
+            raise resource.excused
         render = AppsRender(target_id=request.target.id, tool=name, resource_uri=uri)
         render.findings = list(resource_findings(resource))
         if not resource.facts().renderable:
@@ -46,6 +48,8 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
             raise UsageError(f"{name} was not called: {reason}. To show its widget with no call, add --no-call.")
         await bench.browser.start()
         opening, exchange = await _call(server, request, tool)
+        if exchange and exchange.excuse:
+            raise ExcusedError(exchange)
         if exchange and not exchange.succeeded:
             failure = f"{name} failed on {excerpt(canonical(opening.arguments))}: {excerpt(exchange.text)}"
             render.assertions.append(Assertion(name="tool_call_succeeded", passed=False, description=failure))
