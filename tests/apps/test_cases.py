@@ -52,6 +52,8 @@ AT_ODDS_WITH_THE_HOST = {
     "crashing": ("fail", ["error widget_console_error"], "syntax error"),
     "refused": ("skip", [], "No such shader"),
     "fetching": ("skip", [], "The server needs the network"),
+    "locked": ("skip", [], "resources/read was not served"),
+    "polling": ("pass", [], "Rendered"),
     "shadowed": ("pass", [], "Rendered"),
     "cramped": ("pass", ["warning widget_overflow", "warning widget_unlabelled_control"], "1 control"),
 }

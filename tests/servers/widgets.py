@@ -122,7 +122,8 @@ PAGES = {
     "partly": """<button onclick='say(1)'>One</button>
         <button onclick="ask('tools/call', {name: 'delete_all'})">Delete</button>""",
     "misdeclared": "<p>Hello</p>",
-    "polling": "<p>Hello</p><script>(async () => { for (;;) await ask('tools/call', {name: 'await_news'}) })()</script>",
+    "polling": """<p>Hello</p><script>
+        (async () => { for (;;) await ask('tools/call', {name: 'await_news'}) })()</script>""",
 }
 
 

@@ -25,6 +25,8 @@ from ghostlab_mcp.widgets import is_visible_to
 
 _PASSED_ON = ("resources/list", "resources/templates/list", "resources/read", "prompts/list", "prompts/get")
 _LONGEST_DETAIL = 450
+_WIDGET_SECONDS = 60
+"""As long as the official SDK waits. Long polls are timed to fit."""
 _WHO_CAN_ANSWER = "In a conversation, have a model play the user, or give its script `answers`."
 
 AskUser = Callable[[str, JsonObject], Awaitable[FormAnswer | None]]
@@ -93,7 +95,7 @@ class RecordingProxy:
     async def call_for_widget(self, name: str, arguments: Any) -> ToolCall:
         """The caller keeps this record: it is not the agent's call, and no fault is injected into it."""
         call = ToolCall(server=self.probe.target.id, tool=name, arguments=arguments)
-        await self._run(call, self._servers_outcome)
+        await self._run(call, partial(self._servers_outcome, timeout=max(self.probe.timeout, _WIDGET_SECONDS)))
         return call
 
     async def pass_on(self, method: str, params: JsonObject) -> JsonObject:
@@ -132,14 +134,15 @@ class RecordingProxy:
         call.failure_cause = causes.get(fault.kind)
         return inject(fault, outcome)
 
-    async def _servers_outcome(self, call: ToolCall) -> JsonObject:
+    async def _servers_outcome(self, call: ToolCall, timeout: float | None = None) -> JsonObject:
         if call.tool in self.withheld_tools:
             return _withhold(call)
         if reason := await why_withheld_now(self.probe, call.tool, self._approvals):
             self.unapproved[call.tool] = call.failure_detail = reason
             return _withhold(call)
         arguments = {} if call.arguments is None else call.arguments
-        exchange = await self.probe.call_tool(call.tool, arguments, ask_user=partial(self._put_to_the_user, call))
+        ask_user = partial(self._put_to_the_user, call)
+        exchange = await self.probe.call_tool(call.tool, arguments, timeout=timeout, ask_user=ask_user)
         call.duration_ms = round(exchange.duration_ms, 1)
         if exchange.excuse:
             self.excuses.setdefault(call.tool, exchange.excuse)

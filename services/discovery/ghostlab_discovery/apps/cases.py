@@ -83,6 +83,8 @@ class _WidgetCases:
         tool = exam.tool()
         uri = ui_resource(tool.definition) or exam.case.execution.resource
         resource = await fetch_widget(exam.server.probe, uri, exam.server.inventory.resources)
+        if excused := resource.excused:
+            raise CaseSkippedError("unavailable", excused.cause, excused.exchange.advice)
         if not resource.facts().renderable:
             exam.trials.report(next(resource_findings(resource)))
             raise CaseFailedError(f"{uri} cannot be shown.")
