@@ -194,6 +194,10 @@ def answer(method, params):
     return {"result": results[method]} if method in results else {"error": {"code": -32601, "message": "Not found"}}
 
 
-for request in map(json.loads, sys.stdin):
+for line in sys.stdin:
+    try:
+        request = json.loads(line)
+    except ValueError:
+        continue
     if "id" in request and (outcome := answer(request["method"], request.get("params"))):
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | outcome), flush=True)
