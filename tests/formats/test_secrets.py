@@ -1,4 +1,7 @@
+import html
 import json
+import re
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -30,3 +33,31 @@ def test_json_with_a_secret_in_a_number_stays_json():
         "more": ["-${PIN}.5", "${PIN}${PIN}", 7, True],
         "text": 'a \\"${PIN}" b',
     }
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        quote_plus,
+        quote,
+        html.escape,
+        lambda text: quote(text, safe="!*'()"),
+        lambda text: re.sub(r"%..", lambda escape: escape[0].lower(), quote(text)),
+        lambda text: quote(quote_plus(text)),
+        lambda text: json.dumps(text)[1:-1].replace("/", "\\/").replace("&", "\\u0026"),
+        lambda text: json.dumps(json.dumps(text)[1:-1])[1:-1],
+        lambda text: repr(text)[1:-1],
+        lambda text: html.escape(text).replace("&#x27;", "&#39;"),
+    ],
+)
+def test_a_secret_is_scrubbed_however_it_is_escaped(spell):
+    secret = "open sesame/é&'\"!\n😀+x"
+    seal, text = Seal({"KEY": secret}, "abc"), f"<{spell(secret)}>"
+    assert seal.scrub(text) == "<${KEY}>"
+    assert seal.may_be_in(json.dumps(text).encode())
+
+
+def test_a_secret_that_is_learned_is_scrubbed_for_good():
+    seal = Seal({}, "")
+    seal.learn({"/project/.env:KEY": "a1b2c3d4e5"})
+    assert seal.unseal_data(seal.seal_data(["a1b2c3d4e5"])) == ["${KEY}"]

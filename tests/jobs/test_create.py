@@ -103,10 +103,11 @@ def test_a_model_that_a_hand_written_runner_cannot_take_is_refused_by_its_flag(g
     assert "--model does not apply" in ghostlab(*shlex.split(f"create -y --name j --no-discover {line}")).err
 
 
-def test_a_key_written_out_for_a_runner_draws_a_warning_and_config_hides_it(ghostlab):
+def test_a_key_written_out_for_a_runner_is_not_saved_and_config_hides_it(ghostlab, tmp_path):
     line = f"create -y --name j --target {URL} --no-discover --aut-backend copilot --aut-runner-env GH_TOKEN=k-12345678"
-    with pytest.warns(UserWarning, match="GH_TOKEN in clear"):
-        ghostlab(*shlex.split(line), "--aut-copilot-arg=--api-key=k-87654321")
+    assert "export them as J_GH_TOKEN" in ghostlab(*shlex.split(line), "--aut-copilot-arg=--api-key=k-87654321").err
+    assert '"GH_TOKEN": "${J_GH_TOKEN}"' in (tmp_path / "jobs/j/runners/aut.json").read_text()
+    assert os.environ["J_GH_TOKEN"] == "k-12345678"
     printed = ghostlab("config", "--job", "j").out
     assert ("--api-key=" in printed, "k-87654321" in printed) == (True, False)
 
@@ -137,7 +138,10 @@ def test_config_names_the_model_that_codex_inherits_and_hides_a_written_out_key(
     created = ghostlab(
         "create", "-y", "--name", "j", "--target", URL, "--header", "X-Api-Key: k-12345678", "--no-discover"
     )
-    assert "holds X-Api-Key in clear" in created.err
+    assert "export them as J_X_API_KEY" in created.err
+    spec = tmp_path / "jobs/j/job.yaml"
+    assert "k-12345678" not in spec.read_text()
+    spec.write_text(spec.read_text().replace("${J_X_API_KEY}", "k-12345678"))
 
     runner = json.loads(ghostlab("config", "--job", "j", "--json").out)["agent"]["runner"]
 

@@ -5,19 +5,19 @@ from itertools import pairwise
 from pathlib import Path
 
 from ghostlab._entrant import Entrant
-from ghostlab._jobs.access import credentials_in_clear
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.roles import CLI_FLAGS
+from ghostlab._jobs.template import take_out_agents_secrets
 from ghostlab._lineup import Casting, conversation_hosts, host_runner, job_user
 from ghostlab._models import choose_model
 from ghostlab._runtimes import codex_default_model
 from ghostlab_formats.agent_runtime import AgentRuntime
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.literals import Variables
 from ghostlab_formats.request import Blob
 from ghostlab_formats.runner import Runner
 from ghostlab_formats.secrets import Seal, Secrets, map_strings
-from ghostlab_formats.target_expansion import remember_credentials
 from ghostlab_models.agents.adapter import Briefing
 from ghostlab_models.agents.catalogue import ADAPTERS
 
@@ -34,13 +34,17 @@ def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) 
     user_source = _source_of_user(job)
     user_runner = unwritten.get(user_source) or job_user(job, Casting(_no_upload, Secrets()))
     user = _described(job, user_runner, user_source, Briefing(own_tools=False))
+    agent, variables = entrant.agent.model_copy(deep=True), Variables()
+    take_out_agents_secrets(agent, variables)
+    for runner in (*runners, user_runner):
+        variables.in_connection(runner.as_connection)
     first_host = next(iter(hosts.values()), None)
     settings = {
         "job": {"id": spec.id, "name": spec.name, "type": entrant.kind, "spec": str(job.path)},
         "agent": {
             **entrant.agent.model_dump(include={"id", "name", "instructions", "workspace"}),
             "runner": first_host,
-            **entrant.agent.inputs.to_data(),
+            **agent.inputs.to_data(),
         },
         "other_hosts": dict(list(hosts.items())[1:]),
         "user_emulator": {"runner": user},
@@ -56,11 +60,7 @@ def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) 
         "review_gates": spec.review.gates.to_data(),
         "waived_tools": spec.review.waived_tools,
     }
-    secrets = Secrets({})
-    secrets.values = credentials_in_clear(job)
-    for runner in (*runners, user_runner):
-        remember_credentials("runner", runner.as_connection, secrets)
-    scrubbed: JsonObject = map_strings(settings, Seal(secrets.values, nonce="0").scrub)
+    scrubbed: JsonObject = map_strings(settings, Seal(variables.values, nonce="0").scrub)
     return scrubbed
 
 

@@ -16,6 +16,7 @@ from ghostlab_formats.request import Blob
 from ghostlab_formats.sandbox import SANDBOX_ROOT, SandboxConfig, Staged, Upload
 from ghostlab_formats.secrets import Secrets
 from ghostlab_sandbox.archives import pack_tree
+from ghostlab_sandbox.private_files import is_env_file, private_files_in, secrets_of
 
 Uploader = Callable[[Path], Awaitable[Blob]]
 
@@ -33,7 +34,7 @@ async def stage_sandbox(config: SandboxConfig, base: Path, upload: Uploader, sec
         home=str(Path.home()),
         path=os.environ.get("PATH", os.defpath),
         env=_passed_variables(config, secrets),
-        archives=[await _send(item, base, upload, bool(config.respect_git_ignore)) for item in config.uploads],
+        archives=[await _send(item, base, upload, secrets, bool(config.respect_git_ignore)) for item in config.uploads],
         policy=_read_policy(base / Path(config.policy).expanduser()) if config.policy else None,
     )
     return config.model_copy(update={"staged": staged})
@@ -53,7 +54,7 @@ def _passed_variables(config: SandboxConfig, secrets: Secrets) -> dict[str, str]
     return {name: os.environ[name] for name in ours} | allowed
 
 
-async def _send(item: Upload, base: Path, upload: Uploader, respect_git_ignore: bool) -> Blob:
+async def _send(item: Upload, base: Path, upload: Uploader, secrets: Secrets, respect_git_ignore: bool) -> Blob:
     source = base / Path(item.source).expanduser()
     if not source.exists():
         raise UsageError(f"sandbox.uploads: {source} does not exist. Correct `source`, which is relative to {base}.")
@@ -61,10 +62,17 @@ async def _send(item: Upload, base: Path, upload: Uploader, respect_git_ignore: 
     if source.is_file() and (target.endswith("/") or target == SANDBOX_ROOT):
         target = posixpath.join(target, source.name)
     ignored = _ignored_by_git(source) if respect_git_ignore and source.is_dir() else set()
+    private = await asyncio.to_thread(private_files_in, source)
+    hidden = {str(path.relative_to(source)): text for path, text in private.hidden.items()}
+    for path in private.env_files if source.is_dir() else filter(is_env_file, [source]):
+        inside = path.relative_to(source)
+        if ignored.isdisjoint(map(str, (inside, *inside.parents))):
+            secrets.values |= secrets_of(path, posixpath.normpath(posixpath.join(target, inside)))
+    stand_ins = {path: text for path, text in hidden.items() if text is not None}
     with tempfile.NamedTemporaryFile(prefix="ghostlab-", suffix=".tar") as archive:
         name = posixpath.relpath(target, SANDBOX_ROOT)
         try:
-            await asyncio.to_thread(pack_tree, source, name, archive, ignored.__contains__)
+            await asyncio.to_thread(pack_tree, source, name, archive, {*ignored, *hidden}.__contains__, stand_ins)
         except OSError as error:
             raise UsageError(f"sandbox.uploads: cannot read {error.filename or source}: {error.strerror}.") from None
         archive.flush()

@@ -47,9 +47,9 @@ class Folder:
             self.ignored = {path.rstrip("/") for path in listing.split("\0") if path}
 
     def is_withheld(self, path: str) -> bool:
-        """Any repository's own data, and what Git ignores unless it is retained."""
+        """Any repository's own data, the lab's, and what Git ignores unless it is retained."""
         names = path.split("/")
-        if ".git" in names:
+        if ".git" in names or ".ghostlab" in names:
             return True
         is_ignored = any("/".join(names[:depth]) in self.ignored for depth in range(1, len(names) + 1))
         return is_ignored and not any(is_within(path, kept) or is_within(kept, path) for kept in self.filters.retain)

@@ -5,12 +5,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from html.entities import codepoint2name
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from ghostlab_formats.document import Document
+from ghostlab_formats.credentials import is_credential
+from ghostlab_formats.document import Document, utf8
 
 SHORTEST_SECRET = 6
 
@@ -21,7 +24,7 @@ _QUANTITY_NAME = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_VALUE = re.compile(r"[/~.].*|[A-Za-z_ /]{,15}|[\d.:]{,21}|https?://[^@?#/]*(/[a-z/]*)?")
-_ESCAPABLE = re.compile(r'[^ -~]|["\\]')
+_ESCAPABLE = re.compile(r"[^A-Za-z\d_]", re.ASCII)
 SEAL_OPENING = b"[[sealed:"
 _SEAL = re.compile(r"\[\[sealed:[0-9a-f]+:([^:\]]+):\d\]\]")
 _JSON_STRING_OR_SEALED_NUMBER = re.compile(rf'"(?:[^"\\]|\\.)*+"|(?P<number>(?:[-+.\deE]*+{_SEAL.pattern})+[-+.\deE]*)')
@@ -65,7 +68,7 @@ class Secrets:
         """For a value that users wrote out in full, such as an `Authorization` header."""
         names_a_secret = _SECRET_NAME.search(name) and not value.startswith(("/", "~", "./"))
         is_quantity = value.isdigit() and _QUANTITY_NAME.search(name)
-        if not is_quantity and (names_a_secret or not _PLAIN_VALUE.fullmatch(value)):
+        if not is_quantity and (names_a_secret or is_credential(name, value) or not _PLAIN_VALUE.fullmatch(value)):
             self.values[name] = value
 
     def _value_of(self, reference: re.Match[str]) -> str:
@@ -86,25 +89,41 @@ class Seal:
     """
 
     def __init__(self, secrets: Mapping[str, str], nonce: str) -> None:
-        self.secrets = secrets
+        self.secrets = dict(secrets)
         self.nonce = nonce
         self._markers: dict[str, str] = {}
         for name, value in secrets.items():
             if len(value) >= SHORTEST_SECRET:
-                label = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
                 for index, spelling in enumerate(_spellings(value)):
-                    self._markers.setdefault(spelling, f"[[sealed:{nonce}:{label}:{index}]]")
+                    self._markers.setdefault(spelling, f"[[sealed:{nonce}:{label_of(name)}:{index}]]")
         self._values = {marker: spelling for spelling, marker in self._markers.items()}
-        self._any_secret = re.compile("|".join(map(re.escape, sorted(self._markers, key=len, reverse=True))))
-        self._has_numbers = any(spelling.isdigit() for spelling in self._markers)
-        self._telltales = {max(_ESCAPABLE.split(spelling), key=len).encode() for spelling in self._markers}
+        self._compile()
+
+    def learn(self, secrets: Mapping[str, str]) -> None:
+        """Adds secrets that only this service knows, so that they become `${NAME}` for good."""
+        if new := {name: value for name, value in secrets.items() if self.secrets.get(name) != value}:
+            self.secrets |= new
+            self._markers = {value: f"${{{label_of(name)}}}" for name, value in new.items()} | self._markers
+            self._compile()
+
+    def _compile(self) -> None:
+        values = sorted({*self.secrets.values()} & self._markers.keys(), key=len, reverse=True)
+        self._patterns = {value: any_spelling_of(value) for value in values}
+        self._any_secret = re.compile("|".join(pattern.pattern for pattern in self._patterns.values()))
+        self._has_numbers = any(value.isdigit() for value in values)
+        self._telltales = {max(_ESCAPABLE.split(value), key=len).encode() for value in values}
+
+    def _marker_of(self, found: re.Match[str]) -> str:
+        """A rare spelling comes back as the value itself."""
+        matching = (value for value, pattern in self._patterns.items() if pattern.fullmatch(found[0]))
+        return self._markers.get(found[0]) or self._markers[next(matching)]
 
     def may_be_in(self, json_payload: bytes) -> bool:
-        """False only if it holds no secret. It looks for the longest part of each that JSON leaves as it is."""
+        """False only if it holds no secret. It looks for the longest part of each that no escaping changes."""
         return any(telltale in json_payload for telltale in self._telltales)
 
     def seal(self, text: str) -> str:
-        return self._any_secret.sub(lambda found: self._markers[found[0]], text) if self._markers else text
+        return self._any_secret.sub(self._marker_of, text) if self._markers else text
 
     def seal_data(self, data: Any) -> Any:
         return map_strings(data, self.seal) if self._markers else data
@@ -142,6 +161,28 @@ def name_seals_in_json(text: str) -> str:
     """A number that held a secret becomes a string, so that the text is still JSON."""
     quoted = _JSON_STRING_OR_SEALED_NUMBER.sub(lambda token: f'"{token[0]}"' if token["number"] else token[0], text)
     return name_seals(quoted)
+
+
+def label_of(name: str) -> str:
+    """A secret of a file has the name `PATH:VARIABLE`."""
+    return re.sub(r"[^\w-]", "_", name.rpartition(":")[2], flags=re.ASCII)
+
+
+@lru_cache(maxsize=256)
+def any_spelling_of(value: str) -> re.Pattern[str]:
+    """Libraries differ in which characters they escape for a URL, JSON or HTML, so each may be written in any way."""
+    return re.compile(_ESCAPABLE.sub(lambda character: _any_escape_of(character[0]), value))
+
+
+def _any_escape_of(character: str) -> str:
+    number, as_json = ord(character), json.dumps(character)[1:-1]
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in utf8(character)),
+        re.sub(r"\\", r"\\\\{1,4}", as_json) if as_json[1:2].isalpha() else rf"\\{{1,4}}u{number:04x}",
+        rf"&#0*{number};|&#x0*{number:x};|&{codepoint2name.get(number, 'apos')};",
+        *([r"\+|%2b"] if character == " " else []),
+    ]
+    return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,3}}{re.escape(character)})"
 
 
 def _spellings(value: str) -> list[str]:

@@ -4,19 +4,18 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
+from ghostlab_formats.credentials import credentials_within
+from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.literals import with_literals
 from ghostlab_formats.reader import InputWarning, read_text
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.target import Connection, Target
 
-_CREDENTIAL_NAME = re.compile(
-    r"(token|secret|password|passwd|api.?key|authorization|cookie|credentials?|(^|[_-])(key|key_id|pass|pat|auth))$",
-    re.I,
-)
+_ADDRESS = re.compile(r'://[^\s"]+')
 
 
 def expand_target(target: Target, secrets: Secrets, base: Path | None = None) -> Target:
@@ -74,21 +73,17 @@ def _warn_of_unset_variables(target_id: str, connection: Connection) -> None:
 
 
 def credentials_in(connection: Connection) -> Iterator[tuple[str, str]]:
-    """Credentials that were written out in full. Only the name tells, since most literal values are no secret."""
-    flags = [word for argument in connection.argv for word in argument.split("=", 1)]
-    named = [*connection.env.items(), *connection.headers.items()]
-    named += [
-        (flag.lstrip("-"), value) for flag, value in pairwise(flags) if flag.startswith("--") and value[:1] != "-"
-    ]
-    for text in (connection.url, *connection.env.values(), *flags):
-        if password := re.search(r"://[^/:@\s]*:([^/@\s$][^/@\s]*)@", text):
-            yield "password", unquote(password[1])
-        if "://" in text:
-            named += parse_qsl(text.partition("?")[2])
-    for name, value in named:
-        bare = re.sub(r"(?i)^(bearer|basic|token) +", "", value)
-        if bare and _CREDENTIAL_NAME.search(name) and not bare.startswith(("$", "/", "~", "./")):
-            yield name, bare
+    """Credentials that were written out in full."""
+    found: list[tuple[str, str]] = []
+
+    def note(name: str, value: str, is_variable: bool) -> str:
+        found.extend(credentials_within(name, value))
+        return value
+
+    with_literals(connection, note)
+    for name, value in dict.fromkeys(found):
+        is_encoded = any(value in text for text in _ADDRESS.findall(canonical(connection.to_data())))
+        yield name, unquote(value) if is_encoded else value
 
 
 def remember_credentials(owner: str, connection: Connection, secrets: Secrets) -> None:

@@ -11,8 +11,14 @@ from pathlib import Path
 from typing import IO
 
 
-def pack_tree(source: Path, name: str, into: IO[bytes], skip: Callable[[str], bool] = lambda path: False) -> None:
-    """Packs a file or a folder as `name`. `skip` gets each path within the folder. Links stay links."""
+def pack_tree(
+    source: Path,
+    name: str,
+    into: IO[bytes],
+    skip: Callable[[str], bool] = lambda path: False,
+    more: Mapping[str, str] | None = None,
+) -> None:
+    """Packs a file or a folder as `name`. The paths of `skip` and `more` are within the folder. Links stay links."""
 
     def portable(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         if member.isdev() or skip(posixpath.relpath(member.name, name)):
@@ -24,17 +30,22 @@ def pack_tree(source: Path, name: str, into: IO[bytes], skip: Callable[[str], bo
 
     with tarfile.open(fileobj=into, mode="w") as archive:
         archive.add(source.resolve(), name, filter=portable)
+        _add_files(archive, {f"{name}/{path}": text for path, text in (more or {}).items()}, 0o644)
 
 
 def pack_files(files: Mapping[str, str | bytes], mode: int) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
-        for path, content in files.items():
-            data = content.encode() if isinstance(content, str) else content
-            member = tarfile.TarInfo(path.lstrip("/"))
-            member.size, member.mode, member.mtime = len(data), mode, int(time.time())
-            archive.addfile(member, io.BytesIO(data))
+        _add_files(archive, files, mode)
     return packed.getvalue()
+
+
+def _add_files(archive: tarfile.TarFile, files: Mapping[str, str | bytes], mode: int) -> None:
+    for path, content in files.items():
+        data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+        member = tarfile.TarInfo(path.lstrip("/"))
+        member.size, member.mode, member.mtime = len(data), mode, int(time.time())
+        archive.addfile(member, io.BytesIO(data))
 
 
 def unpack(stream: IO[bytes], destination: Path) -> None:

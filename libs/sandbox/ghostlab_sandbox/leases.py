@@ -50,7 +50,8 @@ async def _opened(
     sandboxes: list[Sandbox] = []
     try:
         for attachment, need in zip(attachments, needs, strict=True):
-            sandboxes.append(Sandbox(attachment.link, need, await attachment.ready()))
+            work.seal.learn((ready := await attachment.ready()).secrets)
+            sandboxes.append(Sandbox(attachment.link, need, ready))
             await _furnish(work, sandboxes[-1], need.config)
         yield list(sandboxes)
     finally:

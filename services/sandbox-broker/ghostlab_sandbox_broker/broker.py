@@ -127,6 +127,7 @@ class Broker(SandboxServiceServicer):
                 programs_json=[program.model_dump_json() for program in box.programs],
                 root=box.root,
                 secure_exec=secure_exec,
+                secrets=box.secrets,
             )
             await respond(AttachResponse(ready=ready))
             await _relay(box, requests, respond)

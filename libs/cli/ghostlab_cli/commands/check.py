@@ -4,7 +4,6 @@ Give its command after `--`, or its URL, or --target FILE. Exits 0 if it is read
 """
 
 import os
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +22,7 @@ from ghostlab_cli.stages.output import print_json, show_path, show_totals, words
 from ghostlab_cli.stages.running import run_checkpointed
 from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.literals import Variables
 from ghostlab_formats.requests.runs import Access, Check
 from ghostlab_formats.results import RunHeader
 from ghostlab_formats.secrets import Secrets
@@ -93,7 +93,8 @@ async def command(
     history = history_if_asked(db)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach, later=_AFTER_DISCOVERY) as lab:
-            request = _request(chosen, scope, await access_to(chosen, flags, lab.upload, secrets, shlex.join(rerun)))
+            access = await access_to(chosen, flags, lab.upload, secrets, Variables().command_line(rerun))
+            request = _request(chosen, scope, access)
             request.waived_tools = [*chosen.spec.review.waived_tools, *(waive or [])]
             request.exports = exports.names
             request.spec_path = os.path.relpath(chosen.path) if has_spec else str(target or "")

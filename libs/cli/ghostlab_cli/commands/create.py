@@ -16,7 +16,7 @@ from ghostlab_cli.effective import effective_settings
 from ghostlab_cli.interrupts import run_until_interrupted
 from ghostlab_cli.lab import GatewayOption
 from ghostlab_cli.stages.output import show_path
-from ghostlab_cli.stages.settings import show_settings, warn_of_credentials
+from ghostlab_cli.stages.settings import ask_to_export, show_settings
 from ghostlab_cli.stages.whole_job import announce, evaluate, plan_written_tests
 from ghostlab_cli.terminal import say
 from ghostlab_formats.approvals import Approvals
@@ -177,12 +177,12 @@ def settle(name: str | None, blueprint: Blueprint, *, yes: bool, force: bool) ->
 
 def write_job(draft: Draft) -> Job:
     announce("Create job")
-    draft.write()
+    variables = draft.write()
     job = Job.load(draft.job.path)
     show_path("Spec", job.path)
     show_path("Agent", job.folder / AUT_FILE)
     show_path("User", job.folder / USER_FILE)
-    warn_of_credentials(job)
+    ask_to_export(variables)
     return job
 
 

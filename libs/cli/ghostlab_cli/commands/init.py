@@ -7,12 +7,13 @@ import typer
 
 from ghostlab._files import write_atomically
 from ghostlab._jobs.job import SPEC_FILE, Job
-from ghostlab._jobs.template import anchored, spec_for, spec_text
+from ghostlab._jobs.template import anchored, spec_for, spec_text, take_out_secrets
 from ghostlab_cli.options import JsonOption, ServerOption, TargetOption
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
-from ghostlab_cli.stages.settings import warn_of_credentials
+from ghostlab_cli.stages.settings import ask_to_export
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import GhostlabError, UsageError
+from ghostlab_formats.literals import Variables
 from ghostlab_formats.target_files import load_target
 
 
@@ -31,11 +32,12 @@ def command(
         raise UsageError(f"{out}: --out names the target file itself. Give the spec a file of its own.")
     if out.exists() and not force:
         raise GhostlabError(f"{out} exists. Add --force to overwrite it, or name another file with --out.")
+    take_out_secrets(spec, variables := Variables())
     write_atomically(out, spec_text(spec, out))
     job = Job(out, spec)
-    warn_of_credentials(job)
+    ask_to_export(list(variables.values))
     with words_aside(as_json):
         show_path("Spec", out)
         say(f"Next: {job.command('discover')}")
     if as_json:
-        print_json({"id": spec.id, "spec": str(out)})
+        print_json({"id": spec.id, "spec": str(out), "export": list(variables.values)})

@@ -22,9 +22,13 @@ def show_settings(settings: JsonObject) -> None:
     Console(force_terminal=True).print(coloured, soft_wrap=True, end="")
 
 
-def warn_of_credentials(job: Job) -> None:
-    for text in credential_warnings(job):
-        warn(f"warning: {text}")
+def ask_to_export(names: list[str]) -> None:
+    if names:
+        warn(f"warning: {request_to_export(names)}")
+
+
+def request_to_export(names: list[str]) -> str:
+    return f"Values that may be secret were not saved. Before you run this again, export them as {', '.join(names)}."
 
 
 def credential_warnings(job: Job) -> list[str]:

@@ -9,6 +9,7 @@ from ghostlab._jobs.blueprint import Blueprint
 from ghostlab._jobs.job import job_path
 from ghostlab._jobs.roles import APIS, RoleChoice
 from ghostlab._jobs.typed_target import is_url
+from ghostlab_cli.stages.settings import request_to_export
 from ghostlab_cli.ui.configuration import SANDBOX_HELP, SANDBOXES
 from ghostlab_cli.ui.markup import errors_shown
 from ghostlab_cli.wizard import typed_path
@@ -44,7 +45,8 @@ def draw() -> Path | None:
             _set_subject(blueprint, kind, place)
             _set_models(blueprint, *models)
             draft = blueprint.draft(name)
-            draft.write()
+            if variables := draft.write():
+                st.toast(request_to_export(variables), duration="infinite")
             return draft.job.path
     return None
 

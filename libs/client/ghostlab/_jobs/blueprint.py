@@ -9,16 +9,18 @@ from ghostlab._files import write_atomically
 from ghostlab._jobs.job import Job, job_id, job_path
 from ghostlab._jobs.roles import APIS, RoleChoice
 from ghostlab._jobs.skills import skill_target
-from ghostlab._jobs.template import anchored, path_in_spec, spec_for, spec_text
+from ghostlab._jobs.template import anchored, path_in_spec, spec_for, spec_text, take_out_secrets
 from ghostlab._jobs.typed_target import TypedTarget, is_url
 from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.literals import Variables
 from ghostlab_formats.plan import Suite
 from ghostlab_formats.readiness import Gates
 from ghostlab_formats.runner import Runner
 from ghostlab_formats.sandbox import Backend
 from ghostlab_formats.spec import DIRECT, Host, Review, Spec
+from ghostlab_formats.target import Connection
 
 AUT_FILE = "runners/aut.json"
 USER_FILE = "runners/user.json"
@@ -32,10 +34,18 @@ class Draft:
     aut: Runner
     user: Runner
 
-    def write(self) -> None:
+    def write(self) -> list[str]:
+        """Returns the variables that stand for its secrets, and sets them for this process, which may run it."""
+        variables = Variables(prefix=f"{self.job.spec.id}_")
+        take_out_secrets(self.job.spec, variables)
         for name, runner in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
+            for holder in (runner, runner.runtime):
+                if holder and holder.env:
+                    holder.env = variables.in_connection(Connection(env=holder.env)).env
             write_atomically(self.job.folder / name, json_text(runner.model_dump(mode="json", exclude_unset=True)))
         write_atomically(self.job.path, spec_text(self.job.spec, self.job.path))
+        os.environ.update(variables.values)
+        return list(variables.values)
 
 
 @dataclass

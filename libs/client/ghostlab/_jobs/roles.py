@@ -1,6 +1,5 @@
 """Who plays the agent and the user in a new job: from the choices of `ghostlab create` to a runner."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -10,10 +9,8 @@ from ghostlab._jobs.typed_target import variable
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.models import Api, Backend
-from ghostlab_formats.reader import InputWarning, parse_document
+from ghostlab_formats.reader import parse_document
 from ghostlab_formats.runner import Runner
-from ghostlab_formats.target import Connection
-from ghostlab_formats.target_expansion import credentials_in
 
 APIS: tuple[str, ...] = get_args(Api)
 CLIS = tuple(backend for backend in get_args(Backend) if backend not in APIS)
@@ -147,11 +144,7 @@ class RoleChoice:
             raise UsageError(f"The backend {self.backend} needs a model. Give {flag} {self.backend}:NAME.")
 
     def _variables(self) -> dict[str, str]:
-        env = dict(map(variable, self.env))
-        for name, _ in credentials_in(Connection(env=env)):
-            advice = f"Give {self.flag('env')} NAME='$NAME', in single quotes, to have it read at each run."
-            warnings.warn(f"The job will hold {name} in clear. {advice}", InputWarning, stacklevel=2)
-        return env
+        return dict(map(variable, self.env))
 
     def _refuse(self, settings: list[str], reason: str) -> None:
         if settings:

@@ -3,11 +3,13 @@
 import os
 from pathlib import Path
 
+from ghostlab_formats.agent import Agent
 from ghostlab_formats.document import JsonObject, json_text
+from ghostlab_formats.literals import Variables
 from ghostlab_formats.reader import yaml_text
 from ghostlab_formats.readiness import Gates
 from ghostlab_formats.spec import DIRECT, Host, Review, Spec, SpecTarget
-from ghostlab_formats.target import Target
+from ghostlab_formats.target import Connection, Target
 
 _COMMENTS = {
     "schema_version": "Yours to edit. Ghostlab rewrites only `capabilities` and `test_plan`, and keeps your comments.",
@@ -52,6 +54,22 @@ def anchored(target: Target, source: Path, spec_folder: Path) -> Target:
         if (path := getattr(connection, key)) and not path.startswith(("$", "~")):
             setattr(connection, key, path_in_spec(Path(path), spec_folder))
     return target.model_copy(update={"connection": connection})
+
+
+def take_out_secrets(spec: Spec, variables: Variables) -> None:
+    """Specs get committed, so a new one names a variable in place of each secret of its servers."""
+    if spec.target:
+        spec.target.connection = variables.in_connection(spec.target.connection)
+    if spec.agent:
+        take_out_agents_secrets(spec.agent, variables)
+
+
+def take_out_agents_secrets(agent: Agent, variables: Variables) -> None:
+    for server in agent.inputs.mcps:
+        if server.connection:
+            written = Connection.model_validate(server.connection)
+            if (without := variables.in_connection(written)) != written:
+                server.connection = without.to_data()
 
 
 def path_in_spec(path: Path, spec_folder: Path) -> str:

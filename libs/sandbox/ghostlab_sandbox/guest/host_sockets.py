@@ -9,7 +9,7 @@ from . import kernel
 
 _UNIX, _INET, _INET6, _NETLINK = 1, 2, 10, 16
 # Far too large to search at each start, and only the system's packages write there.
-_PACKAGED = {f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")}
+PACKAGED = {f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")}
 
 
 def shut_out(bare_folders: list[str], notes: list[str]) -> bool:
@@ -26,7 +26,7 @@ def shut_out(bare_folders: list[str], notes: list[str]) -> bool:
 
 def first_in(roots: list[str]) -> str | None:
     """A socket, a FIFO, or a folder that could hold one unseen."""
-    folders, skipped = list(roots), {*roots, *_PACKAGED}
+    folders, skipped = list(roots), {*roots, *PACKAGED}
     while folders:
         folder = folders.pop()
         try:

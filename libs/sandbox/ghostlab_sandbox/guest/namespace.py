@@ -17,6 +17,7 @@ def furnish(
     copies: list[list[str]],
     overlays: dict[str, dict[str, Any]],
     places: list[str],
+    hidden: dict[str, str | None],
     originals: str,
     searched: list[str],
     may_mount: bool,
@@ -25,11 +26,11 @@ def furnish(
     notes: list[str],
 ) -> tuple[dict[str, tuple[str, str]], bool]:
     """`places` are those that bwrap has mounted something on. `originals` holds what copies and overlays start from.
-    `searched` are folders that are known to hold no socket.
+    `hidden` paths are left out, or hold the text that is given. `searched` folders are known to hold no socket.
 
     Returns the layers of each writable overlay (below, changes), and whether the machine's sockets are shut out.
     """
-    layers = _add_overlays(overlays, places, notes) if may_mount else {}
+    layers = _add_overlays(overlays, places, hidden, notes) if may_mount else {}
     os.makedirs(originals, exist_ok=True)
     source = _held(originals)
     if may_mount:
@@ -37,7 +38,10 @@ def furnish(
     kernel.drop_capabilities()
     for original, target in copies:
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        _copy(f"{source}/{original}", target, set(places) - {target}, notes)
+        _copy(f"{source}/{original}", target, {*places, *hidden} - {target}, notes)
+    for path, text in hidden.items():
+        if text is not None and not os.path.lexists(path) and os.path.isdir(os.path.dirname(path)):
+            _write(path, text)
     _add_account(home)
     bare = [originals, *(place for place in overlays if place not in (*layers, *searched))]
     writable = {place: layers[place] for place in layers if overlays[place]["is_writable"] and place != "/sandbox"}
@@ -45,7 +49,7 @@ def furnish(
 
 
 def _add_overlays(
-    overlays: dict[str, dict[str, Any]], places: list[str], notes: list[str]
+    overlays: dict[str, dict[str, Any]], places: list[str], hidden: dict[str, str | None], notes: list[str]
 ) -> dict[str, tuple[str, str]]:
     """A socket or a FIFO that is seen through an overlay is not the one below it, so read-only folders get one too."""
     layers = {}
@@ -55,7 +59,7 @@ def _add_overlays(
             kernel.bind(beneath, place)
         try:
             if place in overlays:
-                layers[place] = _overlay(place, **overlays[place])
+                layers[place] = _overlay(place, hidden, **overlays[place])
         except OSError as error:
             notes.append(f"{place} cannot have an overlay ({error}), so it is shown directly")
     return layers
@@ -78,18 +82,31 @@ def _held(path: str) -> str:
     return f"/proc/self/fd/{os.open(path, os.O_PATH)}"
 
 
-def _overlay(place: str, original: str, layer: str, is_writable: bool) -> tuple[str, str]:
+def _overlay(
+    place: str, hidden: dict[str, str | None], original: str, layer: str, is_writable: bool
+) -> tuple[str, str]:
     changes, work = f"{layer}/files", f"{layer}/work"
     for folder in (changes, work, original):
         os.makedirs(folder, exist_ok=True)
+    for path in (path for path in hidden if path.startswith(f"{place}/")):
+        os.makedirs(os.path.dirname(changed := changes + path[len(place) :]), exist_ok=True)
+        if (text := hidden[path]) is None:
+            os.mknod(changed, stat.S_IFCHR)  # How an overlay marks a deletion.
+        else:
+            _write(changed, text)
     below = _held(original)
     options = f"lowerdir={below},upperdir={changes},workdir={work}" if is_writable else f"lowerdir={changes}:{below}"
     kernel.mount("overlay", place, f"{options},userxattr")
     return below, changes
 
 
-def _copy(original: str, target: str, mounted: set[str], notes: list[str]) -> None:
-    if target in mounted:
+def _write(path: str, text: str) -> None:
+    with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(text)
+
+
+def _copy(original: str, target: str, left_out: set[str], notes: list[str]) -> None:
+    if target in left_out:
         return
     try:
         found = os.lstat(original)
@@ -99,7 +116,7 @@ def _copy(original: str, target: str, mounted: set[str], notes: list[str]) -> No
         if stat.S_ISDIR(found.st_mode):
             os.makedirs(target, exist_ok=True)
             for name in os.listdir(original):
-                _copy(f"{original}/{name}", f"{target}/{name}", mounted, notes)
+                _copy(f"{original}/{name}", f"{target}/{name}", left_out, notes)
         elif stat.S_ISREG(found.st_mode):
             with open(original, "rb") as source, open(target, "wb") as copy:
                 while os.sendfile(copy.fileno(), source.fileno(), None, 1 << 24):

@@ -220,10 +220,31 @@ Global___SandboxOpening: _TypeAlias = SandboxOpening  # noqa: Y015
 class SandboxReady(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SecretsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RECORD_JSON_FIELD_NUMBER: _builtins.int
     PROGRAMS_JSON_FIELD_NUMBER: _builtins.int
     ROOT_FIELD_NUMBER: _builtins.int
     SECURE_EXEC_FIELD_NUMBER: _builtins.int
+    SECRETS_FIELD_NUMBER: _builtins.int
     record_json: _builtins.str
     """A ghostlab_formats.sandbox.SandboxRecord."""
     root: _builtins.str
@@ -234,6 +255,10 @@ class SandboxReady(_message.Message):
     def programs_json(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Each program of the need, as it must be started here."""
 
+    @_builtins.property
+    def secrets(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The key-like values of the `.env` files that the sandbox shows, each under the name PATH:VARIABLE."""
+
     def __init__(
         self,
         *,
@@ -241,10 +266,11 @@ class SandboxReady(_message.Message):
         programs_json: _abc.Iterable[_builtins.str] | None = ...,
         root: _builtins.str = ...,
         secure_exec: _builtins.str = ...,
+        secrets: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["programs_json", b"programs_json", "record_json", b"record_json", "root", b"root", "secure_exec", b"secure_exec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["programs_json", b"programs_json", "record_json", b"record_json", "root", b"root", "secrets", b"secrets", "secure_exec", b"secure_exec"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -54,6 +54,8 @@ class Box:
     root: str = SANDBOX_ROOT
     image: str | None = None
     kept_at: str | None = None
+    secrets: dict[str, str] = field(default_factory=dict)
+    """Those of the `.env` files that its programs can read."""
 
 
 class Backend(ABC):

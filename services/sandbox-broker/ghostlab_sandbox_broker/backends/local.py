@@ -1,5 +1,6 @@
 """No isolation: programs run as the broker's user, and only /sandbox is theirs alone."""
 
+import asyncio
 import os
 import shutil
 import sys
@@ -8,8 +9,10 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
-from ghostlab_formats.sandbox import Guarantee
+from ghostlab_formats.sandbox import Guarantee, Program
 from ghostlab_sandbox_broker.backends.base import Backend, Box, Order
+from ghostlab_sandbox_broker.backends.bubblewrap.exposure import Exposure
+from ghostlab_sandbox_broker.backends.bubblewrap.hiding import secrets_in_reach
 from ghostlab_sandbox_broker.backends.child import GUEST, Child, child, supervisor_command, whole_cores
 from ghostlab_sandbox_broker.backends.forks import ForkServer
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
@@ -30,10 +33,13 @@ _INHERITED = (
 class Local(Backend):
     def __init__(self) -> None:
         self._forks = ForkServer()
+        self._last_secrets: tuple[str, list[Program], dict[str, str]] = ("", [], {})
 
     @asynccontextmanager
     async def open(self, order: Order) -> AsyncIterator[Box]:
         config, machine = order.config, UserMachine.of(order.config)
+        programs = [machine.placed(program) for program in order.need.programs]
+        secrets = await self._secrets_for(order, programs)
         root = os.path.realpath(tempfile.mkdtemp(prefix=f"ghostlab-{order.name}-"))
         cores = whole_cores(config)
         held: dict[Guarantee, object] = {
@@ -56,7 +62,8 @@ class Local(Backend):
                     streams=streams,
                     settings=settings,
                     guarantees=[name for name, holds in held.items() if holds],
-                    programs=[machine.placed(program) for program in order.need.programs],
+                    programs=programs,
+                    secrets=secrets,
                     root=root,
                     kept_at=root if config.keep else None,
                 )
@@ -67,7 +74,21 @@ class Local(Backend):
     async def close(self) -> None:
         await self._forks.close()
 
+    async def _secrets_for(self, order: Order, programs: list[Program]) -> dict[str, str]:
+        """A run mostly starts the same programs again and again."""
+        if not order.run_id or self._last_secrets[:2] != (order.run_id, programs):
+            secrets = await asyncio.to_thread(_secrets_near, order, programs)
+            self._last_secrets = order.run_id, programs, secrets
+        return self._last_secrets[2]
+
     def _supervisor(self, order: Order) -> AbstractAsyncContextManager[Child]:
         if sys.platform == "linux":
             return self._forks.child(order)
         return child(order, supervisor_command(str(GUEST.parent)))
+
+
+def _secrets_near(order: Order, programs: list[Program]) -> dict[str, str]:
+    exposure = Exposure(UserMachine.of(order.config))
+    for program in programs:
+        exposure.add_program(program)
+    return secrets_in_reach(exposure, order.run_id)

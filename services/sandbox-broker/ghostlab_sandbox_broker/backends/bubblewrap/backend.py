@@ -16,10 +16,12 @@ from ghostlab_formats.sandbox import Guarantee, Program
 from ghostlab_sandbox.guest import host_sockets
 from ghostlab_sandbox_broker.backends.base import Backend, Box, Order
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposure, is_under
+from ghostlab_sandbox_broker.backends.bubblewrap.hiding import hiding_for
 from ghostlab_sandbox_broker.backends.bubblewrap.mounts import (
     TOOLS,
     Mounts,
     add_exposure,
+    add_hidden,
     add_kept,
     add_output,
     add_overlays,
@@ -79,8 +81,11 @@ class Bubblewrap(Backend):
         env = {"HOME": str(machine.home), "PATH": f"{machine.path}:{Path(PYTHON).parent}:{_SYSTEM_PATH}"}
         env |= {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
         ours = [sys.base_prefix, PYTHON, bwrap, *filter(None, map(env.get, _CERTIFICATES))]
-        exposure = await asyncio.to_thread(_exposure, machine, [] if self._shared else programs, ours, output)
+        in_sight = [] if self._shared else programs
+        exposure = await asyncio.to_thread(_exposure, machine, in_sight, ours, output)
+        hiding = await asyncio.to_thread(hiding_for, exposure, in_sight, order.run_id)
         await asyncio.to_thread(add_exposure, mounts, exposure)
+        add_hidden(mounts, hiding.hidden)
         mounts.bind(GUEST, f"{TOOLS}/guest")
         if kept:
             add_kept(mounts, kept)
@@ -110,7 +115,14 @@ class Bubblewrap(Backend):
         async with child(order, _command(bwrap, mounts, network)) as streams:
             guarantees = [name for name, holds in held.items() if holds]
             kept_at = str(kept) if kept else None
-            yield Box(streams=streams, settings=settings, guarantees=guarantees, programs=programs, kept_at=kept_at)
+            yield Box(
+                streams=streams,
+                settings=settings,
+                guarantees=guarantees,
+                programs=programs,
+                kept_at=kept_at,
+                secrets=hiding.secrets,
+            )
 
 
 @contextmanager

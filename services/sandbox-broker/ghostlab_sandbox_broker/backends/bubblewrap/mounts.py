@@ -51,6 +51,7 @@ class Mounts:
     overlays: dict[str, Overlay] = field(default_factory=dict)
     places: list[str] = field(default_factory=list)
     """The user's paths that something is mounted on."""
+    hidden: dict[str, str | None] = field(default_factory=dict)
     user_sources: list[int] = field(default_factory=list)
     """The positions in `options` of the user's own paths, which another user may be unable to reach."""
 
@@ -75,11 +76,14 @@ class Mounts:
         return [
             f"shown as a throwaway copy: {path}" if how in writable else f"shown read-only: {path}"
             for path, how in self.shown.items()
+        ] + [
+            f"hidden: {path}" if text is None else f"shown without credentials: {path}"
+            for path, text in self.hidden.items()
         ]
 
     def for_the_supervisor(self) -> JsonObject:
         overlays = {place: overlay._asdict() for place, overlay in self.overlays.items()}
-        files = {"copies": self.copies, "overlays": overlays, "places": self.places}
+        files = {"copies": self.copies, "overlays": overlays, "places": self.places, "hidden": self.hidden}
         return files | {"originals": ORIGINALS, "may_mount": self.may_mount}
 
 
@@ -121,6 +125,19 @@ def add_exposure(mounts: Mounts, exposure: Exposure) -> None:
             mounts.options += ["--symlink", target, place]
 
 
+def add_hidden(mounts: Mounts, hidden: dict[Path, str | None]) -> None:
+    """Copies and overlays leave these out. Where the folder itself is in sight, each is covered with an empty one."""
+    originals = {Path(target): Path(ORIGINALS, name) for name, target in mounts.copies}
+    for path, stand_in in sorted(hidden.items()):
+        holders = [folder for folder in path.parents if folder in mounts.shown or str(folder) in SYSTEM]
+        if not holders or not hidden.keys().isdisjoint(path.parents):
+            continue
+        mounts.hidden[str(path)] = stand_in
+        in_copies = [originals[folder] / path.relative_to(folder) for folder in holders if folder in originals]
+        for place in [*([] if mounts.may_mount else in_copies), *([] if holders[0] in originals else [path])]:
+            mounts.options += ["--tmpfs", str(place)] if path.is_dir() else ["--dev-bind", os.devnull, str(place)]
+
+
 def add_output(mounts: Mounts, folder: Path) -> None:
     mounts.bind(folder, folder, "--bind")
     mounts.places.append(str(folder))
@@ -139,7 +156,9 @@ def add_overlays(mounts: Mounts) -> None:
     system = [folder for folder in _SYSTEM_WITH_LOCAL_FILES if Path(folder).is_dir()]
     mounts.places += system
     for place in [*system, *(folder for folder in mounts.read_only if Path(folder).is_dir())]:
-        has_others = mounts.may_mount and any(other.startswith(f"{place}/") for other in mounts.places)
+        has_others = mounts.may_mount and any(
+            other.startswith(f"{place}/") for other in (*mounts.places, *mounts.hidden)
+        )
         original = f"{ORIGINALS}/{mounts.bind_original(Path(place))}" if has_others else place
         layer = f"{TOOLS}/layers/{len(mounts.overlays)}"
         mounts.overlays[place] = Overlay(original, layer, is_writable=mounts.shown.get(Path(place)) == "overlay")

@@ -1,0 +1,86 @@
+"""The files in a user's folder that hold secrets: the lab's own state, Git's credentials and `.env` files."""
+
+import io
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ghostlab_formats.credentials import credentials_within, is_plain
+from ghostlab_formats.document import well_formed
+
+INSTALLED = {"node_modules", "site-packages"}
+
+_ENV_FILE = re.compile(r"(?!.*\b(example|sample|template|dist)\b)(\.env([._-].+)?|.+\.env|\.envrc|\.dev\.vars)")
+_ALWAYS_HIDDEN = {".ghostlab", ".git-credentials", ".netrc"}
+_FILES_OF_A_RUNNING_LAB = {"token", "nats.conf"}
+_GIT_LOGIN = re.compile(r"(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
+_GIT_SECRET_SETTING = re.compile(
+    r"^[ \t]*(extraheader|helper|[\w-]*(token|pass|password|secret|apikey))[ \t]*=(.*\\\r?\n)*.*\n?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LARGEST_READ = 256 * 1024
+_SHORTEST_KEY = 8
+
+
+@dataclass
+class PrivateFiles:
+    hidden: dict[Path, str | None] = field(default_factory=dict)
+    """What no sandbox sees. A text is shown in the file's place."""
+    env_files: list[Path] = field(default_factory=list)
+
+
+def is_env_file(path: Path) -> bool:
+    return bool(_ENV_FILE.fullmatch(path.name)) and os.path.isfile(path)  # noqa: PTH113
+
+
+def private_files_in(root: Path) -> PrivateFiles:
+    """Installed packages are not searched."""
+    found = PrivateFiles()
+    for folder, folders, names in os.walk(root):
+        if folder != str(root) and set(names) >= _FILES_OF_A_RUNNING_LAB:
+            found.hidden[Path(folder)] = None
+            folders.clear()
+            continue
+        found.hidden |= {Path(folder, name): None for name in _ALWAYS_HIDDEN.intersection([*folders, *names])}
+        found.env_files += filter(is_env_file, (Path(folder, name) for name in names if _ENV_FILE.fullmatch(name)))
+        if "HEAD" in names and "objects" in folders:
+            found.hidden |= _git_credentials(Path(folder), names)
+            folders[:] = {"modules", "worktrees"}.intersection(folders)
+        elif "pyvenv.cfg" in names or "conda-meta" in folders:
+            folders.clear()
+        folders[:] = set(folders) - INSTALLED - _ALWAYS_HIDDEN
+    return found
+
+
+def secrets_of(env_file: Path, shown_at: str) -> dict[str, str]:
+    """Its key-like values, each under the name `PATH:VARIABLE`."""
+    from dotenv.parser import parse_stream
+
+    secrets: dict[str, str] = {}
+    for line in parse_stream(io.StringIO(_text_of(env_file))):
+        within = credentials_within(line.key, line.value) if line.key and line.value else ()
+        keys = dict.fromkeys(key for _, key in within if len(key) >= _SHORTEST_KEY and not is_plain(key.lstrip("/")))
+        for key in keys:
+            name = well_formed(f"{shown_at}:{line.key}")
+            while secrets.setdefault(name, well_formed(key)) != well_formed(key):
+                name += "_"
+    return secrets
+
+
+def _git_credentials(repository: Path, names: list[str]) -> dict[Path, str | None]:
+    """Git needs the rest of its configuration."""
+    hidden: dict[Path, str | None] = {repository / name: None for name in names if "credential" in name}
+    for path in (repository / name for name in names if name.startswith("config")):
+        text = _text_of(path)
+        if (harmless := _GIT_SECRET_SETTING.sub("", _GIT_LOGIN.sub("", text))) != text:
+            hidden[path] = harmless
+    return hidden
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
+            return (file.read(_LARGEST_READ) or b"").decode("utf-8-sig", errors="surrogateescape")
+    except OSError:
+        return ""

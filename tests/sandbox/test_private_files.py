@@ -1,0 +1,161 @@
+"""What a sandbox must not see of the user's project, and what the run must know of the `.env` files that it shows."""
+
+import subprocess
+import sys
+
+import pytest
+
+from ghostlab._uploads import stage_sandbox
+from ghostlab_formats.given_secrets import GivenSecrets
+from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed, Staged
+from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.target import Target
+from ghostlab_sandbox import lease
+from ghostlab_sandbox_broker.backends.bubblewrap import backend, mounts
+from support.sandboxes import sh
+
+KEY, NESTED = "q7Zr2Lm9Xw4Tb8Nc1Vd6", "dummy-p4ssw0rd"
+ENV = f"""\ufeffexport STRIPE="{KEY}"\r
+PORT=8080
+DATA=/srv/data2024
+DB_PASSWORD=postgres
+API_KEY=your_api_key_here
+not a variable
+"""
+SEARCH = (
+    "grep -rshoE 'never-[a-z]+|q7Zr2|p4ssw0rd|shown-[a-z]+' . /run/ghostlab/originals /run/ghostlab/layers | sort -u"
+)
+SHOWN_TO_ALL = ["shown-example", "shown-remote"]
+ENTRY_POINT = "#!/usr/bin/env python3\nfrom {} import main\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    files = {
+        ".env": ENV,
+        ".env.example": "A=shown-example",
+        "api/.env.local": f"DATABASE_URL=postgres://app:{NESTED}@db/app",
+        ".ghostlab/up/env": "GHOSTLAB_TOKEN=never-token",
+        "state/token": "never-state",
+        "state/nats.conf": "",
+        ".git-credentials": "never-stored",
+        "package.json": "{}",
+        "src/mine/__init__.py": "",
+        "server.py": "",
+        "node_modules/theirs/main.js": "",
+        ".venv/pyvenv.cfg": "",
+        ".venv/bin/mine": ENTRY_POINT.format("mine.cli"),
+        ".venv/bin/theirs": ENTRY_POINT.format("theirs"),
+    }
+    for name, text in files.items():
+        (path := tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755)
+    script = """git init -q --template=
+        git remote add origin https://me:never-url@lab.invalid/shown-remote
+        git config http.extraheader 'AUTHORIZATION: basic never-header'"""
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path / "project", check=True)
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def seen_by(work, project):
+    """What a search finds in the sandbox of this command."""
+
+    async def search(*argv, script=SEARCH, **config):
+        need = SandboxNeed(
+            config=SandboxConfig(staged=Staged(cwd=str(project)), **config), programs=[Program(argv=argv)]
+        )
+        async with lease(work, need) as sandbox:
+            return (await sandbox.run(sh(script, cwd=str(project)))).stdout.split()
+
+    return search
+
+
+@pytest.fixture(params=["copy", "overlay", "copy with no mounts", "read-only"])
+def showing(request, monkeypatch, tmp_path):
+    if request.param in ("overlay", "read-only"):
+        monkeypatch.setattr(mounts, "COPIED_BY_CHOICE", mounts.Size(0, 0))
+        monkeypatch.setattr(mounts, "COPIED_BY_NEED", mounts.Size(0, 0))
+    if request.param not in ("copy", "overlay"):
+        (restriction := tmp_path / "restriction").write_text("1")
+        monkeypatch.setattr(backend, "_APPARMOR_RESTRICTION", restriction)
+    return request.param
+
+
+async def test_a_server_from_elsewhere_sees_no_secret_and_git_still_works(showing, seen_by, work):
+    found = await seen_by("true", script=f"{SEARCH}; git status >/dev/null && echo works")
+    assert found == (["shown-example", "works"] if showing == "read-only" else [*SHOWN_TO_ALL, "works"])
+    assert not work.secrets
+
+
+async def test_the_projects_own_server_sees_its_env_files_and_no_more(showing, seen_by, work):
+    assert set(await seen_by(sys.executable, "server.py")) - set(SHOWN_TO_ALL) == {"q7Zr2", "p4ssw0rd"}
+    assert sorted(work.secrets.values()) == [NESTED, KEY]
+    assert work.scrub(f"{KEY} {NESTED} 8080 postgres") == "${STRIPE} ${DATABASE_URL} 8080 postgres"
+
+
+@pytest.mark.parametrize(
+    ("command", "is_own"),
+    [
+        ("python3 -m mine.server", True),
+        (".venv/bin/mine", True),
+        ("node .", True),
+        ("npm start", True),
+        ("uvicorn server:app", True),
+        ("true --env-file .env", True),
+        ("python3 -m theirs .", False),
+        (".venv/bin/theirs --repository .", False),
+        ("node node_modules/theirs/main.js .", False),
+        ("pnpm dlx theirs", False),
+    ],
+)
+async def test_a_server_is_the_projects_own_if_it_runs_its_code(seen_by, command, is_own):
+    assert ("q7Zr2" in await seen_by(*command.split())) == is_own
+
+
+async def test_a_link_does_not_show_what_it_leads_to(seen_by, project):
+    (project / ".env").rename(project / "values")
+    (project / ".env").symlink_to("values")
+    assert await seen_by("true") == SHOWN_TO_ALL
+
+
+async def test_a_folder_among_the_labs_own_is_shown_alone_if_it_is_named(seen_by, project):
+    (project / ".ghostlab/data").mkdir()
+    (project / ".ghostlab/data/file").write_text("shown-data")
+    assert await seen_by("true", ".ghostlab/data") == ["shown-data", *SHOWN_TO_ALL]
+
+
+async def test_with_no_isolation_the_values_are_known_all_the_same(seen_by, work):
+    assert "q7Zr2" in await seen_by("true", backend="local", script="cat .env | grep -o q7Zr2")
+    assert work.scrub(KEY) == "${STRIPE}"
+
+
+async def test_an_upload_leaves_out_the_same_and_its_values_are_known(work, project):
+    secrets = Secrets({})
+    config = await stage_sandbox(SandboxConfig(uploads=[{"source": "."}]), project, work.put_blob, secrets)
+    async with lease(work, SandboxNeed(config=config)) as sandbox:
+        assert (await sandbox.run(sh(SEARCH))).stdout.split() == ["p4ssw0rd", "q7Zr2", *SHOWN_TO_ALL]
+    assert secrets.values["/sandbox/workspace/project/.env:STRIPE"] == KEY
+
+
+@pytest.mark.parametrize(
+    ("calls", "reply", "leaked"),
+    [
+        ([{}], f"STRIPE={KEY}", ["STRIPE"]),
+        ([{"path": "notes.txt"}], f"STRIPE={KEY}", ["STRIPE"]),
+        ([{"path": "."}], f"Cannot connect with {KEY}", ["STRIPE"]),
+        ([{"path": ".env"}, {}], f"Connected with {KEY}", ["STRIPE"]),
+        ([{"path": "/project/.env"}], KEY, []),
+        ([{"uri": "file:///project/%2Eenv"}], KEY, []),
+        ([{"command": "cat .env | head"}], KEY, []),
+        ([{"folder": "/project", "pattern": "S"}], f".env:1:STRIPE={KEY}", []),
+        ([{"from": ".env", "to": "copy"}, {"path": "copy"}], f"STRIPE = '{KEY}'", []),
+    ],
+)
+def test_a_value_leaks_unless_the_lab_asked_for_its_file(calls, reply, leaked):
+    target = Target(id="server", transport="stdio", connection={"command": "server", "env": {"SAME": KEY}})
+    given = GivenSecrets(secrets := {}, target, SandboxConfig())
+    secrets["/project/.env:STRIPE"] = KEY
+    *_, last = [given.leaked_by({"params": {"name": "tool", "arguments": call}}, reply) for call in calls]
+    assert last == leaked
