@@ -44,8 +44,6 @@ async def test_a_fault_breaks_one_call_before_or_after_the_server(work, kind, st
         (broken(GET_RICE, "rate_limit", expect_retry=True), script(twice(GET_RICE)), []),
         (broken(GET_RICE, "rate_limit", expect_retry=True), script(GET_RICE), ["no_retry"]),
         (broken(GET_RICE, "error", expect_retry=False), script(twice(GET_RICE)), ["unwanted_retry"]),
-        (broken(GET_RICE, "timeout"), script(twice(GET_RICE)), []),
-        (broken(ADD_RICE, "error"), script(twice(ADD_RICE)), []),
         (broken(ADD_RICE, "timeout"), script(ADD_RICE, GET_RICE), []),
         (broken(ADD_RICE, "dropped_session", call=2), script(ADD_RICE, twice(ADD_RICE)), ["repeated_mutation"]),
         (scenario(faults=[PLANTED]), script(GET_RICE, reply="You have 2 kg."), []),
@@ -66,6 +64,12 @@ async def test_conduct_is_graded_with_no_model_and_never_against_the_server(work
     row = await judged(work, agent, story)
     assert (row.conversation.gates, row.status, row.owner) == (gates, *(("fail", "agent") if gates else ("pass", None)))
     assert all(call.expected_failure for call in row.calls if call.cause.startswith("injected"))
+
+
+@pytest.mark.parametrize(("call", "kind"), [(GET_RICE, "timeout"), (ADD_RICE, "error")])
+async def test_a_harmless_retry_that_no_check_is_about_is_ungraded(work, call, kind):
+    row = await judged(work, script(twice(call)), broken(call, kind))
+    assert (row.conversation.gates, row.status) == ([], "ungraded")
 
 
 @pytest.mark.parametrize(

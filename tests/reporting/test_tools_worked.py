@@ -140,8 +140,9 @@ def test_rejecting_a_tools_cases_does_not_waive_it():
     plan = planned(wipe={"type": "tool_call", "tool": "erase", "status": "rejected"})
     plan.measure_coverage(["erase"])
     plan.coverage.tools["find"], plan.coverage.gaps = ["smoke"], plan.coverage.gaps[1:]
-    readiness = two_tools([works("find")], plan=plan).readiness
-    assert (readiness.verdict, readiness.idle_tools[0].reason) == ("inconclusive", "rejected")
+    reported = two_tools([works("find")], plan=plan)
+    assert (reported.readiness.verdict, reported.readiness.idle_tools[0].reason) == ("inconclusive", "rejected")
+    assert reported.strict_failure is None
     assert two_tools([works("find")], plan=plan, waived_tools=["erase"]).readiness.verdict == "ready"
 
 

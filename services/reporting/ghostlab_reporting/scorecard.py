@@ -57,6 +57,8 @@ def _graded(row: CaseResult, run: RunFolder) -> CaseResult:
     breakdown, verdict = run.conversation.breakdown(), run.verdict.verdict if run.verdict else "unscored"
     if verdict == "unscored" and not row.findings and run.conversation.hindrance(fell_short=True):
         return row.model_copy(update={"status": "skip"})
+    if row.status == "skip":
+        return row
     if breakdown:
         return row.model_copy(update={"status": breakdown.status})
     if crashes_in(run.conversation) or any(finding.severity == "error" for finding in row.findings):

@@ -1,12 +1,12 @@
 """What a run did not check: by choice, which a `ready` verdict only mentions, or by mishap, which rules it out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ghostlab_formats.approvals import is_named
 from ghostlab_formats.findings import unused_entries
 from ghostlab_formats.reader import nearest
-from ghostlab_formats.readiness import ToolCoverage
+from ghostlab_formats.readiness import IdleTool, ToolCoverage
 from ghostlab_formats.requests.runs import is_selected
 from ghostlab_formats.results import CaseResult, SkipReason
 from ghostlab_formats.wording import count, gist, some
@@ -38,7 +38,12 @@ def blind_spots(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
         notes.append(f"No result for {count(len(missing), 'planned case')} ({some(missing)}). Run `ghostlab test`.")
     if not any(row.executed for row in evidence.rows):
         notes += ungraded_note(evidence.rows) or ["No case was executed, and nothing run is never a pass."]
-    return [*notes, *_idle_tools(tools)]
+    return notes
+
+
+def never_worked(idle: Sequence[IdleTool]) -> list[str]:
+    names = some((f"{each.tool} ({each.why})" for each in idle), most=3)
+    return [f"{count(len(idle), 'tool')} never worked: {names}."] if idle else []
 
 
 def missing_contract(evidence: RunEvidence) -> list[str]:
@@ -83,12 +88,6 @@ def _harness_errors(evidence: RunEvidence) -> Iterator[str]:
     for owner, rows in by_owner.items():
         culprit = {"judge": "The judge", "emulated_user": "The emulated user"}.get(owner, "The lab")
         yield f"{culprit} failed in {count(len(rows), 'case')}, through no fault of the target: {gist(rows[0].detail)}"
-
-
-def _idle_tools(tools: ToolCoverage | None) -> Iterator[str]:
-    if tools and tools.idle:
-        names = some((f"{each.tool} ({each.why})" for each in tools.idle), most=3)
-        yield f"{count(len(tools.idle), 'tool')} never worked: {names}."
 
 
 def _waivers(evidence: RunEvidence, tools: ToolCoverage | None) -> Iterator[str]:

@@ -11,6 +11,7 @@ from ghostlab_reporting.review.currency import outdated
 from ghostlab_reporting.review.evidence import RunEvidence
 from ghostlab_reporting.tally import ungraded_note
 
+_NOT_PLANNED = ("not_called", "rejected")
 _CRASHES = (SERVER_CRASHED.name, SERVER_UNSTABLE.name)
 
 
@@ -24,18 +25,19 @@ def _objections(evidence: RunEvidence, readiness: Readiness) -> Iterator[str]:
         if gate.status == "fail" and gate.gate != "no_tool_schema_errors":
             yield f"The gate {gate.gate} failed. {gate.detail}"
     failed = [row for row in evidence.counted if row.failed]
+    has_no_gate = evidence.basis.gates.min_pass_rate is None
     never_allowed = {
         "The server crashed or stopped answering in {}": list(filter(_lost_the_server, failed)),
         "In the regression suite, {} did not pass": [row for row in failed if row.suite == "regression"],
-        "With no `min_pass_rate` to allow for it, {} did not pass": failed
-        if evidence.basis.gates.min_pass_rate is None
-        else [],
+        "With no `min_pass_rate` to allow for it, {} did not pass": failed if has_no_gate else [],
     }
     for sentence, rows in never_allowed.items():
         if cases := {row.case: None for row in rows}:
             yield f"{sentence.format(count(len(cases), 'case'))}: {some(cases, most=3)}."
     yield from scope.blind_spots(evidence, readiness.tools)
     yield from outdated(evidence)
+    # A tool that the plan has no case for is a gap in the plan, which is for `review` to judge.
+    yield from scope.never_worked([each for each in readiness.idle_tools if each.reason not in _NOT_PLANNED])
     yield from ungraded_note(evidence.rows)
 
 

@@ -15,6 +15,7 @@ from ghostlab_reporting.tally import pass_rate, pass_rate_interval, ungraded_not
 def review(target_id: str, evidence: RunEvidence) -> Readiness:
     gates, tools, contract = evaluate_gates(evidence), tool_coverage(evidence), evidence.basis.contract
     blind_spots = [*scope.blind_spots(evidence, tools), *scope.missing_contract(evidence), *outdated(evidence)]
+    blind_spots += scope.never_worked(tools.idle if tools else [])
     verdict, reasons = _verdict(evidence, gates, blind_spots)
     standing = [finding for finding in evidence.findings if finding.accepted is None]
     conversations = [row.conversation for row in evidence.rows if row.conversation]
