@@ -88,3 +88,17 @@ async def test_without_a_browser_the_case_is_the_labs_failure(work, monkeypatch)
     server = target(server_command("widgets", "sound"))
     held = await hold(work, script({"tool": "show_sound"}), saying("Thanks"), server, apps_mode=True)
     assert (held.owner, "no-such-browser" in held.detail) == ("harness", True)
+
+
+async def test_a_page_that_the_server_rightly_withholds_is_not_the_widgets_error(work):
+    server = target(server_command("widgets", "locked"))
+    held = await hold(work, script({"tool": "show_locked"}), saying("Thanks"), server, apps_mode=True)
+    assert (held.owner, "resources/read was not served" in held.detail) == ("harness", True)
+
+
+async def test_a_widget_that_is_replaced_is_torn_down_first(work):
+    server = target(server_command("widgets", "late_farewell"))
+    agent = script({"tool": "show_late_farewell"})
+    agent["turns"] *= 2
+    held = await hold(work, agent, saying("Again"), server, apps_mode=True)
+    assert "After ui/resource-teardown" in events(held.turns[1], "widget_interaction_error")[0]["reason"]

@@ -115,6 +115,8 @@ class WidgetPlay:
             )
         proxy = self._stage.toolbox.proxies[card.call.server]
         resource = await fetch_widget(proxy.probe, card.uri, await proxy.probe.list_all("resources/list"))
+        if resource.excused:
+            raise HarnessError(f"Apps mode cannot show {card.uri}. {resource.excused}")
         if not resource.facts().renderable:
             self._note_errors(number, [f"{card.uri} cannot be shown: {resource.error or 'it is empty'}"])
             return
