@@ -74,7 +74,7 @@ def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
     run = latest(site.folder / "jobs/parcel-depot", "test")
     verdict, results = read_json(run / "readiness.json")["verdict"], read_json(run / "results.json")
     expect(page.locator(f".verdict.{verdict}")).to_be_visible()
-    assert results["filters"]["suites"] == ["smoke", "edge"]
+    assert results["filters"]["suites"] == ["smoke", "edge", "regression"]
 
     page.get_by_role("tab", name="Results").click()
     page.get_by_role("combobox", name="Status").click()
