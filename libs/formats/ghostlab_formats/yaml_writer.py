@@ -49,7 +49,7 @@ def _is_filled(value: Any) -> bool:
 def _lines(data: Any) -> Iterator[str]:
     is_mapping = isinstance(data, dict)
     for key, value in data.items() if is_mapping else enumerate(data):
-        head = f"{_quoted(key) if ':' in str(key) else scalar_text(key)}:" if is_mapping else "-"
+        head = f"{_quoted(str(key)) if ':' in str(key) else scalar_text(key)}:" if is_mapping else "-"
         if len(head) > _LONGEST_KEY:
             yield f"? {head[:-1]}"
             head = ":"

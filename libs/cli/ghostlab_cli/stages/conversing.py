@@ -12,7 +12,7 @@ import typer
 from ghostlab import Event
 from ghostlab._agents import read_runner
 from ghostlab._entrant import Entrant
-from ghostlab._jobs.access import AccessFlags
+from ghostlab._jobs.access import AccessFlags, target_of
 from ghostlab._jobs.job import Job, find_job
 from ghostlab._jobs.setup import prepared
 from ghostlab._lab import Actions, Lab
@@ -192,7 +192,7 @@ class Parts:
         if self.job is None:
             yield {}
             return
-        async with prepared(self.setup, home, secrets) as session:
+        async with prepared(self.setup, home, secrets, target_of(self.job).connection.url) as session:
             yield session.actions()
         warn_of_failed_teardown(session)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -82,7 +82,7 @@ def _yaml_value(text: str, event: Any, events: Iterator[Any], key_end: int | Non
         span.entries.append(Entry(key, start, end, value))
         span.is_folded |= value.is_folded
         position = value.end
-    span.end = end_of_remarks(text, span.entries[-1]) if span.is_block else event.end_mark.index
+    span.end = end_of_remarks(text, span.entries[-1]) if span.is_block else cast(yaml.Mark, event.end_mark).index
     if span.is_block:
         first = span.entries[0].start
         line_end = -1 if key_end is None else text.find("\n", key_end, first)
