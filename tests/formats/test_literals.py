@@ -11,7 +11,7 @@ from ghostlab_formats.credentials import credentials_within
 from ghostlab_formats.literals import Variables
 from ghostlab_formats.secrets import Secrets
 from ghostlab_formats.target import Connection
-from ghostlab_formats.target_expansion import credentials_in
+from ghostlab_formats.target_expansion import credentials_in, remember_credentials
 
 KEY = "q7Zr2Lm9Xw4Tb8Nc1Vd6"
 
@@ -29,6 +29,7 @@ KEY = "q7Zr2Lm9Xw4Tb8Nc1Vd6"
         ("DATABASE", "Server=db;Password=hunter22;Pooling=true", "hunter22"),
         ("DATABASE_URL", "postgres://app:hunter22@db/app", "hunter22"),
         ("url", f"https://lab.invalid/s/{KEY}/mcp", KEY),
+        ("url", "https://lab.invalid/documentation/abc123def456/v1beta1/mcp", "abc123def456"),
         ("url", "https://lab.invalid/mcp?lang=en&code=abc123xyz", "abc123xyz"),
     ],
 )
@@ -96,3 +97,9 @@ def test_a_spec_keeps_plain_settings_and_gives_the_same_server():
     assert saved.env == plain | {"UNGUESSABLE": "${UNGUESSABLE}", "DB": "postgres://postgres:${PASSWORD}@db/postgres"}
     assert json.dumps(saved.args) == '["--token", "${TOKEN}"]'
     assert Secrets(variables.values).expand_document(saved).to_data() == written.to_data()
+
+
+def test_credentials_of_one_name_are_all_remembered():
+    keys = [f"{KEY}{number}" for number in range(4)]
+    remember_credentials("shop", Connection(command="server", args=keys), secrets := Secrets({}))
+    assert list(secrets.values.values()) == keys

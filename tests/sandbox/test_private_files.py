@@ -1,5 +1,6 @@
 """What a sandbox must not see of the user's project, and what the run must know of the `.env` files that it shows."""
 
+import os
 import subprocess
 import sys
 
@@ -20,6 +21,7 @@ PORT=8080
 DATA=/srv/data2024
 DB_PASSWORD=postgres
 API_KEY=your_api_key_here
+SHEET_URL=https://lab.invalid/d/1a2b3c4d5e6f7a8b9c/edit
 not a variable
 """
 SEARCH = (
@@ -124,6 +126,13 @@ async def test_a_folder_among_the_labs_own_is_shown_alone_if_it_is_named(seen_by
     (project / ".ghostlab/data").mkdir()
     (project / ".ghostlab/data/file").write_text("shown-data")
     assert await seen_by("true", ".ghostlab/data") == ["shown-data", *SHOWN_TO_ALL]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can list another user's private folder")
+async def test_a_folder_of_another_owner_does_not_keep_the_sandbox_from_starting(showing, seen_by, project):
+    (project / "api").chmod(0o700)
+    os.chown(project / "api", 4242, 4242)
+    assert set(await seen_by("true")) - {"shown-remote"} == {"shown-example"}
 
 
 async def test_with_no_isolation_the_values_are_known_all_the_same(seen_by, work):

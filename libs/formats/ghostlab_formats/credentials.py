@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+URL_PART = "url_part"
+"""The name of a key in a URL's path. It may be a mere id, such as a workspace's, so no server is blamed for it."""
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NAMES_ONE = re.compile(
     r"(token|secret|password|passwd|passphrase|api_?key|authorization|cookie|credentials?"
@@ -26,7 +29,6 @@ _RANDOM = re.compile(
     r"|^(?=(.*\d){3})(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z\d]{12})[\w+=-]{20,}$|[0-9a-f]{32}"
 )
 _PLAIN_PIECE = re.compile(r"([A-Z]?[a-z]{1,15})([A-Z][a-z]{2,15}){,3}|[A-Z]{1,15}|\d{1,5}|20\d{6}|\w{,4}")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 SCHEME = re.compile(r"(?i:(?:bearer|basic|token) +)?")
 _LOGIN = re.compile(r"://(?:[^/:@\s]*:(?P<password>[^/\s]+)|(?P<user>[^/:@\s]+))@")
@@ -67,8 +69,12 @@ def credentials_within(name: str, text: str) -> Iterator[tuple[str, str]]:
         elif login["user"] and looks_random(login["user"]):
             yield "login", login["user"]
     for path in _URL_PATH.findall(text):
-        yield from (("url_part", part) for part in path.split("/") if looks_random(part) or _UUID.fullmatch(part))
+        yield from ((URL_PART, part) for part in path.split("/") if _may_be_a_key(part))
     yield from (pair for pair in _PAIR.findall(text) if is_credential(*pair))
+
+
+def _may_be_a_key(part: str) -> bool:
+    return len(part) >= 10 and bool(_ONE_TOKEN.fullmatch(part)) and (looks_random(part) or not is_plain(part))
 
 
 def _is_key_with_a_slash(words: str, value: str) -> bool:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
-from ghostlab_formats.credentials import credentials_within
+from ghostlab_formats.credentials import URL_PART, credentials_within
 from ghostlab_formats.document import JsonObject, canonical, utf8
 from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import SHORTEST_SECRET, any_spelling_of, label_of, map_strings
+from ghostlab_formats.secrets import SHORTEST_SECRET, any_spelling_of, file_of, label_of, map_strings
 from ghostlab_formats.target import Target
 from ghostlab_formats.target_expansion import credentials_in
 
@@ -22,14 +22,14 @@ class GivenSecrets:
 
     def __init__(self, secrets: Mapping[str, str], target: Target, sandbox: SandboxConfig) -> None:
         given = canonical([target.connection.to_data(), sandbox.staged.env if sandbox.staged else {}])
-        by_their_place = {value for name, value in credentials_in(target.connection) if name != "url_part"}
+        by_their_place = {value for name, value in credentials_in(target.connection) if name != URL_PART}
         self._all = secrets
         self._given = {
             name: value
             for name, value in secrets.items()
             if (value in by_their_place or _holds_a_credential(name, value))
             and not _ORDINARY_WORD.fullmatch(value)
-            and not _file_of(name)
+            and not file_of(name)
             and _holds(given, value)
         }
         self._files_touched: set[str] = set()
@@ -37,7 +37,7 @@ class GivenSecrets:
     @property
     def _credentials(self) -> dict[str, str]:
         """Those of `.env` files become known as sandboxes start."""
-        return self._given | {name: value for name, value in self._all.items() if _file_of(name)}
+        return self._given | {name: value for name, value in self._all.items() if file_of(name)}
 
     def names_in(self, text: str) -> list[str]:
         return _names_of(self._found_in(text))
@@ -45,7 +45,7 @@ class GivenSecrets:
     def leaked_by(self, request: JsonObject, reply: object) -> list[str]:
         """The names of those in the reply to a JSON-RPC request, but for what the request asked for."""
         text, words = canonical(reply), _words_in(request.get("params"))
-        files = {path for name in self._credentials if (path := _file_of(name))}
+        files = {path for name in self._credentials if (path := file_of(name))}
         named = {path for path in files if any(_names_file(word, path) for word in words)}
         self._files_touched |= named | {path for path in files if any(_names_folder(word, path) for word in words)}
         if not (found := self._found_in(text)):
@@ -53,7 +53,7 @@ class GivenSecrets:
         asked = set(self._found_in(canonical(request)).values())
         for name, value in found.items():
             # A search of its folder, or a read of its copy, returns the file's own lines.
-            if (path := _file_of(name)) in named or (path in self._files_touched and _quotes_file(text, name)):
+            if (path := file_of(name)) in named or (path in self._files_touched and _quotes_file(text, name)):
                 asked.add(value)
         return _names_of(
             {name: value for name, value in found.items() if not any(value in each or each in value for each in asked)}
@@ -71,17 +71,12 @@ class GivenSecrets:
 
 
 def _holds_a_credential(name: str, value: str) -> bool:
-    """A part of a URL's path may be a mere id, such as a workspace's."""
-    return any(found != "url_part" for found, _ in credentials_within(name, value))
+    return any(found != URL_PART for found, _ in credentials_within(name, value))
 
 
 def _names_of(secrets: dict[str, str]) -> list[str]:
     first_names = {value: name for name, value in reversed(secrets.items())}
     return list(dict.fromkeys(label_of(name) for name, value in secrets.items() if first_names[value] == name))
-
-
-def _file_of(name: str) -> str:
-    return name.rpartition(":")[0]
 
 
 def _words_in(params: object) -> set[str]:

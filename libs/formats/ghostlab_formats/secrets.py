@@ -163,9 +163,13 @@ def name_seals_in_json(text: str) -> str:
     return name_seals(quoted)
 
 
+def file_of(name: str) -> str:
+    """A secret of a `.env` file has the name `PATH:VARIABLE`."""
+    return name.rpartition(":")[0] if name.startswith("/") else ""
+
+
 def label_of(name: str) -> str:
-    """A secret of a file has the name `PATH:VARIABLE`."""
-    return re.sub(r"[^\w-]", "_", name.rpartition(":")[2], flags=re.ASCII)
+    return re.sub(r"[^\w-]", "_", name.removeprefix(f"{file_of(name)}:"), flags=re.ASCII)
 
 
 @lru_cache(maxsize=256)

@@ -89,4 +89,5 @@ def credentials_in(connection: Connection) -> Iterator[tuple[str, str]]:
 def remember_credentials(owner: str, connection: Connection, secrets: Secrets) -> None:
     for name, value in credentials_in(connection):
         if value not in secrets.values.values():
-            secrets.values[f"{owner}_{name}" if name in secrets.values else name] = value
+            free = (f"{owner}_{name}", *(f"{owner}_{name}_{number}" for number in range(2, len(secrets.values) + 2)))
+            secrets.values[next(each for each in (name, *free) if each not in secrets.values)] = value

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ghostlab_formats.credentials import credentials_within, is_plain
+from ghostlab_formats.credentials import URL_PART, credentials_within, is_plain
 from ghostlab_formats.document import well_formed
 
 INSTALLED = {"node_modules", "site-packages"}
@@ -60,8 +60,9 @@ def secrets_of(env_file: Path, shown_at: str) -> dict[str, str]:
     secrets: dict[str, str] = {}
     for line in parse_stream(io.StringIO(_text_of(env_file))):
         within = credentials_within(line.key, line.value) if line.key and line.value else ()
-        keys = dict.fromkeys(key for _, key in within if len(key) >= _SHORTEST_KEY and not is_plain(key.lstrip("/")))
-        for key in keys:
+        is_hook = "hook" in (line.key or "").lower()  # Only there is a URL's path surely a key.
+        keys = [key for found, key in within if found != URL_PART or is_hook]
+        for key in (key for key in keys if len(key) >= _SHORTEST_KEY and not is_plain(key.lstrip("/"))):
             name = well_formed(f"{shown_at}:{line.key}")
             while secrets.setdefault(name, well_formed(key)) != well_formed(key):
                 name += "_"

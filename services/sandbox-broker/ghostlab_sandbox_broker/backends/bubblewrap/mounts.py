@@ -130,7 +130,7 @@ def add_hidden(mounts: Mounts, hidden: dict[Path, str | None]) -> None:
     originals = {Path(target): Path(ORIGINALS, name) for name, target in mounts.copies}
     for path, stand_in in sorted(hidden.items()):
         holders = [folder for folder in path.parents if folder in mounts.shown or str(folder) in SYSTEM]
-        if not holders or not hidden.keys().isdisjoint(path.parents):
+        if not holders or not hidden.keys().isdisjoint(path.parents) or _is_out_of_reach(path, holders[0]):
             continue
         mounts.hidden[str(path)] = stand_in
         in_copies = [originals[folder] / path.relative_to(folder) for folder in holders if folder in originals]
@@ -162,6 +162,16 @@ def add_overlays(mounts: Mounts) -> None:
         original = f"{ORIGINALS}/{mounts.bind_original(Path(place))}" if has_others else place
         layer = f"{TOOLS}/layers/{len(mounts.overlays)}"
         mounts.overlays[place] = Overlay(original, layer, is_writable=mounts.shown.get(Path(place)) == "overlay")
+
+
+def _is_out_of_reach(path: Path, shown: Path) -> bool:
+    """Root can list a folder that is private to another owner than the shown one's. Root's sandbox cannot enter it."""
+    between = [folder.stat() for folder in path.parents if shown in folder.parents] if os.geteuid() == 0 else []
+    owner = shown.stat()
+    return any(
+        found.st_uid != owner.st_uid and not found.st_mode & (0o010 if found.st_gid == owner.st_gid else 0o001)
+        for found in between
+    )
 
 
 def _add_in_place(mounts: Mounts, path: Path, how: Showing) -> None:
