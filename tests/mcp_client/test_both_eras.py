@@ -3,6 +3,8 @@
 import pytest
 from mcp import StdioServerParameters
 
+from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.sandbox import SandboxConfig
 from support.checks import check
 from support.official_clients import python_objection
 from support.targets import listening, remote_target, server_command, stdio_target
@@ -84,6 +86,17 @@ async def test_a_header_that_only_the_stateless_revision_forbids(work):
 
     assert errors(checked) == {("invalid_schema", "tool:get_headline")}
     assert checked.failed == ["edge-conformance"]
+
+
+@pytest.mark.parametrize(("backend", "is_repeated"), [("auto", True), ("local", False)])
+async def test_a_write_is_repeated_only_in_a_sealed_sandbox(work, backend, is_repeated):
+    tool = {"name": "get_headline", "description": "Gives it.", "inputSchema": {"type": "object"}}
+    rules = [{"method": "tools/list", "add": {"tools": [tool]}}, stateless("tools/call", name=tool["name"], exit=True)]
+    access = {"sandbox": SandboxConfig(backend=backend), "approvals": Approvals(destructive=True)}
+
+    checked = await check(work, stdio_target(kiosk(*rules)), only="conformance", **access)
+
+    assert errors(checked) == ({("fails_without_handshake", "tool:get_headline")} if is_repeated else set())
 
 
 async def test_a_call_that_needs_the_data_of_the_first_process_is_not_blamed(work):

@@ -305,9 +305,9 @@ class Probe:
         failure = greeting.failure
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)
-        cause = str(failure) if failure else f"It refused {greeting.method}: {excerpt(greeting.text)}"
         if failure and failure.kind == "timeout":
-            cause += "\nIf it needs longer, give it --startup-timeout SECONDS."
+            failure = replace(failure, detail=f"{failure.detail} (--startup-timeout gives it longer)")
+        cause = str(failure) if failure else f"It refused {greeting.method}: {excerpt(greeting.text)}"
         seen = [finding.message for finding in self._findings.values()][:3]
         failed_to = "answer as an MCP server" if self.target.is_remote else "start"
         return TargetError("\n".join([f"'{self.target.id}' did not {failed_to}. {cause}", *seen]))
