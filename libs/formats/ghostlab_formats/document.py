@@ -26,7 +26,8 @@ class Document(BaseModel):
         try:
             return super().model_dump(**options)
         except UnicodeEncodeError:  # A key holds half of a surrogate pair.
-            data: JsonObject = json.loads(json_bytes(super().model_dump(**options | {"mode": "python"})))
+            options["mode"] = "python"
+            data: JsonObject = json.loads(json_bytes(super().model_dump(**options)))
             return data
 
     def to_data(self) -> JsonObject:
