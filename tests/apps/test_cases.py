@@ -101,8 +101,12 @@ async def test_each_fault_fails_its_own_case_and_no_other(work, kind, expected):
         for row, (name, (_, _, said)) in zip(rows, expected.items(), strict=True)
     }
     assert seen == expected
-    moments = ["before", "after"] if kind == "app_interact" else ["before"]
-    shots = rows[-1].screenshots
+
+
+@pytest.mark.parametrize(("kind", "moments"), [("app_render", ["before"]), ("app_interact", ["before", "after"])])
+async def test_each_look_is_photographed(work, kind, moments):
+    (row,) = await run_ours(work, kind, ["sound"])
+    shots = row.screenshots
     assert [shot.label for shot in shots] == [
         f"{when}, {look}" for when in moments for look in ("light", "dark", "phone")
     ]

@@ -41,7 +41,8 @@ INPUTS = {
 }
 
 PAGES = {
-    "sound": "<button onclick='this.textContent = `Count ${++this.value}`' value=0>Count 0</button>",
+    "sound": """<style>:root { color-scheme: light dark }</style>
+        <button onclick='this.textContent = `Count ${++this.value}`' value=0>Count 0</button>""",
     "script_error": "<p>Hello</p><script>undefinedFunction()</script>",
     "no_handshake": "<p>Hello</p>",
     "blocked": f"<p>Hello</p><img alt=Logo src='{CDN}/logo.png'><script>fetch('{CDN}/a').catch(() => {{}})</script>",
