@@ -139,12 +139,12 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     assert spec.read_text() == saved
 
     spec.write_bytes(spec.read_bytes() + b"# From elsewhere.\r\n")
-    mended = saved.replace("personas: 1", "personas:   3") + "promts: {}\n"
+    mended = saved.replace("personas: 1", "personas:   3") + "prompts: {judge: '{'}\n"
     enter(page, "Content", mended)
     expect(page.get_by_text("has changed since you began")).to_be_visible()
     press(page, "Overwrite file")
     expect(page.get_by_role("spinbutton", name="Personas")).to_have_value("3")
-    expect(page.get_by_role("status").filter(has_text="promts")).to_have_count(1)
+    expect(page.get_by_role("status").filter(has_text="unmatched brace")).to_have_count(1)
     assert spec.read_bytes() == mended.replace("\n", "\r\n").encode()
 
 
