@@ -14,14 +14,14 @@ GIVEN = {"STRIPE_SK": "sk_live_dummydummy", "MYSQL_PWD": "open sesame/9", "UNGUE
 TELLTALE = re.compile(f"{IN_THE_FILE}|sk_live|sesame|hunter2")
 
 
-def test_check_reports_leaks_stores_no_secret_and_its_command_runs_again(cli, tmp_path):
+def test_check_reports_leaks_stores_no_secret_and_its_command_runs_again(any_cli, tmp_path):
     (project := tmp_path / "project").mkdir()
     shutil.copy(Path(__file__).parents[1] / "servers/careless.py", project)
     (project / ".env").write_text(f"SIGNING={IN_THE_FILE}\nPORT=808080\n")
     variables = GIVEN | {"DATA_DIR": "/srv/shop-data"}
     flags = [f"--env={name}={value}" for name, value in variables.items()]
     flags += ["--suite=smoke", *(f"--{kind}={tmp_path}/out/{kind}" for kind in ("junit", "sarif", "summary"))]
-    done = cli("check", *flags, f"--output-dir={tmp_path}/out", "--", "python3", "careless.py", cwd=project)
+    done = any_cli("check", *flags, f"--output-dir={tmp_path}/out", "--", "python3", "careless.py", cwd=project)
 
     stored = "".join(path.read_text() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert done.returncode == 1 and not TELLTALE.search(done.stdout + done.stderr + stored)
