@@ -116,6 +116,13 @@ async def test_a_server_is_the_projects_own_if_it_runs_its_code(seen_by, command
     assert ("q7Zr2" in await seen_by(*command.split())) == is_own
 
 
+async def test_the_log_says_what_is_hidden_while_the_sandbox_still_runs(work, project):
+    need = SandboxNeed(config=SandboxConfig(staged=Staged(cwd=str(project))), programs=[sh("true")])
+    async with lease(work, need) as sandbox:
+        assert f"hidden: {project}/.env\n" in sandbox.log
+    assert sandbox.log.count(f"hidden: {project}/.env\n") == 1
+
+
 async def test_a_link_does_not_show_what_it_leads_to(seen_by, project):
     (project / ".env").rename(project / "values")
     (project / ".env").symlink_to("values")

@@ -42,13 +42,13 @@ class Sandbox:
         self._root = ready.root
         self._workdir = need.config.workdir
         self._env: dict[str, str] = {}
-        self._notes: list[str] = []
+        self._notes = ready.log.splitlines()
         prepared = [Program.model_validate_json(program) for program in ready.programs_json]
         self._prepared = list(zip(need.programs, prepared, strict=True))
 
     @property
     def log(self) -> str:
-        """What the lab did to this sandbox. The broker's part is added when the lease ends."""
+        """What the lab did to this sandbox. The broker adds its last lines when the lease ends."""
         return "".join(f"{note}\n" for note in self._notes)
 
     def note(self, text: str) -> None:

@@ -128,7 +128,9 @@ class Broker(SandboxServiceServicer):
                 root=box.root,
                 secure_exec=secure_exec,
                 secrets=box.secrets,
+                log=well_formed("\n".join(order.log)),
             )
+            order.log.clear()
             await respond(AttachResponse(ready=ready))
             await _relay(box, requests, respond)
         finally:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eghostlab_wire/v1/sandbox.proto\x12\x10ghostlab_wire.v1\"\'\n\rStallsRequest\x12\x16\n\x0ewithin_seconds\x18\x01 \x01(\x01\")\n\x0eStallsResponse\x12\x17\n\x0flongest_seconds\x18\x01 \x01(\x01\"\x1d\n\x0cLeaseRequest\x12\r\n\x05\x63ount\x18\x01 \x01(\r\"c\n\rLeaseResponse\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0e\n\x06tokens\x18\x02 \x03(\t\x12\x31\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32 .ghostlab_wire.v1.SandboxFailure\"a\n\rAttachRequest\x12\x33\n\x07opening\x18\x01 \x01(\x0b\x32 .ghostlab_wire.v1.SandboxOpeningH\x00\x12\x10\n\x06\x66rames\x18\x02 \x01(\x0cH\x00\x42\t\n\x07\x63ontent\"\xa2\x01\n\x0e\x41ttachResponse\x12/\n\x05ready\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.SandboxReadyH\x00\x12\x10\n\x06\x66rames\x18\x02 \x01(\x0cH\x00\x12\x33\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32 .ghostlab_wire.v1.SandboxFailureH\x00\x12\r\n\x03log\x18\x04 \x01(\tH\x00\x42\t\n\x07\x63ontent\"\xb2\x01\n\x0eSandboxOpening\x12\r\n\x05token\x18\x01 \x01(\t\x12\x11\n\tneed_json\x18\x02 \x01(\t\x12I\n\rtrace_headers\x18\x03 \x03(\x0b\x32\x32.ghostlab_wire.v1.SandboxOpening.TraceHeadersEntry\x1a\x33\n\x11TraceHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xcb\x01\n\x0cSandboxReady\x12\x13\n\x0brecord_json\x18\x01 \x01(\t\x12\x15\n\rprograms_json\x18\x02 \x03(\t\x12\x0c\n\x04root\x18\x03 \x01(\t\x12\x13\n\x0bsecure_exec\x18\x04 \x01(\t\x12<\n\x07secrets\x18\x05 \x03(\x0b\x32+.ghostlab_wire.v1.SandboxReady.SecretsEntry\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\x0eSandboxFailure\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t2\xae\x01\n\x0eSandboxService\x12O\n\x06\x41ttach\x12\x1f.ghostlab_wire.v1.AttachRequest\x1a .ghostlab_wire.v1.AttachResponse(\x01\x30\x01\x12K\n\x06Stalls\x12\x1f.ghostlab_wire.v1.StallsRequest\x1a .ghostlab_wire.v1.StallsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eghostlab_wire/v1/sandbox.proto\x12\x10ghostlab_wire.v1\"\'\n\rStallsRequest\x12\x16\n\x0ewithin_seconds\x18\x01 \x01(\x01\")\n\x0eStallsResponse\x12\x17\n\x0flongest_seconds\x18\x01 \x01(\x01\"\x1d\n\x0cLeaseRequest\x12\r\n\x05\x63ount\x18\x01 \x01(\r\"c\n\rLeaseResponse\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0e\n\x06tokens\x18\x02 \x03(\t\x12\x31\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32 .ghostlab_wire.v1.SandboxFailure\"a\n\rAttachRequest\x12\x33\n\x07opening\x18\x01 \x01(\x0b\x32 .ghostlab_wire.v1.SandboxOpeningH\x00\x12\x10\n\x06\x66rames\x18\x02 \x01(\x0cH\x00\x42\t\n\x07\x63ontent\"\xa2\x01\n\x0e\x41ttachResponse\x12/\n\x05ready\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.SandboxReadyH\x00\x12\x10\n\x06\x66rames\x18\x02 \x01(\x0cH\x00\x12\x33\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32 .ghostlab_wire.v1.SandboxFailureH\x00\x12\r\n\x03log\x18\x04 \x01(\tH\x00\x42\t\n\x07\x63ontent\"\xb2\x01\n\x0eSandboxOpening\x12\r\n\x05token\x18\x01 \x01(\t\x12\x11\n\tneed_json\x18\x02 \x01(\t\x12I\n\rtrace_headers\x18\x03 \x03(\x0b\x32\x32.ghostlab_wire.v1.SandboxOpening.TraceHeadersEntry\x1a\x33\n\x11TraceHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd8\x01\n\x0cSandboxReady\x12\x13\n\x0brecord_json\x18\x01 \x01(\t\x12\x15\n\rprograms_json\x18\x02 \x03(\t\x12\x0c\n\x04root\x18\x03 \x01(\t\x12\x13\n\x0bsecure_exec\x18\x04 \x01(\t\x12<\n\x07secrets\x18\x05 \x03(\x0b\x32+.ghostlab_wire.v1.SandboxReady.SecretsEntry\x12\x0b\n\x03log\x18\x06 \x01(\t\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\x0eSandboxFailure\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t2\xae\x01\n\x0eSandboxService\x12O\n\x06\x41ttach\x12\x1f.ghostlab_wire.v1.AttachRequest\x1a .ghostlab_wire.v1.AttachResponse(\x01\x30\x01\x12K\n\x06Stalls\x12\x1f.ghostlab_wire.v1.StallsRequest\x1a .ghostlab_wire.v1.StallsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,11 +52,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SANDBOXOPENING_TRACEHEADERSENTRY']._serialized_start=660
   _globals['_SANDBOXOPENING_TRACEHEADERSENTRY']._serialized_end=711
   _globals['_SANDBOXREADY']._serialized_start=714
-  _globals['_SANDBOXREADY']._serialized_end=917
-  _globals['_SANDBOXREADY_SECRETSENTRY']._serialized_start=871
-  _globals['_SANDBOXREADY_SECRETSENTRY']._serialized_end=917
-  _globals['_SANDBOXFAILURE']._serialized_start=919
-  _globals['_SANDBOXFAILURE']._serialized_end=966
-  _globals['_SANDBOXSERVICE']._serialized_start=969
-  _globals['_SANDBOXSERVICE']._serialized_end=1143
+  _globals['_SANDBOXREADY']._serialized_end=930
+  _globals['_SANDBOXREADY_SECRETSENTRY']._serialized_start=884
+  _globals['_SANDBOXREADY_SECRETSENTRY']._serialized_end=930
+  _globals['_SANDBOXFAILURE']._serialized_start=932
+  _globals['_SANDBOXFAILURE']._serialized_end=979
+  _globals['_SANDBOXSERVICE']._serialized_start=982
+  _globals['_SANDBOXSERVICE']._serialized_end=1156
 # @@protoc_insertion_point(module_scope)

@@ -144,7 +144,7 @@ class AttachResponse(_message.Message):
     LOG_FIELD_NUMBER: _builtins.int
     frames: _builtins.bytes
     log: _builtins.str
-    """The last message: the sandbox is gone, and this is its log."""
+    """The last message: the sandbox is gone, and this is the rest of its log."""
     @_builtins.property
     def ready(self) -> Global___SandboxReady:
         """The first message, unless the sandbox cannot start."""
@@ -245,12 +245,15 @@ class SandboxReady(_message.Message):
     ROOT_FIELD_NUMBER: _builtins.int
     SECURE_EXEC_FIELD_NUMBER: _builtins.int
     SECRETS_FIELD_NUMBER: _builtins.int
+    LOG_FIELD_NUMBER: _builtins.int
     record_json: _builtins.str
     """A ghostlab_formats.sandbox.SandboxRecord."""
     root: _builtins.str
     """Where /sandbox really is."""
     secure_exec: _builtins.str
     """The path of the GHOSTLAB_SECURE_EXEC launcher."""
+    log: _builtins.str
+    """What the broker did to start it."""
     @_builtins.property
     def programs_json(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Each program of the need, as it must be started here."""
@@ -267,10 +270,11 @@ class SandboxReady(_message.Message):
         root: _builtins.str = ...,
         secure_exec: _builtins.str = ...,
         secrets: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        log: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["programs_json", b"programs_json", "record_json", b"record_json", "root", b"root", "secrets", b"secrets", "secure_exec", b"secure_exec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "programs_json", b"programs_json", "record_json", b"record_json", "root", b"root", "secrets", b"secrets", "secure_exec", b"secure_exec"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
