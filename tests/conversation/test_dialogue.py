@@ -155,7 +155,7 @@ async def test_a_script_that_names_a_server_which_is_not_there_says_so(work):
 async def test_a_script_plays_the_scenarios_that_it_has_turns_for_and_skips_the_rest(work):
     agent = {"kind": "script", "scenarios": {"rice": [{"calls": [GET_RICE]}]}}
     rows = [await judged(work, agent, scenario(id=name)) for name in ("rice", "flour")]
-    assert [(row.status, len(row.calls)) for row in rows] == [("pass", 1), ("skip", 0)]
+    assert [(row.status, len(row.calls)) for row in rows] == [("ungraded", 1), ("skip", 0)]
 
 
 async def test_a_builtin_runner_with_no_model_is_refused(work, monkeypatch):
