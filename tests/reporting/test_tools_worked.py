@@ -13,6 +13,7 @@ from ghostlab_formats.plan import Plan
 from ghostlab_formats.readiness import Gates
 from ghostlab_formats.results import Call, Filters
 from ghostlab_formats.run_record import RunRecord
+from ghostlab_reporting.dashboard.page import dashboard_html
 from support.reports import contract, finding, report, row
 
 EXPORTS = ("junit", "sarif", "summary")
@@ -122,7 +123,9 @@ def test_a_tool_outside_the_filter_does_not_count(filters, line):
 
 def test_a_filtered_run_in_which_every_tried_tool_failed_is_not_ready():
     tried = row("promises", suite="security", calls=[Call(tool="find", **REFUSED)])
-    readiness = two_tools([tried], {"suites": ["security"]}).readiness
+    reported = two_tools([tried], {"suites": ["security"]})
+    readiness = reported.readiness
+    assert "0 failed, 1 refused" in " ".join(dashboard_html(RunRecord(results=reported.results)).split())
     assert readiness.verdict_line == "inconclusive (0 of 1 tools worked, 1 outside the filter)"
     assert readiness.idle_tools[0].detail == "401 Unauthorized"
 

@@ -21,8 +21,8 @@ TOOLS = [
 
 
 def call(name, arguments):
-    item, kilos = arguments.get("item"), arguments.get("kilos", 0)
-    if not isinstance(item, str) or item not in STOCK or not isinstance(kilos, int | float):
+    item, kilos = arguments.get("item"), arguments.get("kilos") if name == "stock_add" else 0
+    if not isinstance(item, str) or item not in STOCK or type(kilos) not in (int, float):
         return {"content": [{"type": "text", "text": f"Name one of: {', '.join(STOCK)}."}], "isError": True}
     STOCK[item] = {"stock_get": STOCK[item], "stock_add": STOCK[item] + kilos, "stock_clear": 0}[name]
     return {"content": [{"type": "text", "text": f"{STOCK[item]} kg of {item}"}]}

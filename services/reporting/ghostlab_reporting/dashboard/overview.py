@@ -75,6 +75,14 @@ class Overview:
         tools = tally.tool_reliability(self.rows)
         return [tool for tool in tools if not listed or tool.tool in listed or tool.tool in meant]
 
+    @property
+    def refusals(self) -> int:
+        """They are no failures, and without them a server that refuses every call would look as if all went well."""
+        names = {tool.tool for tool in self.tools}
+        return sum(
+            call.failed and call.expected_failure and call.tool in names for row in self.rows for call in row.calls
+        )
+
     @cached_property
     def repairs(self) -> list[tuple[Repair, list[Finding]]]:
         readiness = self._record.readiness

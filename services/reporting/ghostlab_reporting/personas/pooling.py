@@ -129,8 +129,9 @@ class Pool:
                 )
             else:
                 kept.append(index)
-        for parallel in (column.trials, column.values, column.origins):
-            parallel[:] = [parallel[index] for index in kept]
+        column.trials = [column.trials[index] for index in kept]
+        column.values = [column.values[index] for index in kept]
+        column.origins = [column.origins[index] for index in kept]
 
     def _topic(self, context: Context, trial: Trial) -> Topic:
         if context.key not in self.topics:

@@ -29,7 +29,7 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
         failures=causes.failure_clusters(evidence.counted),
         repairs=causes.repairs(standing),
         coverage_notes=[*blind_spots, *scope.plan_gaps(evidence), *_flaky(evidence)],
-        scope_notes=scope.scope_notes(evidence, tools),
+        scope_notes=[note for note in scope.scope_notes(evidence, tools) if note not in reasons],
         mcp_feedback=mcp_feedback([each.critique for each in conversations if each.critique]),
         evidence=_summary(evidence),
         findings=standing,
