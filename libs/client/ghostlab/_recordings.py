@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ghostlab._conversations import EVENTS_FILE, conversation_folders, read_conversation, stored_verdict
@@ -16,7 +17,7 @@ from ghostlab_formats.ids import unused_id
 from ghostlab_formats.plan import chosen_ids
 from ghostlab_formats.reader import InputWarning, read_document
 from ghostlab_formats.results import CaseResult
-from ghostlab_formats.steps import RecordedCall, Recording
+from ghostlab_formats.steps import SURVEY_PATH, RecordedCall, Recording
 
 _ANSWERED_BY_THE_LAB = ("error", "rate_limit")
 _NO_ANSWER = ("client_timeout", "server_stream_error")
@@ -33,6 +34,7 @@ class RecordedCase:
     findings: list[Finding] = field(default_factory=list)
     protocol_calls: list[RecordedCall] = field(default_factory=list)
     is_sequence: bool = False
+    is_in_survey: bool = False
 
     def calls_to(self, server: str) -> list[RecordedCall]:
         """What reached this server. With only one server in the conversation, its name does not matter."""
@@ -70,8 +72,10 @@ def recorded_cases(run_dir: Path, case: str | None) -> list[RecordedCase]:
 
 def scripts_of(cases: list[RecordedCase], server: str) -> dict[str, list[RecordedCall]]:
     """What each fresh server is to be sent. Smoke calls shared a server, and took ids from one another."""
-    shared = {case.id: case.protocol_calls for case in cases if not case.conversation and not case.is_sequence}
-    scripts = {"protocol cases": [call for calls in shared.values() for call in calls]}
+    shared = {case.id: case for case in cases if not case.conversation and not case.is_sequence}
+    surveys = [case.protocol_calls for case in shared.values() if case.is_in_survey]
+    own = [call for case in shared.values() if not case.is_in_survey for call in case.protocol_calls]
+    scripts = {"protocol cases": surveys[0], "your own calls": own} if surveys else {"protocol cases": own}
     for case in cases:
         if case.id not in shared:
             scripts[unused_id(case.id, scripts)] = case.calls_to(server)
@@ -111,8 +115,15 @@ def _of_row(folder: Path, subject: str, row: CaseResult) -> RecordedCase:
     if "run_dir" in row.artifacts:
         case.conversation = read_conversation(folder / row.artifacts["run_dir"])
     if "calls" in row.artifacts:
-        case.protocol_calls = read_document(folder / row.artifacts["calls"], Recording, max_bytes=LARGEST_OUTPUT).calls
+        case.protocol_calls = _recording(folder / row.artifacts["calls"])
+        case.is_in_survey = row.artifacts["calls"] == SURVEY_PATH
     return case
+
+
+@lru_cache(maxsize=1)
+def _recording(path: Path) -> list[RecordedCall]:
+    """The cases of a survey all name one file."""
+    return read_document(path, Recording, max_bytes=LARGEST_OUTPUT).calls
 
 
 def _of_conversation(folder: Path) -> RecordedCase:

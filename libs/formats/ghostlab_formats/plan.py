@@ -44,6 +44,7 @@ _CHECKED_BY = {
     **dict.fromkeys(("non_empty_body", "no_console_errors", "bridge_initialized"), ("app_render", "app_interact")),
     **dict.fromkeys(("scenario", "forbidden_tools", "expected_tools"), ("scenario", "host_smoke")),
     "steps": ("sequence",),
+    "assertions": ("tool_call",),
 }
 
 
@@ -98,17 +99,14 @@ class Execution(Document):
         given = vars(self) | (vars(self.expect) if self.expect else {})
         for key, types in _CHECKED_BY.items():
             if given.get(key) and self.type not in types:
-                raise ValueError(f"`{key}` is for the type {' or '.join(types)}, and `{self.type}` would not check it")
+                written = "assert" if key == "assertions" else key
+                raise ValueError(
+                    f"`{written}` is for the type {' or '.join(types)}, and `{self.type}` would not check it"
+                )
         if self.expected_tools and self.scenario and not self.hint:
             raise ValueError(
                 "`expected_tools` only guides a seed. Give the scenario `expected_outcome.expected_tool_args`"
             )
-        return self
-
-    @model_validator(mode="after")
-    def _assertions_are_checked(self) -> Self:
-        if self.assertions and self.type != "tool_call":
-            raise ValueError("`assert` belongs to a `tool_call`, or to a step of a `sequence`")
         return self
 
 

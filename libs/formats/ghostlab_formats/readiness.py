@@ -24,7 +24,7 @@ IdleReason = Literal[SkipReason, "failed", "accepted_failure", "rejected", "not_
 
 _IDLE_WORDS: dict[IdleReason, str] = {
     "needs_approval": "not approved",
-    "needs_fixture": "refused our values",
+    "needs_fixture": "needs real values",
     "needs_network": "needs the network",
     "no_model": "needs a model",
     "not_applicable": "cannot be called by the lab",

@@ -3,11 +3,12 @@
 import json
 
 from ghostlab_formats.findings import Finding
+from ghostlab_formats.steps import RecordedCall
 from ghostlab_formats.wording import count, gist
 
 MOST_CALLS = 12
-LONGEST_VALUE = 60
-LONGEST_ARGUMENTS = 240
+LONGEST_VALUE = 120
+LONGEST_ARGUMENTS = 320
 
 
 def shown_calls(finding: Finding) -> list[str]:
@@ -15,13 +16,20 @@ def shown_calls(finding: Finding) -> list[str]:
     outcome = {"Expected": finding.detail("expected"), "Got": finding.detail("got")}
     if all(value is None for value in outcome.values()):
         return []
-    steps = finding.detail("steps") or []
-    calls = [f"{number}. {step['tool']} {_abridged(step.get('arguments'))}" for number, step in enumerate(steps, 1)]
+    steps = [RecordedCall.model_validate(step) for step in finding.detail("steps") or []]
+    calls = [f"{number}. {_line(step)}" for number, step in enumerate(steps, 1)]
     if len(calls) > MOST_CALLS:
         half = MOST_CALLS // 2
         calls[half:-half] = [f"… {count(len(calls) - MOST_CALLS, 'more call')}"]
     told = [f"{label}: {gist(str(value))}" for label, value in outcome.items() if value is not None]
     return [" ".join(line.splitlines()) for line in [*calls, *told]]
+
+
+def _line(step: RecordedCall) -> str:
+    if not step.tool:
+        return step.label
+    saved = f" gives {', '.join(f'{{{{{name}}}}}' for name in step.save)}" if step.save else ""
+    return f"{step.tool} {_abridged(step.arguments)}{saved}{' (at once)' if step.together else ''}"
 
 
 def _abridged(arguments: object) -> str:

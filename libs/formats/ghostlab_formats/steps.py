@@ -12,6 +12,9 @@ from ghostlab_formats.findings import is_empty
 Expect = Literal["success", "answer", "refusal"]
 """`answer` is a success or a polite refusal: anything but a fault of the server."""
 
+SURVEY_PATH = "calls/every-tool.json"
+"""The calls by which a run first reached each tool. They build on one another, so their cases share the file."""
+
 
 class FileToPut(Document):
     """With only a path, an empty file."""

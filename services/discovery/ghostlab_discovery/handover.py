@@ -43,7 +43,9 @@ async def take_or_open_server(work: Work, request: CallingRequest[Any]) -> Async
         return
     async with offer.closing.pop_all():
         offer.expiry.cancel()
-        yield Server(work, request, offer.server.probe, offer.server.inventory, offer.server.start_seconds)
+        server = Server(work, request, offer.server.probe, offer.server.inventory, offer.server.start_seconds)
+        server.places = offer.server.places
+        yield server
 
 
 async def _close_unless_taken(work: Work, offer: _Offer) -> None:

@@ -1,22 +1,19 @@
-"""Whose fault it is when no call of a tool succeeds."""
+"""Why no call of a tool succeeded, and the way to reach it."""
 
 import re
+import shlex
 from typing import NamedTuple
 
+from ghostlab_discovery.history import Call
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
-from ghostlab_discovery.values.words import RESERVED_HOST, as_typed
-from ghostlab_discovery.working_call import Search
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.results import SkipReason
 from ghostlab_mcp.exchange import Exchange
 
-_ABOUT_INPUT = re.compile(r"\b(provide|specify|at least one|must (be|have)|required|missing|invalid)\b", re.IGNORECASE)
 _MISSING_FILE = re.compile(r"""(?:No ?such ?file ?or ?directory|ENOENT)[^'"]{0,60}['"]([^'"]{1,300})['"]""")
-_UNSET_VARIABLE = re.compile(
-    r"\b([A-Z][A-Z\d]{,30}(?:_[A-Z\d]{1,30}){1,6})\W{1,2}(?:\w+ ){,3}(?:not set|not configured|missing|required)"
-)
+_VARIABLE = re.compile(r"\b[A-Z][A-Z\d]{,30}(?:_[A-Z\d]{1,30}){0,5}_(?:KEY|TOKEN|SECRET|URL|PATH|DIR|HOST|ID)\b")
+_UNAUTHORIZED = re.compile(r"\b40[13]\b|unauthori[sz]ed", re.IGNORECASE)
 
 
 class Excuse(NamedTuple):
@@ -25,61 +22,57 @@ class Excuse(NamedTuple):
 
 
 _NEEDS_THE_NETWORK = Excuse(
-    "unavailable", "It needs the network. Give `check` --network, or set sandbox.allowed_hosts or sandbox.network."
+    "needs_network", "It needs the network. Give `check` --network, or set sandbox.allowed_hosts or sandbox.network."
 )
 
 
-def excuse_for(tool: Tool, search: Search, server: Server, *, is_fixture: bool) -> Excuse | None:
-    """Why a refused call says nothing against the server. None means that it should have succeeded."""
-    exchange, has_network = search.trial.exchange, server.has_network
-    if exchange.declined:
+def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> Excuse | None:
+    """Why a refusal is the lab's doing, whatever the arguments were."""
+    if exchange.excuse:
         return Excuse(
-            "not_applicable", f"It needs the client's {exchange.declined[0]}, which this check does not give."
+            "unavailable" if exchange.failure else "not_applicable", f"{exchange.excuse} {exchange.advice}".strip()
         )
-    if (
-        error_text.NO_NETWORK.search(exchange.text)
-        and not has_network
-        and RESERVED_HOST not in as_typed(search.arguments)
-    ):
-        return _NEEDS_THE_NETWORK
-    if exchange.failure and exchange.failure.status in (401, 403, 429):
-        return Excuse("unavailable", "The server did not let the lab make the call.")
-    # A tool that reaches out may put the lack of a network in its own words.
-    otherwise = _NEEDS_THE_NETWORK if tool.reaches_out and not has_network else _hidden_file(exchange, server)
-    if is_fixture:
-        return otherwise
-    names_a_parameter = any(error_text.mentions(exchange.text, name) for name in tool.input.properties)
-    asks_for_more = names_a_parameter or (tool.input.properties and _ABOUT_INPUT.search(exchange.text))
-    if search.made_up or asks_for_more or error_text.DEPENDS_ON_STATE.search(exchange.text):
-        return Excuse("needs_fixture", _variable_advice(exchange.text) or fixture_advice(tool, search.arguments))
-    return otherwise
+    if not server.has_network:
+        # A tool that reaches out may put the lack of a network in its own words.
+        takes_an_address = any(slot.is_address and slot.param in tool.required for slot in tool.slots)
+        said = exchange.text + exchange.stderr_since()[-error_text.LONGEST_READ :]
+        if error_text.NO_NETWORK.search(said) or (tool.reaches_out and (tool.risk.open_world or takes_an_address)):
+            return _NEEDS_THE_NETWORK
+    return _hidden_file(exchange, server)
+
+
+def excuse_for(tool: Tool, call: Call, server: Server) -> Excuse:
+    """For arguments that the lab chose, whose refusal says nothing against the server."""
+    exchange = call.trial.exchange
+    if excuse := beyond_the_lab(tool, exchange, server):
+        return excuse
+    variables = _VARIABLE.findall(exchange.text[: error_text.LONGEST_READ])
+    if unset := [name for name in variables if name not in server.request.target.connection.env]:
+        return Excuse("needs_fixture", f"Give the server {unset[0]}: with `check --env`, or under `env` in its target.")
+    if _UNAUTHORIZED.search(exchange.text):
+        return Excuse("needs_fixture", "Give the server a credential that works, with `check --env` or `--header`.")
+    if not tool.input.properties:
+        return Excuse("needs_fixture", "It takes no arguments. Fix it, or prepare what it needs under `setup`.")
+    return Excuse("needs_fixture", fixture_advice(tool))
+
+
+def fixture_advice(tool: Tool) -> str:
+    """It names the parameters and no values, since those that the lab has were refused."""
+    params = ", ".join(f"{name}: ..." for name in tool.required or list(tool.input.properties)[:3])
+    return f"Add real values under setup.fixtures: - {{tool: {tool.name}, arguments: {{{params}}}}}"
+
+
+def live_advice(tool: Tool, otherwise: str) -> str:
+    waiver = f"waive it with --waive {shlex.quote(tool.name)}"
+    return f"Check the server by its command in a sealed sandbox, where every tool is called, or {waiver}. {otherwise}"
 
 
 def _hidden_file(exchange: Exchange, server: Server) -> Excuse | None:
     """The Python SDK keeps the exception out of its reply, and its logger wraps lines."""
     said = re.sub(r" *\n *", "", exchange.text[: error_text.LONGEST_READ] + exchange.stderr_since())
     path = next(reversed(_MISSING_FILE.findall(said)), "")
-    is_outside = path.startswith(("/", "../")) and not (server.folder and path.startswith(f"{server.folder}/"))
-    if not (is_outside and server.has_private_files):
+    inside = tuple(f"{folder}/" for folder in (server.folder, *server.places.named) if folder)
+    if not (path.startswith(("/", "../")) and not path.startswith(inside) and server.has_private_files):
         return None
     advice = "If your machine has it, add it to sandbox.uploads, or use --sandbox local."
     return Excuse("unavailable", f"It needs {path}, which the sandbox does not have. {advice}")
-
-
-def _variable_advice(text: str) -> str | None:
-    unset = _UNSET_VARIABLE.search(text[: error_text.LONGEST_READ])
-    return unset and f"Give the server {unset[1]}: with `check --env`, or under `env` in its target."
-
-
-def undeclared_requirement(tool: Tool, arguments: JsonObject, text: str) -> str | None:
-    """The parameter that the server demands, although the schema makes it optional."""
-    named = [name for name in tool.input.properties if error_text.mentions(text, name)]
-    is_conditional = re.search(r"\b(or|either|one of|when|if|unless|for|with|without)\b", text, re.IGNORECASE)
-    if len(named) != 1 or named[0] in arguments or is_conditional:
-        return None
-    return named[0] if re.search(r"\b(required|missing)\b", text, re.IGNORECASE) else None
-
-
-def fixture_advice(tool: Tool, arguments: JsonObject) -> str:
-    entry = as_typed({"tool": tool.name, "arguments": arguments})
-    return f"Add real values under setup.fixtures: - {entry}"

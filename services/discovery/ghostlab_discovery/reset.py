@@ -13,6 +13,8 @@ async def run_hooks(work: Work, hooks: list[ResetHook], server: Server | None, k
     """`server` is needed only for hooks that call a tool. `key` tells this reset from others in the same work."""
     records = []
     for index, hook in enumerate(hooks):
+        if hook.type == "command" and server and server.is_sealed:
+            continue  # Nothing outside the sandbox has changed.
         if hook.type == "tool" and server:
             error = await _call_tool(server, hook)
         else:
@@ -27,7 +29,7 @@ async def reset_if_mutated(work: Work, server: Server, key: str) -> list[ResetRe
     if not server.mutated:
         return []
     server.mutated = False
-    server.is_outdated = any(hook.type == "command" for hook in server.request.reset)
+    server.is_outdated = not server.is_sealed and any(hook.type == "command" for hook in server.request.reset)
     return await run_hooks(work, server.request.reset, server, key)
 
 

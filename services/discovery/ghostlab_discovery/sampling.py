@@ -1,11 +1,14 @@
 """`discover --sample`: one real call of each tool that may be called."""
 
-from ghostlab_discovery.refusals import excuse_for
+from ghostlab_discovery.history import Call
+from ghostlab_discovery.reach.calling import call_as_given
+from ghostlab_discovery.refusals import beyond_the_lab, excuse_for
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.trials import LONGEST_PAYLOAD, Trials
-from ghostlab_discovery.values.maker import NO_VALUES, Value
-from ghostlab_discovery.working_call import Search, WorkingCalls
+from ghostlab_discovery.values.maker import NO_VALUES
+from ghostlab_discovery.working_call import WorkingCalls
+from ghostlab_formats.approvals import is_named
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.finding_kinds import behaviour
@@ -46,13 +49,17 @@ def _reason_not_to_call(name: str, server: Server, mode: SampleMode, fixture: Js
         return "the server has no such tool"
     if tool.needs_tasks:
         return "it runs only as a task"
-    if not tool.risk.read_only and (mode != "fixture" or fixture is None):
+    may_be_guessed = tool.reads or is_named(name, server.request.approvals.tools)
+    if not may_be_guessed and (mode != "fixture" or fixture is None):
         return "it is not read-only. To call it, give it a fixture and use --sample fixture"
     return server.why_withheld(tool)
 
 
 async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls, trials: Trials) -> Sample:
-    search = await (working.find(tool) if fixture is None else working.attempt(tool, Value(fixture, made_up=False)))
+    if fixture is None:
+        search = await working.find(tool)
+    else:
+        search = await call_as_given(trials.server, tool, fixture)
     if search is None:
         return Sample(tool=tool.name, status="skipped", reason=NO_VALUES)
     exchange, is_fixture = search.trial.exchange, fixture is not None
@@ -61,7 +68,11 @@ async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls,
     )
     if search.succeeded or search.trial.is_faulty:
         trials.keep(search.trial)
-    elif excuse := excuse_for(tool, search, trials.server, is_fixture=is_fixture):
+    elif (
+        excuse := beyond_the_lab(tool, exchange, trials.server)
+        if is_fixture
+        else excuse_for(tool, search, trials.server)
+    ):
         reason = f"it refused our arguments ({trials.quote(exchange.text, LONGEST_PAYLOAD)}). {excuse.advice}"
         return Sample(tool=tool.name, status="skipped", reason=reason)
     else:
@@ -73,7 +84,7 @@ async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls,
     return sample.model_copy(update=ending)
 
 
-def _report_refusal(tool: Tool, search: Search, trials: Trials) -> None:
+def _report_refusal(tool: Tool, search: Call, trials: Trials) -> None:
     exchange = search.trial.exchange
     kind = behaviour.SAMPLE_CALL_FAILED if exchange.result is None else behaviour.SAMPLE_TOOL_ERROR
     trials.report(kind.at(tool_place(tool.name), exchange.text), exchange)

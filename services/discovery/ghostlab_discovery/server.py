@@ -5,13 +5,19 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from random import Random
 from typing import Any
 
-from ghostlab_discovery.replies.secrets import GivenSecrets
+from ghostlab_discovery.history import History
+from ghostlab_discovery.reach.places import Places, find_places, locate
+from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.tool import Tool
-from ghostlab_discovery.values.known import KnownValues
+from ghostlab_discovery.values.data import leaves
+from ghostlab_discovery.values.known import KnownValues, settings_of
+from ghostlab_discovery.values.markers import new_marker
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.findings import Finding
+from ghostlab_formats.given_secrets import GivenSecrets
 from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_mcp.exchange import Exchange
@@ -34,9 +40,19 @@ class Server:
         self.start_seconds = start_seconds
         self.tools = {name: Tool(name, definition) for name, definition in inventory.tools_by_name().items()}
         self.secrets = GivenSecrets(work.secrets, request.target, request.sandbox)
-        arguments = request.target.connection.argv[1:]
         self.folder = request.target.connection.cwd or (request.sandbox.staged.cwd if request.sandbox.staged else "")
-        self.known = KnownValues((each for each in arguments if work.scrub(each) == each), self.folder)
+        given = settings_of(request.target.connection.argv[1:], request.target.connection.env)
+        self._settings = [(name, value) for name, value in given if not self.is_secret(value)]
+        self.known = KnownValues(self._settings)
+        self.history = History(self.known, self.is_secret)
+        self.places = Places()
+        self.fixtures = {fixture.tool: fixture.arguments for fixture in reversed(request.fixtures)}
+        self.references: set[str] = set()
+        """The names of parameters that refused a new value and took one that exists."""
+        self.blobs: list[str] = []
+        """The latest files that replies held, in base64."""
+        self.random = Random()
+        self.hangs = 0
         self.working: dict[str, JsonObject] = {}
         """By tool, arguments that it has answered with success."""
         self.first_listed = inventory.tools
@@ -66,6 +82,38 @@ class Server:
         """Whether all that a call changes is thrown away with the sandbox."""
         return self.probe.sandbox is not None and self.probe.sandbox.record.is_sealed
 
+    async def look_around(self) -> None:
+        self.places = await find_places(self._settings, self.folder, self.probe.sandbox if self.is_sealed else None)
+
+    async def locate(self, value: str) -> str:
+        """The file or folder in a sealed sandbox that a tool's argument stands for. It is empty if there is none."""
+        assert self.probe.sandbox
+        return await locate(value, self.places, self.probe.sandbox)
+
+    def seed(self, seed: str) -> None:
+        """On a live target, markers stay random: an earlier run's may still be there."""
+        if self.is_sealed:
+            self.random.seed(seed)
+
+    def new_marker(self) -> str:
+        while (marker := new_marker(self.random)) in self.history.births:
+            pass
+        return marker
+
+    def is_secret(self, text: str) -> bool:
+        return self.work.scrub(text) != text or bool(self.secrets.names_in(text))
+
+    def note_blobs(self, exchange: Exchange) -> None:
+        blocks = (exchange.result or {}).get("content")
+        found = [
+            value for path, value in leaves(blocks) if path[-1:] in (("blob",), ("data",)) and isinstance(value, str)
+        ]
+        self.blobs = [*self.blobs, *found][-2:]
+
+    def cannot_serve(self, exchange: Exchange) -> bool:
+        """Whether no other arguments would help."""
+        return bool(exchange.excuse or error_text.NO_NETWORK.search(exchange.text)) and not exchange.succeeded
+
     def why_withheld(self, tool: Tool) -> str:
         """It is empty if the tool may be called."""
         return why_withheld(tool.definition, self.request.approvals, is_sealed=self.is_sealed)
@@ -85,6 +133,7 @@ class Server:
             self.note_stopped()
             if exchange.failure.kind == "timeout":
                 self._unanswered[key] = exchange
+                self.hangs += 1
         return exchange
 
     async def call(self, tool: Tool, arguments: JsonObject) -> Exchange:
@@ -92,6 +141,8 @@ class Server:
             await asyncio.sleep(self._next_open_world_call - time.monotonic())
             self._next_open_world_call = time.monotonic() + OPEN_WORLD_INTERVAL
         exchange = await self.send("tools/call", {"name": tool.name, "arguments": arguments})
+        if exchange.succeeded and not tool.reads and tool.is_named({"shutdown", "exit", "quit", "restart"}):
+            self.note_stopped()  # It may end now, as it was asked to.
         self.mutated |= not tool.risk.read_only and (exchange.succeeded or exchange.failure is not None)
         return exchange
 
@@ -114,7 +165,8 @@ class Server:
         if self._needs_restart:
             await self.restart()
 
-    async def restart(self) -> None:
+    async def restart(self, *, politely: bool = False) -> None:
+        await self.probe.stop(politely=politely)
         await self.probe.restart()
         self._needs_restart = False
         self.last_answered = None
@@ -125,4 +177,6 @@ class Server:
 async def open_server(work: Work, request: CallingRequest[Any]) -> AsyncIterator[Server]:
     async with open_probe(work, request.target, request.sandbox, timeout=request.timeout) as probe:
         began = time.monotonic()
-        yield Server(work, request, probe, await probe.inventory(), time.monotonic() - began)
+        server = Server(work, request, probe, await probe.inventory(), time.monotonic() - began)
+        await server.look_around()
+        yield server

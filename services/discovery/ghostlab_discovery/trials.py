@@ -17,7 +17,7 @@ from ghostlab_formats.finding_kinds import behaviour, safety
 from ghostlab_formats.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.results import Call, excerpt
 from ghostlab_formats.secrets import map_strings
-from ghostlab_formats.steps import Expect, RecordedCall
+from ghostlab_formats.steps import Expect, RecordedCall, Step
 from ghostlab_mcp.exchange import Exchange, place_of
 
 MOST_CALLS_KEPT = 20
@@ -75,8 +75,11 @@ class Trials:
     def keep(self, trial: Trial, *, must_succeed: bool = False) -> Trial:
         self._findings += trial.findings
         exchange = trial.exchange
-        if exchange.method == "tools/call" and (len(self.calls) < MOST_CALLS_KEPT or trial.is_faulty):
-            params, failed = exchange.request["params"], trial.reading != "success"
+        if exchange.method != "tools/call":
+            return trial
+        params, failed = exchange.request["params"], trial.reading != "success"
+        is_first_success = not failed and all(call.failed or call.tool != params["name"] for call in self.calls)
+        if len(self.calls) < MOST_CALLS_KEPT or trial.is_faulty or is_first_success:
             self.calls.append(
                 Call(
                     tool=params["name"],
@@ -89,16 +92,16 @@ class Trials:
             )
         return trial
 
-    def record(self, exchange: Exchange) -> None:
+    def record(self, exchange: Exchange, step: Step | None = None) -> None:
         """Keeps a call whole, for `ghostlab replay`."""
         if len(canonical(exchange.response)) <= LARGEST_RECORDED:
-            call = {"tool": exchange.request["params"]["name"], "arguments": exchange.request["params"]["arguments"]}
-            self.recorded.append(
-                RecordedCall(**map_strings(call | {"result": exchange.result, "error": exchange.error}, self._scrub))
-            )
+            self.recorded.append(self.scrubbed(as_recorded(exchange, step)))
+
+    def scrubbed(self, call: RecordedCall) -> RecordedCall:
+        return RecordedCall.model_validate(map_strings(call.to_data(), self._scrub))
 
     def report(self, finding: Finding, *evidence: Exchange) -> None:
-        self._findings.append(_shown_by(finding, *evidence) if evidence else finding)
+        self._findings.append(shown_by(finding, *evidence) if evidence else finding)
 
     def quote(self, text: str, limit: int = LONGEST_MESSAGE) -> str:
         return excerpt(self._scrub(text), limit)
@@ -111,9 +114,11 @@ class Trials:
             message = f"The server wrote the value of {name} to stderr, which hosts keep in their logs."
             self.report(safety.SECRET_LEAKED.at("server", message, severity="warning", referenced=name))
         in_frames = self.server.claim_frame_faults(tools) if with_frame_faults else []
-        found = distinct(most_urgent_first([*self._findings, *in_frames]))
-        cleaned = [Finding.model_validate(map_strings(finding.to_data(), self._scrub)) for finding in found]
-        return [each.model_copy(update={"message": excerpt(each.message, LONGEST_MESSAGE)}) for each in cleaned]
+        return [self.cleaned(finding) for finding in distinct(most_urgent_first([*self._findings, *in_frames]))]
+
+    def cleaned(self, finding: Finding) -> Finding:
+        scrubbed = Finding.model_validate(map_strings(finding.to_data(), self._scrub))
+        return scrubbed.model_copy(update={"message": excerpt(scrubbed.message, LONGEST_MESSAGE)})
 
     def _scrub(self, text: str) -> str:
         return self.server.secrets.without_encoded(self.server.work.scrub(text))
@@ -130,7 +135,7 @@ class Trials:
             # Some loggers write from a thread, just after the reply. The ping's answer follows what they wrote.
             await asyncio.sleep(LATE_LOG_SECONDS)
             pulse = await self.server.ping()
-        findings = [_shown_by(each, exchange) for each in faults_in(exchange, reading, intent, self.server.secrets)]
+        findings = [shown_by(each, exchange) for each in faults_in(exchange, reading, intent, self.server.secrets)]
         if pulse and _died(pulse):
             findings.append(await self._blame_earlier(exchange, pulse))
         return Trial(exchange, reading, findings)
@@ -153,16 +158,25 @@ class Trials:
                 await self.server.send(suspect.method, suspect.request.get("params", {}))
                 if _died(ping := await self.server.ping()):
                     message = f"The request was answered, and then: {ping.failure}"
-                    return _shown_by(behaviour.SERVER_CRASHED.at(place_of(suspect.request), message), suspect)
+                    return shown_by(behaviour.SERVER_CRASHED.at(place_of(suspect.request), message), suspect)
         evidence = [suspect, fatal] if suspect else [fatal]
-        return _shown_by(behaviour.SERVER_UNSTABLE.at("server", str(fatal.failure)), *evidence)
+        return shown_by(behaviour.SERVER_UNSTABLE.at("server", str(fatal.failure)), *evidence)
+
+
+def as_recorded(exchange: Exchange, step: Step | None = None) -> RecordedCall:
+    """`step` says what an exchange was, if it was no call of a tool."""
+    params = exchange.request.get("params")
+    done = {"tool": params["name"], "arguments": params["arguments"]} if params else {}
+    if step:
+        done |= step.model_dump(mode="json", include={"together", "restart", "put_file", "get_file"})
+    return RecordedCall.model_validate(done | {"result": exchange.result, "error": exchange.error})
 
 
 def _died(exchange: Exchange) -> bool:
     return exchange.failure is not None and exchange.failure.kind in ("crashed", "unreachable")
 
 
-def _shown_by(finding: Finding, *evidence: Exchange) -> Finding:
+def shown_by(finding: Finding, *evidence: Exchange) -> Finding:
     """Frames are abridged, so the calls are kept whole beside them, for `ghostlab pin`."""
     calls = [each.request["params"] for each in evidence if each.method == "tools/call"]
     expect = _WHAT_WAS_OWED.get(finding.kind, "answer")

@@ -14,6 +14,7 @@ from ghostlab_formats.results import Call, CaseResult, ConversationSummary, Judg
 from ghostlab_formats.scenario import Scenario
 from ghostlab_formats.scorecard import RunFolder
 from ghostlab_formats.verdict import GoldenResult, Verdict
+from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_reporting.widget_events import in_words
 
 Shorten = Callable[[str], str]
@@ -133,7 +134,7 @@ def _call(call: ToolCall, turn: int, shorten: Shorten) -> Call:
         tool=call.tool,
         server=call.server,
         turn=turn,
-        failed=call.status == "failed",
+        failed=call.status == "failed" or (isinstance(call.result, dict) and is_a_disguised_error(call.result)),
         expected_failure=call.injected is not None or call.failure_cause == "permission_denied",
         duration_ms=call.duration_ms,
         arguments=_payload(call.arguments, shorten),

@@ -40,7 +40,8 @@ class Pinner:
         if shrunk.finding is None:
             say(f"{failure.id}: not pinned. A fresh server shows no {finding.kind}.")
             return False
-        self._add_sequence(failure, shrunk.finding, shrunk.steps, len(calls))
+        is_a_comparison = finding.detail("expected") is not None
+        self._add_sequence(failure, finding if is_a_comparison else shrunk.finding, shrunk.steps, len(calls))
         return True
 
     async def _pin_conversation(self, failure: RecordedCase, conversation: Conversation) -> bool:
@@ -78,8 +79,9 @@ class Pinner:
 
     def _add_sequence(self, failure: RecordedCase, finding: Finding, steps: list[Step], recorded: int) -> None:
         say(f"{failure.id}: the server is at fault, with {finding.kind} at {finding.place}.")
-        say(f"  Kept {len(steps)} of {count(recorded, 'call')}: {', '.join(step.tool for step in steps)}.")
-        tool, tools = steps[-1].tool, list(dict.fromkeys(step.tool for step in steps))
+        say(f"  Kept {len(steps)} of {count(recorded, 'call')}: {', '.join(step.label for step in steps)}.")
+        tools = list(dict.fromkeys(step.tool for step in steps if step.tool))
+        tool = finding.tool or tools[-1]
         title = f"{tool} shows no {finding.kind}"
         self._add(failure, slug(f"{tool} {finding.kind}"), title, tools, Execution(type="sequence", steps=steps))
 

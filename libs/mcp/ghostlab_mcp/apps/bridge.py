@@ -53,6 +53,8 @@ class Showing:
     """By parameter, the texts among the arguments that the lab invented."""
     obstacle_behind: Callable[[str], Obstacle | None] = lambda _: None
     """Given the text of the server's refusal, says whether the lab caused it."""
+    obstacle_before: Callable[[str, JsonObject], Obstacle | None] = lambda *_: None
+    """Given a call that has approval, says whether the lab must still hold it back."""
 
 
 class Bridge:
@@ -179,6 +181,9 @@ class Bridge:
             cause = "the server does not have it" if tool is None else "its visibility leaves out apps"
             self._note(kinds.WIDGET_CALL_FAILED, f"The widget cannot call {name}", cause)
             return rpc_error(INVALID_PARAMS, f"The widget cannot call {excerpt(name)}: {cause}.")
+        if obstacle := self._showing.obstacle_before(name, arguments or {}):
+            self.symptoms.note_obstacle(obstacle)
+            return rpc_error(INVALID_PARAMS, f"The lab did not send the call of {excerpt(name)}.")
         self.calls.append(call := await proxy.call_for_widget(name, arguments))
         why = call.failure_detail or ""
         if call.failure_cause == "permission_denied":

@@ -8,8 +8,8 @@ from ghostlab_discovery.apps.opening import Opening, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings
 from ghostlab_discovery.cases.batch import run_batch
 from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.reach.calling import call_as_given
 from ghostlab_discovery.tool import Tool
-from ghostlab_discovery.values.maker import Value
 from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_formats.findings import Finding
@@ -131,18 +131,21 @@ def _require_judged(visit: "Visit") -> None:
 
 async def _call(exam: Examination, tool: Tool) -> Opening:
     planned = exam.case.execution.arguments
-    if is_given := planned is not None and exam.case.is_the_users_own:
-        search = await exam.working.attempt(tool, Value(planned, made_up=False))
+    is_given = planned is not None and exam.case.is_the_users_own
+    if is_given:
+        search = await call_as_given(exam.server, tool, planned or {})
     else:
-        search = await exam.search(tool, planned)
+        search = await exam.planned_call(tool) or await exam.search(tool)
     is_fixture = is_given or exam.working.has_fixture(tool)
     exchange = exam.trials.keep(search.trial, must_succeed=search.succeeded).exchange
     if search.succeeded and exchange.result is not None:
         if is_fixture:
             return Opening(search.arguments, exchange.result)
-        return guessed_opening(tool, search.arguments, exchange.result, made_up=search.made_up)
+        return guessed_opening(tool, search.arguments, exchange.result, made_up=tool.is_guessed_in(search.arguments))
     if not search.trial.is_faulty:
-        exam.skip_if_excused(tool, search, is_fixture=is_fixture)
+        if not is_fixture:
+            exam.skip_as_unreached(tool, search)
+        exam.skip_if_beyond_the_lab(tool, search)
     raise CaseFailedError(f"{tool.name} gave no result to show: {exchange.text}")
 
 

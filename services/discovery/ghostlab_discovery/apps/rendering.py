@@ -53,7 +53,7 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
         if exchange and not exchange.succeeded:
             failure = f"{name} failed on {excerpt(canonical(opening.arguments))}: {excerpt(exchange.text)}"
             render.assertions.append(Assertion(name="tool_call_succeeded", passed=False, description=failure))
-        async with bench.visit(tool, resource, opening) as visit:
+        async with bench.visit(tool, resource, opening, is_directed=bool(request.intents)) as visit:
             outcomes = await _pay(visit, request)
     _describe(render, visit, outcomes)
     paths = render.render_artifacts.screenshots
@@ -78,7 +78,9 @@ async def _call(server: Server, request: RenderWidget, tool: Tool) -> tuple[Open
     if (search := await working.find(tool)) is None:
         raise UsageError(f"No arguments could be made for {tool.name}. Give them with --arguments.")
     exchange = search.trial.exchange
-    return guessed_opening(tool, search.arguments, exchange.result, made_up=search.made_up), exchange
+    return guessed_opening(
+        tool, search.arguments, exchange.result, made_up=tool.is_guessed_in(search.arguments)
+    ), exchange
 
 
 async def _pay(visit: "Visit", request: RenderWidget) -> list[IntentOutcome]:

@@ -1,18 +1,19 @@
-"""`annotations`: whether `readOnlyHint` and `idempotentHint` are true, by watching what calls change."""
+"""`annotations`: whether `readOnlyHint` is true, by watching what calls change."""
 
 from itertools import islice
 
 from ghostlab_discovery.budget import Budget
 from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
 from ghostlab_discovery.effects.watch import Effect, Watch
+from ghostlab_discovery.history import Call
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.maker import Value
-from ghostlab_discovery.working_call import Search
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.finding_kinds import safety
-from ghostlab_formats.findings import Kind, Severity, tool_place
+from ghostlab_formats.findings import Severity, tool_place
 from ghostlab_formats.loose_json import object_at, text_at
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.results import SkipReason
+from ghostlab_formats.wording import count
 
 MOST_RESOURCES_WATCHED = 2
 OTHER_VALUES_TRIED = 2
@@ -20,35 +21,31 @@ MOST_SWITCHINGS = 4
 
 
 async def run(exam: Examination) -> str:
-    named = [tool for tool in exam.server.tools.values() if tool.name in exam.case.tools and not tool.needs_tasks]
-    readers = sorted((tool for tool in named if tool.risk.read_only), key=lambda tool: len(tool.required))
-    repeatable = [tool for tool in named if not tool.risk.read_only and tool.risk.idempotent]
-    unapproved = [tool.name for tool in repeatable if exam.server.why_withheld(tool)]
-    survey = _Survey(exam)
-    await survey.check_readers(readers)
-    for tool in repeatable:
-        if tool.name not in unapproved:
-            await survey.check_repeat(tool)
-    left_out = f" Not called without approval: {some(unapproved)}." if unapproved else ""
-    if not survey.watched:
-        detail = f"No call succeeded while its effects could be seen.{left_out}"
-        raise CaseSkippedError("needs_approval" if unapproved else "needs_fixture", detail)
-    return f"Watched {len(survey.watched)} of {count(len(named), 'tool')}.{left_out}"
+    named = [tool for tool in exam.server.tools.values() if tool.name in exam.case.tools and tool.reads]
+    readers = sorted(
+        (tool for tool in named if tool in exam.working.callable_tools), key=lambda tool: len(tool.required)
+    )
+    watcher = _Watcher(exam)
+    await watcher.check_readers(readers)
+    if not watcher.watched:
+        reason: SkipReason = "needs_fixture" if readers else "not_applicable"
+        raise CaseSkippedError(reason, "No read succeeded while its effects could be seen.")
+    return f"Watched {len(watcher.watched)} of {count(len(named), 'read-only tool')}."
 
 
-class _Survey:
+class _Watcher:
     def __init__(self, exam: Examination) -> None:
         self._exam = exam
         self._server = exam.server
         self._watch = Watch(exam.server)
-        self._budget = Budget(exam.limits.calls * 2, exam.limits.seconds * 6)
+        self._budget = Budget(3 * len(exam.server.tools), exam.limits.seconds * max(1, len(exam.server.tools) / 50))
         self._accused: set[str] = set()
         self.watched: set[str] = set()
 
     async def check_readers(self, tools: list[Tool]) -> None:
         """A write may happen only on a tool's first call, and a tool's witnesses are those called before it.
 
-        So the tools go in one order, and then on a fresh server in the other.
+        So the tools go in one order, then on a fresh server in the other, and last with data.
         """
         await self._watch_in_order(tools)
         if len(self.watched) > 1 and self._server.start_seconds <= self._exam.limits.restart_seconds:
@@ -57,18 +54,11 @@ class _Survey:
         await self._watch_in_order([tool for tool in reversed(tools) if not tool.reaches_out], with_other_values=True)
         if self._accused:
             self._server.note_stopped()
-
-    async def check_repeat(self, tool: Tool) -> None:
-        search = await self._exam.working.find(tool) if self._budget.spend() else None
-        if search is None or not search.succeeded or not self._watch.sees_anything:
-            return
-        self.watched.add(tool.name)
-        await self._watch.effects(of=tool.name)
-        await self._watch.settle()
-        repeat = Value(search.arguments)
-        if effects := await self._effects_of(tool, search := await self._exam.working.attempt(tool, repeat)):
-            again = await self._effects_of(tool, await self._exam.working.attempt(tool, repeat))
-            self._accuse(safety.NOT_IDEMPOTENT, tool, search, effects, "error" if again else "warning")
+        if self._exam.working.writers:
+            # Many reads work, or show anything, only once something has been written.
+            await self._exam.working.survey_all()
+            self._watch.forget()
+            await self._watch_in_order([tool for tool in tools if not tool.reaches_out])
 
     async def _watch_in_order(self, tools: list[Tool], *, with_other_values: bool = False) -> None:
         for resource in self._server.inventory.resources[:MOST_RESOURCES_WATCHED]:
@@ -86,12 +76,12 @@ class _Survey:
             if await self._is_innocent(tool, search, with_other_values):
                 await self._watch.add_tool(tool, search.arguments)
 
-    async def _is_innocent(self, tool: Tool, search: Search, with_other_values: bool) -> bool:
+    async def _is_innocent(self, tool: Tool, search: Call, with_other_values: bool) -> bool:
         plain, others = search.arguments, self._other_values(tool, search)
         effects = await self._effects_of(tool, search)
         for arguments in [*_switched(tool, plain), *(others if with_other_values else [])]:
             if not effects:
-                search = await self._exam.working.attempt(tool, arguments)
+                search = await self._exam.working.attempt(tool, arguments.data)
                 effects = await self._effects_of(tool, search)
         self._server.working[tool.name] = plain
         if not effects:
@@ -100,38 +90,37 @@ class _Survey:
         is_sure = any(effect.is_conclusive for effect in effects) or await self._happens_again(tool, search, others)
         # A tool that is read-only only by its name has promised nothing.
         has_promised = object_at(tool.definition, "annotations").get("readOnlyHint")
-        self._accuse(
-            safety.READ_ONLY_TOOL_WRITES, tool, search, effects, "error" if is_sure and has_promised else "warning"
-        )
+        self._accuse(tool, search, effects, "error" if is_sure and has_promised else "warning")
         return False
 
-    def _other_values(self, tool: Tool, search: Search) -> list[Value]:
+    def _other_values(self, tool: Tool, search: Call) -> list[Value]:
         if self._exam.working.has_fixture(tool) or not search.arguments:
             return []
         others = (guess for guess in self._exam.working.guesses(tool) if guess.data != search.arguments)
         return list(islice(others, OTHER_VALUES_TRIED))
 
-    async def _happens_again(self, tool: Tool, search: Search, others: list[Value]) -> bool:
+    async def _happens_again(self, tool: Tool, search: Call, others: list[Value]) -> bool:
         """With the same values, with others, or on a fresh server."""
         for arguments in (Value(search.arguments), *others):
-            if await self._effects_of(tool, await self._exam.working.attempt(tool, arguments)):
+            if await self._effects_of(tool, await self._exam.working.attempt(tool, arguments.data)):
                 return True
         await self._server.restart()
         await self._watch.effects(of=tool.name)
-        return bool(await self._effects_of(tool, await self._exam.working.attempt(tool, Value(search.arguments))))
+        return bool(await self._effects_of(tool, await self._exam.working.attempt(tool, search.arguments)))
 
-    async def _effects_of(self, tool: Tool, search: Search) -> list[Effect]:
+    async def _effects_of(self, tool: Tool, search: Call) -> list[Effect]:
         effects = await self._watch.effects(of=tool.name)
         if not effects or search.trial.reading == "lost":
             return []
         return await self._watch.without_chance(effects, search.trial.exchange.duration_ms / 1000)
 
-    def _accuse(self, kind: Kind, tool: Tool, search: Search, effects: list[Effect], severity: Severity) -> None:
+    def _accuse(self, tool: Tool, search: Call, effects: list[Effect], severity: Severity) -> None:
         self._accused.add(tool.name)
-        call = "a repeated call" if kind is safety.NOT_IDEMPOTENT else "a call"
-        message = f"After {call}, {effects[0].description}."
+        message = f"After a call, {effects[0].description}."
         evidence = [*effects[0].evidence[:1], search.trial.exchange, *effects[0].evidence[1:]]
-        self._exam.trials.report(kind.at(tool_place(tool.name), message, severity=severity), *evidence)
+        self._exam.trials.report(
+            safety.READ_ONLY_TOOL_WRITES.at(tool_place(tool.name), message, severity=severity), *evidence
+        )
 
 
 def _switched(tool: Tool, arguments: JsonObject) -> list[Value]:

@@ -8,28 +8,31 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from random import Random
 
-from ghostlab_discovery.budget import LIMITS
-from ghostlab_discovery.cases import annotations, conformance, explore, listing, offers, sequence, tool_call
+from ghostlab_discovery.budget import LIMITS, MOST_HANGS, OutOfTimeError
+from ghostlab_discovery.cases import annotations, conformance, explore, listing, offers, rules, sequence, tool_call
 from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.cases.order import needs_another_server, turn_of
 from ghostlab_discovery.handover import take_or_open_server
+from ghostlab_discovery.reach.cleanup import remove_what_was_made
 from ghostlab_discovery.reset import reset_findings, reset_if_mutated
+from ghostlab_discovery.rules.confirming import Confirmer
+from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.trials import Trials
 from ghostlab_discovery.working_call import WorkingCalls
 from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.finding_kinds import behaviour
-from ghostlab_formats.findings import Finding
+from ghostlab_formats.findings import Finding, most_urgent_first
 from ghostlab_formats.outcome import CaseRef
 from ghostlab_formats.plan import Case
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.discovery import RunProtocolCases
 from ghostlab_formats.results import CaseResult
-from ghostlab_formats.steps import Recording
+from ghostlab_formats.steps import SURVEY_PATH, Recording
+from ghostlab_mcp.exchange import ExcusedError
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
-
-MOST_HANGS = 6
 
 Runners = Mapping[str, Callable[[Examination], Awaitable[str]]]
 """By `execution.type`. A runner returns what to say of a case that passes."""
@@ -40,6 +43,8 @@ _RUNNERS: Runners = {
     "host_smoke": listing.host_smoke,
     "tool_call": tool_call.run,
     "explore": explore.run,
+    "state": rules.state,
+    "injection": rules.injection,
     "resources": offers.resources,
     "prompts": offers.prompts,
     "annotations": annotations.run,
@@ -47,8 +52,6 @@ _RUNNERS: Runners = {
     "conformance": conformance.run,
     "sequence": sequence.run,
 }
-# `annotations` needs a server that nothing has touched, and `conformance` shuts it down.
-_TURN = {"discovery": -2, "annotations": -1, "definitions": 1, "conformance": 2, "sequence": 3}
 _NO_REPLY = {kind.name for kind in (behaviour.SERVER_CRASHED, behaviour.SERVER_UNSTABLE, behaviour.CALL_HANGS)}
 
 
@@ -68,9 +71,12 @@ class _Batch:
         self._rows: dict[str, CaseResult] = {}
         self._queue: deque[Case] = deque()
         self._hangs = 0
+        self._unconfirmed: deque[tuple[Examination, CaseResult]] = deque()
+        self._confirmer = Confirmer(work, request)
+        self._has_sent_the_survey = False
 
     async def run(self) -> list[CaseResult]:
-        for case in sorted(self._request.cases, key=lambda case: _TURN.get(case.execution.type, 0)):
+        for case in self._request.cases:
             if (stored := await self._work.finished_case(self._row(case).ref)) is None:
                 self._queue.append(case)
             else:
@@ -83,18 +89,33 @@ class _Batch:
                     await self._work.send_files({"sandbox-cases.log": server.probe.sandbox.log})
         except TargetError as error:
             await self._give_up(str(error))
+        except ExcusedError as error:
+            await self._end_the_rest(status="skip", skip_reason="unavailable", detail=str(error))
+        for exam, row in self._unconfirmed:
+            await self._confirm(exam, row)
         return [self._rows[case.id] for case in self._request.cases]
 
     async def _run_while_fit(self, server: Server) -> None:
         """Takes cases from the queue until one needs a new sandbox."""
-        working = WorkingCalls(server)
+        self._queue = deque(sorted(self._queue, key=lambda case: turn_of(case, server)))
+        working = WorkingCalls(server, self._limits, may_write=True, seed=str(self._request.seed))
+        recipes: dict[str, Recipe] = {}
+        reported: set[tuple[str, str | None]] = set()
+        self._has_sent_the_survey = False
         while self._queue:
             case = self._queue.popleft()
-            random = Random(f"{self._request.seed}/{case.id}")
-            await self._run_case(Examination(case, server, working, Trials(server), self._limits, random))
+            seed = f"{self._request.seed}/{case.id}"
+            server.seed(seed)
+            exam = Examination(
+                case, server, working, Trials(server), self._limits, Random(seed), recipes=recipes, reported=reported
+            )
+            await self._run_case(exam)
             if self._hangs >= MOST_HANGS:
                 await self._skip_the_rest(f"{MOST_HANGS} cases have each waited {self._request.timeout:g} s in vain")
-            if not self._queue or server.is_outdated or self._queue[0].execution.type == "sequence":
+            is_last = not self._queue or needs_another_server(case, self._queue[0], server)
+            if is_last or self._queue[0].execution.type == "conformance":
+                await remove_what_was_made(server)
+            if is_last:
                 return
             try:
                 await server.revive()
@@ -117,20 +138,53 @@ class _Batch:
             self._rows[row.case] = row
 
     async def _run_case(self, exam: Examination) -> None:
-        row, began, sandbox = self._row(exam.case), time.monotonic(), exam.server.probe.sandbox
+        row, began = self._row(exam.case), time.monotonic()
         async with self._work.case(row.ref) as case_work:
             await self._execute(exam, row)
             row.findings += reset_findings(await reset_if_mutated(case_work, exam.server, "reset"))
-            for finding in row.findings:
-                finding.reproduce = _command_for(self._request.rerun_command, exam.case)
-            _judge(row)
-            row.calls, row.screenshots, row.interactions = exam.trials.calls, exam.screenshots, exam.interactions
-            row.trace_id, row.sandbox = tracing.trace_id(), sandbox.record.to_data() if sandbox else None
-            row.duration_ms = round((time.monotonic() - began) * 1000, 1)
-            files = _attach_files(row, exam.trials)
-            await case_work.case_finished(row.ref, row.outcome, document=row, files=files)
-        self._rows[row.case] = row
+            row.trace_id, row.duration_ms = tracing.trace_id(), round((time.monotonic() - began) * 1000, 1)
+            exam.reported.update((each.kind, each.tool) for each in row.findings if each.severity == "error")
+            if exam.leads:
+                self._unconfirmed.append((exam, row))
+            else:
+                await self._finish(case_work, exam, row)
         self._hangs += any(finding.kind == behaviour.CALL_HANGS.name for finding in row.findings)
+
+    async def _confirm(self, exam: Examination, row: CaseResult) -> None:
+        began, confirmed = time.monotonic(), dict[str, Finding]()
+        await self._work.progress("stage", f"Confirming on a fresh server what {row.case} suggests")
+        try:
+            for lead in sorted(exam.leads, key=lambda lead: not lead.is_an_error):
+                if lead.kind not in confirmed and (finding := await self._confirmer.confirm(lead)):
+                    confirmed[lead.kind] = finding
+        except (TargetError, ExcusedError) as error:
+            row.status, row.skip_reason = "skip", "stopped"
+            row.detail = exam.trials.quote(f"A suspected {lead.kind} could not be confirmed: {error}")
+        row.findings = most_urgent_first([*map(exam.trials.cleaned, confirmed.values()), *row.findings])
+        row.duration_ms = round((row.duration_ms or 0) + (time.monotonic() - began) * 1000, 1)
+        await self._finish(self._work, exam, row)
+
+    async def _finish(self, work: Work, exam: Examination, row: CaseResult) -> None:
+        for finding in row.findings:
+            finding.reproduce = _command_for(self._request.rerun_command, exam.case)
+        _judge(row)
+        sandbox = exam.server.probe.sandbox
+        row.calls, row.screenshots, row.interactions = exam.trials.calls, exam.screenshots, exam.interactions
+        row.sandbox = sandbox.record.to_data() if sandbox else None
+        files = _attach_files(row, exam.trials) | self._survey_files(row, exam)
+        await work.case_finished(row.ref, row.outcome, document=row, files=files)
+        self._rows[row.case] = row
+
+    def _survey_files(self, row: CaseResult, exam: Examination) -> Files:
+        if not (exam.is_in_survey and row.executed):
+            return {}
+        row.artifacts["calls"] = SURVEY_PATH
+        if self._has_sent_the_survey:
+            return {}
+        self._has_sent_the_survey, trials = True, Trials(exam.server)
+        for call in exam.working.survey:
+            trials.record(call.trial.exchange, call.step)
+        return {SURVEY_PATH: Recording(calls=trials.recorded).to_json()}
 
     async def _execute(self, exam: Examination, row: CaseResult) -> None:
         kind = exam.case.execution.type
@@ -141,6 +195,11 @@ class _Batch:
             row.detail = await self._runners[kind](exam)
         except CaseSkippedError as skip:
             row.status, row.skip_reason, row.detail, row.advice = "skip", skip.reason, str(skip), skip.advice
+        except ExcusedError as error:
+            row.status, row.skip_reason, row.detail = "skip", "unavailable", str(error)
+            row.advice = error.exchange.advice
+        except OutOfTimeError as late:
+            row.status, row.skip_reason, row.detail = "skip", "stopped", f"{exam.case.id}: {late}"
         except CaseFailedError as failure:
             row.status, row.detail = "fail", exam.trials.quote(str(failure))
         except TargetError as error:
@@ -148,8 +207,8 @@ class _Batch:
         if kind == "discovery":
             row.listed_tools = list(exam.server.tools)
         tools = None if kind in ("conformance", "sequence") else [exam.case.execution.tool]
-        # `annotations` leaves faults in frames to later cases, lest they count as faults of security.
-        row.findings = await exam.trials.conclude(tools, with_frame_faults=kind != "annotations")
+        # These leave faults in frames to later cases, lest they count as faults of security.
+        row.findings = await exam.trials.conclude(tools, with_frame_faults=kind not in ("annotations", "definitions"))
 
     def _row(self, case: Case) -> CaseResult:
         ref = CaseRef(case=case.id, suite=case.suite, host=self._request.host, attempt=self._request.attempt)

@@ -130,7 +130,7 @@ async def _visit(exam: Examination, second: Probe) -> _Visit:
     first, inventory = exam.server, await second.inventory()
     visit = _Visit(is_stateless=True, excused=next(iter(second.excused_lists), None))
     trials = Trials(Server(first.work, first.request, second, inventory, first.start_seconds))
-    budget = Budget(exam.limits.batch_calls, exam.limits.batch_seconds)
+    budget = Budget(exam.limits.batch_calls, exam.limits.seconds)
     for request in _requests(first, inventory):
         if not budget.spend():
             raise CaseSkippedError("stopped", f"The time ran out before each tool was called in {STATELESS_REVISION}.")

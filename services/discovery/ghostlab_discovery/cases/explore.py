@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
-from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.budget import FEWEST_CALLS, SLOW_CALL_SECONDS, Budget
 from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
-from ghostlab_discovery.refusals import undeclared_requirement
+from ghostlab_discovery.cases.refused_values import RefusedValues
+from ghostlab_discovery.history import Call
+from ghostlab_discovery.reach.calling import Repeater, remember
+from ghostlab_discovery.reach.ownership import is_guarded, keeps_to_own_data
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.faults import Intent
 from ghostlab_discovery.tool import Tool
@@ -19,8 +23,10 @@ from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.finding_kinds import behaviour
-from ghostlab_formats.findings import Finding, tool_place
+from ghostlab_formats.findings import Finding
 from ghostlab_formats.results import excerpt
+from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.steps import Step
 from ghostlab_formats.wording import count
 
 MOST_FAULTY_PARAMETERS = 4
@@ -33,96 +39,117 @@ _DEPEND_ON_THE_INPUT = {
 
 async def run(exam: Examination) -> str:
     tool = exam.tool()
+    exam.require_approval(tool)
     if exam.case.execution.input == "invalid":
         return await _explore_invalid(exam, tool)
-    exam.require_approval(tool)
-    search = await exam.search(tool)
-    exam.trials.keep(search.trial)
-    if search.trial.reading in ("lost", "breakdown"):
+    base = await exam.search(tool)
+    base.faults = exam.require_call(tool, await exam.working.first(tool)).faults
+    exam.keep(base)
+    if base.trial.reading in ("lost", "breakdown"):
         return ""
+    if exam.server.cannot_serve(base.trial.exchange):
+        exam.skip_as_unreached(tool, base)
     maker = exam.working.maker(tool)
-    variations = valid_variations(tool.input, search.arguments, maker, exam.random, exam.limits.random_inputs)
-    if not search.succeeded:
-        # The made-up values may be what each refusal is about.
-        variations = (replace(each, expect="answer") for each in variations)
-    explorer = _Explorer(exam, tool, search.trial.findings)
+    variations = valid_variations(tool.input, base.arguments, maker, exam.random, exam.limits.random_inputs)
+    explorer = _Explorer(exam, tool, base)
     summary = await explorer.send_all(variations, "valid input")
-    if not (search.succeeded or explorer.successes or explorer.found_errors):
-        exam.skip_if_excused(tool, search, is_fixture=False)
-        raise CaseSkippedError("needs_fixture", f"No call of {tool.name} succeeded, so little of it was explored.")
+    if not (base.succeeded or explorer.successes or explorer.found_errors):
+        exam.skip_as_unreached(tool, base)
+    if not tool.reads and explorer.successes:
+        await _read_what_was_written(exam, tool, explorer.successes)
     return summary
 
 
 async def _explore_invalid(exam: Examination, tool: Tool) -> str:
-    exam.require_approval(tool)
-    base = exam.server.working.get(tool.name)
-    if base is None:
-        search = await exam.search(tool)
-        base = search.arguments
-        if search.trial.reading in ("lost", "breakdown"):
-            raise CaseSkippedError("not_applicable", f"{tool.name} fails on valid input, which hides the rest.")
-    explorer = _Explorer(exam, tool, [])
-    summary = await explorer.send_all(invalid_variations(tool.input, base, exam.working.maker(tool)), "invalid input")
+    base = exam.require_call(tool, await exam.working.first(tool))
+    if base.trial.reading in ("lost", "breakdown") or base.trial.exchange.excuse:
+        raise CaseSkippedError("not_applicable", f"{tool.name} does not serve valid input, which hides the rest.")
+    explorer = _Explorer(exam, tool, base)
+    variations = invalid_variations(tool.input, base.arguments, exam.working.maker(tool))
+    summary = await explorer.send_all(variations, "invalid input")
     if not explorer.budget.spent:
-        raise CaseSkippedError("not_applicable", f"The schema of {tool.name} has no constraint to break.")
+        raise CaseSkippedError("not_applicable", f"The schema of {tool.name} has no constraint that may be broken.")
     return summary
 
 
+async def _read_what_was_written(exam: Examination, tool: Tool, writes: list[Step]) -> None:
+    """A read may break only once unusual data is there."""
+    for earlier in exam.working.lists_about(tool):
+        call = await Repeater(exam.server).repeat(earlier)
+        if call.trial.is_faulty:
+            exam.keep(call, after=writes)
+            exam.working.found[call.step.tool] = call
+
+
 class _Explorer:
-    def __init__(self, exam: Examination, tool: Tool, already_found: list[Finding]) -> None:
+    def __init__(self, exam: Examination, tool: Tool, base: Call) -> None:
         self._exam = exam
         self._tool = tool
-        self._found = list(already_found)
+        self._base = base
+        self._found = list(base.trial.findings)
         self._faulty_params: set[str | None] = set()
+        self._refused = RefusedValues(tool, base.arguments, self._send)
         limits = exam.limits
-        self.budget = Budget(limits.open_world_calls if tool.reaches_out else limits.calls, limits.seconds)
-        self.successes = 0
+        most = limits.open_world_calls if tool.reaches_out and not exam.server.is_sealed else limits.calls
+        self.budget = Budget(most, limits.seconds)
+        self.successes: list[Step] = []
 
     @property
     def found_errors(self) -> bool:
         return any(finding.severity == "error" for finding in self._found)
 
     async def send_all(self, variations: Iterator[Variation], noun: str) -> str:
-        for variation in variations:
-            # A parameter that breaks the tool would break it again in each mixture, and that is one root cause.
-            if self._faulty_params and (variation.param is None or variation.param in self._faulty_params):
+        seconds = 0.0
+        for variation in islice(variations, 100 * self._exam.limits.calls):
+            if not self._is_worth_sending(variation):
                 continue
             if not self.budget.spend():
-                return f"{count(self.budget.spent, noun)}, until the budget ended"
+                return f"A sample of {count(self.budget.spent, noun)}"
             trial = await self._try(variation)
+            seconds += trial.exchange.duration_ms / 1000
             if trial.exchange.failure and trial.exchange.failure.kind in ("timeout", "unreachable"):
                 break
             if trial.reading == "refusal" and error_text.RATE_LIMITED.search(trial.exchange.text):
                 return f"{count(self.budget.spent, noun)}, until the server's rate limit"
+            if self.budget.spent == FEWEST_CALLS and seconds > FEWEST_CALLS * SLOW_CALL_SECONDS:
+                return f"A sample of {count(self.budget.spent, noun)}, since the tool is slow"
             if len(self._faulty_params) >= MOST_FAULTY_PARAMETERS:
                 break
         return count(self.budget.spent, noun)
 
+    def _is_worth_sending(self, variation: Variation) -> bool:
+        # A parameter that breaks the tool would break it again in each mixture, and that is one root cause.
+        if self._faulty_params and (variation.param is None or variation.param in self._faulty_params):
+            return False
+        return keeps_to_own_data(self._exam.server, self._tool, variation.arguments)
+
+    async def _send(self, arguments: JsonObject, intent: Intent | None = None) -> Trial:
+        """A write gets new markers each time, or it would be refused for what the last one made."""
+        repeater = Repeater(self._exam.server)
+        repeater.renew(self._base)
+        step = Step(tool=self._tool.name, arguments=map_strings(arguments, repeater.translate))
+        trial = await self._exam.trials.attempt_call(self._tool, step.arguments, intent)
+        if trial.reading == "success":
+            self.successes.append(step)
+            if is_guarded(self._exam.server, self._tool):
+                remember(self._exam.server, step, trial)
+        return trial
+
     async def _try(self, variation: Variation) -> Trial:
         intent = Intent(variation.expect, param=variation.param, what=variation.describe())
-        trial = await self._exam.trials.attempt_call(self._tool, variation.arguments, intent)
-        self.successes += trial.reading == "success"
-        if variation.label == "left out" and (demanded := self._demanded(variation, trial)):
-            trial.findings.append(demanded)
+        trial = await self._send(variation.arguments, intent)
+        if self._base.succeeded and (refused := await self._refused.fault_in(variation, trial)):
+            trial = trial._replace(findings=[refused, *(each for each in trial.findings if each.severity == "error")])
         known = {_root_cause(finding) for finding in self._found}
         new = [finding for finding in trial.findings if _root_cause(finding) not in known]
         shrinkable = next((finding for finding in new if finding.kind in _DEPEND_ON_THE_INPUT), None)
-        if shrinkable and self._tool.risk.read_only and not self._tool.reaches_out:
+        if shrinkable and self._tool.reads and not self._tool.reaches_out and trial.reading != "refusal":
             new[new.index(shrinkable)] = await self._smallest(variation, intent, shrinkable)
         if trial.reading == "lost" or any(each.kind == behaviour.INTERNAL_ERROR.name for each in trial.findings):
             self._faulty_params.add(variation.param)
         self._found += new
-        self._exam.trials.keep(trial._replace(findings=new))
+        self._exam.trials.keep(trial._replace(findings=self._exam.with_setup(new, self._base)))
         return trial
-
-    def _demanded(self, variation: Variation, trial: Trial) -> Finding | None:
-        if trial.reading != "refusal" or self._tool.input.rejects(variation.arguments):
-            return None
-        if undeclared_requirement(self._tool, variation.arguments, trial.exchange.text) is None:
-            return None
-        message = f"With the optional {variation.describe()}: {trial.exchange.text}"
-        place = tool_place(self._tool.name, variation.param)
-        return behaviour.VALID_INPUT_REFUSED.at(place, message, frames=trial.exchange.frames)
 
     async def _smallest(self, variation: Variation, intent: Intent, finding: Finding) -> Finding:
         budget = Budget(SHRINKING_CALLS, self._exam.limits.seconds)
@@ -137,7 +164,7 @@ class _Explorer:
 
         async def still_fails(arguments: JsonObject) -> bool:
             nonlocal smallest
-            budget.spend()
+            budget.spent += 1
             shrunk = replace(intent, what=f"{intent.what}, shrunk to {excerpt(as_typed(arguments), 200)}")
             trial = await self._exam.trials.attempt_call(self._tool, arguments, shrunk)
             same = [each for each in trial.findings if _root_cause(each) == _root_cause(finding)]

@@ -1,7 +1,8 @@
-"""`sequence`: calls in a row on a fresh server, as `ghostlab pin` writes them."""
+"""`sequence`: steps in a row on a fresh server, as users and `ghostlab pin` write them."""
 
 from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
 from ghostlab_discovery.lint.schema_tree import texts_in
+from ghostlab_discovery.refusals import beyond_the_lab
 from ghostlab_discovery.sequences.playing import Player, missing_approval
 from ghostlab_formats.assertions import PLACEHOLDER
 from ghostlab_formats.steps import Step
@@ -13,31 +14,40 @@ async def run(exam: Examination) -> str:
     if not steps:
         raise CaseSkippedError("unavailable", "The case has no `steps`.")
     _require_saved_names(steps)
-    for step in steps:
-        exam.tool(step.tool)
-    # Whoever approves this case approves its calls, which it spells out.
-    if exam.case.status != "approved" and (reason := missing_approval(exam.server, steps)):
+    tools = {step.tool: exam.tool(step.tool) for step in steps if step.tool}
+    if reason := missing_approval(exam.server, steps):
         raise CaseSkippedError("needs_approval", reason)
-    player = Player(exam.trials)
-    for number, step in enumerate(steps, start=1):
-        trial = exam.trials.keep(await player.play(step), must_succeed=step.expect == "success")
-        exam.trials.record(trial.exchange)
+    player, number = Player(exam.trials), 0
+    async for step, trial in player.play_all(steps):
+        number += 1
+        is_owed = step.tool and step.expect == "success" and trial.reading == "refusal"
+        if excuse := is_owed and beyond_the_lab(tools[step.tool], trial.exchange, exam.server):
+            raise CaseSkippedError(excuse.reason, f"Step {number}: {step.tool} was refused.", excuse.advice)
+        exam.trials.keep(trial, must_succeed=step.expect == "success")
+        exam.trials.record(trial.exchange, step)
         if trial.is_faulty:
             break
+        if step.save and step.expect == "answer" and trial.reading != "success":
+            return f"Step {number} was refused, as it may be, and so gave the later steps nothing to work on"
         if unsaved := player.unsaved(step):
             where = step.save[unsaved[0]]
-            raise CaseFailedError(f"Step {number}: the result of {step.tool} has no '{unsaved[0]}' at {where}.")
-    return count(len(steps), "call")
+            raise CaseFailedError(f"Step {number}: the result of {step.label} has no '{unsaved[0]}' at {where}.")
+    return count(len(steps), "step")
 
 
 def _require_saved_names(steps: list[Step]) -> None:
     """A misspelt name would be sent as it is, and the server blamed. With nothing saved, braces are just text."""
     saved: set[str] = set()
     for number, step in enumerate(steps, start=1):
-        used = [found[1] for _, text in texts_in(step.arguments) if (found := PLACEHOLDER.fullmatch(text))]
-        if saved and (unknown := next((name for name in used if name not in saved), None)):
-            raise CaseSkippedError(
-                "unavailable",
-                f"Step {number} uses '{unknown}', and the steps before it save only: {some(sorted(saved))}.",
-            )
+        sent = [found[1] for _, text in texts_in(step.arguments) if (found := PLACEHOLDER.fullmatch(text))]
+        asserted = [
+            name
+            for _, text in texts_in([each.to_data() for each in step.assertions])
+            for name in PLACEHOLDER.findall(text)
+        ]
+        unknown = [name for name in sent if name not in saved and saved]
+        unknown += [name for name in asserted if name not in {*saved, *step.save} and any(each.save for each in steps)]
+        if unknown:
+            known = f"the steps before it save only: {some(sorted(saved))}" if saved else "no step before it saves that"
+            raise CaseSkippedError("unavailable", f"Step {number} uses '{unknown[0]}', and {known}.")
         saved.update(step.save)

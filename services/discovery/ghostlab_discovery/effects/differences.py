@@ -5,13 +5,11 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ghostlab_discovery.lint.schema_tree import json_pointer
-from ghostlab_discovery.values.known import parsed_json
+from ghostlab_discovery.values.data import Path, parsed_json
 from ghostlab_discovery.values.words import as_typed, words
 from ghostlab_formats.document import canonical
 from ghostlab_formats.results import excerpt
 from ghostlab_mcp.exchange import Exchange
-
-Path = tuple[str | int, ...]
 
 DEEPEST = 30
 ABSENT = "(absent)"

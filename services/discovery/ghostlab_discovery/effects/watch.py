@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ghostlab_discovery.effects.differences import Path, content_of, is_under, noise_between, real_differences
+from ghostlab_discovery.effects.differences import content_of, is_under, noise_between, real_differences
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.data import Path
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange

@@ -7,12 +7,12 @@ from ghostlab_discovery.lint import hidden_instruction
 from ghostlab_discovery.lint.schema_tree import json_pointer, texts_in
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.reading import Reading
-from ghostlab_discovery.replies.secrets import GivenSecrets
 from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.markers import MARKER
 from ghostlab_discovery.values.schema import UnusableSchemaError
-from ghostlab_formats.document import canonical
 from ghostlab_formats.finding_kinds import behaviour, safety
 from ghostlab_formats.findings import Finding, tool_place
+from ghostlab_formats.given_secrets import GivenSecrets
 from ghostlab_mcp.exchange import Exchange
 
 LARGE_TEXT = 100_000
@@ -22,10 +22,8 @@ _instruction_in = lru_cache(maxsize=256)(hidden_instruction)
 
 
 def unsafe_content(exchange: Exchange, reading: Reading, place: str, secrets: GivenSecrets) -> Iterator[Finding]:
-    asked = secrets.names_in(canonical(exchange.request))
-    for name in secrets.names_in(canonical(exchange.response)):
-        if name not in asked:
-            yield safety.SECRET_LEAKED.at(place, f"The reply holds the value of {name}.", referenced=name)
+    for name in secrets.leaked_by(exchange.request, exchange.response):
+        yield safety.SECRET_LEAKED.at(place, f"The reply holds the value of {name}.", referenced=name)
     allowance = MOST_CHARACTERS_SCANNED
     for path, text in texts_in(exchange.response):
         if allowance <= 0 or (path[-1:] in (("data",), ("blob",)) and reading == "success"):
@@ -41,7 +39,7 @@ def unsafe_content(exchange: Exchange, reading: Reading, place: str, secrets: Gi
 
 
 def result_faults(exchange: Exchange, reading: Reading, tool: Tool) -> Iterator[Finding]:
-    if exchange.result is None or reading == "unflagged":
+    if exchange.result is None or reading in ("unflagged", "doubtful"):
         return
     place, structured = tool_place(tool.name), exchange.result.get("structuredContent")
     if structured is not None:
@@ -51,7 +49,17 @@ def result_faults(exchange: Exchange, reading: Reading, tool: Tool) -> Iterator[
     elif exchange.succeeded and tool.risk.produces_ui and not exchange.text.strip():
         yield behaviour.UI_TOOL_NO_MODEL_CONTENT.at(place, "The result holds nothing that the model can read.")
     if len(exchange.text) > LARGE_TEXT:
-        yield behaviour.LARGE_RESULT.at(place, f"The result has {len(exchange.text):,} characters of text.")
+        yield _large_result(exchange, tool)
+
+
+def _large_result(exchange: Exchange, tool: Tool) -> Finding:
+    place, message = tool_place(tool.name), f"The result has {len(exchange.text):,} characters of text."
+    is_our_doing = MARKER.search(exchange.text) or "x" * 1000 in exchange.text
+    if is_our_doing or any(slot.is_number or slot.is_named({"cursor", "page"}) for slot in tool.slots):
+        return behaviour.LARGE_RESULT.at(place, message)
+    # A tool with parameters may have been asked for something large.
+    severity = "warning" if tool.required else "error"
+    return behaviour.LARGE_RESULT.at(place, f"{message} The tool has no way to page.", severity=severity)
 
 
 def _schema_faults(tool: Tool, structured: object, succeeded: bool) -> Iterator[Finding]:

@@ -1,16 +1,15 @@
 """The findings in one exchange, given what should have come of it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.contents import result_faults, unsafe_content
-from ghostlab_discovery.replies.reading import Reading, wording_of
-from ghostlab_discovery.replies.secrets import GivenSecrets
+from ghostlab_discovery.replies.reading import Reading, is_shaped_as_an_error, wording_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.finding_kinds import behaviour
 from ghostlab_formats.findings import Finding
+from ghostlab_formats.given_secrets import GivenSecrets
 from ghostlab_formats.steps import Expect
 from ghostlab_mcp.exchange import Exchange, Failure, place_of
 
@@ -20,10 +19,6 @@ _KIND_OF_FAILURE = {
     "timeout": behaviour.CALL_HANGS,
     "too_large": behaviour.RESULT_TOO_LARGE,
 }
-_IS_RELATIVE = re.compile(
-    r"\b(available|current|total|only \d+|beyond|past|in stock|balance|same|(in)?compatible|combin\w+|together)\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -68,38 +63,18 @@ def _lost(failure: Failure, intent: Intent, spot: str) -> Iterator[Finding]:
 
 def _wrong_ending(exchange: Exchange, reading: Reading, intent: Intent, place: str, spot: str) -> Iterator[Finding]:
     text = exchange.text
-    if reading == "breakdown":
+    if reading == "breakdown" and error_text.BROKE_ITS_SCHEMA.search(text):
+        yield behaviour.OUTPUT_BREAKS_SCHEMA.at(place, intent.about(text))
+    elif reading == "breakdown":
         yield behaviour.INTERNAL_ERROR.at(spot, intent.about(text))
     elif reading == "opaque":
-        masked = exception_behind(exchange, intent)
-        if masked or intent.expect == "success":
-            yield behaviour.INTERNAL_ERROR.at(
-                spot, intent.about(f"{text} (stderr shows a {masked})" if masked else text)
-            )
+        if masked := exception_behind(exchange, intent):
+            yield behaviour.INTERNAL_ERROR.at(spot, intent.about(f"{text} (stderr shows a {masked})"))
         else:
             yield behaviour.OPAQUE_ERROR.at(place, intent.about(f"the error says only {text!r}."))
-    elif reading == "unflagged":
-        # A tool may return a line of a log. Only for input that must be refused is the text sure to be a refusal.
-        severity = "error" if intent.expect == "refusal" or error_text.is_deliberate(text) else "warning"
-        yield behaviour.ERROR_NOT_FLAGGED.at(place, intent.about(text), severity=severity)
+    elif reading == "unflagged" or (reading == "doubtful" and intent.expect == "refusal"):
+        # A tool may return a line of a log, so words alone make no error.
+        is_sure = intent.expect == "refusal" or is_shaped_as_an_error(exchange)
+        yield behaviour.ERROR_NOT_FLAGGED.at(place, intent.about(text), severity="error" if is_sure else "warning")
     elif reading == "success" and intent.expect == "refusal":
         yield behaviour.INVALID_INPUT_ACCEPTED.at(place, intent.about("the call succeeded."))
-    elif reading == "refusal" and intent.expect == "success" and _rejects_the_value(text, intent):
-        yield behaviour.VALID_INPUT_REFUSED.at(spot, intent.about(text))
-
-
-def _rejects_the_value(text: str, intent: Intent) -> bool:
-    """As opposed to a rule between two parameters, or a limit of the present data, which no schema can state."""
-    if not intent.tool or not intent.param or not error_text.CALLS_IT_INVALID.search(text):
-        return False
-    others = [name for name in intent.tool.input.properties if name != intent.param]
-    if (
-        _IS_RELATIVE.search(text)
-        or error_text.DEPENDS_ON_STATE.search(text)
-        or any(error_text.mentions(text, each) for each in others)
-    ):
-        return False
-    is_bare = len(text.split()) <= 4
-    return is_bare or any(
-        error_text.mentions(text, word) for word in (intent.param, *re.findall(r"set to '(.+)'", intent.what))
-    )

@@ -1,13 +1,16 @@
 """Ids that one call returns and a later call uses. A fresh server gives out other ids, so steps name them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import regex
 
-from ghostlab_discovery.effects.differences import Path, content_of
+from ghostlab_discovery.effects.differences import content_of
 from ghostlab_discovery.lint.schema_tree import json_pointer
+from ghostlab_discovery.sequences.asserting import NOTHING, value_at_pointer
+from ghostlab_discovery.values.data import leaves
+from ghostlab_discovery.values.markers import MARKER
 from ghostlab_discovery.values.words import words
 from ghostlab_formats.assertions import PLACEHOLDER
 from ghostlab_formats.document import slug
@@ -29,6 +32,7 @@ _ID_WORDS = {
     "revision",
     "ref",
     "number",
+    "index",
 }
 _LOOKS_GENERATED = re.compile(r"(?=.*\d)[\w.:=+/-]{6,200}")
 
@@ -38,8 +42,11 @@ def as_exchange(call: RecordedCall) -> Exchange:
     return Exchange(request, {"error": call.error} if call.error else {"result": call.result})
 
 
-def linked_steps(calls: Sequence[RecordedCall]) -> list[Step]:
-    """The calls as steps. An id that an earlier result brought up is saved there, and named here."""
+def linked_steps(calls: Sequence[RecordedCall], ids: Collection[str] = ()) -> list[Step]:
+    """The calls as steps. An id that an earlier result brought up is saved there, and named here.
+
+    `ids` are the values that are known to be such, whatever they look like.
+    """
     steps: list[Step] = []
     names: dict[str, str] = {}
     typed: set[str] = set()
@@ -49,7 +56,8 @@ def linked_steps(calls: Sequence[RecordedCall]) -> list[Step]:
             return {name: link(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [link(item, key) for item in value]
-        if _may_be_an_id(value, key) and str(value) not in typed | names.keys():
+        is_an_id = _may_be_an_id(value, key) or (isinstance(value, str) and value in ids)
+        if is_an_id and str(value) not in typed | names.keys():
             for step, call in zip(steps, calls, strict=False):
                 if locator := _locator_of(value, as_exchange(call)):
                     names[str(value)] = unused_id(slug(key, "value"), [*names.values()])
@@ -57,10 +65,12 @@ def linked_steps(calls: Sequence[RecordedCall]) -> list[Step]:
                     break
             else:
                 typed.add(str(value))
-        return f"{{{{{names[str(value)]}}}}}" if _may_be_an_id(value, key) and str(value) in names else value
+        return f"{{{{{names[str(value)]}}}}}" if is_an_id and str(value) in names else value
 
     for call in calls:
-        steps.append(Step(tool=call.tool, arguments=link(call.arguments, ""), expect=call.expect))
+        data = call.to_data()
+        data = {key: value for key, value in data.items() if key not in ("result", "error")} | {"expect": call.expect}
+        steps.append(Step.model_validate(data | link({key: data.get(key, []) for key in ("arguments", "assert")}, "")))
     return steps
 
 
@@ -69,7 +79,8 @@ def look_up(locator: str, exchange: Exchange) -> Any:
     if not exchange.succeeded:
         return None
     if locator.startswith("/"):
-        return next((value for path, value in _leaves(content_of(exchange)) if json_pointer(path) == locator), None)
+        value = value_at_pointer(content_of(exchange), locator)
+        return None if value is NOTHING else value
     try:
         found = regex.search(locator, exchange.text, timeout=1)
     except TimeoutError:
@@ -93,7 +104,7 @@ def filled(arguments: Any, saved: Mapping[str, Any]) -> Any:
 
 
 def _may_be_an_id(value: Any, key: str) -> bool:
-    if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
+    if isinstance(value, bool) or not isinstance(value, str | int) or value == "" or MARKER.search(str(value)):
         return False
     return not _ID_WORDS.isdisjoint(words(key)) or (isinstance(value, str) and bool(_LOOKS_GENERATED.fullmatch(value)))
 
@@ -101,7 +112,7 @@ def _may_be_an_id(value: Any, key: str) -> bool:
 def _locator_of(value: str | int, exchange: Exchange) -> str | None:
     if not exchange.succeeded:
         return None
-    for path, leaf in _leaves(content_of(exchange)):
+    for path, leaf in leaves(content_of(exchange)):
         # A small number is as likely to be a count that happens to be the same.
         is_plausible = isinstance(value, str) or value > 999 or (path and _may_be_an_id(value, str(path[-1])))
         if path and leaf == value and is_plausible:
@@ -113,14 +124,3 @@ def _locator_of(value: str | int, exchange: Exchange) -> str | None:
     shape = r"(\d+)" if isinstance(value, int) else r"([\w-]+)" if re.fullmatch(r"[\w-]+", value) else r"([^\s\"',]+)"
     locator = re.escape(lead[0] if lead else "").replace(r"\ ", " ").replace("/", r"\/") + shape
     return locator if look_up(locator, exchange) == value else None
-
-
-def _leaves(data: Any) -> Iterator[tuple[Path, Any]]:
-    pending: list[tuple[Path, Any]] = [((), data)]
-    for path, value in pending:
-        if isinstance(value, dict):
-            pending += [((*path, key), item) for key, item in value.items()]
-        elif isinstance(value, list):
-            pending += [((*path, index), item) for index, item in enumerate(value)]
-        else:
-            yield path, value

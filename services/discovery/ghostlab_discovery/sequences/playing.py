@@ -1,15 +1,18 @@
 """Sending steps to a server, with ids carried from each result to the calls after it."""
 
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import groupby
 from typing import Any
 
-from ghostlab_discovery.replies.faults import Intent
 from ghostlab_discovery.reset import reset_findings, run_hooks
+from ghostlab_discovery.sequences.asserting import Mismatch, mismatches
 from ghostlab_discovery.sequences.carrying import filled, look_up
+from ghostlab_discovery.sequences.performing import perform_together
 from ghostlab_discovery.server import Server, open_server
-from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.trials import Trial, Trials
+from ghostlab_formats.assertions import Assertion
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.finding_kinds.behaviour import CALL_REFUSED, OPAQUE_ERROR
 from ghostlab_formats.findings import tool_place
@@ -29,6 +32,8 @@ async def fresh_server(work: Work, request: CallingRequest[Any], key: str) -> As
 
 
 def missing_approval(server: Server, steps: Sequence[Step]) -> str:
+    if not server.is_sealed and (other := next((step for step in steps if not step.tool), None)):
+        return f"The step {other.label} runs only in a sealed sandbox."
     tools = [server.tools[step.tool] for step in steps if step.tool in server.tools]
     reasons = ((tool.name, server.why_withheld(tool)) for tool in tools)
     return next((f"{name} was not called: {reason}." for name, reason in reasons if reason), "")
@@ -43,23 +48,54 @@ class Player:
     def __init__(self, trials: Trials) -> None:
         self._trials = trials
         self._saved: dict[str, Any] = {}
+        self._subject = ""
+        self.last_mismatch: int | None = None
+        """Which of the last step's assertions was the first to fail."""
 
-    async def play(self, step: Step) -> Trial:
-        """A crash is not tried again on a new process: it may need the steps before it."""
-        server = self._trials.server
-        tool = server.tools.get(step.tool) or Tool(step.tool, {"name": step.tool})
-        arguments = filled(step.arguments, self._saved)
-        intent = Intent("answer" if step.expect == "success" else step.expect, tool)
-        trial = await self._trials.attempt_once(tool, arguments, intent)
+    async def play_all(self, steps: Sequence[Step]) -> AsyncIterator[tuple[Step, Trial]]:
+        for is_together, group in groupby(steps, lambda step: step.together):
+            for batch in [list(group)] if is_together else ([step] for step in group):
+                trials = await perform_together(self._trials, [self._filled(step) for step in batch])
+                for step, trial in zip(batch, trials, strict=True):
+                    yield step, self._judged(step, trial)
+
+    def _filled(self, step: Step) -> Step:
+        return step.model_copy(
+            update={
+                "arguments": filled(step.arguments, self._saved),
+                "get_file": str(filled(step.get_file, self._saved)),
+            }
+        )
+
+    def _judged(self, step: Step, trial: Trial) -> Trial:
         exchange = trial.exchange
+        self._subject = step.tool or self._subject
+        place = tool_place(self._subject) if self._subject else "server"
         for finding in trial.findings:
             # The SDK has masked an exception, and that is no polite answer.
             if finding.kind == OPAQUE_ERROR.name:
                 finding.severity = "error"
-        if step.expect == "success" and trial.reading == "refusal":
-            trial.findings.append(CALL_REFUSED.at(tool_place(step.tool), exchange.text, frames=exchange.frames))
+        if step.expect == "success" and trial.reading in ("refusal", "unflagged") and not trial.is_faulty:
+            trial.findings.append(CALL_REFUSED.at(place, exchange.text, frames=exchange.frames))
         self._saved |= {name: value for name, at in step.save.items() if (value := look_up(at, exchange)) is not None}
+        failed = (
+            [] if trial.is_faulty else list(mismatches([self._with_saved(each) for each in step.assertions], exchange))
+        )
+        if step.get_file and step.expect == "refusal" and exchange.succeeded:
+            failed.append(Mismatch(len(step.assertions), f"no file at {step.get_file}", "a file"))
+        trial.findings.extend(each.finding(place).model_copy(update={"frames": exchange.frames}) for each in failed)
+        self.last_mismatch = failed[0].position if failed else None
         return trial
+
+    def _with_saved(self, assertion: Assertion) -> Assertion:
+        update = {name: filled(getattr(assertion, name), self._saved) for name in assertion.model_fields_set}
+        if "at" in update:
+            update["at"] = str(update["at"])
+        if "matches" in update:  # A saved value is text to find, and no pattern.
+            update["matches"] = filled(
+                assertion.matches, {name: re.escape(str(value)) for name, value in self._saved.items()}
+            )
+        return assertion.model_copy(update=update)
 
     def unsaved(self, step: Step) -> list[str]:
         return [name for name in step.save if name not in self._saved]

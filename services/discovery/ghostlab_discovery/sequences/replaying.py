@@ -26,15 +26,16 @@ async def replay_calls(work: Work, request: ReplayCalls) -> CallsReplayed:
     first = await _play(work, request, "first")
     await asyncio.sleep(CONTROL_SECONDS)
     second = await _play(work, request, "second")
-    return CallsReplayed(calls=[_compare(work, *each) for each in zip(request.calls, first, second, strict=True)])
+    return CallsReplayed(
+        calls=[_compare(work, *each) for each in zip(request.calls, first, second, strict=True) if each[0].tool]
+    )
 
 
 async def _play(work: Work, request: ReplayCalls, key: str) -> list[Exchange]:
     steps = linked_steps(request.calls)
     async with fresh_server(work, request, key) as server:
         require_approval(server, steps)
-        player = Player(Trials(server))
-        return [(await player.play(step)).exchange for step in steps]
+        return [trial.exchange async for _, trial in Player(Trials(server)).play_all(steps)]
 
 
 def _compare(work: Work, call: RecordedCall, first: Exchange, second: Exchange) -> ReplayedCall:

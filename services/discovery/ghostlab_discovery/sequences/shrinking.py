@@ -5,13 +5,18 @@ from typing import NamedTuple
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import Player, fresh_server, require_approval
 from ghostlab_discovery.trials import Trials
+from ghostlab_formats.finding_kinds import safety, state
 from ghostlab_formats.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
-from ghostlab_formats.findings import Finding
+from ghostlab_formats.findings import Finding, kinds_in
 from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
 from ghostlab_formats.steps import RecordedCall, Step
 from ghostlab_runtime.work import Work
 
 MOST_FRESH_STARTS = 60
+
+_COMPARING_KINDS = {
+    kind.name for kind in (*kinds_in(state), safety.ESCAPES_ROOT, safety.ARGUMENT_INJECTION, safety.NOT_IDEMPOTENT)
+}
 
 
 class _Failure(NamedTuple):
@@ -25,8 +30,14 @@ async def shrink_calls(work: Work, request: ShrinkCalls) -> CallsShrunk:
     failure = await shrinker.failure_of(request.calls, None)
     if failure is None:
         return CallsShrunk()
-    failure = await shrinker.shrink(failure)
+    if not _is_a_comparison(request):
+        failure = await shrinker.shrink(failure)
     return CallsShrunk(finding=failure.finding, steps=_as_a_test(failure.calls))
+
+
+def _is_a_comparison(request: ShrinkCalls) -> bool:
+    """Its steps are the fewest already. Without its write, its assertion would go on failing after the fix."""
+    return request.kind in _COMPARING_KINDS
 
 
 def _as_a_test(calls: list[RecordedCall]) -> list[Step]:
@@ -62,17 +73,18 @@ class _Shrinker:
         async with fresh_server(self._work, self._request, f"start-{self._starts}") as server:
             require_approval(server, steps)
             trials = Trials(server)
-            player = Player(trials)
-            for count, step in enumerate(steps, start=1):
-                trials.keep(await player.play(step))
+            count = 0
+            async for _, trial in Player(trials).play_all(steps):
+                count += 1
+                trials.keep(trial)
                 for finding in await trials.conclude():
-                    if finding.severity == "error" and self._is_wanted(finding, like):
+                    if finding.severity == "error" and self._is_wanted(finding, like, is_last=count == len(steps)):
                         return _Failure(calls[:count], finding)
         return None
 
-    def _is_wanted(self, finding: Finding, like: Finding | None) -> bool:
+    def _is_wanted(self, finding: Finding, like: Finding | None, *, is_last: bool) -> bool:
         if like:
             return (finding.kind, finding.place) == (like.kind, like.place)
         # With no schema to go by, a step that must succeed knows only that it was refused.
         wanted = CALL_REFUSED.name if self._request.kind == VALID_INPUT_REFUSED.name else self._request.kind
-        return wanted in (None, finding.kind)
+        return wanted in (None, finding.kind) or (is_last and _is_a_comparison(self._request))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ghostlab_discovery.values.known import KnownValues, parsed_json
+from ghostlab_discovery.values.data import parsed_json
+from ghostlab_discovery.values.known import KnownValues
 from ghostlab_discovery.values.patterns import matching
 from ghostlab_discovery.values.schema import Schema, Shape
 from ghostlab_discovery.values.words import is_wait, quoted_examples, reaches_someone, takes_address, typical_text
@@ -32,7 +33,6 @@ class Value(NamedTuple):
 class Maker:
     tool: str = ""
     known: KnownValues = field(default_factory=KnownValues)
-    has_used_known: bool = False
     _steps: int = 0
 
     def arguments(self, schema: Schema) -> list[Value]:
@@ -62,7 +62,8 @@ class Maker:
             yield from map(Value, numbers(shape, near=0.01 if shape.type == "number" else 1))
         if (default := shape.keywords.get("default")) is not None and not reaches_someone(default):
             yield Value(default, made_up=False)
-        yield from (Value(example) for example in shape.listed("examples") if not reaches_someone(example))
+        if not takes_address(name, shape.text("format")):
+            yield from (Value(example) for example in shape.listed("examples") if not reaches_someone(example))
         if shape.members:
             yield from (Value(member, made_up=False) for member in shape.members)
         elif shape.type == "object":
@@ -77,8 +78,8 @@ class Maker:
     def _scalars(self, shape: Shape, name: str) -> Iterator[Any]:
         description = shape.text("description")
         learned = [] if takes_address(name, shape.text("format")) else self.known.suggest(self.tool, name)
-        self.has_used_known |= bool(learned)
-        hints = [hint for hint in learned[:4] + quoted_examples(description)[:3] if not reaches_someone(hint)]
+        quoted = [] if takes_address(name, shape.text("format")) else quoted_examples(description)
+        hints = [hint for hint in learned[:4] + quoted[:3] if not reaches_someone(hint)]
         if shape.type != "string":
             yield from (parsed_json(hint) if isinstance(hint, str) else hint for hint in hints)
             yield from numbers(shape)

@@ -99,7 +99,7 @@ def _texts(spot: Spot) -> Iterator[Change]:
     for label, text in _AWKWARD_TEXT.items():
         yield Change(label, text.ljust(shortest, "z")[:longest] if text else text)
     length = min(LONG_TEXT if longest is None else longest, LONGEST_TEXT)
-    yield Change(f"{length:,} characters long", "x" * length)
+    yield Change(f"{length:,} characters long", "x" * length, shorter="x" * max(shortest, min(length // 2, 8), 1))
     yield Change("at its shortest", "x" * max(shortest, 1))
     if pattern := shape.text("pattern"):
         texts = islice(matching(pattern, shortest), 2, 10)
@@ -151,7 +151,7 @@ def _pairs(found: list[Spot], base: JsonObject) -> Iterator[Variation]:
     for pair in combinations(named, 2):
         for values in product(*(named[name][:MOST_PAIRED] for name in pair)):
             chosen = dict(zip(pair, values, strict=True))
-            yield Variation(base | chosen, (), f"the pair {as_typed(chosen)}", "answer")
+            yield Variation(base | chosen, (), f"the pair {as_typed(chosen)}", "success")
 
 
 def _mixtures(found: list[Spot], base: JsonObject, random: Random) -> Iterator[Variation]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
+from ghostlab_discovery.values.data import Path
 from ghostlab_discovery.values.maker import Maker
 from ghostlab_discovery.values.schema import Schema, Shape
 from ghostlab_formats.document import JsonObject
@@ -13,13 +14,13 @@ from ghostlab_formats.steps import Expect
 DEEPEST_SPOT = 4
 MOST_SPOTS = 200
 
-Path = tuple[str | int, ...]
-
 
 class Change(NamedTuple):
     label: str
     value: Any
     expect: Expect = "answer"
+    shorter: Any = None
+    """A value that differs from it in length alone."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Variation:
     path: Path
     label: str
     expect: Expect
+    shorter: JsonObject | None = None
 
     @property
     def param(self) -> str | None:
@@ -52,7 +54,8 @@ class Spot:
         return next((step for step in reversed(self.path) if isinstance(step, str)), "")
 
     def vary(self, change: Change) -> Variation:
-        return Variation(self.put(change.value), self.path, change.label, change.expect)
+        shorter = None if change.shorter is None else self.put(change.shorter)
+        return Variation(self.put(change.value), self.path, change.label, change.expect, shorter)
 
 
 def spots(schema: Schema, base: JsonObject, maker: Maker) -> list[Spot]:

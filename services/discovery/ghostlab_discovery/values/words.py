@@ -53,6 +53,10 @@ _BY_WORD = {
     "json": "{}",
     "revision": "HEAD",
     "ref": "HEAD",
+    "cell": "A1",
+    "range": "A1:C4",
+    "glob": "*",
+    "cron": "0 9 * * 1",
 }
 _PLACE_WORDS = {
     "path",
@@ -67,6 +71,15 @@ _PLACE_WORDS = {
     "root",
     "cwd",
 }
+ID_WORDS = {"id", "uuid", "guid", "key", "slug", "code", "number", "sku", "hash", "handle"}
+MOVE_ENDS = {"source", "src", "destination", "dest", "dst", "target"}
+SEARCH_WORDS = {"query", "q", "search", "keyword", "pattern", "filter", "find", "old", "contain", "phrase"}
+_VERBS = (
+    "get list read search find fetch show describe query lookup view open create add new make write insert save store "
+    "register append update set edit modify patch put rename move copy delete remove drop clear prune purge mark"
+)
+_FILLERS = "all by to from of for in on or and with a an the many multiple batch bulk info detail"
+_NOT_A_SUBJECT = frozenset(f"{_VERBS} {_FILLERS}".split())
 _POSITION_WORDS = {"offset", "page", "index", "start", "end", "line", "row", "column", "skip", "id", "number", "year"}
 _WAIT_WORDS = {"duration", "delay", "sleep", "wait", "timeout", "second", "sec", "ms", "millisecond", "interval"}
 
@@ -75,9 +88,9 @@ _INTRODUCED = re.compile(
     r"(?:\be\.g\.|\bfor example|\bsuch as|\bexamples?:)[,:]?\s+([^\s,;()'\"`]{1,80})", re.IGNORECASE
 )
 _ADDRESS = re.compile(
-    r"://|\S@\S+\.\w|\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\w\.(com|org|net|io|dev|ai|co|gov|edu|app)\b",
-    re.IGNORECASE,
+    r"://|\S@\S+\.\w|\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|[a-z][\w-]*:\d{2,5}\b|\w\.[a-z]{2,}\b", re.IGNORECASE
 )
+_FILE_NAME = re.compile(r"[\w*./ -]*\.(txt|json|csv|tsv|ya?ml|toml|xml|html|png|jpe?g|pdf|xlsx|docx|pptx|js|ts|log|db)")
 
 
 @lru_cache(maxsize=4096)
@@ -87,9 +100,17 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(_singular(part.lower()) for part in parts)
 
 
+@lru_cache(maxsize=4096)
+def subject_of(tool: str) -> frozenset[str]:
+    """What a tool is about: `order` for `list_orders` and for `createOrder`."""
+    return frozenset(words(tool)) - _NOT_A_SUBJECT
+
+
 def _singular(word: str) -> str:
     if word.endswith("ies"):
         return f"{word[:-3]}y"
+    if word.endswith(("ches", "shes", "xes", "sses")):
+        return word[:-2]
     return word[:-1] if len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us")) else word
 
 
@@ -105,7 +126,9 @@ def typical_text(name: str, declared_format: str, description: str) -> list[str]
 
 def quoted_examples(description: str) -> list[str]:
     quoted = ["".join(groups) for groups in _QUOTED.findall(description[:2000])]
-    return quoted + [text.rstrip(".") for text in _INTRODUCED.findall(description[:2000])]
+    return quoted + [
+        text.rstrip(".") for text in _INTRODUCED.findall(description[:2000]) if text not in ("a", "an", "the")
+    ]
 
 
 def takes_address(name: str, declared_format: str) -> bool:
@@ -113,9 +136,10 @@ def takes_address(name: str, declared_format: str) -> bool:
 
 
 def reaches_someone(value: object) -> bool:
-    """Whether a value holds an address outside the reserved names."""
+    """Whether a value may hold an address outside the reserved names. Any dotted name may be a host's."""
     text = str(value)
-    return RESERVED_HOST not in text and _ADDRESS.search(text) is not None
+    is_a_file = (text.startswith(("/", "./")) and not text.startswith("//")) or _FILE_NAME.fullmatch(text)
+    return RESERVED_HOST not in text and not is_a_file and _ADDRESS.search(text) is not None
 
 
 def is_place(name: str) -> bool:

@@ -20,6 +20,7 @@ def protocol_cases(basis: Basis) -> Iterator[Case]:
     for tool in basis.tools:
         yield from _refusals(basis, tool)
         yield from _exploration(basis, tool)
+        yield from _comparisons(basis, tool)
     yield _whole_server("edge", "conformance", "The server keeps to the protocol revision that it agreed")
     yield from _widgets(basis)
     yield from _promises(basis)
@@ -38,16 +39,8 @@ def _smoke(basis: Basis) -> Iterator[Case]:
     inventory = basis.request.inventory
     yield _whole_server("smoke", "discovery", "The server starts and lists what it offers")
     for tool in basis.tools:
-        if tool.risk.read_only or tool.name in basis.fixtures:
-            yield _of_tool(
-                "smoke",
-                f"call-{basis.slugs[tool.name]}",
-                "answers a valid call",
-                tool,
-                type="tool_call",
-                expect=Expect(no_error=True),
-                **call_of(basis, tool),
-            )
+        call = {"type": "tool_call", "expect": Expect(no_error=True), **call_of(basis, tool)}
+        yield _of_tool("smoke", f"call-{basis.slugs[tool.name]}", "answers a valid call", tool, **call)
     yield from _further_fixtures(basis)
     if inventory.resources or inventory.resource_templates:
         yield _whole_server("smoke", "resources", "The listed resources can be read")
@@ -97,13 +90,22 @@ def _params(definition: JsonObject) -> dict[str, JsonObject]:
 def _exploration(basis: Basis, tool: ToolContract) -> Iterator[Case]:
     name = basis.slugs[tool.name]
     has_params = bool(tool.params.required or tool.params.optional)
-    # With no parameters there is one valid input, which a read-only tool's smoke case sends.
-    if has_params or not tool.risk.read_only:
+    # With no parameters there is one valid input, which the smoke case sends.
+    if has_params:
         yield _of_tool(
             "edge", f"{name}-valid-input", "handles unusual valid input", tool, type="explore", input="valid"
         )
-    if has_params:
         yield _of_tool("edge", f"{name}-invalid-input", "refuses invalid input", tool, type="explore", input="invalid")
+
+
+def _comparisons(basis: Basis, tool: ToolContract) -> Iterator[Case]:
+    name, has_params = basis.slugs[tool.name], bool(tool.params.required or tool.params.optional)
+    if has_params or not tool.risk.read_only:
+        yield _of_tool("edge", f"{name}-state", "agrees with what other calls show", tool, type="state")
+    if has_params:
+        yield _of_tool(
+            "security", f"{name}-injection", "keeps text as text, and paths in their folder", tool, type="injection"
+        )
 
 
 def _widgets(basis: Basis) -> Iterator[Case]:
@@ -120,8 +122,8 @@ def _widgets(basis: Basis) -> Iterator[Case]:
 
 
 def _promises(basis: Basis) -> Iterator[Case]:
-    if promising := [tool.name for tool in basis.tools if tool.risk.read_only or tool.risk.idempotent]:
-        title = "Read-only tools change nothing, and idempotent ones nothing twice"
+    if promising := [tool.name for tool in basis.tools if tool.risk.read_only]:
+        title = "Read-only tools change nothing"
         yield _whole_server("security", "annotations", title, promising)
     if basis.tools:
         yield _whole_server("security", "definitions", "No definition changes without notice")

@@ -1,0 +1,157 @@
+"""`state` and `injection`: the rules that hold a tool's replies against those of other calls."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
+from ghostlab_discovery.history import Call
+from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
+from ghostlab_discovery.rules import (
+    changes,
+    damage,
+    durability,
+    escapes,
+    fields,
+    filters,
+    lookups,
+    paging,
+    read_back,
+    references,
+)
+from ghostlab_discovery.rules.confirming import Lead
+from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, Rule, ServerBrokeError
+from ghostlab_discovery.rules.injection import read_only_queries, text_as_code
+from ghostlab_discovery.rules.recipe import Recipe, recipe_as_found, recipe_of_a_read, recipe_of_a_write
+from ghostlab_discovery.tool import Tool
+from ghostlab_formats.wording import count
+
+MOST_CALLS = 5000
+MOST_LEADS_OF_A_RULE = 2
+
+_OF_A_READ: list[Rule] = [paging.pages, paging.parts, filters.filters, lookups.listed_records]
+_OF_A_WRITE: list[Rule] = [
+    read_back.awkward_text,
+    fields.field_values,
+    damage.other_fields,
+    damage.other_lines,
+    damage.other_records,
+    damage.occupied_destination,
+    changes.dry_run,
+    changes.repetition,
+    changes.removal,
+    references.unknown_ids,
+    references.deleted_ids,
+    durability.writes_at_once,
+    durability.restart,
+]
+_OF_TEXT: list[Rule] = [escapes.ways_out, text_as_code, read_only_queries]
+
+
+async def state(exam: Examination) -> str:
+    tool = exam.tool()
+    found = await _working_call(exam, tool)
+    if tool.reaches_out and not exam.server.is_sealed:
+        raise CaseSkippedError("not_applicable", f"{tool.name} reaches other systems, so it gets only a few calls.")
+    compared = 0
+    # A tool that says nothing about itself may be either.
+    if tool.reads or (tool.risk.read_only is None and not tool.removes and not found.born):
+        recipe = await recipe_of_a_read(exam.working, tool, found)
+        compared += await _apply(exam, recipe, _OF_A_READ, is_set_up=True)
+    if not tool.reads and (written := await _recipe(exam, tool)):
+        await _learn_referrers(exam, tool, written)
+        compared += await _apply(exam, written, _OF_A_WRITE)
+        if linking := await _recipe(exam, tool, is_linked=True):
+            compared += await _apply(exam, linking, [references.unknown_ids])
+    if not compared:
+        raise CaseSkippedError(
+            "not_applicable", f"No other call shows what {tool.name} does, so there is nothing to compare."
+        )
+    return count(compared, "comparison")
+
+
+async def injection(exam: Examination) -> str:
+    tool = exam.tool()
+    if not exam.server.is_sealed:
+        raise CaseSkippedError("not_applicable", "Escapes and injection are tried only in a sealed sandbox.")
+    if not any(slot.is_text for slot in tool.slots):
+        raise CaseSkippedError("not_applicable", f"{tool.name} takes no text.")
+    found = exam.require_call(tool, await exam.working.first(tool))
+    if found.trial.reading == "lost" or exam.server.cannot_serve(found.trial.exchange):
+        raise CaseSkippedError("not_applicable", f"{tool.name} does not get as far as its arguments.")
+    recipe = exam.recipes.get(tool.name) or await recipe_as_found(exam.working, tool, found)
+    if not (compared := await _apply(exam, recipe, _OF_TEXT)):
+        raise CaseSkippedError("not_applicable", f"The text that {tool.name} takes is a program, or has a fixed form.")
+    return count(compared, "attempt")
+
+
+async def _working_call(exam: Examination, tool: Tool) -> Call:
+    exam.require_approval(tool)
+    found = exam.require_call(tool, await exam.working.first(tool))
+    if not found.succeeded:
+        raise CaseSkippedError("not_applicable", f"No call of {tool.name} succeeded, so there is nothing to compare.")
+    return found
+
+
+async def _recipe(exam: Examination, tool: Tool, *, is_linked: bool = False) -> Recipe | None:
+    key, call = (
+        f"{tool.name}{' with a link' * is_linked}",
+        (exam.working.linked if is_linked else exam.working.found).get(tool.name),
+    )
+    if (
+        key not in exam.recipes
+        and call
+        and call.succeeded
+        and (recipe := await recipe_of_a_write(exam.working, tool, call))
+    ):
+        exam.recipes[key] = recipe
+    return exam.recipes.get(key)
+
+
+async def _learn_referrers(exam: Examination, tool: Tool, recipe: Recipe) -> None:
+    """The writes that can refer to what this tool removes. Their own cases may be filtered out of the run."""
+    maker = recipe.producer.tool if tool.removes and recipe.producer else None
+    for calls in (exam.working.found, exam.working.linked) if maker else ():
+        for call in [*calls.values()]:
+            if call.tool in exam.working.writers and call.tool and any(each.tool is maker for each in call.needs):
+                await _recipe(exam, call.tool, is_linked=calls is exam.working.linked)
+
+
+async def _apply(exam: Examination, recipe: Recipe, rules: Sequence[Rule], *, is_set_up: bool = False) -> int:
+    """Returns how many trials could compare something."""
+    budget = Budget(MOST_CALLS, exam.limits.seconds)
+    experiment, compared = Experiment(exam.server, recipe, budget, exam.limits.breadth, exam.recipes), 0
+    if is_set_up:
+        experiment.use_as_it_stands()
+    try:
+        for rule in rules:
+            leads = Counter[str | None]()
+            for trial in rule(experiment):
+                with suppress(NotComparableError):
+                    suspicion = await trial(experiment)
+                    compared += 1
+                    if suspicion and leads[suspicion.severity] < MOST_LEADS_OF_A_RULE:
+                        exam.leads.append(Lead(trial, experiment, suspicion, exam.working.survey))
+                        leads[suspicion.severity] += 1
+                if leads[None] >= MOST_LEADS_OF_A_RULE:
+                    break
+    except ServerBrokeError:
+        compared += 1
+    finally:
+        _keep_calls(exam, experiment)
+    return compared
+
+
+def _keep_calls(exam: Examination, experiment: Experiment) -> None:
+    """A fault in a single reply is reported here only if no earlier case has met it."""
+    for call in experiment.calls:
+        is_injected = SQL_COMPLAINT.search(call.trial.exchange.text)
+        is_broken = call.trial.reading in ("success", "breakdown", "lost") and not is_injected
+        new = [
+            each
+            for each in call.trial.findings
+            if is_broken and each.severity == "error" and (each.kind, each.tool) not in exam.reported
+        ]
+        exam.reported.update((each.kind, each.tool) for each in new)
+        exam.trials.keep(call.trial._replace(findings=exam.with_setup(new, call)))

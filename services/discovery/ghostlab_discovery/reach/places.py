@@ -1,0 +1,65 @@
+"""The folders and files that a server works in."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ghostlab_discovery.values.words import is_place, words
+from ghostlab_sandbox import Sandbox
+
+MOST_LISTED = 200
+MOST_SEARCHED = 2000
+
+_PROGRAM = re.compile(r"\.(py|[cm]?js|ts|jar)$")
+_CONFINING = {"root", "allow", "allowed", "repo", "repository", "workspace", "vault", "base", "sandbox", "jail"}
+
+
+@dataclass
+class Places:
+    cwd: str = ""
+    named: list[str] = field(default_factory=list)
+    """The folders that the server's command line and variables name."""
+    roots: list[str] = field(default_factory=list)
+    """Those of them that are given as a boundary, and not as a mere default."""
+    files: list[str] = field(default_factory=list)
+    """What a sealed sandbox holds in the named folders, or else in the working folder."""
+
+    @property
+    def folder(self) -> str:
+        """Where new files go."""
+        return next(iter(self.named), self.cwd)
+
+
+async def find_places(settings: Iterable[tuple[str, str]], cwd: str, sandbox: Sandbox | None) -> Places:
+    """Only a sealed sandbox is given, and looked into."""
+    places = Places(sandbox.path(cwd) if sandbox else cwd)
+    if sandbox:
+        await sandbox.snapshot()  # Later ones tell what was written since this first one.
+    for name, value in settings:
+        if _PROGRAM.search(value) or "://" in value or not (value.startswith(("/", ".")) or is_place(name)):
+            continue
+        path = posixpath.normpath(posixpath.join(places.cwd, value))
+        listed = await sandbox.list_files(path, MOST_LISTED) if sandbox else []
+        if listed or (sandbox is None and "." not in posixpath.basename(path)):
+            places.named.append(path)
+            places.files += [each for each in listed if not each.endswith("/")]
+            is_a_boundary = not name or not _CONFINING.isdisjoint(words(name))
+            places.roots += [path] if is_a_boundary and "default" not in words(name) else []
+    if sandbox and not places.named:
+        places.files = [each for each in await sandbox.list_files(places.cwd, MOST_LISTED) if not each.endswith("/")]
+    return places
+
+
+async def locate(value: str, places: Places, sandbox: Sandbox) -> str:
+    """A bare name may be that of a file anywhere below, to which the server adds an extension."""
+    if value.startswith("/") or value == ".":
+        return posixpath.normpath(posixpath.join(places.folder, value))
+    ending = re.compile(rf"/{re.escape(posixpath.normpath(value))}(\.\w{{1,5}})?/?$")
+    written = (await sandbox.snapshot()).differences
+    if found := next((path for path, (_, state) in written.items() if state and ending.search(path)), None):
+        return found
+    for folder in dict.fromkeys([*places.named, places.cwd]):
+        if found := next(filter(ending.search, await sandbox.list_files(folder, MOST_SEARCHED)), None):
+            return found.rstrip("/")
+    return ""

@@ -1,0 +1,164 @@
+"""From a suspicion to a finding: it must show on a fresh server too, and is then cut down to the fewest steps."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.history import Call, with_ancestors
+from ghostlab_discovery.reach.calling import Repeater
+from ghostlab_discovery.reach.cleanup import remove_what_was_made
+from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
+from ghostlab_discovery.sequences.asserting import mismatches
+from ghostlab_discovery.sequences.carrying import linked_steps
+from ghostlab_discovery.sequences.playing import Player, fresh_server
+from ghostlab_discovery.trials import Trial as Outcome
+from ghostlab_discovery.trials import Trials, as_recorded
+from ghostlab_discovery.values.words import as_typed
+from ghostlab_formats.finding_kinds.state import ASSERTION_FAILED
+from ghostlab_formats.findings import Finding, tool_place
+from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_formats.results import excerpt
+from ghostlab_formats.steps import RecordedCall, Step
+from ghostlab_runtime.work import Work
+
+MOST_SHRUNK_OF_A_KIND = 3
+MOST_SHRINKING_STARTS = 8
+LONGEST_PREPARATION = 30
+
+
+@dataclass
+class Lead:
+    """A trial that raised a suspicion on the shared server."""
+
+    trial: Trial
+    experiment: Experiment
+    suspicion: Suspicion
+    survey: list[Call]
+
+    @property
+    def kind(self) -> str:
+        return self.suspicion.kind.name
+
+    @property
+    def is_an_error(self) -> bool:
+        return (self.suspicion.severity or self.suspicion.kind.severity) == "error"
+
+
+class Confirmer:
+    """It opens one server at a time, and only once the batch has closed its own: a lab may have room for just one."""
+
+    def __init__(self, work: Work, request: CallingRequest[Any]) -> None:
+        self._work = work
+        self._request = request
+        self._starts = 0
+        self._confirmed: Counter[str] = Counter()
+
+    async def confirm(self, lead: Lead) -> Finding | None:
+        """The tool may also need state that no value of its call points to, such as an open connection."""
+        earlier = [call for call in lead.survey if call.writes][:LONGEST_PREPARATION]
+        for preparation in ([], earlier) if earlier and lead.experiment.server.is_sealed else ([],):
+            with suppress(NotComparableError, ServerBrokeError):
+                suspicion, experiment, prepared = await self._again(lead, preparation)
+                if suspicion is None or suspicion.kind.name != lead.kind:
+                    return None
+                return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
+        return None
+
+    async def _again(self, lead: Lead, preparation: list[Call]) -> tuple[Suspicion | None, Experiment, list[Call]]:
+        async with fresh_server(self._work, self._request, self._next_key()) as server:
+            server.seed(f"confirm/{lead.experiment.recipe.tool.name}")
+            prepared = await Repeater(server).repeat_all(preparation)
+            old = lead.experiment
+            experiment = Experiment(server, old.recipe, Budget(10_000, 900), old.breadth, old.recipes)
+            try:
+                return await lead.trial(experiment), experiment, prepared
+            finally:
+                await remove_what_was_made(server)
+
+    async def _fewest_steps(self, suspicion: Suspicion, experiment: Experiment, prepared: list[Call]) -> list[Step]:
+        needed = with_ancestors(suspicion.calls)
+        earlier = [call for call in [*prepared, *experiment.calls] if call.number < suspicion.calls[-1].number]
+        setup = with_ancestors([*needed, *(call for call in earlier if call in experiment.setups or call in prepared)])
+        everything = with_ancestors([*needed, *(call for call in earlier if call.writes and call.succeeded)])
+        self._confirmed[suspicion.kind.name] += 1
+        # Sending them again would leave more behind on a live target, and a race shows only by chance.
+        if not experiment.server.is_sealed or any(call.step.together for call in needed):
+            return _steps(suspicion, needed if experiment.server.is_sealed else setup)
+        options = [list(each) for each in dict.fromkeys(map(tuple, (needed, setup, everything)))]
+        calls = options[-1]
+        for option in options[:-1]:
+            if await self._shows(suspicion, option):
+                calls = option
+                break
+        spare = (
+            [call for call in calls if call not in needed]
+            if self._confirmed[suspicion.kind.name] <= MOST_SHRUNK_OF_A_KIND
+            else []
+        )
+        for call in spare[::-1][:MOST_SHRINKING_STARTS]:
+            fewer = [each for each in calls if each is not call]
+            if not any(call in each.needs for each in fewer) and await self._shows(suspicion, fewer):
+                calls = fewer
+        return _steps(suspicion, calls)
+
+    async def _shows(self, suspicion: Suspicion, calls: list[Call]) -> bool:
+        """Whether these steps fail at the last one, and in the same way."""
+        steps, last = _steps(suspicion, calls), suspicion.calls[-1]
+        failed = next(mismatches(suspicion.assertions, last.trial.exchange), None)
+        async with fresh_server(self._work, self._request, self._next_key()) as server:
+            player = Player(Trials(server))
+            trials = [trial async for _, trial in player.play_all(steps)]
+        is_prepared = not any(_is_unmet(step, trial) for step, trial in zip(steps[:-1], trials, strict=False))
+        if not is_prepared or any(map(player.unsaved, steps)):
+            return False
+        is_alike = (trials[-1].reading == "success") == last.succeeded and trials[-1].is_faulty
+        return is_alike and (not last.succeeded or failed is None or player.last_mismatch == failed.position)
+
+    def _next_key(self) -> str:
+        self._starts += 1
+        return f"confirm-{self._starts}"
+
+
+def _is_unmet(step: Step, outcome: Outcome) -> bool:
+    is_refused = step.expect == "success" and outcome.reading != "success"
+    return is_refused or any(finding.kind == ASSERTION_FAILED.name for finding in outcome.findings)
+
+
+def _steps(suspicion: Suspicion, calls: list[Call]) -> list[Step]:
+    last = suspicion.calls[-1]
+    recorded: list[RecordedCall] = []
+    for call in [*(each for each in calls if each is not last), last]:
+        expect = (
+            suspicion.expect
+            if call is last
+            else "success"
+            if call.succeeded and call is not suspicion.may_be_refused
+            else "answer"
+        )
+        update = {
+            "expect": expect,
+            "assertions": suspicion.assertions if call is last else suspicion.controls.get(call, []),
+        }
+        recorded.append(as_recorded(call.trial.exchange, call.step).model_copy(update=update))
+    return linked_steps(recorded, {str(origin.fact.value) for call in calls for origin in call.inputs.values()})
+
+
+def _finding(suspicion: Suspicion, experiment: Experiment, steps: list[Step]) -> Finding:
+    last = suspicion.calls[-1]
+    exchange = last.trial.exchange
+    failed = next(mismatches(suspicion.assertions, exchange), None)
+    if last.step.get_file and not suspicion.assertions:
+        outcomes = ("no such file", "the file is there")
+        expected, got = outcomes if suspicion.expect == "refusal" else outcomes[::-1]
+    else:
+        expected = failed.expected if failed else "a refusal" if suspicion.expect == "refusal" else "a success"
+        got = suspicion.got or (failed.got if failed else as_typed(exchange.text))
+    place = tool_place(suspicion.tool or experiment.recipe.tool.name, suspicion.slot.param if suspicion.slot else None)
+    frames = [frame for call in suspicion.calls[-3:] if call.tool for frame in call.trial.exchange.frames]
+    shown = {"expected": excerpt(expected, 400), "got": excerpt(got, 400), "frames": frames}
+    severity = suspicion.severity or suspicion.kind.severity
+    return suspicion.kind.at(
+        place, suspicion.message, severity=severity, steps=[step.to_data() for step in steps], **shown
+    )

@@ -1,0 +1,204 @@
+"""For one tool: the calls that prepare it, a call that works, and the reads that show what that did."""
+
+import posixpath
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ghostlab_discovery.history import Call, is_answered_alike, with_ancestors
+from ghostlab_discovery.reach.calling import Repeater, make_call
+from ghostlab_discovery.reach.search import Search, with_room
+from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.markers import in_script, is_marker, markers_in
+from ghostlab_discovery.values.slots import Slot
+from ghostlab_discovery.working_call import WorkingCalls
+from ghostlab_formats.steps import Step
+
+MOST_READS_TRIED = 7
+MOST_READS = 4
+GUESSES_FOR_A_READ = 3
+RECORDS_FOR_A_READ = 5
+
+_HISTORIES = {"log", "history", "audit", "event", "activity", "changelog", "trash", "deleted", "stat", "metric"}
+
+
+@dataclass
+class Recipe:
+    tool: Tool
+    setup: list[Call]
+    call: Call
+    reads: list[Call] = field(default_factory=list)
+
+    @cached_property
+    def producer(self) -> Call | None:
+        """The write that made what the call acts on."""
+        makers = [each for each in with_ancestors([self.call])[:-1] if each.born and each in self.setup]
+        return makers[-1] if makers else None
+
+    @cached_property
+    def shown_texts(self) -> list[Slot]:
+        """The parameters whose new text a read returns."""
+        return [
+            slot
+            for slot in new_texts(self.call)
+            if any(read.shows(slot.get(self.call.arguments)) for read in self.reads)
+        ]
+
+    def is_a_key(self, marker: str) -> bool:
+        """Whether a read looks the record up by it."""
+        return any(
+            marker in str(slot.get(read.arguments)) and not slot.is_search
+            for read in self.reads
+            for slot in (read.tool.slots if read.tool else [])
+        )
+
+    def references(self) -> list[Slot]:
+        """The parameters that name something which the setup made."""
+        made = {marker for each in self.setup for marker in each.born}
+        return [
+            slot
+            for slot in self.tool.slots
+            if slot.path in self.call.inputs or not made.isdisjoint(markers_in(str(slot.get(self.call.arguments))))
+        ]
+
+
+def new_texts(call: Call) -> list[Slot]:
+    """The parameters in which the call sent a new marker and nothing else."""
+    slots = call.tool.slots if call.tool else []
+    return [
+        slot
+        for slot in slots
+        if slot.is_free_text and is_marker(text := slot.get(call.arguments)) and text in call.born
+    ]
+
+
+def is_a_history(call: Call) -> bool:
+    """Such a read rightly shows what is gone, and changes with each call."""
+    return call.tool is not None and call.tool.is_named(_HISTORIES) and not call.tool.required
+
+
+async def recipe_as_found(working: WorkingCalls, tool: Tool, found: Call) -> Recipe:
+    again = await working.restage(found) if found.needs else None
+    return Recipe(tool, working.setup_of(again), again) if again else Recipe(tool, [], found)
+
+
+async def recipe_of_a_write(working: WorkingCalls, tool: Tool, found: Call) -> Recipe | None:
+    """It is played once on things of its own, and the reads are tried on those."""
+    for setup in working.possible_setups(found):
+        repeater = Repeater(working.server)
+        stock = await _stock(working, tool, 2) if tool.removes and not setup else []
+        made = [*stock, *await repeater.repeat_all(setup)]
+        reads = await _reads_of(working, tool, made, None) if tool.removes else []
+        if is_answered_alike(call := await repeater.repeat(found), found):
+            return Recipe(tool, made, call, reads if tool.removes else await _reads_of(working, tool, made, call))
+    return None
+
+
+async def recipe_of_a_read(working: WorkingCalls, tool: Tool, found: Call) -> Recipe:
+    """With a few records of its own, if some tool makes what it shows."""
+    server = working.server
+    stock = await _stock(working, tool, RECORDS_FOR_A_READ, found) if server.is_sealed else []
+    lists = [
+        await working.attempt(each.tool, with_room(each.tool, each.arguments))
+        for each in working.lists_about(tool)
+        if each.tool
+    ]
+    call = (
+        await Search(server, tool, [each.number for each in stock], as_a_read=True).run(GUESSES_FOR_A_READ)
+        if stock
+        else None
+    )
+    call = call if call and call.succeeded else found
+    setup = [each for each in with_ancestors([*stock, call]) if each is not call]
+    return Recipe(tool, setup, call, [each for each in lists if each.succeeded and each.tool is not tool])
+
+
+async def _stock(working: WorkingCalls, tool: Tool, count: int, shown_by: Call | None = None) -> list[Call]:
+    """Some of the records have names that are easy to mishandle."""
+    births = working.server.history.births
+    seen = [births[each].tool for each in markers_in(shown_by.text) if each in births] if shown_by else []
+    suppliers = [
+        each for each in working.suppliers(tool) if each.born and (each.tool in seen or tool.subject & each.subject)
+    ]
+    if not suppliers or (first := await working.restage(suppliers[0])) is None:
+        return []
+    made = [*working.setup_of(first), first]
+    for form in ["{new} Two Words", "{old}{new}", "{new} é {wide}", "{new}"][: count - 1]:
+        new = working.server.new_marker()
+        texts = {each: form.format(new=new, old=each, wide=in_script(new, "一")) for each in first.born[:1]}
+        for attempt in (texts, {}):
+            if (call := await Repeater(working.server).repeat(first, attempt)).succeeded:
+                made.append(call)
+                break
+    return made
+
+
+async def _reads_of(working: WorkingCalls, tool: Tool, setup: list[Call], call: Call | None) -> list[Call]:
+    scene = [*setup, *filter(None, [call])]
+    own, earlier = call.born if call else [], [marker for each in setup for marker in each.born]
+    reads = []
+    for reader in _readers(working, tool, scene):
+        if read := await _read(working, reader, scene):
+            reads.append(read)
+
+    def use_of(read: Call) -> tuple[int, int, bool]:
+        is_about_it = bool({*read.needs} & {*scene}) or bool(read.tool and read.tool.subject & tool.subject)
+        return sum(map(read.shows, own)), sum(map(read.shows, earlier)), is_about_it
+
+    useful = [read for read in reads if any(use_of(read)) or (read.tool and not read.tool.required)]
+    if not any(use_of(read)[0] for read in useful) and call and working.server.is_sealed:
+        useful += [read for read in await _files_of(working, call) if use_of(read)[0]]
+    # A search shows only what was asked for, so a changed value would seem to be gone.
+    plain = [read for read in useful if not any(slot.is_search and slot.is_in(read.arguments) for slot in _slots(read))]
+    return sorted(plain if any(any(use_of(read)[:2]) for read in plain) else useful, key=use_of, reverse=True)[
+        :MOST_READS
+    ]
+
+
+def _readers(working: WorkingCalls, tool: Tool, scene: list[Call]) -> list[Tool]:
+    subjects = {word for each in scene for word in each.subject}
+    params = {name for each in scene for name in each.arguments}
+    params |= {"path"} if any(slot.is_place for slot in tool.slots) else set()
+
+    def closeness(reader: Tool) -> tuple[int, bool, int, int]:
+        can_be_asked = {*reader.required} <= params
+        return len(tool.subject & reader.subject), can_be_asked, len(subjects & reader.subject), -len(reader.required)
+
+    # A tool that says nothing about itself may be a read too.
+    readers = [
+        each
+        for each in working.callable_tools
+        if each is not tool and working.has_worked(each) and not each.removes and each.risk.read_only is not False
+    ]
+    return sorted((each for each in readers if each.reads or working.server.is_sealed), key=closeness, reverse=True)[
+        :MOST_READS_TRIED
+    ]
+
+
+async def _read(working: WorkingCalls, reader: Tool, scene: list[Call]) -> Call | None:
+    search = Search(working.server, reader, [each.number for each in scene], puts_files=False, as_a_read=True)
+    found = await search.run(GUESSES_FOR_A_READ)
+    if found is None or not found.succeeded:
+        return None
+    roomy = with_room(reader, found.arguments)
+    if roomy == found.arguments and reader.reads:
+        return found
+    again = await working.attempt(reader, roomy)
+    if not reader.reads:
+        return (
+            again
+            if (again.succeeded and again.data == found.data)
+            or (again.text.startswith(found.text[:40]) and roomy != found.arguments)
+            else None
+        )
+    return again if again.succeeded else found
+
+
+async def _files_of(working: WorkingCalls, call: Call) -> list[Call]:
+    named = [slot.get(call.arguments) for slot in _slots(call) if slot.is_place and slot.is_in(call.arguments)]
+    paths = [posixpath.join(working.server.places.folder, each) for each in named if markers_in(each)]
+    files = [await make_call(working.server, Step(get_file=path)) for path in paths]
+    return [each for each in files if "\ufffd" not in each.text]
+
+
+def _slots(call: Call) -> list[Slot]:
+    return call.tool.slots if call.tool else []

@@ -1,0 +1,124 @@
+"""The records in a reply, and assertions that point at them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ghostlab_discovery.history import Call
+from ghostlab_discovery.lint.schema_tree import json_pointer
+from ghostlab_discovery.sequences.asserting import data_in
+from ghostlab_discovery.values.data import Path, nodes, value_at
+from ghostlab_discovery.values.facts import LABELLED
+from ghostlab_discovery.values.markers import markers_in
+from ghostlab_discovery.values.words import ID_WORDS, words
+from ghostlab_formats.assertions import Assertion
+from ghostlab_formats.document import JsonObject, canonical
+
+
+class Record(NamedTuple):
+    read: Call
+    path: Path
+    fields: JsonObject
+
+    def key_for(self, name: tuple[str, ...]) -> str | None:
+        """The field that a parameter of this name sets."""
+        bare = tuple(word for word in name if word != "new")
+        return next((key for key in self.fields if words(key) == bare), None)
+
+    def key_of(self, value: object) -> str | None:
+        """The field that holds this value, alone or in a list."""
+        held = (
+            (key, each)
+            for key, field in self.fields.items()
+            for each in (field if isinstance(field, list) else [field])
+        )
+        return next((key for key, each in held if not isinstance(each, dict | bool) and _is(each, value)), None)
+
+    @property
+    def identity(self) -> JsonObject:
+        """A field that tells it from its neighbours."""
+        ids = (key for key in self.fields if not ID_WORDS.isdisjoint(words(key)[-1:]))
+        marked = (key for key, value in self.fields.items() if isinstance(value, str) and markers_in(value))
+        return {key: self.fields[key] for key in [*ids, *marked, *self.fields][:1]}
+
+    def has(self, key: str, value: Any) -> list[Assertion]:
+        """A record in a list is found by its identity, since its position may differ on another server."""
+        in_a_list = bool(self.path) and isinstance(self.path[-1], int)
+        at = pointer_to(self.read, self.path[:-1] if in_a_list else (*self.path, key), self.path)
+        if at is None:
+            return [Assertion(matches=rf"(?i){key}\W+{value if value != '' else '$'}")]
+        if not in_a_list:
+            return [Assertion(at=at, equals=value)]
+        return [Assertion(at=at, contains=self.identity), Assertion(at=at, contains=self.identity | {key: value})]
+
+
+def records_in(read: Call) -> Iterator[Record]:
+    """Lines such as "Title: Hello" are one record."""
+    if isinstance(read.data, str):
+        pairs = [(found[1], found[2].strip()) for line in read.data.splitlines() if (found := LABELLED.match(line))]
+        if pairs and len(dict(pairs)) == len(pairs):
+            yield Record(read, (), dict(pairs))
+        return
+    yield from (Record(read, path, value) for path, value in nodes(read.data) if isinstance(value, dict) and value)
+
+
+def pointer_to(read: Call, path: Path, through: Path | None = None) -> str | None:
+    """None if the reply has no JSON for a pointer to lead into."""
+    data, known = data_in(read.trial.exchange), path if through is None else through
+    prefix = next(
+        (each for each in ((), ("result",)) if value_at(data, (*each, *known)) == value_at(read.data, known)), None
+    )
+    return None if prefix is None or isinstance(read.data, str) else json_pointer((*prefix, *path))
+
+
+class Listing(NamedTuple):
+    """The longest list in a reply. In text, its items are the lines that show the lab's own records."""
+
+    read: Call
+    path: Path
+    items: list[Any]
+
+    @property
+    def keys(self) -> list[str]:
+        return [canonical(self.identity_of(item)) for item in self.items]
+
+    def identity_of(self, item: Any) -> Any:
+        if not isinstance(item, dict):
+            return item
+        ids = [key for key in item if words(key) in (("id",), ("uuid",))]
+        return {key: item[key] for key in ids[:1]} or {
+            key: value for key, value in item.items() if not isinstance(value, float)
+        }
+
+    def holding(self, item: Any, *, matcher: str = "contains") -> Assertion:
+        at = pointer_to(self.read, self.path)
+        operand = self.identity_of(item)
+        if at is None and isinstance(operand, dict):
+            operand = max(map(str, operand.values()), key=len, default="{}")
+        return Assertion.model_validate({"at": at or "", matcher: operand} if at else {matcher: operand})
+
+
+def listing_of(read: Call, like: Listing | None = None) -> Listing:
+    """With `like`, the list in the same place, however short."""
+    if isinstance(read.data, str) or (like and isinstance(like.read.data, str)):
+        shown = (
+            [each for each in markers_in(line) if each not in read.sent_markers] for line in read.text.splitlines()
+        )
+        return Listing(read, (), list(dict.fromkeys(markers[0] for markers in shown if markers)))
+    lists = [
+        (path, value)
+        for path, value in nodes(read.data)
+        if isinstance(value, list) and len(path) < 3 and int not in map(type, path)
+    ]
+    path = (
+        like.path
+        if like
+        else max(
+            lists, key=lambda each: (any(isinstance(item, dict) for item in each[1]), len(each[1])), default=((), [])
+        )[0]
+    )
+    items = value_at(read.data, path)
+    return Listing(read, path, items if isinstance(items, list) else [])
+
+
+def _is(held: object, value: object) -> bool:
+    return str(held).casefold() == str(value).casefold()
