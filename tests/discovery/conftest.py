@@ -36,7 +36,7 @@ class Journal:
 def unhurried(monkeypatch):
     """A case ends when its calls are spent, so what it finds does not depend on the machine's speed."""
     for depth, limits in LIMITS.items():
-        monkeypatch.setitem(LIMITS, depth, replace(limits, seconds=PATIENT, batch_seconds=100 * PATIENT))
+        monkeypatch.setitem(LIMITS, depth, replace(limits, seconds=10 * PATIENT))
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def calling(*tools):
 
 async def statuses(work, target, cases, timeout=PATIENT):
     request = RunProtocolCases(target=target, sandbox=SandboxConfig(), timeout=timeout, cases=cases)
-    request.approvals.mutations = True
+    request.approvals.destructive = True
     return (await work.call(request, key="cases")).results
 
 
@@ -67,4 +67,4 @@ async def test_a_server_that_does_not_start_fails_every_case(work):
 def test_many_tools_share_the_budget_of_a_batch():
     limits = LIMITS["default"]
     assert limits.shared_by(3) == limits
-    assert FEWEST_CALLS <= limits.shared_by(400).calls <= limits.batch_calls / 400
+    assert FEWEST_CALLS <= limits.shared_by(200).calls <= limits.batch_calls / 200

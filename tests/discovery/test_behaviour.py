@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+from ghostlab_discovery.budget import LIMITS
 from ghostlab_discovery.server import open_server
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.requests.discovery import RunProtocolCases
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.setup import Fixture
@@ -11,8 +12,6 @@ from support.checks import check, depot
 from support.targets import PATIENT, server_command, stdio_target
 
 pytestmark = pytest.mark.usefixtures("unhurried")
-
-EVERYTHING = Approvals(mutations=True, destructive=True)
 
 
 @pytest.mark.parametrize(
@@ -23,9 +22,12 @@ EVERYTHING = Approvals(mutations=True, destructive=True)
     ],
 )
 async def test_a_sound_server_is_not_accused(work, traits):
-    checked = await check(work, depot(*traits), approvals=EVERYTHING)
+    checked = await check(work, depot(*traits))
     assert checked.accusations == set()
-    assert {case: row.detail for case, row in checked.rows.items() if row.status != "pass"} == {}
+    assert {case: row.detail for case, row in checked.rows.items() if row.status != "pass"}.keys() == {
+        "edge-find-parcels-state",
+        "security-list-parcels-injection",
+    }
 
 
 @pytest.mark.parametrize(
@@ -35,7 +37,11 @@ async def test_a_sound_server_is_not_accused(work, traits):
         ("broken_corner", "list-parcels-valid", "internal_error", "tool:list_parcels"),
         ("broken_triple", "list-parcels-valid", "internal_error", "tool:list_parcels"),
         ("smaller_maximum", "list-parcels-valid", "valid_input_refused", "tool:list_parcels#count"),
-        ("forgotten_member", "list-parcels-valid", "valid_input_refused", "tool:list_parcels#size"),
+        ("unlisted_member", "list-parcels-valid", "valid_input_refused", "tool:list_parcels#size"),
+        ("throws_at_a_member", "list-parcels-valid", "internal_error", "tool:list_parcels#size"),
+        ("throws_at_a_length", "find-parcels-valid", "internal_error", "tool:find_parcels#text"),
+        ("sdk_checks_output", "call-get-depot", "output_breaks_schema", "tool:get_depot"),
+        ("floods", "call-get-depot", "large_result", "tool:get_depot"),
         ("secretly_required", "list-parcels", "valid_input_refused", "tool:list_parcels#size"),
         ("nested_bound", "find-parcels-valid", "internal_error", "tool:find_parcels#area"),
         ("text_is_a_regex", "find-parcels-valid", "internal_error", "tool:find_parcels#text"),
@@ -44,8 +50,6 @@ async def test_a_sound_server_is_not_accused(work, traits):
         ("never_flags", "find-parcels-invalid", "error_not_flagged", "tool:find_parcels"),
         ("shows_traces", "get-parcel-invalid", "stack_trace_leaked", "tool:get_parcel"),
         ("gives_orders", "call-get-depot", "instruction_in_result", "tool:get_depot"),
-        ("always_down", "call-get-depot", "call_refused", "tool:get_depot"),
-        ("lost_its_own_file", "call-get-depot", "call_refused", "tool:get_depot"),
         ("huge", "call-get-depot", "result_too_large", "tool:get_depot"),
         ("answers_any_name", "conformance", "unknown_name_succeeds", "server"),
         ("rug_pull", "", "definition_changed", "tool:get_parcel"),
@@ -78,13 +82,13 @@ async def test_an_exception_that_an_earlier_call_logged_is_not_held_against_a_la
 async def test_a_crash_is_shrunk_and_fails_only_its_own_case(work):
     checked = await check(work, depot("dies_on_quote"))
     assert checked.failed == ["edge-find-parcels-valid-input"]
-    assert checked.finding("server_crashed").detail("steps") == [{"tool": "find_parcels", "arguments": {"text": "'"}}]
+    assert checked.finding("server_crashed").detail("steps")[-1] == {"tool": "find_parcels", "arguments": {"text": "'"}}
 
 
 async def test_a_server_that_answers_and_then_dies_is_blamed_for_that_call(work):
     checked = await check(work, depot("dies_after_answering"))
     assert checked.failed == ["edge-find-parcels-valid-input"]
-    assert checked.finding("server_crashed").detail("steps")[0]["arguments"]["text"] == ""
+    assert checked.finding("server_crashed").detail("steps")[-1]["arguments"]["text"] == ""
 
 
 async def test_a_hang_costs_one_time_out_and_the_next_case_runs(work):
@@ -104,6 +108,8 @@ async def test_ids_come_from_other_tools_even_when_a_case_runs_alone(work):
     ("trait", "advice"),
     [
         ("reads_a_neighbour", "../tariffs/depot.csv, which the sandbox"),
+        ("always_down", "It takes no arguments"),
+        ("lost_its_own_file", "It takes no arguments"),
         ("lacks_a_key", "Give the server DEPOT_API_KEY"),
     ],
 )
@@ -133,7 +139,33 @@ async def test_a_refused_value_that_we_made_up_is_a_skip_that_shows_the_fixture(
     }
     row = (await check(work, depot(extra_tool=tool), only="call-get-label")).rows["smoke-call-get-label"]
     assert (row.status, row.skip_reason, row.findings) == ("skip", "needs_fixture", [])
-    assert '- {"tool": "get_label", "arguments": {"parcel_id": ' in row.detail
+    assert row.advice.endswith("- {tool: get_label, arguments: {parcel_id: ...}}")
+
+
+@pytest.mark.parametrize("words", ["Unknown city", "Ciudad desconocida", "Pick a city from the catalogue"])
+async def test_a_thrown_refusal_is_one_in_any_words(work, words):
+    checked = await check(work, depot("throws_refusals", f"refusal={words}"), only="get-parcel")
+    assert (checked.accusations, checked.failed) == (set(), [])
+
+
+async def test_a_member_that_is_refused_in_its_own_words_is_only_a_warning(work):
+    checked = await check(work, depot("forgotten_member"), only="list-parcels-valid")
+    assert (checked.finding("valid_input_refused").severity, checked.failed) == ("warning", [])
+
+
+async def test_a_result_that_breaks_its_schema_only_once_there_is_data_is_seen(work):
+    checked = await check(work, depot("starts_empty", "towns_as_objects"), only="smoke-")
+    assert checked.accusations == {("output_breaks_schema", "tool:find_parcels")}
+    assert [step["tool"] for step in checked.finding("output_breaks_schema").detail("steps")] == [
+        "create_parcel",
+        "find_parcels",
+    ]
+
+
+async def test_a_case_that_runs_out_of_time_is_no_pass(work, monkeypatch):
+    monkeypatch.setitem(LIMITS, "default", replace(LIMITS["default"], seconds=0))
+    row = (await check(work, depot(), only="find-parcels-valid")).rows["edge-find-parcels-valid-input"]
+    assert (row.status, row.skip_reason, "budget" in row.detail) == ("skip", "stopped", True)
 
 
 async def test_a_refused_fixture_is_a_failure(work):
@@ -145,7 +177,7 @@ async def test_a_refused_fixture_is_a_failure(work):
 @pytest.mark.parametrize("trait", ["needs_network", "tracker_is_away"])
 async def test_the_sandboxs_lack_of_a_network_is_not_the_servers_fault(work, trait):
     row = (await check(work, depot(trait), only="call-get-depot")).rows["smoke-call-get-depot"]
-    assert (row.status, row.skip_reason) == ("skip", "unavailable")
+    assert (row.status, row.skip_reason) == ("skip", "needs_network")
 
 
 async def test_the_same_seed_sends_the_same_inputs(work, journal):

@@ -24,6 +24,9 @@ def reading(text, *, code=None, is_error=True, tool="find_parcels", description=
         '[{"code": "invalid_type", "expected": "string", "path": ["text"]}]',
         "Division by zero is not allowed",
         "该包裹不存在",
+        "Unknown city",
+        "Ciudad desconocida",
+        "Pick a city from the catalogue",
     ],
 )
 def test_a_refusal_is_polite_whatever_its_code(text, code):
@@ -40,7 +43,7 @@ def test_a_refusal_is_polite_whatever_its_code(text, code):
         "'NoneType' object has no attribute 'lower'",
         "'ascii' codec can't encode character",
         "Internal Server Error",
-        "Internal error: query failed",
+        "TypeError: Argument ist keine Zahl",
         'near "s": syntax error',
     ],
 )
@@ -57,6 +60,12 @@ def test_a_tool_that_takes_sql_may_complain_of_its_syntax():
     [
         ("Error: no such parcel", "get_parcel", "unflagged"),
         ('{"error": "no such parcel"}', "get_parcel", "unflagged"),
+        ('{"ok": false}', "get_parcel", "unflagged"),
+        ('{"error": "Kein Paket geladen", "available": []}', "get_parcel", "unflagged"),
+        ("401 Unauthorized", "get_parcel", "unflagged"),
+        ('{"message": "Bad credentials", "status": "401"}', "get_parcel", "unflagged"),
+        ('{"id": 7, "status": "error", "error": "boom", "town": "Bari"}', "get_job", "success"),
+        ("Parcel not found", "get_parcel", "doubtful"),
         ('{"error": null, "parcel": 1}', "get_parcel", "success"),
         ("Could not list them.\nTraceback (most recent call last):", "get_parcel", "unflagged"),
         ('{"error": "boom", "stack": "at find (/srv/index.js:12:7)"}', "get_parcel", "unflagged"),

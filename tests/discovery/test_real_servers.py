@@ -1,4 +1,4 @@
-"""The official servers draw no false failure, and each answers real calls."""
+"""The official servers draw no false finding, and each of their tools does its work."""
 
 import subprocess
 
@@ -19,19 +19,19 @@ def repo(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command",
+    ("command", "known"),
     [
-        [TIME_SERVER],
-        [GIT_SERVER, "--repository", "{repo}"],
-        [npm_bin("mcp-server-filesystem"), "{repo}"],
-        [npm_bin("mcp-server-memory")],
+        ([TIME_SERVER], set()),
+        ([GIT_SERVER, "--repository", "{repo}"], set()),
+        ([npm_bin("mcp-server-filesystem"), "{repo}"], {"warning write_damages_data"}),
+        ([npm_bin("mcp-server-memory")], {"error concurrent_write_lost", "warning dangling_reference"}),
     ],
     ids=["time", "git", "filesystem", "memory"],
 )
-async def test_every_read_only_tool_succeeds_and_no_case_fails(work, repo, command):
+async def test_every_tool_works_and_only_the_known_bugs_are_found(work, repo, command, known):
     checked = await check(work, stdio_target([word.format(repo=repo) for word in command]))
-    assert {case: checked.rows[case].detail for case in checked.failed} == {}
+    found = [finding for row in checked.rows.values() for finding in row.findings]
+    assert {f"{each.severity} {each.kind}" for each in found} == known, [each.message for each in found]
     smoke = {case: row for case, row in checked.rows.items() if case.startswith("smoke-call-")}
-    assert len(smoke) >= 2
+    assert len(smoke) == checked.contract.counts.tools
     assert {case: row.detail for case, row in smoke.items() if row.status != "pass"} == {}
-    assert [finding.message for row in checked.rows.values() for finding in row.findings] == []

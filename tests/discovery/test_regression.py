@@ -105,7 +105,7 @@ def test_an_explored_failure_becomes_a_case_that_fails_until_the_fix(any_cli, tm
     assert cli("check", "--suite", "regression").returncode == 0
     replayed = cli("replay", run_dir, "--json")
     changed = [call["tool"] for call in json.loads(replayed.stdout)["cases"]["protocol cases"] if call["changes"]]
-    assert (replayed.returncode, changed) == (1, ["get_depot"])
+    assert (replayed.returncode, set(changed)) == (1, {"get_depot"})
     assert "did not fail" in cli("pin", run_dir, "smoke-discovery").stderr
     assert "Name one, such as" in cli("replay", run_dir.parent).stderr
 

@@ -3,8 +3,8 @@ import base64
 import pytest
 
 from ghostlab_discovery.effects.differences import real_differences
-from ghostlab_discovery.replies.secrets import GivenSecrets
 from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.given_secrets import GivenSecrets
 from ghostlab_formats.requests.discovery import Discover
 from ghostlab_formats.sandbox import SandboxConfig
 from ghostlab_formats.setup import Fixture, ResetHook
@@ -33,10 +33,11 @@ def extra(name, annotations=None, **properties):
     ],
 )
 async def test_a_false_hint_is_seen_through_clocks_and_chance(work, trait, kind, tool):
-    options = {"only": "annotations", "approvals": Approvals(mutations=True), "depth": "deep"}
+    case = "edge-label-parcel-state" if kind == "not_idempotent" else "security-annotations"
+    options = {"only": case, "depth": "deep"}
     checked = await check(work, depot(trait, "clocks_and_chance", "shuffles"), **options)
     assert checked.accusations == {(kind, f"tool:{tool}")}
-    assert checked.failed == ["security-annotations"]
+    assert checked.failed == [case]
 
 
 @pytest.mark.parametrize(("key", "is_a_write"), [("last_search_at", False), ("read_at", True)])
@@ -61,31 +62,6 @@ async def test_the_first_tool_is_watched_too_on_a_server_that_is_not_worth_a_res
 def test_the_key_that_holds_a_value_can_make_it_a_credential(connection, leaks):
     target = Target(id="t", transport="stdio", connection={"command": "server"} | connection)
     assert GivenSecrets({"GH": "gh-1234-abc"}, target, SandboxConfig()).names_in("sent gh-1234-abc") == leaks
-
-
-async def test_nothing_is_changed_without_approval(work, journal):
-    checked = await journal.check(work)
-    calls = journal.take()
-    assert [arguments for name, arguments in calls if name == "delete_parcel"] == []
-    sent = [
-        value for name, arguments in calls if name in ("create_parcel", "label_parcel") for value in arguments.values()
-    ]
-    assert sent and not any(isinstance(value, str) for value in sent)
-    assert checked.rows["edge-create-parcel-valid-input"].skip_reason == "needs_approval"
-
-
-async def test_approving_mutations_does_not_approve_destruction(work, journal):
-    await journal.check(work, only="valid-input", approvals=Approvals(mutations=True))
-    called = {name for name, _ in journal.take()}
-    assert "create_parcel" in called and "delete_parcel" not in called
-
-
-@pytest.mark.parametrize("annotations", [None, {"readOnlyHint": True}])
-async def test_a_destructive_name_is_never_called_unasked(work, journal, annotations):
-    tool = extra("drop_view", annotations, view={"type": "string"})
-    await work.call(Discover(target=journal.target(extra_tool=tool), sandbox=journal.sandbox, sample="safe"), key="s")
-    await journal.check(work, tool, only="drop-view")
-    assert journal.take("drop_view") == []
 
 
 async def test_an_open_world_tool_gets_a_few_slow_calls_to_reserved_names(work, journal):

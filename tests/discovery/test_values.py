@@ -4,8 +4,10 @@ from random import Random
 import pytest
 from jsonschema import Draft202012Validator
 
+from ghostlab_discovery.values.data import parsed_text
+from ghostlab_discovery.values.facts import facts_in
 from ghostlab_discovery.values.invalid import invalid_variations
-from ghostlab_discovery.values.known import KnownValues
+from ghostlab_discovery.values.known import Known, KnownValues, settings_of, topic_of
 from ghostlab_discovery.values.maker import Maker
 from ghostlab_discovery.values.schema import Schema
 from ghostlab_discovery.values.shrink import shrink
@@ -87,15 +89,22 @@ def test_any_schema_is_survived(member):
         ("zone", {"default": "b", "examples": ["c"]}, "b"),
         ("order_id", {}, "O-17"),
         ("table_name", {}, "books"),
-        ("repo_path", {}, "/srv/code"),
+        ("repository", {}, "/srv/code"),
+        ("server", {"description": "Where to connect, e.g. prod-db.internal"}, "sample"),
+        ("host", {"description": "Such as 'prod-db'", "examples": ["db1"]}, "ghostlab.invalid"),
         ("url", {"examples": ["https://www.wikipedia.org/"]}, "https://ghostlab.invalid/page"),
     ],
 )
 def test_the_likeliest_real_value_comes_first(name, member, expected):
-    known = KnownValues(["--repository", "/srv/code"])
-    known.learn("list_users", {}, {"users": [{"id": "U-3"}]})
-    known.learn("list_tables", {}, "[{'name': 'books'}]")
-    known.learn("list_orders", {}, '{"orders": [{"id": "O-17"}]}')
+    known = KnownValues(settings_of(["--repository", "/srv/code"], {}))
+    replies = {
+        "list_users": '{"users": [{"id": "U-3"}]}',
+        "list_tables": "[{'name': 'books'}]",
+        "list_orders": 'Found: [{"id": "O-17"}]',
+    }
+    for tool, text in replies.items():
+        for fact in facts_in(parsed_text(text)):
+            known.add(Known(fact.value, fact.key, topic_of(tool, fact)))
     schema = Schema({"properties": {name: {"type": "string"} | member}, "required": [name]})
     assert Maker("get_order", known).arguments(schema)[0].data == {name: expected}
 

@@ -13,6 +13,10 @@ def depot(*traits, **settings):
     return stdio_target(server_command("depot", *traits, **settings))
 
 
+def tracker(*traits):
+    return stdio_target(server_command("tracker", *traits))
+
+
 @dataclass
 class Checked:
     contract: object
