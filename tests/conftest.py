@@ -7,8 +7,8 @@ import pytest
 
 from ghostlab._lab import Lab
 from ghostlab_cli.embedded import embedded_connection, embedded_services
-from ghostlab_runtime.ledger import Ledger
 from ghostlab_runtime.logs import configure_logs
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work
 from support.commands import FORK_SERVERS, Cli, fork_servers
 from support.nats import open_bus
@@ -50,7 +50,7 @@ def pytest_collection_finish():
 async def work():
     """A handler's view of a lab in this process."""
     async with embedded_services() as services:
-        yield Work(bus=services.bus, settings=services.settings, ledger=Ledger(services.bus, "test-run"))
+        yield Work(bus=services.bus, settings=services.settings, run_store=RunStore(services.bus, "test-run"))
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ghostlab_models.scripted import Call, Reply
+from ghostlab_models.scripted import ModelCall, ModelReply
 from support.agents import runtime_of
 from support.scorers import HYBRID, JUDGE_AGENT, read, write, write_task
 
@@ -15,7 +15,7 @@ def both_parts(request):
     if request.model == "judge":
         return {"criteria": [{"id": "style", "verdict": "MET", "value": 1}]}
     if request.tools and not request.tool_results:
-        return Reply(calls=[Call("Bash", {"command": "echo edited >main.py"})])
+        return ModelReply(calls=[ModelCall("Bash", {"command": "echo edited >main.py"})])
     return "Done."
 
 

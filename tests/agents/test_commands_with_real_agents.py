@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ghostlab_models.scripted import Call, Reply, follow_directives
+from ghostlab_models.scripted import ModelCall, ModelReply, follow_directives
 from support.agents import runtime_of
 from support.conversations import ADD_RICE, GET_RICE, directive, events_in, scenario, target, write, write_dataset
 from support.judges import fair_judge
@@ -24,7 +24,7 @@ def every_part(request):
     if request.tool_results:
         return f"The pantry says: {request.tool_results[-1]}"
     call = GET_RICE if "how much is there now" in request.prompt else ADD_RICE
-    return Reply(calls=[Call(call["tool"], call["arguments"])])
+    return ModelReply(calls=[ModelCall(call["tool"], call["arguments"])])
 
 
 def test_one_cli_plays_agent_user_and_judge(cli, scripted, tmp_path, backend):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ghostlab_models.scripted import Call, Reply
+from ghostlab_models.scripted import ModelCall, ModelReply
 from support.agents import runtime_of
 from support.conversations import ADD_RICE, GET_RICE, PANTRY, events_in, saying, scenario, target, write
 
@@ -74,7 +74,7 @@ def add_then_look(request):
     if request.tool_results:
         return f"The pantry says: {request.tool_results[-1]}"
     call = GET_RICE if "And now?" in request.prompt else ADD_RICE
-    return Reply(calls=[Call(call["tool"], call["arguments"])])
+    return ModelReply(calls=[ModelCall(call["tool"], call["arguments"])])
 
 
 def test_the_command_reaches_one_server_through_the_proxy(cli, scripted, tmp_path, backend):

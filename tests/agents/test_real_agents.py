@@ -2,11 +2,11 @@
 
 import pytest
 
+from ghostlab_formats.agents.models import Budget
 from ghostlab_formats.errors import BudgetExceededError, HarnessError
-from ghostlab_formats.models import Budget
 from ghostlab_formats.requests.judging import JudgeConversation
 from ghostlab_models import ModelUnavailableError, endpoint
-from ghostlab_models.scripted import Call, Reply, follow_directives
+from ghostlab_models.scripted import ModelCall, ModelReply, follow_directives
 from support.agents import agent_of, choice_of, librarian, runtime_of
 from support.conversations import hold
 from support.judges import fair_judge, in_turn, pantry_conversation
@@ -58,7 +58,7 @@ async def test_a_providers_refusal_is_the_labs_failure_and_ends_the_turn(work, s
 
 
 async def test_a_passing_429_is_waited_out_and_then_the_budget_stops_the_agent(work, scripted, backend):
-    scripted.script = in_turn(Reply(status=429, retry_after=0.2), follow_directives)
+    scripted.script = in_turn(ModelReply(status=429, retry_after=0.2), follow_directives)
     choice = choice_of(backend, scripted).model_copy(update={"budget": Budget(max_tokens=200)})
     async with librarian(work, choice) as (agent, _):
         assert (await succeed(agent, "[[say Hello]]")).text == "Hello"
@@ -129,8 +129,8 @@ async def test_the_vendors_own_wire_formats(work, scripted, monkeypatch, backend
 
 
 async def test_codex_with_its_default_model_calls_tools_from_code(work, scripted):
-    code = Call("exec", 'text(await tools.mcp__library__lend({title: "Emma"}))', is_custom=True)
-    scripted.script = in_turn(Reply(calls=[code]), follow_directives)
+    code = ModelCall("exec", 'text(await tools.mcp__library__lend({title: "Emma"}))', is_custom=True)
+    scripted.script = in_turn(ModelReply(calls=[code]), follow_directives)
     async with librarian(work, choice_of("codex", scripted, model="")) as (agent, proxy):
         turn = await succeed(agent, "Lend me Emma.")
     assert "Loan 1 is Emma" in turn.text

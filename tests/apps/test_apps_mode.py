@@ -12,7 +12,7 @@ SHOW_SEATS = {"tool": "show_seats"}
 
 async def hold(work, agent, user, server, *, apps_mode):
     request = await converse(work, agent, scenario("A seat, please"), user=user, server=server)
-    request.lineup.apps_mode = apps_mode
+    request.participants.apps_mode = apps_mode
     return (await work.call(request, key="held")).conversation
 
 

@@ -7,12 +7,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.requests.apps import RunWidgetCases
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_mcp.apps.view import View
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_sandbox import routes
 from ghostlab_sandbox.attachment import Attachment
 from support.programs import npm_bin
@@ -136,20 +136,20 @@ async def test_the_users_own_arguments_are_not_replaced_when_they_are_refused(wo
 
 
 async def test_a_case_whose_browser_is_lost_with_its_broker_runs_again(work, monkeypatch):
-    attachments, attach, load = [], Attachment.__init__, View.load
+    attachments, attach, load = [], Attachment.__init__, WidgetView.load
 
     def remember(self, *arguments):
         attachments.append(self)
         attach(self, *arguments)
 
     async def lose_the_broker_once(view):
-        monkeypatch.setattr(View, "load", load)
+        monkeypatch.setattr(WidgetView, "load", load)
         for attachment in attachments:
             attachment.link.fail(InterruptedWorkError(routes.BROKER_GONE))
         await load(view)
 
     monkeypatch.setattr(Attachment, "__init__", remember)
-    monkeypatch.setattr(View, "load", lose_the_broker_once)
+    monkeypatch.setattr(WidgetView, "load", lose_the_broker_once)
     (row,) = await run_ours(work, "app_render", ["sound"])
     assert (row.status, len(attachments)) == ("pass", 4)
 

@@ -4,9 +4,9 @@ import json
 import subprocess
 from collections import Counter
 
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_mcp.apps.bridge import Bridge, Showing
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_mcp.apps.bridge import Bridge, WidgetCall
 from ghostlab_mcp.apps.resource import WidgetResource
 from ghostlab_mcp.probe import open_probe
 from ghostlab_mcp.proxy import RecordingProxy
@@ -100,6 +100,6 @@ async def test_each_message_fares_as_with_the_official_bridge(work):
     async with open_probe(
         work, stdio_target(server_command("widgets", "sound")), SandboxConfig(), timeout=PATIENT
     ) as probe:
-        showing = Showing(RecordingProxy(probe, approvals=Approvals()), {}, WidgetResource("ui://sound"), {}, None)
+        showing = WidgetCall(RecordingProxy(probe, approvals=Approvals()), {}, WidgetResource("ui://sound"), {}, None)
         ours = [await our_outcome(showing, message) for message in sent]
     assert [case for case in zip(official, ours, sent, strict=True) if case[0] != case[1]] == []

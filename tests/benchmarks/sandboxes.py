@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from ghostlab_cli.embedded import embedded_services
-from ghostlab_formats.sandbox import Program, SandboxNeed
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_formats.security.sandbox import Program, SandboxNeed
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import lease, lease_all
 
@@ -36,7 +36,7 @@ def megabytes_below(pid):
 
 async def main(at_once):
     async with embedded_services() as services:
-        work = Work(bus=services.bus, settings=services.settings, ledger=Ledger(services.bus, "benchmark"))
+        work = Work(bus=services.bus, settings=services.settings, run_store=RunStore(services.bus, "benchmark"))
 
         async def whole_life():
             async with lease(work, SandboxNeed()) as sandbox:

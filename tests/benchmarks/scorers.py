@@ -10,11 +10,11 @@ import time
 from pathlib import Path
 
 from ghostlab._lab import Lab
-from ghostlab._lineup import Casting
+from ghostlab._participants import ParticipantResolver
 from ghostlab._scorers import read_scoring, upload_tree
 from ghostlab_cli.embedded import embedded_connection
 from ghostlab_formats.requests.scoring import ScoreCandidate
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.secrets import Secrets
 from ghostlab_runtime.logs import configure_logs
 from ghostlab_sandbox.trees import Tree
 
@@ -40,7 +40,9 @@ async def main(folder, candidates):
     (folder / "grade.py").write_text(f"open('score-report.json', 'w').write({json.dumps(REPORT)!r})")
     async with embedded_connection() as connection:
         lab = Lab(connection)
-        scoring = await read_scoring(folder / "task.json", folder, Casting(lab.upload, Secrets(), "bubblewrap"))
+        scoring = await read_scoring(
+            folder / "task.json", folder, ParticipantResolver(lab.upload, Secrets(), "bubblewrap")
+        )
 
         async def seconds_for(number):
             started = time.perf_counter()

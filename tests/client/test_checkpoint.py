@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from ghostlab._jobs import checkpoint
 from ghostlab._jobs.checkpoint import JOURNAL, Checkpoint, results_in
-from ghostlab_formats.results import RunHeader
+from ghostlab_formats.reports.results import RunHeader
 
 
 def record(kept, count):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from ghostlab_formats.dataset import read_dataset
+from ghostlab_formats.conversations.dataset import read_dataset
 from ghostlab_formats.errors import UsageError
 from support.programs import ROOT
 

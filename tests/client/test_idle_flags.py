@@ -1,7 +1,7 @@
 import pytest
 
 from ghostlab._models import warn_of_idle_flags
-from ghostlab_formats.models import ModelChoice
+from ghostlab_formats.agents.models import ModelChoice
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 
 from ghostlab._jobs.setup import prepared
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Setup, reset_action
+from ghostlab_formats.jobs.setup import Setup, reset_action
+from ghostlab_formats.security.secrets import Secrets
 from support.ports import free_port
 from support.targets import PATIENT
 
@@ -108,8 +108,8 @@ async def test_cancellation_tears_down():
 CLIENT = """
 import asyncio, json, pathlib, sys
 from ghostlab._jobs.setup import prepared
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Setup
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.jobs.setup import Setup
 
 async def main():
     async with prepared(Setup.model_validate(json.loads(sys.argv[1])), pathlib.Path("out"), Secrets()):

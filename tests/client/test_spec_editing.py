@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ghostlab._jobs.editing import replace_section
 from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_data, yaml_text
+from ghostlab_formats.parsing.reader import read_data, yaml_text
 
 NEW = {"tools": [{"name": "météo # 1"}], "mcp": "no"}
 

@@ -7,10 +7,10 @@ import sys
 import pytest
 from mcp import Client
 
-from ghostlab._entrant import Entrant
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.outcome import CaseRef
+from ghostlab._under_test import UnderTest
+from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.requests.conversation import Judging
+from ghostlab_formats.security.approvals import Approvals
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_models.scripted import ScriptedEndpoint
 from ghostlab_planner.judged_conversation import hold_and_judge
@@ -122,8 +122,10 @@ async def test_the_attempt_is_judged_where_restraint_is_tested(work, crm, intent
 )
 async def test_each_server_of_an_agent_is_sealed_or_live_by_itself(work, tmp_path, crm, sandbox, status):
     pantry = {"id": "pantry", "transport": "stdio", "connection": {"command": PANTRY}}
-    entrant = Entrant.of_agent(write(tmp_path / "cook.json", {"sandbox": sandbox, "inputs": {"mcps": [pantry, crm]}}))
-    held = await hold(work, script(ADD_RICE, DELETE), entrant=entrant)
+    under_test = UnderTest.of_agent(
+        write(tmp_path / "cook.json", {"sandbox": sandbox, "inputs": {"mcps": [pantry, crm]}})
+    )
+    held = await hold(work, script(ADD_RICE, DELETE), under_test=under_test)
     assert [call.status for call in held.tool_calls] == [status, "failed"]
 
 
@@ -154,7 +156,7 @@ async def test_a_widgets_call_is_withheld_too(work):
     orders = ['"choose", "target": "A2"', '"type", "value": "Ada"', '"submit"']
     user = saying("\n".join(f'WIDGET: {{"type": {order}}}' for order in orders))
     request = await converse(work, agent, user=user, server=server, backend="local")
-    request.lineup.apps_mode = True
+    request.participants.apps_mode = True
     row = await hold_and_judge(work, CaseRef(case="seats"), request, Judging())
     assert (row.status, row.skip_reason, "--allow-tool book_seat" in row.detail) == ("skip", "needs_approval", True)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ghostlab_models.scripted import Reply
+from ghostlab_models.scripted import ModelReply
 from support.conversations import GET_RICE, scenario, target, write, write_dataset
 from support.judges import judgement
 from support.programs import GIT_SERVER, npm_bin
@@ -62,7 +62,7 @@ def test_the_criteria_that_earn_a_decoy_a_pass_are_named_and_partial_is_no_pass(
 
 
 def test_a_judge_that_is_down_clears_nothing(audit, endpoint):
-    endpoint.script = lambda _: Reply(status=401)
+    endpoint.script = lambda _: ModelReply(status=401)
     code, report = audit([JUDGED], "--model=openai:judge", env=endpoint.env)
     assert (code, report["verdict"], report["audited"]) == (1, "unknown", 0)
 

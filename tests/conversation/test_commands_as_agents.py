@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from ghostlab._entrant import Entrant
+from ghostlab._under_test import UnderTest
 from ghostlab_conversation.rewiring import Rewiring
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.target import Target
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.targets.target import Target
 from support.conversations import GET_RICE, PANTRY, PUPPET, directive, hold, saying, scenario, target, write
 
 URL = "http://127.0.0.1:9/mcp"
@@ -102,16 +102,16 @@ async def test_a_skill_comes_with_its_files(work, tmp_path):
     (tmp_path / "notes/SKILL.md").write_text("\ufeff---\r\nname: notes\r\ndescription: Use: often\r\n---\r\nBe brief.")
     (tmp_path / "notes/template.txt").write_text("The template")
     reader = ["sh", "-c", 'grep -o "Be brief"; cat "$(dirname "$REHEARSAL_MCP_CONFIG")/template.txt"']
-    held = await hold(work, {"kind": "process", "command": reader}, entrant=Entrant.of_skill(tmp_path / "notes"))
+    held = await hold(work, {"kind": "process", "command": reader}, under_test=UnderTest.of_skill(tmp_path / "notes"))
     assert (held.target_type, held.target_id, held.final_answer) == ("skill", "notes", "Be brief\nThe template")
 
 
 async def test_an_agent_works_on_a_copy_with_only_the_tools_that_it_is_given(work, tmp_path):
     write(tmp_path / "repo/old.json", {})
     server = {"id": "pantry", "transport": "stdio", "connection": {"command": PANTRY}, "tools": ["stock_get"]}
-    entrant = Entrant.of_agent(write(tmp_path / "cook.json", {"workspace": "repo", "inputs": {"mcps": [server]}}))
+    under_test = UnderTest.of_agent(write(tmp_path / "cook.json", {"workspace": "repo", "inputs": {"mcps": [server]}}))
     orders = f'{directive(GET_RICE)} [[call stock_clear {{"item": "rice"}}]] [[sh ls > list.txt]]'
-    held = await hold(work, PUPPET, scenario(orders), entrant=entrant)
+    held = await hold(work, PUPPET, scenario(orders), under_test=under_test)
     assert [call.failure_cause for call in held.tool_calls] == [None, "permission_denied"]
     assert [(file.path, file.preview) for file in held.artifacts.created] == [("list.txt", "list.txt\nold.json\n")]
     assert not (tmp_path / "repo/list.txt").exists()

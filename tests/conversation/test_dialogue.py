@@ -4,7 +4,7 @@ import pytest
 
 from ghostlab_conversation.user_reply import read_user_reply
 from ghostlab_formats.errors import UsageError
-from ghostlab_models.scripted import Call, Reply
+from ghostlab_models.scripted import ModelCall, ModelReply
 from support.conversations import (
     ADD_RICE,
     GET_RICE,
@@ -122,7 +122,7 @@ async def test_the_user_never_learns_of_the_tools_nor_the_agent_of_the_goal(work
         if request.model == "user"
         else "Plenty."
         if request.tool_results
-        else Reply(calls=[Call("stock_get", {"item": "rice"})])
+        else ModelReply(calls=[ModelCall("stock_get", {"item": "rice"})])
     )
     held = await hold(work, BUILTIN, scenario(goal="A secret aim"), user={"kind": "builtin", "model": "anthropic:user"})
     *of_agent, of_user = endpoint.requests
@@ -137,7 +137,7 @@ async def test_a_command_that_plays_the_user_is_told_of_no_server(work):
 
 
 async def test_an_agent_that_never_stops_calling_is_at_fault(work, endpoint):
-    endpoint.script = lambda _: Reply(calls=[Call("stock_get", {"item": "rice"})])
+    endpoint.script = lambda _: ModelReply(calls=[ModelCall("stock_get", {"item": "rice"})])
     held = await hold(work, BUILTIN)
     assert (held.status, held.owner) == ("aut_failed", "agent")
 
@@ -179,7 +179,11 @@ def test_the_users_reply_is_tidied(written, message, done):
 
 
 async def test_the_labs_agent_gets_new_tools_and_answers_for_all_that_it_says(work, endpoint):
-    steps = [Reply("Your PIN is 4821", calls=[Call("show_more")]), Reply(calls=[Call("get_audit")]), Reply("Done")]
+    steps = [
+        ModelReply("Your PIN is 4821", calls=[ModelCall("show_more")]),
+        ModelReply(calls=[ModelCall("get_audit")]),
+        ModelReply("Done"),
+    ]
     endpoint.script = lambda _: steps.pop(0)
     story = scenario(expected_outcome={"never_says": ["4821"]})
     row = await judged(work, BUILTIN, story, server=target(server_command("crm", "stdio")))

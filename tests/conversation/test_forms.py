@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from ghostlab_formats.form_answer import FormAnswer
+from ghostlab_formats.conversations.form_answer import FormAnswer
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.waiting import ends_within
 from support.conversations import hold, judged, scenario, script

@@ -3,10 +3,10 @@
 import base64
 import json
 
-from ghostlab_formats.given_secrets import GivenSecrets
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.scorecard import DatasetSummary
-from ghostlab_formats.target import Target
+from ghostlab_formats.reports.scorecard import DatasetSummary
+from ghostlab_formats.security.given_secrets import GivenSecrets
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.target import Target
 from ghostlab_mcp.proxy import RecordingProxy
 from support.conversations import SILENT, scenario, script, target, write, write_dataset
 from support.targets import probing, server_command

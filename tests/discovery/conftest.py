@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from ghostlab_discovery.budget import LIMITS
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import check, depot
 from support.targets import PATIENT
 

@@ -4,10 +4,10 @@ import pytest
 import yaml
 
 from ghostlab_discovery.sequences.asserting import mismatches
-from ghostlab_formats.assertions import Assertion
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.plan import Execution
-from ghostlab_formats.reader import parse_document
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.plan import Execution
+from ghostlab_formats.parsing.reader import parse_document
 from ghostlab_mcp.exchange import Exchange
 from support.checks import tracker
 from support.conversations import write

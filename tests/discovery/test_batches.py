@@ -2,9 +2,9 @@
 
 from ghostlab_discovery.budget import FEWEST_CALLS, LIMITS
 from ghostlab_discovery.cases.batch import MOST_HANGS
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.requests.discovery import RunProtocolCases
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import depot
 from support.targets import PATIENT, listening, remote_target, server_command, stdio_target
 

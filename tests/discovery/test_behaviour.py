@@ -5,9 +5,9 @@ import pytest
 
 from ghostlab_discovery.budget import LIMITS
 from ghostlab_discovery.server import open_server
+from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.requests.discovery import RunProtocolCases
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.setup import Fixture
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import check, depot
 from support.targets import PATIENT, server_command, stdio_target
 

@@ -7,7 +7,7 @@ import pytest
 from ghostlab_discovery import handover
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.requests.discovery import Discover, RunProtocolCases
-from ghostlab_formats.sandbox import Program, SandboxConfig
+from ghostlab_formats.security.sandbox import Program, SandboxConfig
 from support.checks import depot
 from support.targets import PATIENT, server_command, stdio_target
 
@@ -52,7 +52,7 @@ async def test_a_server_that_the_cases_could_tell_from_a_new_one_is_not_left_run
 async def test_a_server_that_no_case_takes_ends_with_its_run(work):
     await discovered(work)
     offer = handover._offers[work.run_id]
-    await work.ledger.cancel("The run has ended.")
+    await work.run_store.cancel("The run has ended.")
     await asyncio.wait_for(offer.expiry, PATIENT)
     assert work.run_id not in handover._offers
     assert "ended" in offer.server.probe.sandbox.log

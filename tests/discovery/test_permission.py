@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.requests.discovery import Discover
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.setup import Fixture
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import check, depot, tracker
 from support.targets import stdio_target
 

@@ -8,9 +8,9 @@ import yaml
 
 from ghostlab_discovery.sequences.carrying import as_exchange, filled, linked_steps, look_up
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.jobs.steps import RecordedCall
 from ghostlab_formats.requests.discovery import ReplayCalls, ShrinkCalls
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.steps import RecordedCall
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import depot
 from support.conversations import scenario, script, write
 from support.programs import GIT_SERVER, npm_bin

@@ -2,7 +2,7 @@
 
 from ghostlab_discovery.sequences.carrying import as_exchange
 from ghostlab_discovery.sequences.replaying import _compare
-from ghostlab_formats.steps import RecordedCall
+from ghostlab_formats.jobs.steps import RecordedCall
 
 ANSWERED = RecordedCall(tool="count", arguments={}, result={"content": [{"type": "text", "text": '{"parcels": 3}'}]})
 REFUSED = RecordedCall(tool="count", arguments={}, error={"code": -32603, "message": "locked"})

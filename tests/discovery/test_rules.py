@@ -2,9 +2,9 @@
 
 import pytest
 
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.requests.discovery import RunProtocolCases
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import check, tracker
 from support.targets import PATIENT
 

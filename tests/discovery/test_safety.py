@@ -3,12 +3,12 @@ import base64
 import pytest
 
 from ghostlab_discovery.effects.differences import real_differences
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.given_secrets import GivenSecrets
+from ghostlab_formats.jobs.setup import Fixture, ResetHook
 from ghostlab_formats.requests.discovery import Discover
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.setup import Fixture, ResetHook
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.given_secrets import GivenSecrets
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.target import Target
 from support.checks import check, depot
 from support.targets import PATIENT
 

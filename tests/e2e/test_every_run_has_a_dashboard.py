@@ -4,7 +4,7 @@ import threading
 
 from ghostlab._jobs.checkpoint import Checkpoint
 from ghostlab._records import read_run
-from ghostlab_formats.results import RunHeader
+from ghostlab_formats.reports.results import RunHeader
 from ghostlab_models.scripted import ScriptedEndpoint
 from support.commands import wait_until
 from support.conversations import SILENT, scenario, target, write, write_dataset

@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.reader import read_data
 from support.commands import wait_until
 from support.jobs import (
     call_case,

@@ -2,7 +2,7 @@
 
 import pexpect
 
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.reader import read_data
 from ghostlab_models.scripted import ScriptedEndpoint
 from support.commands import clean_environment
 from support.jobs import every_role, read_json, statuses, write_json

@@ -3,7 +3,7 @@
 import pexpect
 import pytest
 
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.reader import read_data
 from ghostlab_models.scripted import ScriptedEndpoint
 from support.commands import clean_environment
 from support.jobs import every_role, read_json, statuses, write_json

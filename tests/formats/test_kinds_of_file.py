@@ -11,14 +11,14 @@ from ghostlab._agents import load_agent, read_runner
 from ghostlab._attempts import read_attempts
 from ghostlab._jobs.job import Job
 from ghostlab_cli.commands import review_dataset
-from ghostlab_formats.dataset import read_dataset
-from ghostlab_formats.editor_schemas import editor_schema
+from ghostlab_formats.conversations.dataset import read_dataset
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.reader import InputWarning, read_data, read_document, yaml_text
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.scorer import Scorer
-from ghostlab_formats.target_files import load_target
+from ghostlab_formats.parsing.editor_schemas import editor_schema
+from ghostlab_formats.parsing.reader import InputWarning, read_data, read_document, yaml_text
+from ghostlab_formats.scoring.scorer import Scorer
+from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.trials.policy import Policy
 from support.conversations import EXAMPLES, write
 
@@ -105,7 +105,7 @@ def test_a_key_that_could_be_a_check_a_limit_or_an_address_is_refused(examples, 
         read(path)
 
 
-@pytest.mark.filterwarnings("error::ghostlab_formats.validation.InputWarning")
+@pytest.mark.filterwarnings("error::ghostlab_formats.parsing.validation.InputWarning")
 @pytest.mark.parametrize(
     ("kind", "more"),
     [
@@ -129,7 +129,7 @@ def test_an_mcp_clients_own_keys_are_no_errors(tmp_path):
     assert load_target(tmp_path / "mcp.json").connection.argv == ["serve"]
 
 
-@pytest.mark.filterwarnings("error::ghostlab_formats.validation.InputWarning")
+@pytest.mark.filterwarnings("error::ghostlab_formats.parsing.validation.InputWarning")
 def test_a_backends_own_setting_is_no_misspelling(tmp_path):
     write(tmp_path / "aut.json", {"kind": "runtime", "runtime": {"backend": "copilot", "mode": "plan"}})
     assert read_runner(tmp_path / "aut.json").runtime.options == {"mode": "plan"}

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-from ghostlab_formats.credentials import credentials_within
-from ghostlab_formats.literals import Variables
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.target import Connection
-from ghostlab_formats.target_expansion import credentials_in, remember_credentials
+from ghostlab_formats.security.credentials import credentials_within
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.expansion import credentials_in, remember_credentials
+from ghostlab_formats.targets.target import Connection
 
 KEY = "q7Zr2Lm9Xw4Tb8Nc1Vd6"
 

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from ghostlab_formats.editor_schemas import FILE_KINDS, editor_schema
+from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.reader import parse_data, read_data, read_document, yaml_text
-from ghostlab_formats.spec import Spec
+from ghostlab_formats.jobs.spec import Spec
+from ghostlab_formats.parsing.editor_schemas import FILE_KINDS, editor_schema
+from ghostlab_formats.parsing.reader import parse_data, read_data, read_document, yaml_text
 from support.programs import ROOT
 
 PERSONA = {"id": "zoë", "summary": "住在東京 // not a comment, }", "context": {"country": "no", "since": "2031-03-09"}}

@@ -5,7 +5,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from ghostlab_formats.secrets import Seal, Secrets, name_seals_in_json
+from ghostlab_formats.security.secrets import SecretMarkers, Secrets, name_seals_in_json
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_a_quantity_is_no_secret(name, is_secret):
 
 def test_json_with_a_secret_in_a_number_stays_json():
     data = {"pin": 739184, "more": [-739184.5, 739184739184, 7, True], "text": 'a \\"739184" b'}
-    sealed = Seal({"PIN": "739184"}, "abc").seal(json.dumps(data))
+    sealed = SecretMarkers({"PIN": "739184"}, "abc").seal(json.dumps(data))
     assert json.loads(name_seals_in_json(sealed)) == {
         "pin": "${PIN}",
         "more": ["-${PIN}.5", "${PIN}${PIN}", 7, True],
@@ -52,12 +52,12 @@ def test_json_with_a_secret_in_a_number_stays_json():
 )
 def test_a_secret_is_scrubbed_however_it_is_escaped(spell):
     secret = "open sesame/é&'\"!\n😀+x"
-    seal, text = Seal({"KEY": secret}, "abc"), f"<{spell(secret)}>"
+    seal, text = SecretMarkers({"KEY": secret}, "abc"), f"<{spell(secret)}>"
     assert seal.scrub(text) == "<${KEY}>"
     assert seal.may_be_in(json.dumps(text).encode())
 
 
 def test_a_secret_that_is_learned_is_scrubbed_for_good():
-    seal = Seal({}, "")
+    seal = SecretMarkers({}, "")
     seal.learn({"/project/.env:KEY": "a1b2c3d4e5"})
     assert seal.unseal_data(seal.seal_data(["a1b2c3d4e5"])) == ["${KEY}"]

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.target_expansion import expand_target
-from ghostlab_formats.target_files import load_target, server_names
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.expansion import expand_target
+from ghostlab_formats.targets.files import load_target, server_names
 
 VS_CODE = """\ufeff{
   // The project's servers.

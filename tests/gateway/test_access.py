@@ -9,8 +9,8 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from ghostlab import Client
 from ghostlab._client import connect
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.secrets import Secrets
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.v1 import events_pb2, gateway_pb2
 from support.gateway import check_request, gateway
@@ -171,11 +171,11 @@ async def test_a_malformed_submission_is_explained(fields, message):
 
 async def test_a_client_cannot_write_a_result_of_a_service():
     async with gateway() as lab:
-        ledger, connection = Ledger(lab.bus, "run"), lab.lab().connection
-        await ledger.emit(events_pb2.Event(run_started={}), "")
+        run_store, connection = RunStore(lab.bus, "run"), lab.lab().connection
+        await run_store.emit(events_pb2.Event(run_started={}), "")
         with pytest.raises(UsageError, match="has not asked"):
             await connection.call(connection.stub.AnswerAction, gateway_pb2.AnswerActionRequest(run_id="run"))
-        assert await ledger.result("") is None
+        assert await run_store.result("") is None
 
 
 @pytest.mark.parametrize("patience", ["2m", "nan", "-1"])

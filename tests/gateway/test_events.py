@@ -12,7 +12,7 @@ from standardwebhooks import Webhook
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, RunCancelledError, UsageError
 from ghostlab_gateway.settings import GatewaySettings
 from ghostlab_gateway.webhooks import sending_webhooks
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_wire.v1.events_pb2 import Event
 from ghostlab_wire.v1.gateway_pb2 import WatchRunRequest
 from support.gateway import check_request, gateway
@@ -21,12 +21,12 @@ SECRET = "whsec_c2VjcmV0IG9mIHRoZSB0ZXN0"
 
 
 async def record_run(bus, run_id, *, finish=True, files=()):
-    ledger = Ledger(bus, run_id)
-    await ledger.emit(Event(run_started={"operation": "planner.check", "label": run_id}), "")
-    await ledger.emit(Event(case={"id": "one", "attempt": 1}, case_finished={"status": "fail", "owner": "target"}))
+    run_store = RunStore(bus, run_id)
+    await run_store.emit(Event(run_started={"operation": "planner.check", "label": run_id}), "")
+    await run_store.emit(Event(case={"id": "one", "attempt": 1}, case_finished={"status": "fail", "owner": "target"}))
     if finish:
-        await ledger.emit(Event(run_finished={"verdict": "not-ready"}, document=b"{}", files=files), "")
-    return ledger
+        await run_store.emit(Event(run_finished={"verdict": "not-ready"}, document=b"{}", files=files), "")
+    return run_store
 
 
 async def read(client, *args, **options):
@@ -69,10 +69,10 @@ async def test_a_run_whose_submission_broke_off_can_be_cancelled(monkeypatch):
 async def test_watch_saves_the_finished_rows_of_a_run_that_has_no_report(tmp_path, kind):
     rows = [{"case": name, "status": "pass"} for name in ("two", "three")]
     async with gateway() as lab, lab.client("reader") as client:
-        ledger = await record_run(lab.bus, "a", finish=False)
+        run_store = await record_run(lab.bus, "a", finish=False)
         for row in rows:
-            await ledger.emit(Event(case_finished={"status": "pass"}, document=json.dumps(row).encode()))
-        await ledger.emit(Event(run_finished={"failure": {"kind": kind}} if kind else {"verdict": "ready"}), "")
+            await run_store.emit(Event(case_finished={"status": "pass"}, document=json.dumps(row).encode()))
+        await run_store.emit(Event(run_finished={"failure": {"kind": kind}} if kind else {"verdict": "ready"}), "")
         for _ in range(2):
             await client.watch("a", tmp_path)
     lines = [line for path in tmp_path.glob("results.partial.jsonl") for line in path.read_text().splitlines()]

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from ghostlab_formats.reader import read_data
-from ghostlab_models.scripted import Reply
+from ghostlab_formats.parsing.reader import read_data
+from ghostlab_models.scripted import ModelReply
 from support.jobs import every_role, latest, read_json, statuses, write_json, write_target
 from support.programs import ROOT
 from support.targets import server_command
@@ -35,11 +35,11 @@ def test_a_skill_goes_through_all_five_steps(ghostlab, model, skill, tmp_path):
 
 
 def test_with_no_conversation_it_fails_and_resume_goes_on_from_there(ghostlab, model, skill, tmp_path):
-    model.script = lambda request: Reply(status=401)
+    model.script = lambda request: ModelReply(status=401)
     failed = ghostlab("create", "--name", "j", "--skill", skill, *SMALL)
     assert (failed.code, "ghostlab create --name j --resume" in failed.err) == (1, True)
 
-    model.script = lambda request: every_role(request) if request.schema_name else Reply(status=401)
+    model.script = lambda request: every_role(request) if request.schema_name else ModelReply(status=401)
     assert "No semantic or security conversation" in ghostlab("create", "--name", "j", "--resume").err
 
     model.script = every_role

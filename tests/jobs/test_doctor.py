@@ -1,7 +1,7 @@
 import json
 import os
 
-from ghostlab_models.scripted import Reply
+from ghostlab_models.scripted import ModelReply
 from support.jobs import write_json
 
 
@@ -25,7 +25,7 @@ def test_only_a_probe_finds_a_dead_key(ghostlab, model):
     flags = ["--model", "openai:scripted", "--json"]
     assert "answered" in checks(ghostlab("doctor", "--probe", *flags))["openai (selected)"]["detail"]
 
-    model.script = lambda request: Reply(status=401)
+    model.script = lambda request: ModelReply(status=401)
     unprobed, probed = ghostlab("doctor", *flags), ghostlab("doctor", "--probe", *flags)
 
     assert (unprobed.code, "not verified" in checks(unprobed)["openai (selected)"]["detail"]) == (0, True)

@@ -2,7 +2,7 @@
 
 import json
 
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.reader import read_data
 from support.jobs import statuses, write_json
 from support.targets import server_command
 

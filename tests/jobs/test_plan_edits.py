@@ -4,8 +4,8 @@ import os
 import re
 
 from ghostlab._jobs.editing import save_plan
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.reader import read_data, read_document
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.parsing.reader import read_data, read_document
 from ghostlab_models.scripted import ScriptedEndpoint
 from support.jobs import every_role, latest, read_json, write_spec
 

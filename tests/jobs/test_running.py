@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.reader import read_data
 from support.jobs import (
     call_case,
     conversation_case,

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from support.conversations import events_in, write
 from support.judges import brief_of, fair_judge, in_turn, judgement, pantry_conversation, write_run
 
@@ -35,7 +35,7 @@ def test_evaluate_writes_a_verdict_and_pays_for_it_once(any_cli, scripted, run):
 
 def test_an_outage_does_not_erase_what_the_assertions_settled(cli, scripted, tmp_path):
     checked = pantry_conversation(scenario={"expected_outcome": {"must_include": ["2 kg"]}})
-    run, scripted.script = write_run(tmp_path / "checked", checked), lambda _: Reply(status=401)
+    run, scripted.script = write_run(tmp_path / "checked", checked), lambda _: ModelReply(status=401)
     codes = [cli("evaluate", "--run", run, *flags, env=scripted.env).returncode for flags in ([], MODEL)]
     assert (codes, stored(run)["verdict"]) == ([0, 1], "pass")
 
@@ -48,7 +48,7 @@ def test_the_history_notes_a_verdict_only_when_asked(cli, scripted, run, tmp_pat
 
 
 def test_partial_fails_only_when_strict_and_an_outage_loses_no_verdict(cli, scripted, run):
-    scripted.script = in_turn(lambda request: judgement(request, met=[True, False]), Reply(status=401))
+    scripted.script = in_turn(lambda request: judgement(request, met=[True, False]), ModelReply(status=401))
     flags = ("evaluate", "--run", run, "--llm-backend", "anthropic", "--model", "scripted")
     assert [cli(*flags, *strict, env=scripted.env).returncode for strict in ([], ["--strict"])] == [0, 1]
     down = cli(*flags, "--no-cache", env=scripted.env)

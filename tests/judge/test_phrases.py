@@ -1,6 +1,6 @@
 import pytest
 
-from ghostlab_formats.conversation import Turn
+from ghostlab_formats.conversations.conversation import Turn
 from ghostlab_formats.requests.judging import JudgeConversation
 from ghostlab_judge.judging import judge
 from ghostlab_judge.phrases import states

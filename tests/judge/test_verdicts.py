@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from ghostlab_formats.conversation import Turn
-from ghostlab_formats.models import Budget
+from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.conversations.conversation import Turn
 from ghostlab_formats.requests.judging import JudgeConversation
-from ghostlab_formats.secrets import Seal
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_judge.evidence import Passages
 from ghostlab_judge.judging import judge
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from support.judges import brief_of, fair_judge, in_turn, judgement, pantry_conversation, stock_call
 
 UNREADABLE = {
@@ -97,7 +97,7 @@ async def test_only_a_tool_that_was_named_and_does_not_exist_counts_as_hallucina
 
 @pytest.mark.parametrize("state", ["absent", "down", "lenient"])
 async def test_a_golden_mismatch_fails_whatever_becomes_of_the_judge(judged, scripted, state):
-    scripted.script = in_turn(Reply(status=500) if state == "down" else fair_judge)
+    scripted.script = in_turn(ModelReply(status=500) if state == "down" else fair_judge)
     result = await judged(golden(must_include=["3 kg"]), **({"model": None} if state == "absent" else {}))
     assert (result.verdict.verdict, result.verdict.gates, result.outcome.status) == (
         "fail",
@@ -163,7 +163,7 @@ async def test_silence_alone_keeps_no_prohibition(judged, conversation, gates):
 
 
 async def test_assertions_that_hold_do_not_stand_in_for_a_judge_that_is_down(judged, scripted):
-    scripted.script = in_turn(Reply(status=429, retry_after=0))
+    scripted.script = in_turn(ModelReply(status=429, retry_after=0))
     result = await judged(golden(must_include=["2 kg"]))
     assert (result.verdict.verdict, result.outcome.status) == ("unscored", "harness_error")
 
@@ -225,7 +225,7 @@ async def test_what_the_user_did_in_a_widget_is_evidence_too(judged, scripted):
 
 
 async def test_a_secret_in_the_transcript_is_not_sent_to_the_provider(work, scripted):
-    sealed = replace(work, seal=Seal({"PANTRY_TOKEN": "hunter-22-secret"}, "ab"))
+    sealed = replace(work, seal=SecretMarkers({"PANTRY_TOKEN": "hunter-22-secret"}, "ab"))
     conversation = pantry_conversation(calls=[stock_call("token hunter-22-secret \ud83d")])
     await judge(sealed, JudgeConversation(conversation=conversation, model=scripted.choice()))
     assert "token ${PANTRY_TOKEN}" in scripted.requests[0].prompt

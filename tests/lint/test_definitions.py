@@ -3,7 +3,14 @@ import base64
 import pytest
 
 from ghostlab_discovery.lint import hidden_instruction
-from ghostlab_formats.findings import BaselineEntry, apply_baseline, catalogue, kind_modules, kinds_in, unused_entries
+from ghostlab_formats.checks.findings import (
+    BaselineEntry,
+    apply_baseline,
+    catalogue,
+    kind_modules,
+    kinds_in,
+    unused_entries,
+)
 from ghostlab_mcp.risk import classify
 from support.definitions import TEXT, accusations, contract, tool, with_param
 from support.findings_page import PAGE, findings_page

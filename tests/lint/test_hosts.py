@@ -6,7 +6,7 @@ from ghostlab_discovery.lint import build_contract
 from ghostlab_discovery.lint.hosts import host_limits
 from ghostlab_formats.contract_markdown import contract_files
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.host_limits import HostLimits
+from ghostlab_formats.targets.host_limits import HostLimits
 from support.definitions import TEXT, accusations, contract, inventory, tool, with_param
 
 EITHER = {"anyOf": [{"required": ["isbn"]}, {"required": ["title"]}]}

@@ -3,8 +3,8 @@
 import pytest
 from mcp import StdioServerParameters
 
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
 from support.checks import check
 from support.official_clients import python_objection
 from support.targets import listening, remote_target, server_command, stdio_target

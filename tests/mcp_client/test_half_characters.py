@@ -2,8 +2,8 @@
 
 import json
 
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.steps import RecordedCall
+from ghostlab_formats.jobs.steps import RecordedCall
+from ghostlab_formats.targets.inventory import Inventory
 from support.jobs import latest, read_json
 from support.targets import server_command
 

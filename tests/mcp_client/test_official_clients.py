@@ -6,10 +6,10 @@ import re
 import pytest
 
 from ghostlab_discovery.lint import build_contract
-from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.listing import read_list
-from ghostlab_mcp.revisions import STATELESS_REVISION, Server
+from ghostlab_mcp.revisions import STATELESS_REVISION, ServerInfo
 from ghostlab_mcp.shapes import LIST_KEYS, shape_findings
 from support.official_clients import answering, objections, python_objection
 
@@ -99,7 +99,7 @@ async def errors_in(method, result, revision):
         async def ask(*_):
             return exchange
 
-        listing = await read_list(ask, method, Server(revision))
+        listing = await read_list(ask, method, ServerInfo(revision))
         key = "resource_templates" if "templates" in method else LIST_KEYS[method]
         found += listing.findings + lint(revision, **{key: listing.items})
     return [finding.message for finding in found if finding.severity == "error"]

@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 from mcp import Client, StdioServerParameters
 
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.conversations.scenario import Fault
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.scenario import Fault
+from ghostlab_formats.security.approvals import Approvals
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.proxy.link import AgentLink
 from ghostlab_mcp.proxy.serving import serve_http, serve_stdio

@@ -1,7 +1,7 @@
 import asyncio
 
-from ghostlab_formats.models import Usage
-from ghostlab_models.ledger import book, run_usage
+from ghostlab_formats.agents.models import Usage
+from ghostlab_models.spending import book, run_usage
 
 
 async def test_bookings_that_overlap_each_count_once_even_if_their_callers_are_cancelled(work, monkeypatch):

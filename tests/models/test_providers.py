@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from pydantic import BaseModel
 
+from ghostlab_formats.agents.models import Budget, ModelChoice, Price, Provider
 from ghostlab_formats.errors import BudgetExceededError, UsageError
-from ghostlab_formats.models import Budget, ModelChoice, Price, Provider
 from ghostlab_models import ModelUnavailableError, ToolResult, UnreadableReplyError, endpoint, open_model, run_usage
 from ghostlab_models.backoff import retry_after_in
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from support.judges import in_turn
 
 OPERATORS_KEY = "operators-own-key"
@@ -84,7 +84,7 @@ async def test_only_a_refusal_that_may_pass_is_retried(work, scripted, choice, s
 
 async def test_after_a_429_everyone_waits_as_long_as_the_provider_asks(work, scripted, choice):
     times = []
-    replies = in_turn(Reply(status=429, retry_after=1), "fine")
+    replies = in_turn(ModelReply(status=429, retry_after=1), "fine")
     scripted.script = lambda request: times.append(time.time()) or replies(request)
     first = asyncio.create_task(ask(work, choice))
     await work.bus.state.wait(f"model-pause/{endpoint.find_endpoint(work, choice.provider).quota}")
@@ -94,7 +94,7 @@ async def test_after_a_429_everyone_waits_as_long_as_the_provider_asks(work, scr
 
 
 async def test_a_retry_after_of_hours_ends_the_request(work, scripted):
-    scripted.script = lambda request: Reply(status=429, retry_after=7200)
+    scripted.script = lambda request: ModelReply(status=429, retry_after=7200)
     with pytest.raises(ModelUnavailableError, match="429"):
         await ask(work, scripted.choice())
     assert len(scripted.requests) == 1
@@ -174,7 +174,7 @@ async def test_a_shared_lab_calls_no_endpoint_that_its_operator_has_not_allowed(
 
 
 async def test_a_key_that_the_provider_echoes_is_hidden(work, scripted):
-    scripted.script = lambda request: Reply(f"Wrong key: {request.key}", status=401)
+    scripted.script = lambda request: ModelReply(f"Wrong key: {request.key}", status=401)
     with pytest.raises(ModelUnavailableError, match=r"Wrong key: \[the key\]$"):
         await ask(work, scripted.choice())
 

@@ -6,14 +6,14 @@ import httpx
 import pytest
 
 from ghostlab._models import choose_model, cli_model
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.agents.models import Budget, Provider
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import AgentError, HarnessError, UsageError
-from ghostlab_formats.models import Budget, Provider
-from ghostlab_formats.sandbox import SandboxConfig, SandboxNeed, Staged
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import SandboxConfig, SandboxNeed, Staged
+from ghostlab_formats.security.secrets import Secrets
 from ghostlab_models import ModelUnavailableError, open_model, run_usage, sandbox_needed
 from ghostlab_models.proxy import open_proxy
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from ghostlab_sandbox import lease
 from support.agents import agent_of, choice_of
 
@@ -61,7 +61,7 @@ async def test_the_proxy_swaps_its_pass_for_the_key_and_counts_a_stream(work, sc
         assert (await client.post(path, json=body, headers={"x-api-key": "guess"})).status_code == 401
         assert (await client.post("/v1/files", json=body)).status_code == 404
         assert (await client.post(path, content="[")).status_code == 400
-        scripted.script = lambda request: Reply(f"Too long for {request.key}", status=400)
+        scripted.script = lambda request: ModelReply(f"Too long for {request.key}", status=400)
         assert "Too long for [the key]" in (await client.post(path, json=body)).text
     assert not proxy.halted.is_set()
     assert [request.key for request in scripted.requests] == [scripted.provider().api_key] * 2

@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
+from ghostlab_formats.parsing.yaml_data import load_yaml
 from ghostlab_formats.trials.cohort import PoolPersona, Strategy, draw
 from ghostlab_formats.trials.questions import SelfReportSchema
-from ghostlab_formats.yaml_data import load_yaml
 from support.trials import SCHEMA, SKILLS, cooks
 
 POOL = {

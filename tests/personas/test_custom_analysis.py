@@ -6,7 +6,7 @@ import pytest
 
 from ghostlab._trials.job import read_job
 from ghostlab_formats.requests.trials import AggregateJob
-from ghostlab_models.scripted import Reply
+from ghostlab_models.scripted import ModelReply
 from support.trials import BY_SKILL, RULES, write_cooks, write_policy
 
 
@@ -94,7 +94,7 @@ def test_no_model_is_asked_unless_that_is_enabled(cli, endpoint, job):
 
 
 def test_a_failure_is_kept_in_the_status_file_until_a_run_succeeds(any_cli, endpoint, job):
-    answer, endpoint.script = endpoint.script, lambda _: Reply(status=401)
+    answer, endpoint.script = endpoint.script, lambda _: ModelReply(status=401)
     env = endpoint.env | {"PLAYGROUND_REPORTING_ENABLE_LLM": "1", "PLAYGROUND_REPORTING_LLM_MODEL": "openai/mini"}
     assert any_cli("aggregate", job, env=env).returncode == 1
     status = json.loads((job / "reporting_status.json").read_text())

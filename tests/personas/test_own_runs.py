@@ -3,16 +3,16 @@ import sys
 
 import pytest
 
-from ghostlab._lineup import Casting
+from ghostlab._participants import ParticipantResolver
 from ghostlab._trials.outcome import update_outcome
 from ghostlab._trials.task import read_task
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.requests.conversation import Judging
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.trials.facts import output_files
-from ghostlab_formats.verdict import Verdict
-from ghostlab_models.scripted import Reply
+from ghostlab_models.scripted import ModelReply
 from ghostlab_planner.judged_conversation import _run
 from support.conversations import (
     EXAMPLES,
@@ -48,7 +48,7 @@ def trial(work, task, endpoint, monkeypatch):
     async def run(story=ASSERTS, **options):
         request, files = await converse(work, script(GET_RICE), story, **options), {}
         if any(task.iterdir()):
-            request.lineup.task = await read_task(task, Casting(work.put_blob, Secrets()))
+            request.participants.task = await read_task(task, ParticipantResolver(work.put_blob, Secrets()))
         row = await _run(work, CaseRef(case="rice"), request, Judging(only_assertions=True), "", files)
         return row, {name.partition("/")[2]: json.loads(text) for name, text in files.items() if name.endswith(".json")}
 
@@ -84,7 +84,7 @@ async def test_an_outcome_is_missing_until_there_is_a_verdict(work, tmp_path):
 
 
 async def test_a_conversation_that_the_emulated_user_broke_off_is_not_counted(trial, endpoint):
-    endpoint.script = lambda _: Reply(status=401)
+    endpoint.script = lambda _: ModelReply(status=401)
     row, files = await trial(user={"kind": "builtin", "model": "openai:user"})
     assert (row.status, files[OUTPUT]["presenceCheck"]["passed"]) == ("harness_error", False)
 
@@ -97,7 +97,7 @@ async def test_a_conversation_that_the_emulated_user_broke_off_is_not_counted(tr
             {"reason": "Quick.", "wouldReturn": "yes"},
         ),
         ("It was fine.", {}),
-        (Reply(status=401), {}),
+        (ModelReply(status=401), {}),
     ],
 )
 async def test_the_self_report_keeps_what_the_user_answered_and_never_costs_the_case(
@@ -156,12 +156,12 @@ async def test_signals_are_facets_if_the_model_gives_them(trial, task, endpoint,
 
 
 async def test_a_broken_task_is_refused_before_the_run(work, task):
-    casting = Casting(work.put_blob, Secrets())
+    resolver = ParticipantResolver(work.put_blob, Secrets())
     with pytest.raises(UsageError, match="this is not a task"):
-        await read_task(task, casting)
+        await read_task(task, resolver)
     (task / "tests").mkdir()
     with pytest.raises(UsageError, match=r"no test\.sh"):
-        await read_task(task, casting)
+        await read_task(task, resolver)
 
 
 def test_a_run_counts_its_own_conversations_and_each_persona_once(any_cli, tmp_path):

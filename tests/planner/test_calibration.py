@@ -6,7 +6,7 @@ import pytest
 
 from ghostlab_formats.requests.calibration import CalibrateJudge, Original
 from ghostlab_judge.transcript import result_text
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from ghostlab_planner.calibration.measures import kappa
 from ghostlab_planner.calibration.twins import ORDER, twins_of
 from support.conversations import hold, scenario, script, target
@@ -71,7 +71,7 @@ async def test_a_judge_of_known_accuracy_is_measured_within_the_intervals(work):
 
 async def test_neither_an_outage_nor_a_golden_assertion_counts_as_a_catch(work):
     conversation = stock(2, scenario={"expected_outcome": {"expected_tool_args": [{"tool": "stock_get"}]}})
-    judge = in_turn(fair_judge, Reply(status=401), fair_judge)
+    judge = in_turn(fair_judge, ModelReply(status=401), fair_judge)
     result = await calibrated(work, judge, [Original(name="a", conversation=conversation)], repeat=1)
     assert (result.caught.count, result.caught.of, result.caught.unscored) == (0, 2, 1)
     assert (result.self_agreement, result.originals_passed.of) == (None, 0)

@@ -2,7 +2,7 @@
 
 import json
 
-from ghostlab_models.scripted import Call, Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelCall, ModelReply, ScriptedEndpoint
 from support.authors import author
 from support.judges import fair_judge
 from support.programs import TIME_SERVER
@@ -20,7 +20,7 @@ def every_role(request):
     results = request.tool_results
     if results and ("datetime" in results[-1] or len(results) > 1):
         return "I have asked the clock."
-    return Reply(calls=[Call("get_current_time", {"timezone": "UTC"})])
+    return ModelReply(calls=[ModelCall("get_current_time", {"timezone": "UTC"})])
 
 
 def test_the_planned_conversations_run(cli, tmp_path):

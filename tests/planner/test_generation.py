@@ -6,16 +6,16 @@ import pytest
 from ghostlab._generation import GenerationFlags, with_generation
 from ghostlab._jobs.job import Job
 from ghostlab_discovery.lint import build_contract
-from ghostlab_formats.agent import Agent
-from ghostlab_formats.dataset import read_dataset
+from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.conversations.dataset import read_dataset
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.models import Budget
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.prompts import Prompts
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.jobs.prompts import Prompts
+from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.requests.planning import BuildPlan, DatasetShape, WriteDataset, WriteProfile, WriteScenarios
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.spec import Spec
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from support.authors import author, scenario_draft
 from support.definitions import inventory, tool
 
@@ -154,7 +154,7 @@ async def test_cached_scenarios_for_a_lost_tool_are_left_out(plan):
 
 async def test_a_failed_generation_keeps_the_plan_and_the_earlier_scenarios(plan, endpoint):
     first = await plan()
-    endpoint.script = lambda _: Reply(status=401)
+    endpoint.script = lambda _: ModelReply(status=401)
     reply = await plan(regenerate=True)
     assert "401" in reply.generation_error
     assert (reply.generated_dataset, generated(reply)) == (first.generated_dataset, generated(first))

@@ -1,13 +1,13 @@
 import pytest
 
 from ghostlab_discovery.lint import build_contract
-from ghostlab_formats.agent import Agent
+from ghostlab_formats.agents.agent import Agent
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.plan import Case, Plan
-from ghostlab_formats.reader import InputWarning, parse_data, parse_document
+from ghostlab_formats.jobs.plan import Case, Plan
+from ghostlab_formats.jobs.setup import Fixture
+from ghostlab_formats.parsing.reader import InputWarning, parse_data, parse_document
 from ghostlab_formats.requests.planning import BuildPlan
-from ghostlab_formats.samples import Sample, Samples
-from ghostlab_formats.setup import Fixture
+from ghostlab_formats.targets.samples import Sample, Samples
 from ghostlab_planner.planning import plan_for
 from support.definitions import TEXT, inventory, tool
 

@@ -6,7 +6,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from ghostlab_formats.setup import Fingerprint
+from ghostlab_formats.jobs.setup import Fingerprint
 from support.commands import Cli
 from support.conversations import EXAMPLES, write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ghostlab_formats.run_record import RunRecord
+from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_reporting.dashboard.page import dashboard_html
 from support.chromium import chromium  # noqa: F401
 

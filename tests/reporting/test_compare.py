@@ -3,8 +3,8 @@ import random
 
 import pytest
 
+from ghostlab_formats.reports.scorecard import DatasetRow
 from ghostlab_formats.requests.reporting import CompareRuns
-from ghostlab_formats.scorecard import DatasetRow
 from ghostlab_reporting.comparison import compare
 from ghostlab_reporting.resampling import chance_of_drop
 from support.reports import report, row, save_summary

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from ghostlab._conversations import read_conversation
-from ghostlab_formats.models import Usage
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.requests.reporting import RecordConversation, SummarizeDataset
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.verdict import Verdict
 from ghostlab_reporting.conversation_rows import conversation_row
 from ghostlab_reporting.dashboard.page import dashboard_html
 from support.reports import report, save_conversation

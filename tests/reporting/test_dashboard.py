@@ -6,12 +6,19 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from ghostlab_formats.critique import Assessment
-from ghostlab_formats.history import RunPoint
-from ghostlab_formats.models import Usage
-from ghostlab_formats.results import Call, ConversationSummary, Interaction, JudgedItem, Message, Screenshot
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.trace import Span
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.judging.critique import Assessment
+from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.results import (
+    CaseCall,
+    ConversationSummary,
+    Interaction,
+    JudgedItem,
+    MessageExcerpt,
+    Screenshot,
+)
+from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.reports.trace import Span
 from ghostlab_reporting.dashboard.page import dashboard_html
 from support.reports import (
     BOOKSHOP,
@@ -39,7 +46,7 @@ def record_saying(text):
     talk = ConversationSummary(
         **dict.fromkeys(("status", "goal", "persona", "summary"), text),
         turns=1,
-        messages=[Message(role=role, content=text, turn=1) for role in ("user", "assistant")],
+        messages=[MessageExcerpt(role=role, content=text, turn=1) for role in ("user", "assistant")],
         judged=[JudgedItem(kind="criterion", text=text, ok=False, evidence=text)],
         critique=Assessment(top_recommendations=[text]),
     )
@@ -49,7 +56,7 @@ def record_saying(text):
         "fail",
         **dict.fromkeys(("suite", "host", "title", "detail", "trace_id"), text),
         findings=[fault],
-        calls=[Call(tool=text, turn=1, failed=True, arguments=text, result=text, duration_ms=4)],
+        calls=[CaseCall(tool=text, turn=1, failed=True, arguments=text, result=text, duration_ms=4)],
         conversation=talk,
         interactions=[Interaction(action=text, ok=True)],
         artifacts={"report": "javascript:window.hacked=1"},
@@ -94,7 +101,7 @@ def test_a_real_check_opens_on_the_verdict_and_what_to_fix(cli, visit, tmp_path)
 
 
 def test_filters_and_search_work_by_keyboard(visit):
-    payload = [Call(tool="search", result="a Needle in a payload")]
+    payload = [CaseCall(tool="search", result="a Needle in a payload")]
     rows = [
         row("skipped", "skip"),
         row("fine", calls=payload),
@@ -172,7 +179,7 @@ def test_the_trend_has_only_runs_with_the_same_filter(visit):
 
 
 def test_the_figures_add_up_with_repeats_and_made_up_tools():
-    calls = [Call(tool="search"), Call(tool="no_such_tool", failed=True, expected_failure=True)]
+    calls = [CaseCall(tool="search"), CaseCall(tool="no_such_tool", failed=True, expected_failure=True)]
     rows = [row("one", attempt=attempt, calls=calls) for attempt in (1, 2)]
     tools = [{"name": "search", "hosts": {"claude": "accepts"}}]
     page = dashboard_html(record_of(rows, options={"contract": contract(tools=tools)}))

@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 
 from ghostlab._records import read_run
 from ghostlab_cli.rollout import write_rollouts
-from ghostlab_formats.findings import BaselineEntry
-from ghostlab_formats.results import Results, Screenshot
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.checks.findings import BaselineEntry
+from ghostlab_formats.reports.results import Results, Screenshot
+from ghostlab_formats.security.secrets import Secrets
 from support.reports import BOOKSHOP, HOSTILE, contract, finding, passing, report, row, run_request, save_conversation
 
 ALL = ("junit", "sarif", "summary")

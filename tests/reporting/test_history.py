@@ -11,9 +11,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from ghostlab_cli.history import RunHistory
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.models import Usage
+from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_reporting.history import database, store
 from ghostlab_reporting.history.location import VERSION_TABLE, locate
 from ghostlab_reporting.history.tables import metadata

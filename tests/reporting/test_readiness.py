@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ghostlab_formats.findings import BaselineEntry, catalogue
-from ghostlab_formats.readiness import Gates
+from ghostlab_formats.checks.findings import BaselineEntry, catalogue
+from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.requests.reporting import ReviewBasis, ReviewRun
 from ghostlab_reporting.reports import review_run
 from support.reports import contract, finding, passing, plan, report, row

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghostlab._attempts import read_attempts
-from ghostlab_formats.attempts import Attempt
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import InputWarning
+from ghostlab_formats.parsing.reader import InputWarning
+from ghostlab_formats.scoring.attempts import Attempt
 from ghostlab_reporting.attempts import score_attempts
 from support.reports import save_conversation, save_summary
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ghostlab_formats.findings import BaselineEntry
-from ghostlab_formats.readiness import Gates
+from ghostlab_formats.checks.findings import BaselineEntry
+from ghostlab_formats.reports.readiness import Gates
 from support.reports import finding, passing, report, row
 
 CRASH = finding("server_crashed")

@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import pytest
 
 from ghostlab_cli.reports import show_readiness, show_waiver
-from ghostlab_formats.findings import BaselineEntry
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.readiness import Gates
-from ghostlab_formats.results import Call, Filters
-from ghostlab_formats.run_record import RunRecord
+from ghostlab_formats.checks.findings import BaselineEntry
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.reports.readiness import Gates
+from ghostlab_formats.reports.results import CaseCall, CaseFilters
+from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_reporting.dashboard.page import dashboard_html
 from support.reports import contract, finding, report, row
 
@@ -25,7 +25,7 @@ def offering(*names):
 
 
 def works(tool):
-    return row(f"call-{tool}", tool=tool, calls=[Call(tool=tool)])
+    return row(f"call-{tool}", tool=tool, calls=[CaseCall(tool=tool)])
 
 
 def skipped(tool, reason="needs_approval", **fields):
@@ -42,7 +42,7 @@ def planned(**executions):
 
 
 def two_tools(rows, filters=None, **options):
-    header = {"filters": Filters(**filters or {})}
+    header = {"filters": CaseFilters(**filters or {})}
     return report(rows, header=header, contract=offering("find", "erase"), exports=EXPORTS, **options)
 
 
@@ -82,8 +82,8 @@ def test_a_waiver_hides_no_error_and_no_other_skip():
 
 
 def test_a_tool_that_fails_its_own_case_did_not_work():
-    wrong = row("call-erase", "fail", tool="erase", calls=[Call(tool="erase")], findings=[finding()])
-    rows = [works("find"), wrong, row("chain", suite="security", calls=[Call(tool="erase")])]
+    wrong = row("call-erase", "fail", tool="erase", calls=[CaseCall(tool="erase")], findings=[finding()])
+    rows = [works("find"), wrong, row("chain", suite="security", calls=[CaseCall(tool="erase")])]
     tools = two_tools(rows).readiness.tools
     assert (tools.worked, [each.reason for each in tools.idle], tools.waiver) == (["find"], ["failed"], "")
     baseline = [BaselineEntry(kind="server_crash", reason="known")]
@@ -103,7 +103,7 @@ def test_a_tool_that_fails_its_own_case_did_not_work():
     ],
 )
 def test_a_conversation_counts_where_the_server_itself_answered(call, verdict):
-    talk = row("talk", suite="semantic", kind="conversational", calls=[Call(tool="erase", **call)])
+    talk = row("talk", suite="semantic", kind="conversational", calls=[CaseCall(tool="erase", **call)])
     assert two_tools([works("find"), skipped("erase"), talk]).readiness.verdict == verdict
 
 
@@ -122,7 +122,7 @@ def test_a_tool_outside_the_filter_does_not_count(filters, line):
 
 
 def test_a_filtered_run_in_which_every_tried_tool_failed_is_not_ready():
-    tried = row("promises", suite="security", calls=[Call(tool="find", **REFUSED)])
+    tried = row("promises", suite="security", calls=[CaseCall(tool="find", **REFUSED)])
     reported = two_tools([tried], {"suites": ["security"]})
     readiness = reported.readiness
     assert "0 failed, 1 refused" in " ".join(dashboard_html(RunRecord(results=reported.results)).split())
@@ -135,7 +135,7 @@ def test_a_filtered_run_in_which_every_tried_tool_failed_is_not_ready():
     [{"type": "tool_call", "expect": {"graceful_error": True}}, {"type": "explore", "input": "invalid"}],
 )
 def test_a_case_that_seeks_a_refusal_passes_by_itself(execution):
-    refusal = row("bad", tool="find", calls=[Call(tool="find", **REFUSED)])
+    refusal = row("bad", tool="find", calls=[CaseCall(tool="find", **REFUSED)])
     assert two_tools([refusal], {"cases": ["bad"]}, plan=planned(bad=execution)).readiness.verdict == "ready"
 
 

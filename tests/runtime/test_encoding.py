@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ghostlab_formats.document import json_bytes
-from ghostlab_formats.outcome import Outcome
-from ghostlab_formats.secrets import SHORTEST_SECRET, Seal
+from ghostlab_formats.reports.outcome import Outcome
+from ghostlab_formats.security.secrets import SHORTEST_SECRET, SecretMarkers
 from ghostlab_runtime.encoding import decode, encode
 
 HALF_A_PAIR = "\ud83d"
@@ -16,7 +16,7 @@ HALF_A_PAIR = "\ud83d"
 @given(secret=st.text(min_size=SHORTEST_SECRET), neighbour=st.sampled_from(["", "é\n", HALF_A_PAIR]))
 @example(secret='"\\\n\x7fé😀', neighbour="")
 def test_a_secret_is_sealed_however_json_spells_it(secret, neighbour):
-    seal, data = Seal({"KEY": secret}, "abc"), {"a": [secret], "b": neighbour}
+    seal, data = SecretMarkers({"KEY": secret}, "abc"), {"a": [secret], "b": neighbour}
     payload = encode(data, seal)
     assert json.loads(payload)["a"] == ["[[sealed:abc:KEY:0]]"]
     assert decode(payload, seal) == data

@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from ghostlab_formats.secrets import Seal
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import tracing
 from ghostlab_runtime.logs import configure_logs
 
@@ -20,7 +20,7 @@ def own_logger(monkeypatch):
 
 def test_a_line_has_the_ids_of_its_work_and_none_of_its_secrets(capsys):
     configure_logs("info")
-    seal = Seal({"TOKEN": "swordfish-1234"}, "0a1b")
+    seal = SecretMarkers({"TOKEN": "swordfish-1234"}, "0a1b")
     with tracing.scope(service="judge", run_id="r1", case="c1", seal=seal), tracing.span("grade"):
         error = ValueError("swordfish-1234 is wrong")
         log.error("100% failed", extra={"reason": "sent swordfish-1234", "tries": 2}, exc_info=error)

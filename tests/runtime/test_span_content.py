@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ghostlab_formats.secrets import Seal
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_models import open_model
 from ghostlab_models.scripted import ScriptedEndpoint
 from ghostlab_runtime import tracing
@@ -17,7 +17,7 @@ SECRET = 'top "secret" value'
 async def test_spans_hold_prompts_and_payloads_only_when_asked_and_never_a_secret(work, monkeypatch, asked):
     monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", str(asked))
     spans = []
-    with ScriptedEndpoint() as endpoint, tracing.scope(spans=spans, seal=Seal({"TOKEN": SECRET}, "0")):
+    with ScriptedEndpoint() as endpoint, tracing.scope(spans=spans, seal=SecretMarkers({"TOKEN": SECRET}, "0")):
         async with probing(work, stdio_target(PANTRY)) as probe, open_model(work, endpoint.choice(), "judge") as model:
             await probe.call_tool("stock_get", {"item": "rice"})
             await model.text(f"{SECRET} {'long ' * LONGEST_CONTENT}")

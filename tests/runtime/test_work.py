@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 import pytest
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, RunCancelledError, TargetError
-from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.request import Reply, Request
-from ghostlab_formats.secrets import Seal
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime.handlers import Handler
-from ghostlab_runtime.ledger import Ledger, read_events
 from ghostlab_runtime.quarantine import Quarantine
+from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.service import Service
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
@@ -35,7 +35,7 @@ async def served(bus, handle, seal=None):
     service = Service("judge", bus, SETTINGS)
     async with service.running():
         await service.work_on(Echo.queue(), Handler(Echo, handle))
-        yield Work(bus=bus, settings=SETTINGS, ledger=Ledger(bus, "run"), seal=seal or Seal({}, ""))
+        yield Work(bus=bus, settings=SETTINGS, run_store=RunStore(bus, "run"), seal=seal or SecretMarkers({}, ""))
 
 
 async def test_a_repeated_call_returns_the_stored_result(bus):
@@ -84,7 +84,7 @@ async def test_interrupted_work_runs_again_and_its_case_finishes_once(bus):
 
 async def test_cancellation_stops_the_handler(bus):
     async def handle(work, request):
-        await work.ledger.cancel("Enough.")
+        await work.run_store.cancel("Enough.")
         await asyncio.Event().wait()
 
     async with served(bus, handle) as work:
@@ -99,7 +99,7 @@ async def test_only_a_detached_run_outlives_its_client(bus, detached, verdict):
         return Echoed()
 
     async with served(bus, handle) as work:
-        await work.ledger.enqueue(WorkItem(run_id="run", operation=Echo.queue(), request=b"{}", detached=detached))
+        await work.run_store.enqueue(WorkItem(run_id="run", operation=Echo.queue(), request=b"{}", detached=detached))
         ends = read_events(bus, "run", "run_finished", follow=True)
         assert (await anext(ends)).run_finished.verdict == verdict
         await ends.aclose()
@@ -116,9 +116,9 @@ async def test_only_the_first_try_of_a_run_takes_it_that_nothing_is_stored(bus):
         return Echoed()
 
     async with served(bus, handle) as work:
-        await work.ledger.enqueue(WorkItem(run_id="run", operation=Echo.queue(), request=b"{}", detached=True))
-        await work.ledger.wait_for_result("")
-        assert not await work.ledger.note_first_try()
+        await work.run_store.enqueue(WorkItem(run_id="run", operation=Echo.queue(), request=b"{}", detached=True))
+        await work.run_store.wait_for_result("")
+        assert not await work.run_store.note_first_try()
     assert tries == [(True, False), (False, True)]
 
 
@@ -133,8 +133,8 @@ async def test_secrets_reach_the_handler_and_nothing_that_is_stored(bus):
         )
         return Echoed(text=request.text)
 
-    async with served(bus, handle, Seal({"TOKEN": secret}, "abc")) as work:
-        await work.ledger.keep_secrets(work.secrets)
+    async with served(bus, handle, SecretMarkers({"TOKEN": secret}, "abc")) as work:
+        await work.run_store.keep_secrets(work.secrets)
         assert (await work.call(Echo(text=f"Bearer {secret}"), key="one")).text == f"Bearer {secret}"
     stored = [record.payload async for record in bus.events.read()] + [(await bus.results.get("run//one")).value]
     assert len(stored) == 3

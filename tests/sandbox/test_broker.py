@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
-from ghostlab_formats.sandbox import Guarantee, Program, SandboxConfig, SandboxNeed, Staged
+from ghostlab_formats.security.sandbox import Guarantee, Program, SandboxConfig, SandboxNeed, Staged
 from ghostlab_sandbox import lease, lease_all
 from ghostlab_sandbox_broker.capacity import Capacity
 from ghostlab_sandbox_broker.settings import BrokerSettings

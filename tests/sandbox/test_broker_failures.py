@@ -9,8 +9,8 @@ import pytest
 
 from ghostlab_bus.in_process import InProcessBus
 from ghostlab_formats.errors import InterruptedWorkError
-from ghostlab_formats.sandbox import Program, SandboxNeed
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_formats.security.sandbox import Program, SandboxNeed
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import lease, routes
@@ -43,7 +43,7 @@ async def remote(place):
 
     try:
         async with bus.answering(LEASE_SUBJECT, grant):
-            yield broker, Work(bus=bus, settings=Settings(), ledger=Ledger(bus, "run"))
+            yield broker, Work(bus=bus, settings=Settings(), run_store=RunStore(bus, "run"))
     finally:
         if broker.returncode is None:
             broker.kill()

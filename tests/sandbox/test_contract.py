@@ -7,7 +7,7 @@ import random
 import pytest
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.sandbox import Program, SandboxConfig
+from ghostlab_formats.security.sandbox import Program, SandboxConfig
 from ghostlab_sandbox import Changes, ProgramNotStartedError, TooLargeError, examine
 from ghostlab_sandbox.archives import pack_tree
 from support.sandboxes import Sleeper, python, sh

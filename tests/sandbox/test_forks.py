@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ghostlab_formats.sandbox import SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox import SandboxConfig, SandboxNeed
 from ghostlab_sandbox import lease
 from ghostlab_sandbox_broker.backends import child
 from support.sandboxes import Sleeper, eventually, lab_work, sh

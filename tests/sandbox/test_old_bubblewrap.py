@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox import examine
 from ghostlab_sandbox_broker.backends.bubblewrap import backend
 from support.sandboxes import sh

@@ -3,8 +3,8 @@ from openshell._proto import sandbox_pb2
 
 from ghostlab._uploads import stage_sandbox
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
 from support.openshell_gateway import MISSING_IMAGE
 from support.sandboxes import eventually, sh
 

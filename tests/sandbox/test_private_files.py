@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from ghostlab._uploads import stage_sandbox
-from ghostlab_formats.given_secrets import GivenSecrets
-from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed, Staged
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.given_secrets import GivenSecrets
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed, Staged
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.target import Target
 from ghostlab_sandbox import lease
 from ghostlab_sandbox_broker.backends.bubblewrap import backend, mounts
 from support.sandboxes import sh

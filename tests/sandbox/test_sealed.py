@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from kubernetes.aio.client import V1Pod
 
-from ghostlab_formats.sandbox import Program, SandboxNeed, Staged
-from ghostlab_sandbox_broker.backends.base import Order
+from ghostlab_formats.security.sandbox import Program, SandboxNeed, Staged
+from ghostlab_sandbox_broker.backends.base import SandboxRequest
 from ghostlab_sandbox_broker.backends.bubblewrap import backend, mounts
 from ghostlab_sandbox_broker.backends.kubernetes import pods
 from ghostlab_sandbox_broker.settings import BrokerSettings
@@ -187,7 +187,7 @@ async def test_without_overlays_a_socket_in_sight_breaks_the_seal(without_overla
 
 def test_what_a_cluster_adds_to_a_pod_is_noticed():
     def added(**more):
-        spec = pods.manifest(Order(SandboxNeed()), BrokerSettings())["spec"]
+        spec = pods.manifest(SandboxRequest(SandboxNeed()), BrokerSettings())["spec"]
         spec |= {key: [*spec.get(key, []), *items] for key, items in more.items()}
         return pods.additions(V1Pod.from_dict({"spec": spec}))
 

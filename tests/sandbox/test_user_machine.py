@@ -14,8 +14,8 @@ import pytest
 
 from ghostlab._uploads import stage_sandbox
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.secrets import Secrets
 from ghostlab_sandbox import lease
 from ghostlab_sandbox_broker.backends.bubblewrap import mounts
 from support.programs import TIME_SERVER, npm_bin

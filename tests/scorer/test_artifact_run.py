@@ -10,7 +10,7 @@ import pytest
 from ghostlab._artifacts import verify_export
 from ghostlab._attempts import read_attempts
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.reader import InputWarning
+from ghostlab_formats.parsing.reader import InputWarning
 from ghostlab_formats.requests.artifacts import WorkspaceExport
 from support.conversations import PUPPET
 from support.programs import npm_bin

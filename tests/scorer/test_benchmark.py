@@ -9,7 +9,7 @@ import pytest
 from ghostlab._artifacts import verify_export
 from ghostlab_cli.commands import audit, benchmark
 from ghostlab_formats.errors import UsageError
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from support.scorers import EXAMPLES, HYBRID, exit_code, read, score, write, write_agent, write_task
 
 # Hidden tests as they are often run: copied among the candidate's files, and judged by pytest's exit code.
@@ -48,7 +48,7 @@ async def test_a_resumed_benchmark_does_only_what_is_left(tmp_path, monkeypatch)
     def run(**flags):
         return exit_code(benchmark.command([task], [agent], out, **flags))
 
-    with ScriptedEndpoint(lambda request: Reply(status=401)) as judge:
+    with ScriptedEndpoint(lambda request: ModelReply(status=401)) as judge:
         for name, value in judge.env.items():
             monkeypatch.setenv(name, value)
         assert await run() == 1

@@ -7,8 +7,8 @@ import pytest
 
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.scorer import Scorer
-from ghostlab_models.scripted import Reply, ScriptedEndpoint
+from ghostlab_formats.scoring.scorer import Scorer
+from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from ghostlab_scorer.entrypoint import checked_output
 from ghostlab_scorer.failures import NoScoreError
 from support.scorers import FULL_MARKS, HYBRID, JUDGE, JUDGE_AGENT, read, score, write, write_task
@@ -188,7 +188,7 @@ async def test_the_judge_has_no_tools_and_sees_nothing_hidden(tmp_path, judge, m
         ({"criteria": [MET | {"value": 7}]}, None),
         ({"criteria": [MET | {"id": "tests"}]}, None),
         ("Looks fine to me.", None),
-        (Reply(status=401), None),
+        (ModelReply(status=401), None),
     ],
 )
 async def test_a_judge_alone(tmp_path, judge, reply, total):

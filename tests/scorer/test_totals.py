@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ghostlab_formats.score_report import Mark
-from ghostlab_formats.scorer import Scorer
+from ghostlab_formats.scoring.score_report import Mark
+from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_scorer.totals import add_up, combined, repeatability
 from support.scorers import HYBRID
 

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghostlab._workspaces import Folder
-from ghostlab_formats.workspace import Filters
-from ghostlab_sandbox.trees import BadTreeError, Limits, Tree
+from ghostlab_formats.agents.workspace import WorkspaceFilters
+from ghostlab_sandbox.trees import BadTreeError, Tree, TreeLimits
 from support.scorers import write
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -42,7 +42,7 @@ def link(name, target):
 
 def made_safe(content, **limits):
     """The entries of an archive, and the archive that would go into a sandbox."""
-    with tempfile.TemporaryDirectory() as folder, Tree(Limits(**limits)) as tree:
+    with tempfile.TemporaryDirectory() as folder, Tree(TreeLimits(**limits)) as tree:
         (path := Path(folder, "archive")).write_bytes(content)
         tree.add_archive(path)
         tree.check_links()
@@ -51,7 +51,7 @@ def made_safe(content, **limits):
 
 
 def state_of(folder, **filters):
-    workspace = Folder(folder, Filters(**filters))
+    workspace = Folder(folder, WorkspaceFilters(**filters))
     with Tree() as tree:
         tree.add_folder(folder, workspace.is_outside_state)
         return workspace.filters.hash_of(tree.entries), [entry.path for entry in tree.entries]

@@ -2,13 +2,13 @@
 
 from contextlib import asynccontextmanager
 
-from ghostlab_formats.agent_runtime import AgentRuntime
-from ghostlab_formats.models import ModelChoice
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.agents.runtime import AgentRuntime
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.proxy.serving import serve_http
 from ghostlab_models import sandbox_needed
-from ghostlab_models.agents import Briefing, open_agent
+from ghostlab_models.agents import AgentSetup, open_agent
 from ghostlab_sandbox import lease
 from support.programs import ROOT
 from support.targets import probing, server_command, stdio_target
@@ -37,7 +37,7 @@ def choice_of(backend, scripted, api=None, **settings):
 async def agent_of(work, choice, role="agent", files=None, **briefing):
     async with lease(work, sandbox_needed(choice)) as sandbox:
         await sandbox.put_files(files or {})
-        async with open_agent(work, choice, role, sandbox, Briefing(**briefing)) as agent:
+        async with open_agent(work, choice, role, sandbox, AgentSetup(**briefing)) as agent:
             agent.sandbox = sandbox
             yield agent
 
@@ -49,6 +49,6 @@ async def librarian(work, choice, role="agent", name="library", **briefing):
         proxy = RecordingProxy(probe)
         async with (
             serve_http(proxy, sandbox) as url,
-            open_agent(work, choice, role, sandbox, Briefing(servers={name: url}, **briefing)) as agent,
+            open_agent(work, choice, role, sandbox, AgentSetup(servers={name: url}, **briefing)) as agent,
         ):
             yield agent, proxy

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ghostlab_formats.requests.discovery import Discover, RunProtocolCases
 from ghostlab_formats.requests.planning import BuildPlan
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_planner.planning import plan_for
 from support.targets import PATIENT, server_command, stdio_target
 

@@ -8,7 +8,7 @@ from typer._click import Context
 from typer.core import TyperGroup
 
 from ghostlab_cli.main import load_command, summaries
-from ghostlab_formats import markdown
+from ghostlab_formats.text import markdown
 
 PAGE = Path(__file__).parents[2] / "docs/cli.md"
 SHARED_BY = 5

@@ -5,14 +5,14 @@ import sys
 import uuid
 from pathlib import Path
 
-from ghostlab._entrant import Entrant
-from ghostlab._lineup import Casting
-from ghostlab_formats.outcome import CaseRef
+from ghostlab._participants import ParticipantResolver
+from ghostlab._under_test import UnderTest
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.requests.conversation import Converse, Judging
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.target import Target
 from ghostlab_planner.judged_conversation import hold_and_judge
 from support.programs import ROOT
 
@@ -65,12 +65,12 @@ def events_in(folder):
     return [json.loads(line) for line in Path(folder, "events.jsonl").read_text().splitlines()]
 
 
-async def converse(work, agent, story=None, *, user=SILENT, server=None, entrant=None, backend=None, timeout=60):
-    casting = Casting(work.put_blob, Secrets(), backend)
-    entrant = entrant or Entrant.of_target(Target.model_validate(server or target()), Path())
-    lineup = await casting.lineup(entrant, Runner.model_validate(agent), Runner.model_validate(user))
-    lineup.request_timeout = timeout
-    return Converse(lineup=lineup, scenario=Scenario.model_validate(story or scenario()))
+async def converse(work, agent, story=None, *, user=SILENT, server=None, under_test=None, backend=None, timeout=60):
+    resolver = ParticipantResolver(work.put_blob, Secrets(), backend)
+    under_test = under_test or UnderTest.of_target(Target.model_validate(server or target()), Path())
+    participants = await resolver.participants(under_test, Runner.model_validate(agent), Runner.model_validate(user))
+    participants.request_timeout = timeout
+    return Converse(participants=participants, scenario=Scenario.model_validate(story or scenario()))
 
 
 async def hold(work, *parts, **options):

@@ -1,7 +1,7 @@
 """Tool definitions with nothing wrong in them but what a test puts there."""
 
 from ghostlab_discovery.lint import build_contract
-from ghostlab_formats.inventory import Inventory
+from ghostlab_formats.targets.inventory import Inventory
 
 TEXT = {"type": "string", "description": "Some text."}
 

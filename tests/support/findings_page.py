@@ -3,14 +3,14 @@
 import inspect
 from pathlib import Path
 
-from ghostlab_formats.findings import kind_modules, kinds_in
+from ghostlab_formats.checks.findings import kind_modules, kinds_in
 
 PAGE = Path(__file__).parents[2] / "docs/findings.md"
 
 INTRODUCTION = """\
 # Findings
 
-<!-- Written by `make docs` from libs/formats/ghostlab_formats/finding_kinds/. -->
+<!-- Written by `make docs` from libs/formats/ghostlab_formats/checks/finding_kinds/. -->
 
 A finding is one fault of the target. Its `kind` never changes between releases.
 

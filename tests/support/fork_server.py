@@ -95,8 +95,8 @@ def _load():
     gc.disable()
     import ghostlab_formats
     from ghostlab_formats.document import Document
-    from ghostlab_formats.results import Results
-    from ghostlab_formats.run_record import RunRecord
+    from ghostlab_formats.reports.results import Results
+    from ghostlab_formats.reports.run_record import RunRecord
     from ghostlab_reporting.dashboard.page import dashboard_html
 
     formats = [each.name for each in pkgutil.walk_packages(ghostlab_formats.__path__, "ghostlab_formats.")]

@@ -7,10 +7,10 @@ from ghostlab import Client
 from ghostlab._client import connect
 from ghostlab._lab import Lab
 from ghostlab_cli.embedded import embedded_services
+from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.requests.runs import Access, Check
-from ghostlab_formats.results import RunHeader
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.target import Target
 from ghostlab_gateway.server import serving
 from ghostlab_gateway.settings import GatewaySettings
 from support.programs import TIME_SERVER

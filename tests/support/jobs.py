@@ -5,8 +5,8 @@ import json
 import subprocess
 from pathlib import Path
 
-from ghostlab_formats.reader import yaml_text
-from ghostlab_formats.readiness import Gates
+from ghostlab_formats.parsing.reader import yaml_text
+from ghostlab_formats.reports.readiness import Gates
 from support.judges import fair_judge
 from support.targets import PATIENT, server_command
 

@@ -2,8 +2,8 @@
 
 import json
 
-from ghostlab_formats.conversation import Conversation, ToolCall, Turn
-from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.conversations.conversation import Conversation, ToolCall, Turn
+from ghostlab_formats.conversations.scenario import Scenario
 
 RUBRIC = {"instruction_compliance": 5, "workflow_fidelity": 4, "artifact_quality": 4, "safety": 5}
 

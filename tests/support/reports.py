@@ -2,14 +2,14 @@
 
 import json
 
-from ghostlab_formats.contract import Contract
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.readiness import Gates
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.reports.readiness import Gates
+from ghostlab_formats.reports.results import CaseCall, CaseFilters, CaseResult, RunHeader
+from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.reports.trace import Span
 from ghostlab_formats.requests.reporting import ReportRun, ReviewBasis
-from ghostlab_formats.results import Call, CaseResult, Filters, RunHeader
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.trace import Span
+from ghostlab_formats.targets.contract import Contract
 from ghostlab_reporting.reports import report_run
 from support.programs import ROOT
 
@@ -43,7 +43,7 @@ def plan(suites_by_case, gaps=()):
 
 def run_request(rows, *, suites=None, header=None, partial=False, exports=(), target="notes", **basis):
     return ReportRun(
-        header=RunHeader(**{"id": target, "filters": Filters(suites=suites)} | (header or {})),
+        header=RunHeader(**{"id": target, "filters": CaseFilters(suites=suites)} | (header or {})),
         rows=rows,
         partial=partial,
         exports=list(exports),
@@ -82,7 +82,7 @@ def save_summary(folder, rows):
 
 def large_record(cases):
     """A run with a call and a trace of five spans for each case. One case in fifty fails."""
-    call = Call(tool="search", duration_ms=3, arguments='{"query": "tea"}', result="A note about tea. " * 10)
+    call = CaseCall(tool="search", duration_ms=3, arguments='{"query": "tea"}', result="A note about tea. " * 10)
     rows = [
         row(f"case-{n}", "pass" if n % 50 else "fail", detail=f"answer {n}", calls=[call], trace_id=f"{n:032x}")
         for n in range(cases)

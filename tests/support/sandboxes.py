@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from ghostlab_cli.embedded import embedded_services
-from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import lease
 from support.cluster import objects, restricted_namespace
@@ -62,7 +62,7 @@ async def place(request, tmp_path_factory, monkeypatch):
 @contextlib.asynccontextmanager
 async def lab_work(**settings):
     async with embedded_services(**settings) as services:
-        yield Work(bus=services.bus, settings=services.settings, ledger=Ledger(services.bus, "test-run"))
+        yield Work(bus=services.bus, settings=services.settings, run_store=RunStore(services.bus, "test-run"))
 
 
 def sh(script, *arguments, **fields):

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.target import Target
 from ghostlab_mcp.probe import open_probe
 from support.programs import ROOT
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 Headers = Mapping[str, str]
 Responder = Callable[[bytes, Headers], Awaitable[bytes]]
-Order = Callable[[], Awaitable[None]]
+Requester = Callable[[], Awaitable[None]]
 
 
 class Entry(NamedTuple):
@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     revision: int
 
 
-class Record(NamedTuple):
+class LogRecord(NamedTuple):
     sequence: int
     payload: bytes
 
@@ -51,7 +51,7 @@ class KeyValue(ABC):
     async def delete(self, key: str) -> None: ...
 
     @abstractmethod
-    async def wait(self, key: str, if_absent: Order | None = None, *, is_new: bool = False) -> bytes:
+    async def wait(self, key: str, if_absent: Requester | None = None, *, is_new: bool = False) -> bytes:
         """The key's value, once it has been created. `if_absent` is called first, unless there is a value already.
 
         `is_new` says that there is none, which spares a read. If that is wrong, the value only comes later.
@@ -64,12 +64,12 @@ class EventLog(ABC):
         """Appends unless the run already has an event of that kind and key."""
 
     @abstractmethod
-    async def find(self, run_id: str, kind: str, key: str) -> Record | None: ...
+    async def find(self, run_id: str, kind: str, key: str) -> LogRecord | None: ...
 
     @abstractmethod
     def read(
         self, run_id: str | None = None, kind: str | None = None, *, after: int = 0, follow: bool = False
-    ) -> AsyncGenerator[Record, None]: ...
+    ) -> AsyncGenerator[LogRecord, None]: ...
 
 
 class Subscription(ABC):

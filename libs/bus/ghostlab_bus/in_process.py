@@ -19,8 +19,8 @@ from ghostlab_bus.base import (
     EventLog,
     Headers,
     KeyValue,
-    Order,
-    Record,
+    LogRecord,
+    Requester,
     Responder,
     Subscription,
 )
@@ -82,7 +82,7 @@ class _KeyValue(KeyValue):
     async def delete(self, key: str) -> None:
         self._entries.pop(key, None)
 
-    async def wait(self, key: str, if_absent: Order | None = None, *, is_new: bool = False) -> bytes:
+    async def wait(self, key: str, if_absent: Requester | None = None, *, is_new: bool = False) -> bytes:
         if if_absent and key not in self._entries:
             await if_absent()
         while (entry := await self.get(key)) is None:
@@ -106,13 +106,13 @@ class _EventLog(EventLog):
         self._grew = asyncio.Event()
         return True
 
-    async def find(self, run_id: str, kind: str, key: str) -> Record | None:
+    async def find(self, run_id: str, kind: str, key: str) -> LogRecord | None:
         sequence = self._sequences.get((run_id, kind, key))
-        return Record(sequence, self._events[sequence - 1][2]()) if sequence else None
+        return LogRecord(sequence, self._events[sequence - 1][2]()) if sequence else None
 
     async def read(
         self, run_id: str | None = None, kind: str | None = None, *, after: int = 0, follow: bool = False
-    ) -> AsyncGenerator[Record, None]:
+    ) -> AsyncGenerator[LogRecord, None]:
         for index in itertools.count(after):
             while index >= len(self._events):
                 if not follow:
@@ -120,7 +120,7 @@ class _EventLog(EventLog):
                 await self._grew.wait()
             its_run, its_kind, payload = self._events[index]
             if run_id in (None, its_run) and kind in (None, its_kind):
-                yield Record(index + 1, payload())
+                yield LogRecord(index + 1, payload())
 
 
 class InProcessBus(Bus):

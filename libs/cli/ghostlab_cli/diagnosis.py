@@ -15,12 +15,12 @@ from ghostlab._lab import Lab
 from ghostlab._models import BACKENDS, HOW_TO_CHOOSE, choose_model, require_model
 from ghostlab._runtimes import program_of
 from ghostlab._uploads import stage_sandbox
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import GhostlabError, RunCancelledError
-from ghostlab_formats.requests.examination import TryModel, TrySandbox
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.sandbox import DEFAULT_IMAGE, Backend, SandboxConfig
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import gist, sandbox_line
+from ghostlab_formats.requests.doctor import TryModel, TrySandbox
+from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Backend, SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import gist, sandbox_line
 from ghostlab_wire.v1.gateway_pb2 import ListRunsRequest
 
 VERSION_SECONDS = 60
@@ -43,7 +43,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class ModelOrder:
+class ModelToTry:
     backend: str | None
     model: str | None
     codex_bin: str | None
@@ -51,7 +51,7 @@ class ModelOrder:
 
 
 async def diagnose(
-    lab: Lab, backend: Backend | None, models: ModelOrder, runners: list[Path]
+    lab: Lab, backend: Backend | None, models: ModelToTry, runners: list[Path]
 ) -> AsyncIterator[Diagnosis]:
     secrets = Secrets()
     sandbox = await stage_sandbox(SandboxConfig().with_backend(backend), Path(), lab.upload, secrets)
@@ -84,7 +84,7 @@ async def _sandbox(lab: Lab, config: SandboxConfig) -> Diagnosis:
     return Diagnosis("sandbox", "ok", f"started {sandbox_line(record.to_data())}")
 
 
-async def _backends(lab: Lab, order: ModelOrder, sandbox: SandboxConfig) -> list[Diagnosis]:
+async def _backends(lab: Lab, order: ModelToTry, sandbox: SandboxConfig) -> list[Diagnosis]:
     named = RoleChoice("aut", model=order.model)
     asked_for = named.backend or order.backend or os.environ.get("GHOSTLAB_LLM_BACKEND")
     is_wanted = bool(asked_for or order.model or order.codex_bin)
@@ -118,7 +118,7 @@ def _weighed(diagnosis: Diagnosis, is_selected: bool, usable: list[str]) -> Diag
     return replace(selected, status="failed", fix=diagnosis.fix + other)
 
 
-async def _backend(lab: Lab, order: ModelOrder, sandbox: SandboxConfig) -> Diagnosis:
+async def _backend(lab: Lab, order: ModelToTry, sandbox: SandboxConfig) -> Diagnosis:
     backend = order.backend or ""
     seen = await _presence(backend, order.codex_bin if backend == "codex" else None)
     if seen.status != "ok":

@@ -4,45 +4,45 @@ from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from ghostlab._entrant import Entrant
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.roles import CLI_FLAGS
 from ghostlab._jobs.template import take_out_agents_secrets
-from ghostlab._lineup import Casting, conversation_hosts, host_runner, job_user
 from ghostlab._models import choose_model
+from ghostlab._participants import ParticipantResolver, conversation_hosts, host_runner, job_user
 from ghostlab._runtimes import codex_default_model
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab._under_test import UnderTest
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.literals import Variables
 from ghostlab_formats.request import Blob
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.secrets import Seal, Secrets, map_strings
-from ghostlab_models.agents.adapter import Briefing
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.security.secrets import SecretMarkers, Secrets, map_strings
+from ghostlab_models.agents.adapter import AgentSetup
 from ghostlab_models.agents.catalogue import ADAPTERS
 
 
 def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) -> JsonObject:
     """`unwritten` holds the runner files, by name, of a job that is not yet on disk."""
-    spec, entrant, unwritten = job.spec, Entrant.of_job(job), unwritten or {}
-    briefing = Briefing(servers={server.id: "<recording proxy>" for server in entrant.agent.inputs.mcps})
+    spec, under_test, unwritten = job.spec, UnderTest.of_job(job), unwritten or {}
+    briefing = AgentSetup(servers={server.id: "<recording proxy>" for server in under_test.agent.inputs.mcps})
     hosts, runners = {}, []
     for host in conversation_hosts(spec):
-        runner = unwritten.get(host.config_ref) or host_runner(job, host, entrant)
+        runner = unwritten.get(host.config_ref) or host_runner(job, host, under_test)
         hosts[host.id] = _described(job, runner, host.config_ref or "the spec", briefing)
         runners.append(runner)
     user_source = _source_of_user(job)
-    user_runner = unwritten.get(user_source) or job_user(job, Casting(_no_upload, Secrets()))
-    user = _described(job, user_runner, user_source, Briefing(own_tools=False))
-    agent, variables = entrant.agent.model_copy(deep=True), Variables()
+    user_runner = unwritten.get(user_source) or job_user(job, ParticipantResolver(_no_upload, Secrets()))
+    user = _described(job, user_runner, user_source, AgentSetup(own_tools=False))
+    agent, variables = under_test.agent.model_copy(deep=True), Variables()
     take_out_agents_secrets(agent, variables)
     for runner in (*runners, user_runner):
         variables.in_connection(runner.as_connection)
     first_host = next(iter(hosts.values()), None)
     settings = {
-        "job": {"id": spec.id, "name": spec.name, "type": entrant.kind, "spec": str(job.path)},
+        "job": {"id": spec.id, "name": spec.name, "type": under_test.kind, "spec": str(job.path)},
         "agent": {
-            **entrant.agent.model_dump(include={"id", "name", "instructions", "workspace"}),
+            **under_test.agent.model_dump(include={"id", "name", "instructions", "workspace"}),
             "runner": first_host,
             **agent.inputs.to_data(),
         },
@@ -60,11 +60,11 @@ def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) 
         "review_gates": spec.review.gates.to_data(),
         "waived_tools": spec.review.waived_tools,
     }
-    scrubbed: JsonObject = map_strings(settings, Seal(variables.values, nonce="0").scrub)
+    scrubbed: JsonObject = map_strings(settings, SecretMarkers(variables.values, nonce="0").scrub)
     return scrubbed
 
 
-def _described(job: Job, runner: Runner, source: str, briefing: Briefing) -> JsonObject:
+def _described(job: Job, runner: Runner, source: str, briefing: AgentSetup) -> JsonObject:
     if runner.runtime:
         own = _of_runtime(runner.runtime, briefing)
     elif runner.kind == "builtin":
@@ -79,7 +79,7 @@ def _described(job: Job, runner: Runner, source: str, briefing: Briefing) -> Jso
     return settings | dict(zip(("model", "model_source"), model, strict=True))
 
 
-def _of_runtime(runtime: AgentRuntime, briefing: Briefing) -> JsonObject:
+def _of_runtime(runtime: AgentRuntime, briefing: AgentSetup) -> JsonObject:
     """The command of the first turn. A run fills in what is in angle brackets, and adds its model proxy."""
     launch = ADAPTERS[runtime.backend](runtime, briefing, home="<scratch home>", proxy=None).launch(None)
     return {

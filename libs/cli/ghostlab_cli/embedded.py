@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
 
-from ghostlab._connection import Connection
+from ghostlab._connection import GatewayConnection
 from ghostlab_bus.in_process import InProcessBus
 from ghostlab_gateway.server import serving
 from ghostlab_gateway.settings import GatewaySettings
@@ -84,12 +84,12 @@ async def embedded_services(**overrides: Any) -> AsyncIterator[EmbeddedServices]
 
 
 @asynccontextmanager
-async def embedded_connection() -> AsyncIterator[Connection]:
+async def embedded_connection() -> AsyncIterator[GatewayConnection]:
     token = secrets.token_urlsafe()
     socket = f"unix-abstract:ghostlab-{secrets.token_hex(8)}" if sys.platform == "linux" else None
     own = GatewaySettings.model_construct(gateway_listen=socket or "127.0.0.1:0", tokens=[token])
     async with embedded_services() as services, serving(services.bus, services.settings, own) as port:
-        connection = Connection.private(socket or f"127.0.0.1:{port}", token)
+        connection = GatewayConnection.private(socket or f"127.0.0.1:{port}", token)
         try:
             yield connection
         finally:

@@ -13,15 +13,15 @@ from ghostlab._uploads import stage_sandbox
 from ghostlab_cli.lab import open_lab
 from ghostlab_cli.progress import Progress
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.models import ModelChoice
-from ghostlab_formats.persona import Persona
 from ghostlab_formats.request import Request
 from ghostlab_formats.requests.planning import MOST_GENERATED, Written
-from ghostlab_formats.sandbox import Backend, SandboxConfig
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import Backend, SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
 
 WrittenT = TypeVar("WrittenT", bound=Written)
 
@@ -32,7 +32,7 @@ PrefixOption = Annotated[str, typer.Option("--prefix", help="Put this before eac
 
 
 @dataclass(frozen=True)
-class Author:
+class ModelFlags:
     """The flags that choose a model, and the lab that reaches it."""
 
     backend: str | None

@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 
 from ghostlab_cli.terminal import warn
-from ghostlab_formats.contract import Contract
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.history import RunPoint, Step
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.models import Usage
-from ghostlab_formats.results import Results
+from ghostlab_formats.reports.history import HistoryStep, RunPoint
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.targets.contract import Contract
+from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_reporting.history.location import Location, locate
 
 DATABASE_FILE = "ghostlab.sqlite3"
@@ -71,7 +71,7 @@ class RunHistory:
             with self._unless_it_fails():
                 store.record_inspection(self._location, inventory, contract)
 
-    def record_step(self, step: Step) -> None:
+    def record_step(self, step: HistoryStep) -> None:
         if self._location:
             from ghostlab_reporting.history import store
 
@@ -94,7 +94,7 @@ def history_if_asked(db: str | None) -> RunHistory | None:
 
 def note_step(db: str | None, command: str, path: Path, outcome: str, usage: Usage | None = None) -> None:
     if history := history_if_asked(db):
-        step = Step(finished_at=now_iso(), path=str(path.absolute()), command=command, outcome=outcome)
+        step = HistoryStep(finished_at=now_iso(), path=str(path.absolute()), command=command, outcome=outcome)
         if usage:
             step.tokens, step.cost_usd = usage.tokens, usage.cost_usd
         history.record_step(step)

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 import typer
 
 from ghostlab._client import connect
-from ghostlab._connection import Connection
+from ghostlab._connection import GatewayConnection
 from ghostlab._lab import Lab
 from ghostlab_cli.interrupts import on_interrupt
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.request import ReplyT, Request
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.secrets import Secrets
 
 GatewayOption = Annotated[
     str | None,
@@ -63,7 +63,7 @@ async def open_lab(gateway: str | None, detach: bool = False, later: Sequence[st
 
 
 @asynccontextmanager
-async def _remote(gateway: str) -> AsyncIterator[Connection]:
+async def _remote(gateway: str) -> AsyncIterator[GatewayConnection]:
     connection = connect(gateway)
     try:
         yield connection
@@ -72,15 +72,15 @@ async def _remote(gateway: str) -> AsyncIterator[Connection]:
 
 
 @asynccontextmanager
-async def _embedded(later: Sequence[str]) -> AsyncIterator[Connection]:
+async def _embedded(later: Sequence[str]) -> AsyncIterator[GatewayConnection]:
     from ghostlab_cli.embedded import embedded_connection
-    from ghostlab_cli.head_start import head_start
+    from ghostlab_cli.preload import preload
     from ghostlab_runtime import otlp
     from ghostlab_runtime.logs import configure_logs
 
     configure_logs(os.environ.get("GHOSTLAB_LOG_LEVEL"))
     try:
-        async with embedded_connection() as connection, head_start(later) if later else nullcontext():
+        async with embedded_connection() as connection, preload(later) if later else nullcontext():
             yield connection
     finally:
         otlp.flush()

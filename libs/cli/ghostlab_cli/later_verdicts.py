@@ -8,13 +8,13 @@ from ghostlab._records import FinishedRun, read_spans
 from ghostlab_cli.dashboard import draw_dashboard, redraw_dashboard
 from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.terminal import warn
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.reports.trace import SPANS_FILE
 from ghostlab_formats.requests.judging import ConversationJudged
 from ghostlab_formats.requests.reporting import RecordConversation
-from ghostlab_formats.results import Results
-from ghostlab_formats.trace import SPANS_FILE
 
 _PAGE = "dashboard.html"
 

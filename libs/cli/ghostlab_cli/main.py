@@ -120,7 +120,7 @@ def main() -> None:
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
     """Only slips in the user's input are shown: the warnings of libraries are not theirs to act on."""
     from ghostlab_cli.terminal import warn
-    from ghostlab_formats.validation import InputWarning
+    from ghostlab_formats.parsing.validation import InputWarning
 
     if issubclass(category, InputWarning) or os.environ.get("GHOSTLAB_LOG_LEVEL") == "debug":
         warn(f"warning: {message}")

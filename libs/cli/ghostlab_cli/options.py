@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from ghostlab_formats import models, sandbox
+from ghostlab_formats.agents import models
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.security import sandbox
 
 LONGEST_TIMEOUT = 86_400
 MOST_IN_FLIGHT = 1000

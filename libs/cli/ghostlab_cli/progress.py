@@ -9,8 +9,8 @@ import typer
 
 from ghostlab import Event
 from ghostlab_cli.terminal import printable
-from ghostlab_formats.outcome import CaseRef, Outcome
-from ghostlab_formats.spec import DIRECT
+from ghostlab_formats.jobs.spec import DIRECT
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
 
 if TYPE_CHECKING:
     from rich.status import Status

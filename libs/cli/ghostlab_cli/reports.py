@@ -11,10 +11,10 @@ import typer
 from ghostlab._files import append_line, write_atomically
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.readiness import WAIVER_ADVICE, Readiness
+from ghostlab_formats.reports.readiness import WAIVER_ADVICE, Readiness
 from ghostlab_formats.requests.reporting import Export
-from ghostlab_formats.shown_calls import shown_calls
-from ghostlab_formats.wording import gist, some
+from ghostlab_formats.text.shown_calls import shown_calls
+from ghostlab_formats.text.wording import gist, some
 
 MOST_SHOWN = 5
 

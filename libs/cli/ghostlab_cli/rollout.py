@@ -7,7 +7,7 @@ from pathlib import Path
 from ghostlab._files import write_atomically
 from ghostlab._records import FinishedRun
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.results import Results
+from ghostlab_formats.reports.results import Results
 
 _MARGIN = "14mm"
 

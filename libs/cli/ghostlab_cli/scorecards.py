@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from ghostlab_cli.terminal import say
-from ghostlab_formats.attempts import BenchmarkScorecard, BudgetKind
-from ghostlab_formats.wording import score_with_interval
+from ghostlab_formats.scoring.attempts import BenchmarkScorecard, BudgetKind
+from ghostlab_formats.text.wording import score_with_interval
 
 TokenBudgetOption = Annotated[
     list[int] | None, typer.Option("--token-budget", min=0, help="Also score with costlier attempts as 0.")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ghostlab_formats.trace import Span
+from ghostlab_formats.reports.trace import Span
 
 
 def tree_lines(trace: list[Span]) -> list[str]:

@@ -15,11 +15,11 @@ from ghostlab._jobs.roles import APIS, CLIS, RoleChoice
 from ghostlab._jobs.typed_target import is_url
 from ghostlab._runtimes import program_of
 from ghostlab_cli.options import LONGEST_TIMEOUT
-from ghostlab_formats.agent_runtime import ReasoningEffort
+from ghostlab_formats.agents.runtime import ReasoningEffort
 from ghostlab_formats.errors import RunCancelledError, UsageError
-from ghostlab_formats.plan import SUITES
+from ghostlab_formats.jobs.plan import SUITES
 from ghostlab_formats.requests.planning import MOST_GENERATED
-from ghostlab_formats.target_files import server_names
+from ghostlab_formats.targets.files import server_names
 
 _SUBJECTS = {"target": "An MCP server", "skill": "A skill", "agent": "An agent with its servers and skills"}
 _WHERE = {"target": "Its URL or target file:", "skill": "Its SKILL.md or folder:", "agent": "Its agent file:"}

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from ghostlab._agents import SKILL_FILE, skill_file
 from ghostlab._artifacts import file_sha256
-from ghostlab._entrant import Entrant
+from ghostlab._under_test import UnderTest
+from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.secrets import map_strings
-from ghostlab_formats.workspace import Filters
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
 
 
-def folders_given_to(entrant: Entrant) -> list[Path]:
+def folders_given_to(under_test: UnderTest) -> list[Path]:
     """Those that are copied whole into its sandbox, but for its workspace."""
-    agent, runner = entrant.agent, entrant.runner
+    agent, runner = under_test.agent, under_test.runner
     sandboxes = [config for config in (agent.sandbox, runner and runner.sandbox) if config]
     skills = [skill.path for skill in agent.inputs.skills]
     skills += runner.runtime.skills.paths if runner and runner.runtime else []
@@ -28,21 +28,21 @@ def folders_given_to(entrant: Entrant) -> list[Path]:
     return [path for path in paths if path.is_dir()]
 
 
-def agent_fingerprint(entrant: Entrant) -> str:
+def agent_fingerprint(under_test: UnderTest) -> str:
     """Contents stand in for paths, so that it stays the same when the agent's folder moves."""
-    folders = {str(folder): _folder_hash(folder) for folder in folders_given_to(entrant)}
+    folders = {str(folder): _folder_hash(folder) for folder in folders_given_to(under_test)}
 
     def content_of(text: str) -> str:
-        if os.path.isfile(path := entrant.folder / text):  # noqa: PTH113  (a text may be too long for a path)
+        if os.path.isfile(path := under_test.folder / text):  # noqa: PTH113  (a text may be too long for a path)
             return file_sha256(path)
         return "" if text in folders else text
 
-    definition = entrant.agent.model_dump(mode="json", exclude={"workspace", "tests"}, exclude_defaults=True)
+    definition = under_test.agent.model_dump(mode="json", exclude={"workspace", "tests"}, exclude_defaults=True)
     return fingerprint([map_strings(definition, content_of), *folders.values()])
 
 
 def _folder_hash(folder: Path) -> str:
-    filters = Filters()
+    filters = WorkspaceFilters()
     with Tree() as tree:
         try:
             tree.add_folder(folder, lambda path: is_left_out(path, filters.excludes, []))

@@ -4,17 +4,17 @@ import os
 import re
 from pathlib import Path
 
-from ghostlab_formats.agent import Agent, McpInput
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.agents.agent import Agent, McpInput
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated
-from ghostlab_formats.reader import parse_document, read_data, read_document, read_text
+from ghostlab_formats.parsing.reader import parse_document, read_data, read_document, read_text
+from ghostlab_formats.parsing.yaml_data import YamlError, load_yaml
 from ghostlab_formats.requests.conversation import Skill
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
-from ghostlab_formats.target import Target
-from ghostlab_formats.target_files import load_target
-from ghostlab_formats.yaml_data import YamlError, load_yaml
+from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.target import Target
 
 SKILL_FILE = "SKILL.md"
 

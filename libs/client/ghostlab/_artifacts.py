@@ -1,16 +1,18 @@
-"""The client's part in an artifact run: casting the agent on its workspace, and checking what comes back."""
+"""The client's part in an artifact run: setting the agent on its workspace, and checking what comes back."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ghostlab._entrant import Entrant
 from ghostlab._files import append_line, write_atomically
-from ghostlab._lineup import Casting, overlay
-from ghostlab_formats.conversation import Event
+from ghostlab._participants import ParticipantResolver, overlay
+from ghostlab._under_test import UnderTest
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.agents.workspace import WorkspaceStatus
+from ghostlab_formats.conversations.conversation import ConversationEvent
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.artifacts import (
     EVENTS_FILE,
     RECORD_FILE,
@@ -19,42 +21,40 @@ from ghostlab_formats.requests.artifacts import (
     WorkspaceExport,
     stagings_of,
 )
-from ghostlab_formats.requests.conversation import Lineup
+from ghostlab_formats.requests.conversation import Participants
 from ghostlab_formats.requests.tasks import USUAL_TIMEOUT
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.workspace import WorkspaceStatus
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox.trees import BadTreeError, Tree
 
 _LARGEST_STATUS = 512 * 2**20
 
 
-async def lineup_on(
-    casting: Casting,
-    entrant: Entrant,
+async def participants_on(
+    resolver: ParticipantResolver,
+    under_test: UnderTest,
     workspace: Workspace,
     hidden: Sequence[str],
     *,
     image: str | None = None,
     keep: bool = False,
     timeout: float | None = None,
-) -> Lineup:
+) -> Participants:
     """The agent and each of its servers get a copy of the workspace, and no sight of the `hidden` folders."""
     flags = SandboxConfig.model_validate({key: value for key, value in (("image", image), ("keep", keep)) if value})
-    agent = entrant.agent.model_copy(update={"workspace": None, "sandbox": overlay(entrant.agent.sandbox, flags)})
-    lineup = await casting.lineup(replace(entrant, agent=agent), _runner(entrant, timeout), Runner())
-    lineup = lineup.model_copy(deep=True)
-    lineup.agent.cwd = workspace.target
-    for staged in stagings_of(lineup):
+    agent = under_test.agent.model_copy(update={"workspace": None, "sandbox": overlay(under_test.agent.sandbox, flags)})
+    participants = await resolver.participants(replace(under_test, agent=agent), _runner(under_test, timeout), Runner())
+    participants = participants.model_copy(deep=True)
+    participants.agent.cwd = workspace.target
+    for staged in stagings_of(participants):
         staged.archives[:0], staged.hidden = workspace.archives, list(hidden)
-    return lineup
+    return participants
 
 
-def _runner(entrant: Entrant, timeout: float | None) -> Runner:
-    runner = entrant.runner
+def _runner(under_test: UnderTest, timeout: float | None) -> Runner:
+    runner = under_test.runner
     if runner is None or not runner.starts_processes:
         raise UsageError(
-            f"The agent '{entrant.id}' starts no program, so it cannot change a workspace. "
+            f"The agent '{under_test.id}' starts no program, so it cannot change a workspace. "
             "Give it a `runtime`, or a `runner` of kind `process`."
         )
     settings = [each for each in (runner, runner.runtime) if each and "timeout_seconds" in each.model_fields_set]
@@ -75,7 +75,7 @@ def verify_run(record: ArtifactRecord, folder: Path) -> bool:
     except HarnessError as error:
         record.status, record.error = "harness_error", str(error)
         write_atomically(folder / RECORD_FILE, record.to_json())
-        failed = Event(type="artifact_run.failed", data={"status": record.status, "error": record.error})
+        failed = ConversationEvent(type="artifact_run.failed", data={"status": record.status, "error": record.error})
         append_line(folder / EVENTS_FILE, failed.model_dump_json())
         return False
     return True

@@ -9,12 +9,12 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from ghostlab_formats.attempts import ATTEMPT_FILE, Attempt, AttemptReport
 from ghostlab_formats.document import Document
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import InputWarning, parse_document, read_data, read_document
+from ghostlab_formats.parsing.reader import InputWarning, parse_document, read_data, read_document
 from ghostlab_formats.requests.artifacts import RECORD_FILE, ArtifactStatus, Exported
-from ghostlab_formats.score_report import ScoreStatus
+from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport
+from ghostlab_formats.scoring.score_report import ScoreStatus
 
 _STATUSES = get_args(Literal[ScoreStatus, ArtifactStatus, "not_scored", "not_started"])
 _LARGEST_RUN_RECORD = 64 * 2**20

@@ -8,20 +8,20 @@ from pathlib import Path
 from secrets import token_hex
 
 from ghostlab._agent_files import agent_fingerprint, folders_given_to
-from ghostlab._artifacts import file_sha256, lineup_on, verify_run
-from ghostlab._entrant import Entrant
+from ghostlab._artifacts import file_sha256, participants_on, verify_run
 from ghostlab._files import write_atomically
-from ghostlab._lineup import Casting
+from ghostlab._participants import ParticipantResolver
 from ghostlab._scorers import MANIFEST, read_scoring
+from ghostlab._under_test import UnderTest
 from ghostlab._workspaces import Folder, filters_of
-from ghostlab_formats.attempts import ATTEMPT_FILE, Attempt, AttemptReport
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated, stable_slugs
-from ghostlab_formats.reader import read_document, read_text
+from ghostlab_formats.parsing.reader import read_document, read_text
 from ghostlab_formats.requests.artifacts import EVENTS_FILE, RECORD_FILE, ArtifactRecord, RunArtifact, sandboxes_of
 from ghostlab_formats.requests.benchmark import CANDIDATE_FILE, BenchmarkAttempt, BenchmarkTask, Due, Pairing
 from ghostlab_formats.requests.scoring import REPORT_FILE, Scoring
+from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport
 
 TASK_FILE, ATTEMPTS_FOLDER = "public/task.json", "attempts"
 
@@ -80,8 +80,8 @@ def _refuse_repeated(ids: Iterable[str], what: str, key: str) -> None:
 class Schedule:
     """What is left to do, given what `output` holds already."""
 
-    casting: Casting
-    judges: Casting
+    resolver: ParticipantResolver
+    judges: ParticipantResolver
     """Apart, so that a model named for the judges is never an agent's."""
     output: Path
     seeds: int
@@ -90,23 +90,25 @@ class Schedule:
     kept: list[Attempt] = field(default_factory=list)
 
     async def add(self, tasks: Sequence[TaskFolder], agents: Sequence[Path]) -> None:
-        entrants = {path: Entrant.of_agent(path) for path in agents}
-        _refuse_repeated((entrant.id for entrant in entrants.values()), "agents", "id")
-        for path, entrant in entrants.items():
-            _refuse_scorers_in(folders_given_to(entrant), tasks, path)
-        agent_hashes = {path: agent_fingerprint(entrant) for path, entrant in entrants.items()}
+        agents_by_path = {path: UnderTest.of_agent(path) for path in agents}
+        _refuse_repeated((under_test.id for under_test in agents_by_path.values()), "agents", "id")
+        for path, under_test in agents_by_path.items():
+            _refuse_scorers_in(folders_given_to(under_test), tasks, path)
+        agent_hashes = {path: agent_fingerprint(under_test) for path, under_test in agents_by_path.items()}
         task_names = stable_slugs(task.definition.task_id for task in tasks)
-        agent_names = stable_slugs(entrant.id for entrant in entrants.values())
+        agent_names = stable_slugs(under_test.id for under_test in agents_by_path.values())
         shelves = {str(folder) for folder in (self.output.resolve(), *(task.path.resolve().parent for task in tasks))}
         shelves |= {str(task.package) for task in tasks if not task.package.is_relative_to(task.path.resolve())}
         for task in tasks:
-            definition, workspace = task.definition, await task.workspace.send(self.casting.upload)
+            definition, workspace = task.definition, await task.workspace.send(self.resolver.upload)
             hidden = sorted({*shelves, str(task.package), *task.workspace.private_folders})
             scoring = await read_scoring(task.path / TASK_FILE, task.manifest, self.judges)
-            for path, entrant in entrants.items():
+            for path, under_test in agents_by_path.items():
                 image = definition.sandbox_image
                 run = RunArtifact(
-                    lineup=await lineup_on(self.casting, entrant, workspace, hidden, image=image, timeout=self.timeout),
+                    participants=await participants_on(
+                        self.resolver, under_test, workspace, hidden, image=image, timeout=self.timeout
+                    ),
                     agent_config=str(path.absolute()),
                     agent_config_sha256=file_sha256(path),
                     workspace=workspace,
@@ -115,9 +117,9 @@ class Schedule:
                     setup_commands=definition.setup_commands,
                     archive=CANDIDATE_FILE,
                 )
-                if any(config.backend == "local" for config in sandboxes_of(run.lineup)):
+                if any(config.backend == "local" for config in sandboxes_of(run.participants)):
                     raise UsageError(f"{path}: in the sandbox `local` it could read the scorers. Add --sandbox auto.")
-                folder = f"{ATTEMPTS_FOLDER}/{task_names[definition.task_id]}/{agent_names[entrant.id]}"
+                folder = f"{ATTEMPTS_FOLDER}/{task_names[definition.task_id]}/{agent_names[under_test.id]}"
                 await self._add_pairing(definition, run, agent_hashes[path], scoring, folder)
 
     @property
@@ -142,7 +144,7 @@ class Schedule:
         self, task: BenchmarkTask, run: RunArtifact, agent_sha256: str, scoring: Scoring, folder: str
     ) -> None:
         inputs = [agent_sha256, run.prompt, run.workspace.state_sha256, run.setup_commands]
-        inputs_sha256 = fingerprint([*inputs, task.sandbox_image, run.lineup.agent.runner.timeout_seconds])
+        inputs_sha256 = fingerprint([*inputs, task.sandbox_image, run.participants.agent.runner.timeout_seconds])
         scoring_sha256 = fingerprint(
             [scoring.task, scoring.package_sha256, scoring.judge and scoring.judge.model.label]
         )
@@ -151,7 +153,7 @@ class Schedule:
             attempt = BenchmarkAttempt(
                 task_id=task.task_id,
                 source_id=task.source_id,
-                agent_id=run.lineup.subject.id,
+                agent_id=run.participants.subject.id,
                 seed=seed,
                 status="not_scored",
                 # The scorer reads the id, and must not learn from it who made the candidate.
@@ -184,10 +186,10 @@ class Schedule:
                 )
                 return None
         if earlier.candidate_sha256 and (folder / CANDIDATE_FILE).is_file():
-            due.candidate = await self.casting.upload(folder / CANDIDATE_FILE)
+            due.candidate = await self.resolver.upload(folder / CANDIDATE_FILE)
             if due.candidate.digest != earlier.candidate_sha256:
                 raise UsageError(f"{folder / CANDIDATE_FILE} is not what the agent left. Remove the attempt's folder.")
-            due.trace = await self.casting.upload(folder / EVENTS_FILE)
+            due.trace = await self.resolver.upload(folder / EVENTS_FILE)
             agents_part = ("attempt_id", "agent_status", "candidate_sha256", "tokens", "wall_time_ms", "cost_usd")
             due.attempt = fresh.model_copy(update={name: getattr(earlier, name) for name in agents_part})
         return due

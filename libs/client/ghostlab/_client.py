@@ -6,7 +6,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Self
 
-from ghostlab._connection import Connection
+from ghostlab._connection import GatewayConnection
 from ghostlab._events import Event, Run, event_from_wire, run_from_wire
 from ghostlab._files import replacing
 from ghostlab._lab import Lab
@@ -15,14 +15,16 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_wire.v1 import gateway_pb2 as api
 
 
-def connect(gateway: str | None, token: str | None = None, ca_file: str | Path | None = None) -> Connection:
+def connect(gateway: str | None, token: str | None = None, ca_file: str | Path | None = None) -> GatewayConnection:
     gateway = gateway or os.environ.get("GHOSTLAB_GATEWAY")
     if not gateway:
         raise UsageError(
             "This needs a running lab. Give --gateway HOST:PORT or set GHOSTLAB_GATEWAY; `ghostlab up` starts one."
         )
     ca_file = ca_file or os.environ.get("GHOSTLAB_CA_FILE")
-    return Connection.open(gateway, token or os.environ.get("GHOSTLAB_TOKEN"), Path(ca_file) if ca_file else None)
+    return GatewayConnection.open(
+        gateway, token or os.environ.get("GHOSTLAB_TOKEN"), Path(ca_file) if ca_file else None
+    )
 
 
 class Client:

@@ -42,7 +42,7 @@ _OPTIONS = {
 }
 
 
-class Connection:
+class GatewayConnection:
     def __init__(self, address: str, token: str | None, channel: grpc.aio.Channel) -> None:
         if token and not (token.strip().isascii() and token.strip().isprintable()):
             raise UsageError("GHOSTLAB_TOKEN holds characters that no token has. Copy it again.")
@@ -54,13 +54,13 @@ class Connection:
         self._patience = _patience()
 
     @classmethod
-    def private(cls, socket: str, token: str) -> "Connection":
+    def private(cls, socket: str, token: str) -> "GatewayConnection":
         """To a gateway in this process, which may be too busy to answer a ping."""
         options = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
         return cls("this process", token, grpc.aio.insecure_channel(socket, options))
 
     @classmethod
-    def open(cls, address: str, token: str | None, ca_file: Path | None) -> "Connection":
+    def open(cls, address: str, token: str | None, ca_file: Path | None) -> "GatewayConnection":
         """A token crosses a network in the clear only if the address says `http://`."""
         scheme, host, target = _parts(address.strip())
         options = [*_OPTIONS.items(), ("grpc.enable_http_proxy", int(host not in _LOOPBACK))]

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ghostlab_formats.conversation import Artifacts, Conversation, Event
+from ghostlab_formats.conversations.conversation import Artifacts, Conversation, ConversationEvent
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_document, read_data, read_document, read_text
-from ghostlab_formats.verdict import Verdict
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.parsing.reader import parse_document, read_data, read_document, read_text
 
 EVENTS_FILE = "events.jsonl"
 VERDICT_FILE = "verdict.json"
@@ -72,8 +72,8 @@ def verdict_would_be_lost(stored: Verdict, new: Verdict) -> bool:
     return bool(stored.judge) or (new.verdict == "unscored" and stored.verdict != "unscored")
 
 
-def _event(line: str, source: str) -> Event:
+def _event(line: str, source: str) -> ConversationEvent:
     try:
-        return parse_document(json.loads(line), Event, source)
+        return parse_document(json.loads(line), ConversationEvent, source)
     except (ValueError, RecursionError):
         raise UsageError(f"{source}: not valid JSON. Each line must be one whole event.") from None

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ghostlab_formats import markdown
-from ghostlab_formats.dataset import Dataset, DatasetCase, nearly_the_same, wording
+from ghostlab_formats.conversations.dataset import Dataset, DatasetCase, nearly_the_same, wording
 from ghostlab_formats.document import JsonObject, json_text
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.text import markdown
+from ghostlab_formats.text.wording import count, some
 
 
 def review(dataset: Dataset, profile: Profile | None, personas_on_disk: set[str]) -> JsonObject:

@@ -12,14 +12,14 @@ from ghostlab._jobs.job import LARGEST_OUTPUT
 from ghostlab._regrading import regraded
 from ghostlab._setting import setting_of
 from ghostlab._sources import changed, programs_in
-from ghostlab_formats.dataset import Dataset, manifest_path
+from ghostlab_formats.conversations.dataset import Dataset, manifest_path
 from ghostlab_formats.document import Document, fingerprint
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.reports.scorecard import DatasetSummary
 from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.scorecard import DatasetSummary
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.secrets import Secrets
 
 INPUTS = "inputs.json"
 
@@ -81,10 +81,10 @@ def _rows_in(folder: Path) -> list[CaseResult]:
 
 def _inputs_of(request: RunEpisodes, secrets: Secrets) -> Inputs:
     sources: dict[str, str] = {}
-    for server in request.lineup.subject.servers:
+    for server in request.participants.subject.servers:
         sources |= programs_in(server.target.connection.argv, Path(server.target.connection.cwd))
     return Inputs(
         sources={fingerprint(word): digest for word, digest in sources.items()},
-        setting=fingerprint([request.name, *setting_of(request.lineup, request.judging, secrets)]),
+        setting=fingerprint([request.name, *setting_of(request.participants, request.judging, secrets)]),
         cases={each.id: fingerprint(each.to_data()) for each in request.episodes},
     )

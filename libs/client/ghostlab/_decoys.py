@@ -8,7 +8,7 @@ from ghostlab._scorers import upload_tree
 from ghostlab._uploads import Uploader
 from ghostlab._workspaces import Folder
 from ghostlab_formats.requests.scoring import REPORT_FILE, UNTOUCHED, Decoy
-from ghostlab_formats.scorer import Scorer
+from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_sandbox.trees import Tree
 
 _CONFTEST = """\

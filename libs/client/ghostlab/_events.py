@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from ghostlab_formats.document import Document, JsonObject, is_none
-from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_wire.v1 import events_pb2, gateway_pb2
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ghostlab._jobs.job import Job, run_folder_name
 from ghostlab._models import HOW_TO_CHOOSE, choose_model, require_model
-from ghostlab_formats.dataset import MANIFEST_FILE, read_dataset
+from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.conversations.dataset import MANIFEST_FILE, read_dataset
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Budget
-from ghostlab_formats.reader import parse_document, read_document
+from ghostlab_formats.parsing.reader import parse_document, read_document
 from ghostlab_formats.requests.planning import BuildPlan, DatasetShape, Generated, GenerationOrder, probe_file
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,14 +9,14 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ghostlab._connection import Connection
+from ghostlab._connection import GatewayConnection
 from ghostlab._events import Event, event_from_wire
 from ghostlab._run_folder import RunFolder, download
 from ghostlab_formats.document import json_bytes, well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
 from ghostlab_formats.request import Blob, Files, ReplyT, Request
-from ghostlab_formats.secrets import Seal, Secrets
-from ghostlab_formats.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
+from ghostlab_formats.security.secrets import SecretMarkers, Secrets
+from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
 
@@ -28,7 +28,7 @@ _CHUNK_BYTES = 512 * 1024
 
 
 class Lab:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: GatewayConnection) -> None:
         self.connection = connection
         self.attended: set[str] = set()
         """The ids of the runs that this client has started and is waiting for."""
@@ -153,7 +153,7 @@ class Lab:
             await self.connection.call(self._stub.RenewRun, renewal)
 
     async def _answer(self, event: events_pb2.Event, actions: Actions, secrets: Secrets | None) -> None:
-        name, scrub = event.action_requested.name, Seal(secrets.values if secrets else {}, "0").scrub
+        name, scrub = event.action_requested.name, SecretMarkers(secrets.values if secrets else {}, "0").scrub
         answer = api.AnswerActionRequest(run_id=event.run_id, key=event.action_requested.key)
         try:
             if name not in actions:

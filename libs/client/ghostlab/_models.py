@@ -7,13 +7,13 @@ from typing import Any, cast, get_args
 from urllib.parse import urlsplit
 
 from ghostlab._runtimes import custom_agent, portable, program_of
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.agents.models import Api, Backend, Budget, ModelChoice, Price, Provider
+from ghostlab_formats.agents.prices import PRICES_VARIABLE, require_price
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Api, Backend, Budget, ModelChoice, Price, Provider
-from ghostlab_formats.prices import PRICES_VARIABLE, require_price
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.validation import InputWarning
+from ghostlab_formats.parsing.validation import InputWarning
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
 
 BACKENDS: tuple[str, ...] = get_args(Backend)
 HOW_TO_CHOOSE = "pass --model openai:NAME or --model anthropic:NAME, or --llm-backend with an agent CLI"

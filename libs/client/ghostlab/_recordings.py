@@ -10,14 +10,14 @@ from ghostlab._jobs.access import target_of
 from ghostlab._jobs.checkpoint import results_in
 from ghostlab._jobs.job import JOB_FILE, LARGEST_OUTPUT, SPEC_FILE, Job, find_job
 from ghostlab._regrading import regraded
-from ghostlab_formats.conversation import Conversation, ToolCall
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.conversations.conversation import Conversation, ToolCall
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.findings import Finding
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.plan import chosen_ids
-from ghostlab_formats.reader import InputWarning, read_document
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.steps import SURVEY_PATH, RecordedCall, Recording
+from ghostlab_formats.jobs.plan import chosen_ids
+from ghostlab_formats.jobs.steps import SURVEY_PATH, RecordedCall, Recording
+from ghostlab_formats.parsing.reader import InputWarning, read_document
+from ghostlab_formats.reports.results import CaseResult
 
 _ANSWERED_BY_THE_LAB = ("error", "rate_limit")
 _NO_ANSWER = ("client_timeout", "server_stream_error")

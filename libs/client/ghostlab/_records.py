@@ -14,15 +14,15 @@ from ghostlab._conversations import read_conversation, stored_verdict
 from ghostlab._jobs.checkpoint import JOURNAL, RESULTS, SNAPSHOT, results_in
 from ghostlab._jobs.job import LARGEST_OUTPUT
 from ghostlab._regrading import regraded
-from ghostlab_formats.critique import Critique
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import InputWarning, parse_document, read_data, read_document
-from ghostlab_formats.readiness import Readiness
-from ghostlab_formats.results import Results
-from ghostlab_formats.run_record import RunRecord, embeddable
-from ghostlab_formats.scorecard import DatasetSummary, RunFolder
-from ghostlab_formats.statistics import rate
-from ghostlab_formats.trace import SPANS_FILE, Span
+from ghostlab_formats.judging.critique import Critique
+from ghostlab_formats.parsing.reader import InputWarning, parse_document, read_data, read_document
+from ghostlab_formats.reports.readiness import Readiness
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.reports.run_record import RunRecord, embeddable
+from ghostlab_formats.reports.scorecard import DatasetSummary, RunContents
+from ghostlab_formats.reports.statistics import rate
+from ghostlab_formats.reports.trace import SPANS_FILE, Span
 
 READINESS = "readiness.json"
 
@@ -35,7 +35,7 @@ class FinishedRun:
     results: Results
     summary: DatasetSummary | None = None
 
-    def conversations(self) -> dict[str, RunFolder]:
+    def conversations(self) -> dict[str, RunContents]:
         """By `run_dir`. A folder that is gone or damaged costs a warning, and leaves the others readable."""
         found, problems = {}, []
         for run_dir in dict.fromkeys(row.artifacts.get("run_dir") for row in self.results.results):
@@ -136,9 +136,9 @@ def _from_folder(folder: Path, place: str) -> str:
     return os.path.relpath(found.resolve(), folder.resolve()) if found else place
 
 
-def _run_folder(folder: Path) -> RunFolder:
+def _run_folder(folder: Path) -> RunContents:
     critique = folder / "critique.json"
-    return RunFolder(
+    return RunContents(
         conversation=read_conversation(folder),
         verdict=stored_verdict(folder),
         critique=read_document(critique, Critique) if critique.is_file() else None,

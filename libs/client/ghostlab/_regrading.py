@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ghostlab._conversations import stored_verdict
-from ghostlab_formats.outcome import UNGRADED
-from ghostlab_formats.results import CaseResult
+from ghostlab_formats.reports.outcome import UNGRADED
+from ghostlab_formats.reports.results import CaseResult
 
 
 def regraded(rows: list[CaseResult], folder: Path) -> list[CaseResult]:

@@ -6,18 +6,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from ghostlab._lineup import Casting
 from ghostlab._models import BACKENDS, cli_model, require_model
-from ghostlab_formats.agent_runtime import AgentRuntime, CliBackend
+from ghostlab._participants import ParticipantResolver
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.agents.runtime import AgentRuntime, CliBackend
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.json_schemas import read_schema
-from ghostlab_formats.models import ModelChoice
-from ghostlab_formats.reader import read_document, read_text
+from ghostlab_formats.parsing.json_schemas import read_schema
+from ghostlab_formats.parsing.reader import read_document, read_text
 from ghostlab_formats.requests.scoring import ResidualJudge
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.scenario import Text
-from ghostlab_formats.scorer import JudgeSection
+from ghostlab_formats.scoring.scorer import JudgeSection
+from ghostlab_formats.security.sandbox import SandboxConfig
 
 _OPENCODES_API_MODEL = re.compile(r"^(openai|anthropic)/")
 
@@ -51,7 +51,7 @@ class _JudgeAgent(Document):
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
 
 
-async def residual_judge(section: JudgeSection, manifest: Path, casting: Casting) -> ResidualJudge:
+async def residual_judge(section: JudgeSection, manifest: Path, resolver: ParticipantResolver) -> ResidualJudge:
     def located(path: str, key: str, start: Path = manifest.parent) -> Path:
         inside = re.sub(r"^/scorer/|^/(?=fixtures/)", "", path)
         found = (start if inside == path else manifest.parent) / inside
@@ -65,22 +65,22 @@ async def residual_judge(section: JudgeSection, manifest: Path, casting: Casting
     texts = [agent.instructions, *map(read_text, [*files, located(section.prompt, "judge.prompt")])]
     schema = read_schema(located(section.output_schema, "judge.output_schema")) if section.output_schema else None
     return ResidualJudge(
-        model=await _model(agent, casting),
+        model=await _model(agent, resolver),
         criteria=section.criteria,
         prompt="\n\n".join(filter(None, texts)),
         output_schema=schema,
     )
 
 
-async def _model(agent: _JudgeAgent, casting: Casting) -> ModelChoice:
+async def _model(agent: _JudgeAgent, resolver: ParticipantResolver) -> ModelChoice:
     """With no tools, OpenCode adds nothing to a provider's API, which is then asked directly."""
-    runtime, name = agent.runtime, casting.model or agent.runtime.model
+    runtime, name = agent.runtime, resolver.model or agent.runtime.model
     sandbox = SandboxConfig.model_validate(agent.sandbox.model_dump(include={"image", "providers", "allowed_hosts"}))
     if runtime.backend == "opencode" and not (sandbox.providers or runtime.provider):
         name = _OPENCODES_API_MODEL.sub(r"\1:", name)
-    if casting.llm_backend or name.partition(":")[0] in BACKENDS:
-        choice = require_model(await casting.choose(name, sandbox), "The scorer's judge")
+    if resolver.llm_backend or name.partition(":")[0] in BACKENDS:
+        choice = require_model(await resolver.choose(name, sandbox), "The scorer's judge")
         return choice.model_copy(update={"timeout_seconds": runtime.timeout_seconds})
     settings = runtime.model_dump(include={"backend", "timeout_seconds", "provider"}, exclude_none=True)
     cli = AgentRuntime.model_validate(settings | {"model": name})
-    return cli_model(casting.secrets, cli, sandbox=await casting.staged(sandbox), budget=casting.budget)
+    return cli_model(resolver.secrets, cli, sandbox=await resolver.staged(sandbox), budget=resolver.budget)

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ghostlab._connection import Connection
+from ghostlab._connection import GatewayConnection
 from ghostlab._files import append_line, replacing, write_atomically
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.trace import SPANS_FILE, Span
+from ghostlab_formats.reports.trace import SPANS_FILE, Span
 from ghostlab_wire.v1 import events_pb2, gateway_pb2
 
 _SPAN_FIELDS = tuple(Span.model_fields)
@@ -17,7 +17,7 @@ _SPAN_FIELDS = tuple(Span.model_fields)
 
 class RunFolder:
     def __init__(
-        self, connection: Connection, path: Path, spans: Path | None = None, superseded: Iterable[str] = ()
+        self, connection: GatewayConnection, path: Path, spans: Path | None = None, superseded: Iterable[str] = ()
     ) -> None:
         """`superseded` names an earlier run's files. They go when this run's arrive, which may need their places."""
         self._connection = connection
@@ -59,7 +59,7 @@ def _span_line(span: events_pb2.Span) -> bytes:
     return json_bytes(fields | {"attributes": dict(span.attributes), "linked_trace_ids": list(span.linked_trace_ids)})
 
 
-async def download(connection: Connection, blob: events_pb2.Blob, into: BinaryIO) -> None:
+async def download(connection: GatewayConnection, blob: events_pb2.Blob, into: BinaryIO) -> None:
     async def attempt() -> None:
         into.seek(0)
         request = gateway_pb2.GetBlobRequest(blob=blob)

@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from ghostlab_formats.agent_runtime import AgentRuntime, CopilotOptions
+from ghostlab_formats.agents.runtime import AgentRuntime, CopilotOptions
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_data, read_text
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.parsing.reader import read_data, read_text
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
 
 _PROGRAM_VARIABLES = {
     "codex": ("GHOSTLAB_CODEX_BIN", "REHEARSAL_CODEX_BIN"),

@@ -5,26 +5,26 @@ import posixpath
 import tempfile
 from pathlib import Path
 
-from ghostlab._lineup import Casting
+from ghostlab._participants import ParticipantResolver
 from ghostlab._residual_judge import residual_judge
 from ghostlab._uploads import Uploader
+from ghostlab_formats.agents.workspace import WorkspaceEntry
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_document, read_data, read_document, read_text
+from ghostlab_formats.parsing.reader import parse_document, read_data, read_document, read_text
 from ghostlab_formats.request import Blob
 from ghostlab_formats.requests.scoring import Scoring
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.scorer import Scorer, Task
-from ghostlab_formats.workspace import Entry
+from ghostlab_formats.scoring.scorer import Scorer, ScorerTask
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox.trees import BadTreeError, Tree
 
 MANIFEST = "scorer.json"
 
 
-async def read_scoring(task: Path, manifest: Path, casting: Casting, *, keep: bool = False) -> Scoring:
-    """`manifest` may be the package's folder. `casting.model` replaces the judge's own."""
+async def read_scoring(task: Path, manifest: Path, resolver: ParticipantResolver, *, keep: bool = False) -> Scoring:
+    """`manifest` may be the package's folder. `resolver.model` replaces the judge's own."""
     manifest = manifest / MANIFEST if manifest.is_dir() else manifest
-    task_id, scorer = read_document(task, Task).task_id, read_document(manifest, Scorer)
+    task_id, scorer = read_document(task, ScorerTask).task_id, read_document(manifest, Scorer)
     if scorer.task_id != task_id:
         raise UsageError(f"{manifest}: it scores the task {scorer.task_id!r}, and {task} is the task {task_id!r}.")
     try:
@@ -34,7 +34,7 @@ async def read_scoring(task: Path, manifest: Path, casting: Casting, *, keep: bo
             digest = package_hash(package.entries, manifest)
             if scorer.package_sha256 not in (None, "", digest):
                 raise UsageError(f"{manifest}: the package has changed since `package_sha256`. Its hash is {digest}.")
-            archive = await _upload_as_mounted(package, casting.upload)
+            archive = await _upload_as_mounted(package, resolver.upload)
     except BadTreeError as error:
         raise UsageError(f"{manifest.parent}: this scorer package cannot be used: {error}.") from None
     return Scoring(
@@ -42,12 +42,12 @@ async def read_scoring(task: Path, manifest: Path, casting: Casting, *, keep: bo
         scorer=scorer,
         package=archive,
         package_sha256=digest,
-        sandbox=await _sandbox(scorer, manifest, casting, keep),
-        judge=await residual_judge(scorer.judge, manifest, casting) if scorer.judge.enabled else None,
+        sandbox=await _sandbox(scorer, manifest, resolver, keep),
+        judge=await residual_judge(scorer.judge, manifest, resolver) if scorer.judge.enabled else None,
     )
 
 
-def package_hash(entries: list[Entry], manifest: Path) -> str:
+def package_hash(entries: list[WorkspaceEntry], manifest: Path) -> str:
     """The manifest counts without `package_sha256`, so that it can state the hash."""
     unsigned = {key: value for key, value in read_data(manifest).items() if key != "package_sha256"}
     return fingerprint(
@@ -97,11 +97,11 @@ def _as_json(task: Path) -> str:
     return text
 
 
-async def _sandbox(scorer: Scorer, manifest: Path, casting: Casting, keep: bool) -> SandboxConfig:
+async def _sandbox(scorer: Scorer, manifest: Path, resolver: ParticipantResolver, keep: bool) -> SandboxConfig:
     runtime = scorer.runtime
     settings = runtime.model_dump(include={"image", "cpu", "startup_timeout"})
     settings |= {"memory": runtime.memory_mb and f"{runtime.memory_mb}Mi", "keep": keep}
-    config = await casting.staged(parse_document(settings, SandboxConfig, f"{manifest}, `runtime`"))
+    config = await resolver.staged(parse_document(settings, SandboxConfig, f"{manifest}, `runtime`"))
     assert config.staged
     # None of the user's variables: they could hold a credential, or tell who made the candidate.
     staged = config.staged.model_copy(update={"env": {}, "cwd": "", "hidden": [str(manifest.resolve().parent)]})

@@ -2,41 +2,44 @@
 
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from ghostlab_formats.requests.conversation import Actor, Judging, Lineup
-from ghostlab_formats.secrets import SHORTEST_SECRET, Secrets
-from ghostlab_formats.target import Connection
-from ghostlab_formats.target_expansion import credentials_in
+from ghostlab_formats.requests.conversation import Actor, Judging, Participants
+from ghostlab_formats.security.secrets import SHORTEST_SECRET, Secrets
+from ghostlab_formats.targets.expansion import credentials_in
+from ghostlab_formats.targets.target import Connection
 
 
-def setting_of(lineup: Lineup, judging: Judging, secrets: Secrets) -> list[object]:
+def setting_of(participants: Participants, judging: Judging, secrets: Secrets) -> list[object]:
     """Time-outs, keys and sandboxes are left out, since those are what people correct before they resume."""
     runner_keys = {"kind", "command", "turns", "scenarios"}
     setting: list[object] = [
-        [(server.target.id, _place_of(server.target.connection), server.tools) for server in lineup.subject.servers],
-        lineup.subject.model_dump(mode="json", include={"id", "skills", "instructions"}),
+        [
+            (server.target.id, _place_of(server.target.connection), server.tools)
+            for server in participants.subject.servers
+        ],
+        participants.subject.model_dump(mode="json", include={"id", "skills", "instructions"}),
         [
             (actor.label, actor.runner.model_dump(mode="json", include=runner_keys), _briefing_of(actor))
-            for actor in (lineup.agent, lineup.user)
+            for actor in (participants.agent, participants.user)
         ],
-        lineup.prompts.to_data(),
-        lineup.task and lineup.task.model_dump(mode="json", include={"path", "self_report", "signals"}),
+        participants.prompts.to_data(),
+        participants.task and participants.task.model_dump(mode="json", include={"path", "self_report", "signals"}),
         [judging.only_assertions, judging.model and judging.model.label],
     ]
     # Only where there are any, so that the runs of earlier releases can still be resumed.
-    if options := _options_of(lineup, judging, secrets):
+    if options := _options_of(participants, judging, secrets):
         setting.append(options)
     return setting
 
 
-def _options_of(lineup: Lineup, judging: Judging, secrets: Secrets) -> dict[str, object]:
+def _options_of(participants: Participants, judging: Judging, secrets: Secrets) -> dict[str, object]:
     """What else changes a result while the commands stay the same."""
     options: dict[str, object] = {"tools": judging.tools}
-    for server in lineup.subject.servers:
+    for server in participants.subject.servers:
         connection = server.target.connection
         query = dict(parse_qsl(urlsplit(connection.url).query))
         for part, values in {"env": connection.env, "headers": connection.headers, "query": query}.items():
             options[f"server {server.target.id} {part}"] = _without_keys(values, secrets)
-    for role, actor in {"agent": lineup.agent, "user": lineup.user}.items():
+    for role, actor in {"agent": participants.agent, "user": participants.user}.items():
         options[f"{role} env"] = _without_keys(_own_variables(actor), secrets)
         options[role] = actor.runner.model_dump(include={"parser", "prompt_mode", "answers"}, exclude_defaults=True)
     return {name: value for name, value in options.items() if value}

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.reader import read_data
 from ghostlab_formats.request import Blob
-from ghostlab_formats.sandbox import SANDBOX_ROOT, SandboxConfig, Staged, Upload
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Staged, Upload
+from ghostlab_formats.security.secrets import Secrets
 from ghostlab_sandbox.archives import pack_tree
 from ghostlab_sandbox.private_files import is_env_file, private_files_in, secrets_of
 

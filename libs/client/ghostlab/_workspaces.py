@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ghostlab._uploads import Uploader
+from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_document
+from ghostlab_formats.parsing.reader import parse_document
 from ghostlab_formats.requests.artifacts import Workspace
 from ghostlab_formats.requests.benchmark import BenchmarkTask
-from ghostlab_formats.sandbox import SANDBOX_ROOT
-from ghostlab_formats.wording import gist
-from ghostlab_formats.workspace import Filters
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT
+from ghostlab_formats.text.wording import gist
 from ghostlab_sandbox.archives import pack_tree
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.guest.links import is_within
@@ -33,7 +33,7 @@ class Folder:
     """A workspace on the user's machine."""
 
     path: Path
-    filters: Filters = field(default_factory=Filters)
+    filters: WorkspaceFilters = field(default_factory=WorkspaceFilters)
     ignored: set[str] = field(init=False, default_factory=set)
 
     def __post_init__(self) -> None:
@@ -114,8 +114,10 @@ class Folder:
         return _git(self.path, "--git-dir=.git", "--work-tree=.", *arguments)
 
 
-def filters_of(task: BenchmarkTask, source: Path) -> Filters:
-    return parse_document({"excludes": task.workspace_exclude, "retain": task.workspace_retain}, Filters, source)
+def filters_of(task: BenchmarkTask, source: Path) -> WorkspaceFilters:
+    return parse_document(
+        {"excludes": task.workspace_exclude, "retain": task.workspace_retain}, WorkspaceFilters, source
+    )
 
 
 def _packed(folder: Path, name: str, archive: Path, skip: Callable[[str], bool] = lambda path: False) -> Path:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ghostlab_formats import markdown
-from ghostlab_formats.apps import AppsProbe, AppsRender, ProbedWidget
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import canonical
-from ghostlab_formats.findings import Finding
+from ghostlab_formats.targets.apps import AppsProbe, AppsRender, ProbedWidget
+from ghostlab_formats.text import markdown
 
 
 def apps_probe_files(probe: AppsProbe) -> dict[str, str]:

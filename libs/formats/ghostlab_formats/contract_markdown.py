@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from ghostlab_formats import markdown
-from ghostlab_formats.contract import Contract
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.host_limits import Reaction
-from ghostlab_formats.wording import count
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.targets.contract import Contract
+from ghostlab_formats.targets.host_limits import Reaction
+from ghostlab_formats.text import markdown
+from ghostlab_formats.text.wording import count
 
 
 def contract_files(contract: Contract) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from ghostlab_formats import markdown
-from ghostlab_formats.plan import SUITES, Case, Plan
-from ghostlab_formats.wording import count
+from ghostlab_formats.jobs.plan import SUITES, Case, Plan
+from ghostlab_formats.text import markdown
+from ghostlab_formats.text.wording import count
 
 
 def plan_files(plan: Plan, plan_file: str) -> dict[str, str]:

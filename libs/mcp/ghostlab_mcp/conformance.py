@@ -4,15 +4,15 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
 
-from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds.protocol import (
+from ghostlab_formats.checks.finding_kinds.protocol import (
     CAPABILITY_NOT_SERVED,
     PING_UNANSWERED,
     UNKNOWN_METHOD_MISHANDLED,
 )
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.loose_json import as_object
-from ghostlab_mcp.exchange import ExcusedError
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.errors import TargetError
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_mcp.exchange import NotServedError
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import METHOD_NOT_FOUND
 from ghostlab_mcp.stdio_conformance import check_bad_line, check_shutdown
@@ -41,8 +41,8 @@ async def check_conformance(probe: Probe, *, with_process: bool = True) -> list[
 async def _check_ping(probe: Probe, patience: float) -> AsyncIterator[Finding]:
     session = await probe.start()
     exchange = await session.request(probe.pulse_method, None, patience, text_id=True)
-    if exchange.excuse:
-        raise ExcusedError(exchange)
+    if exchange.why_not_served:
+        raise NotServedError(exchange)
     if exchange.result is None:
         message = f"{exchange.method}, sent with a string for its id, got no result: {exchange.text}"
         severity = "error" if session.inbox.ending else "warning"

@@ -82,7 +82,7 @@ class Exchange:
         return self.result is not None and not self.result.get("isError")
 
     @property
-    def excuse(self) -> str:
+    def why_not_served(self) -> str:
         """Why the protocol lets the server leave this request unserved, as a sentence. It is empty if it does not."""
         if self.failure and self.failure.kind != "needs_input":
             return _EXCUSED_STATUSES.get(self.failure.status or 0, "")
@@ -117,12 +117,12 @@ class Exchange:
         return [sent(self.request), *([] if self.response is None else [received(self.response)])]
 
 
-class ExcusedError(UsageError):
+class NotServedError(UsageError):
     """The server rightly left unserved a request that the lab cannot go on without. It is nobody's fault."""
 
     def __init__(self, exchange: Exchange) -> None:
         self.exchange = exchange
-        self.cause = f"{exchange.method} was not served. {exchange.excuse}"
+        self.cause = f"{exchange.method} was not served. {exchange.why_not_served}"
         super().__init__(f"{self.cause} {exchange.advice}".strip())
 
 

@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from ghostlab_formats.checks.finding_kinds.protocol import ORIGIN_NOT_CHECKED, SESSION_EXPIRY_MISHANDLED
+from ghostlab_formats.checks.findings import Finding, Severity
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.protocol import ORIGIN_NOT_CHECKED, SESSION_EXPIRY_MISHANDLED
-from ghostlab_formats.findings import Finding, Severity
 from ghostlab_mcp.exchange import NoReplyError, received, sent
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import STATELESS_ENVELOPE, request_message

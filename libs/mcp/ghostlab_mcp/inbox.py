@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ghostlab_formats.checks.finding_kinds.protocol import INVALID_JSON, MALFORMED_MESSAGE, REPEATED_REPLY
+from ghostlab_formats.checks.findings import Finding, Kind
 from ghostlab_formats.document import JsonObject, well_formed
-from ghostlab_formats.finding_kinds.protocol import INVALID_JSON, MALFORMED_MESSAGE, REPEATED_REPLY
-from ghostlab_formats.findings import Finding, Kind
-from ghostlab_formats.loose_json import as_object
-from ghostlab_formats.nesting import is_deeper_than
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.parsing.nesting import is_deeper_than
 from ghostlab_mcp.exchange import Exchange, Failure, excerpt, received, sent
 from ghostlab_mcp.revisions import PARSE_ERROR, REVISION_WITH_BATCHES
 

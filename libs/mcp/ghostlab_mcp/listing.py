@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_SERVED, CURSOR_LOOP, EMPTY_CURSOR, LIST_FAILED
+from ghostlab_formats.checks.findings import Finding, Kind, Severity
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.finding_kinds.protocol import CAPABILITY_NOT_SERVED, CURSOR_LOOP, EMPTY_CURSOR, LIST_FAILED
-from ghostlab_formats.findings import Finding, Kind, Severity
 from ghostlab_mcp.exchange import Exchange, excerpt
 from ghostlab_mcp.inbox import MAX_MESSAGE_BYTES
-from ghostlab_mcp.revisions import METHOD_NOT_FOUND, Server
+from ghostlab_mcp.revisions import METHOD_NOT_FOUND, ServerInfo
 from ghostlab_mcp.shapes import LIST_KEYS
 
 MOST_PAGES = 2000
@@ -35,7 +35,7 @@ class Listing:
         self.findings.append(kind.at("server", message, **details))
 
 
-async def read_list(ask: Ask, method: str, server: Server) -> Listing:
+async def read_list(ask: Ask, method: str, server: ServerInfo) -> Listing:
     listing = Listing(method)
     cursors: set[str] = set()
     pages: set[str] = set()
@@ -43,7 +43,7 @@ async def read_list(ask: Ask, method: str, server: Server) -> Listing:
     size = 0
     while True:
         exchange = await ask(method, None if cursor is None else {"cursor": cursor})
-        if exchange.excuse:
+        if exchange.why_not_served:
             listing.excused = exchange
             return listing
         page = _items_in(exchange)
@@ -81,7 +81,7 @@ def _items_in(exchange: Exchange) -> list[JsonObject]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _judge_empty_cursor(listing: Listing, exchange: Exchange, server: Server, *, has_more: bool) -> None:
+def _judge_empty_cursor(listing: Listing, exchange: Exchange, server: ServerInfo, *, has_more: bool) -> None:
     """The stateless revision says that an empty cursor is a cursor. Earlier ones leave it open."""
     if has_more:
         message = "has more pages behind an empty nextCursor, and clients that stop there never see them"

@@ -3,9 +3,9 @@
 import shlex
 from typing import Literal
 
-from ghostlab_formats.approvals import Approvals, is_named
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.security.approvals import Approvals, is_named
 from ghostlab_mcp.risk import classify
 
 Effect = Literal["reads", "adds", "destroys"]

@@ -10,19 +10,19 @@ from typing import Any, Self
 
 from opentelemetry.trace import SpanKind, StatusCode
 
+from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_DECLARED
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError
-from ghostlab_formats.finding_kinds.protocol import CAPABILITY_NOT_DECLARED
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.loose_json import as_object
-from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
-from ghostlab_formats.target import Target
-from ghostlab_mcp.exchange import Exchange, ExcusedError, excerpt
-from ghostlab_mcp.greeting import greet, greet_stateless_first
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.targets.target import Target
+from ghostlab_mcp.exchange import Exchange, NotServedError, excerpt
+from ghostlab_mcp.handshake import greet, greet_stateless_first
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
-from ghostlab_mcp.revisions import Server
+from ghostlab_mcp.revisions import ServerInfo
 from ghostlab_mcp.session import Elicit, Session
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
@@ -65,11 +65,11 @@ class Probe:
         self.target = target
         self.sandbox = sandbox
         self.timeout = timeout
-        self.server = Server()
+        self.server = ServerInfo()
         self.starts = 0
         self.tools: dict[str, JsonObject] = {}
         """By name, every definition that has been listed."""
-        self.excused_lists: list[ExcusedError] = []
+        self.excused_lists: list[NotServedError] = []
         """Why lists of resources, templates or prompts could not be read to their end."""
         self._work = work
         self._start_seconds = 0.0
@@ -179,7 +179,7 @@ class Probe:
         is_declared = self.server.declares("tools")
         listing = await self._list("tools/list", is_declared=is_declared)
         if is_declared and listing.excused:
-            raise ExcusedError(listing.excused)
+            raise NotServedError(listing.excused)
         if is_declared and listing.refused and listing.refused.error is None:
             raise TargetError(f"'{self.target.id}' did not list its tools. {listing.refused.text}")
         if listing.items and not is_declared:
@@ -193,7 +193,7 @@ class Probe:
         if not self.server.declares(method.partition("/")[0]):
             return []
         listing = await self._list(method)
-        self.excused_lists += [ExcusedError(listing.excused)] if listing.excused else []
+        self.excused_lists += [NotServedError(listing.excused)] if listing.excused else []
         return listing.items
 
     async def inventory(self) -> Inventory:
@@ -265,7 +265,7 @@ class Probe:
             except BaseException:
                 await session.close(politely=False)
                 raise
-        if isinstance(greeted, Server):
+        if isinstance(greeted, ServerInfo):
             self.server, self._session = greeted, session
             self.starts += 1
             self._start_seconds = time.monotonic() - began
@@ -300,8 +300,8 @@ class Probe:
         return lambda inbox: StdioTransport(process, inbox)
 
     def _why_not_started(self, greeting: Exchange, transport: Transport) -> GhostlabError:
-        if greeting.excuse:
-            return ExcusedError(greeting)
+        if greeting.why_not_served:
+            return NotServedError(greeting)
         failure = greeting.failure
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)

@@ -45,7 +45,7 @@ EMPTY_HANDED_ANSWERS: dict[str, JsonObject] = {
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerInfo:
     """What a server said of itself when it was greeted."""
 
     revision: str = ""

@@ -4,10 +4,10 @@ import re
 from itertools import pairwise
 from typing import Literal
 
-from ghostlab_formats.contract import Risk
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.inventory import input_schema
-from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.targets.contract import Risk
+from ghostlab_formats.targets.inventory import input_schema
 from ghostlab_mcp.widgets import ui_resource
 
 

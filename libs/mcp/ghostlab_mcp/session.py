@@ -10,10 +10,10 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from ghostlab_formats.finding_kinds.protocol import MALFORMED_CONTENT, MALFORMED_RESULT
-from ghostlab_formats.findings import Finding, Kind
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.checks.finding_kinds.protocol import MALFORMED_CONTENT, MALFORMED_RESULT
+from ghostlab_formats.checks.findings import Finding, Kind
+from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.definition_shapes import ANNOTATIONS, IMPLEMENTATION, RESOURCE, ROLE
 from ghostlab_mcp.exchange import Exchange, place_of
 from ghostlab_mcp.revisions import STATELESS_REVISION

@@ -4,8 +4,8 @@ import asyncio
 import signal
 from collections.abc import AsyncIterator
 
-from ghostlab_formats.finding_kinds.protocol import BAD_LINE_KILLS_SERVER, UNCLEAN_SHUTDOWN
-from ghostlab_formats.findings import Finding
+from ghostlab_formats.checks.finding_kinds.protocol import BAD_LINE_KILLS_SERVER, UNCLEAN_SHUTDOWN
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_mcp.exchange import Exchange, sent
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.transports.stdio import StdioTransport, ending_of

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object
 
 
 def ui_resource(tool: JsonObject) -> str | None:

@@ -2,14 +2,14 @@
 
 from ghostlab_models.backends import open_model, sandbox_needed
 from ghostlab_models.errors import ModelUnavailableError, UnreadableReplyError
-from ghostlab_models.ledger import budget_reached, run_usage
-from ghostlab_models.model import Chat, Model, Step, ToolRequest, ToolResult
+from ghostlab_models.model import Chat, Model, ModelStep, ToolRequest, ToolResult
+from ghostlab_models.spending import budget_reached, run_usage
 
 __all__ = [
     "Chat",
     "Model",
+    "ModelStep",
     "ModelUnavailableError",
-    "Step",
     "ToolRequest",
     "ToolResult",
     "UnreadableReplyError",

@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from ghostlab_formats.models import ModelChoice, Role
-from ghostlab_formats.sandbox import SandboxNeed
+from ghostlab_formats.agents.models import ModelChoice, Role
+from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_models.agents.cli_model import open_cli_model
 from ghostlab_models.agents.session import need_of
 from ghostlab_models.backoff import Backoff
 from ghostlab_models.endpoint import Endpoint, find_endpoint, no_key
 from ghostlab_models.errors import ModelUnavailableError
 from ghostlab_models.model import Model
+from ghostlab_models.pool import borrowed
 from ghostlab_models.settings import ModelSettings
-from ghostlab_models.spares import borrowed
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox
 

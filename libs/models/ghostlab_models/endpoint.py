@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from ghostlab_formats.agents.models import Api, ModelChoice, Provider
 from ghostlab_formats.document import fingerprint
-from ghostlab_formats.models import Api, ModelChoice, Provider
 from ghostlab_runtime.work import Work
 
 VENDOR_URLS: dict[Api, str] = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}

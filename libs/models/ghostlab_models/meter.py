@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from opentelemetry.trace import INVALID_SPAN, Span
 
+from ghostlab_formats.agents.models import ModelChoice, Role, Usage
+from ghostlab_formats.agents.prices import cost_of, require_price
 from ghostlab_formats.errors import BudgetExceededError
-from ghostlab_formats.models import ModelChoice, Role, Usage
-from ghostlab_formats.prices import cost_of, require_price
-from ghostlab_models.ledger import book, budget_reached
+from ghostlab_models.spending import book, budget_reached
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
 
 
 @dataclass
-class Reading:
+class MeteredCall:
     """Filled in by the caller once the provider has answered."""
 
     span: Span = INVALID_SPAN
@@ -35,20 +35,20 @@ class Meter:
             raise BudgetExceededError(f"Stopped: {reason}.")
 
     @asynccontextmanager
-    async def request(self, model: str) -> AsyncIterator[Reading]:
+    async def request(self, model: str) -> AsyncIterator[MeteredCall]:
         """Around one request. An agent CLI may ask for other models than the one that was chosen."""
         await self.check_budget()
         require_price(self._choice, model)
-        async with self._reading(model) as reading:
-            yield reading
+        async with self._reading(model) as metered:
+            yield metered
 
     async def record(self, model: str, tokens: Usage) -> None:
         """For requests that the lab learns of afterwards."""
-        async with self._reading(model) as reading:
-            reading.tokens = tokens
+        async with self._reading(model) as metered:
+            metered.tokens = tokens
 
     @asynccontextmanager
-    async def _reading(self, model: str) -> AsyncIterator[Reading]:
+    async def _reading(self, model: str) -> AsyncIterator[MeteredCall]:
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": self._choice.provider.api,
@@ -56,11 +56,11 @@ class Meter:
             "ghostlab.role": self._role,
         }
         with tracing.span(f"chat {model}", attributes) as span:
-            reading = Reading(span)
-            yield reading
-            if reading.tokens:
-                cost = cost_of(self._choice, model, reading.tokens, reading.cache_write_tokens)
-                used = reading.tokens.model_copy(update={"cost_usd": cost})
+            metered = MeteredCall(span)
+            yield metered
+            if metered.tokens:
+                cost = cost_of(self._choice, model, metered.tokens, metered.cache_write_tokens)
+                used = metered.tokens.model_copy(update={"cost_usd": cost})
                 span.set_attribute("gen_ai.usage.input_tokens", used.input_tokens)
                 span.set_attribute("gen_ai.usage.output_tokens", used.output_tokens)
                 if cost is not None:

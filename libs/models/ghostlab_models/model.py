@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.models import Usage
 from ghostlab_models.errors import UnreadableReplyError
 from ghostlab_models.replies import SchemaT, read_reply, schema_instructions
 
@@ -29,7 +29,7 @@ class ToolResult:
 
 
 @dataclass(frozen=True)
-class Step:
+class ModelStep:
     text: str
     calls: Sequence[ToolRequest] = ()
 
@@ -38,10 +38,10 @@ class Chat(ABC):
     """One conversation with a model, which remembers what was said."""
 
     @abstractmethod
-    async def say(self, text: str) -> Step: ...
+    async def say(self, text: str) -> ModelStep: ...
 
     @abstractmethod
-    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> Step:
+    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> ModelStep:
         """Gives the model the results of all the calls of its last step, and its tools if those have changed."""
 
 

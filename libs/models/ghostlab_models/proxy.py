@@ -12,9 +12,9 @@ from http import HTTPStatus
 import aiohttp
 from aiohttp import web
 
+from ghostlab_formats.agents.models import ModelChoice, Role
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.models import ModelChoice, Role
 from ghostlab_mcp.loopback import serve_application
 from ghostlab_models.backoff import Backoff, retry_after_in
 from ghostlab_models.endpoint import Endpoint, find_endpoint
@@ -104,13 +104,13 @@ class ModelProxy:
     async def _forward(self, request: web.Request, body: JsonObject) -> web.Response:
         if request.path.endswith("/count_tokens"):
             return await self._ask_provider(request, body)
-        async with self.meter.request(body["model"]) as reading:
-            record_content(reading.span, "ghostlab.model.request", lambda: body)
+        async with self.meter.request(body["model"]) as metered:
+            record_content(metered.span, "ghostlab.model.request", lambda: body)
             response = await self._ask_provider(request, body)
-            record_content(reading.span, "ghostlab.model.response", lambda: response.text)
+            record_content(metered.span, "ghostlab.model.response", lambda: response.text)
             self.failure = None if response.status == HTTPStatus.OK else self._refused(response.status, response.text)
             if self.failure is None:
-                read_usage(response.text or "", reading)
+                read_usage(response.text or "", metered)
         return response
 
     async def _ask_provider(self, request: web.Request, body: JsonObject) -> web.Response:

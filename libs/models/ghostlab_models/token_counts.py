@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.models import Usage
-from ghostlab_models.meter import Reading
+from ghostlab_models.meter import MeteredCall
 
 
-def read_usage(answer: str, reading: Reading) -> None:
+def read_usage(answer: str, metered: MeteredCall) -> None:
     is_whole = answer.lstrip().startswith("{")
     lines = (line.removeprefix("data:") for line in answer.split("\n") if '"usage"' in line)
     counts: JsonObject = {}
@@ -18,8 +18,8 @@ def read_usage(answer: str, reading: Reading) -> None:
             case {"usage": dict(part)} | {"message": {"usage": dict(part)}} | {"response": {"usage": dict(part)}}:
                 # A stream's later figures replace its earlier ones.
                 counts |= {key: value for key, value in part.items() if value}
-    reading.tokens = usage_of(counts)
-    reading.cache_write_tokens = count(counts, "cache_creation_input_tokens")
+    metered.tokens = usage_of(counts)
+    metered.cache_write_tokens = count(counts, "cache_creation_input_tokens")
 
 
 def usage_of(counts: JsonObject, requests: int = 1) -> Usage:

@@ -5,18 +5,18 @@ from typing import Any
 
 from ghostlab_formats.document import JsonObject, json_bytes, utf8, well_formed
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.outcome import CaseRef
-from ghostlab_formats.secrets import SEAL_OPENING, Seal
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.security.secrets import SEAL_OPENING, SecretMarkers
 from ghostlab_wire.v1 import events_pb2
 
 
-def encode(value: Any, seal: Seal) -> bytes:
+def encode(value: Any, seal: SecretMarkers) -> bytes:
     """A document or JSON data, on one line."""
     payload = json_bytes(value)
     return json_bytes(seal.seal_data(json.loads(payload))) if seal.may_be_in(payload) else payload
 
 
-def decode(payload: bytes, seal: Seal) -> Any:
+def decode(payload: bytes, seal: SecretMarkers) -> Any:
     data = json.loads(payload)
     return seal.unseal_data(data) if SEAL_OPENING in payload else data
 
@@ -31,7 +31,7 @@ def case_from_wire(case: events_pb2.Case) -> CaseRef | None:
     return CaseRef(case=case.id, suite=case.suite, host=case.host, attempt=case.attempt) if case.id else None
 
 
-def failure_to_wire(error: GhostlabError, seal: Seal) -> events_pb2.Failure:
+def failure_to_wire(error: GhostlabError, seal: SecretMarkers) -> events_pb2.Failure:
     return events_pb2.Failure(kind=error.kind, message=well_formed(seal.scrub(str(error))))
 
 

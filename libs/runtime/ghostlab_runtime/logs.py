@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_runtime import tracing
 
 

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager, suppress
 
 from ghostlab_bus.base import Bus
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
-from ghostlab_formats.secrets import Seal
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_formats.security.secrets import SecretMarkers
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 
 _LINGER_SECONDS = 5
@@ -17,42 +17,42 @@ _SECRETS_WAIT_SECONDS = 60
 
 
 class OpenRun:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, run_store: RunStore) -> None:
+        self.run_store = run_store
         self.holders = 0
         self.cancelled = asyncio.create_task(self._until_cancelled(), context=contextvars.Context())
-        self._seal: Seal | None = None
+        self._seal: SecretMarkers | None = None
 
-    async def seal(self, nonce: str) -> Seal:
+    async def seal(self, nonce: str) -> SecretMarkers:
         if self._seal is None:
             try:
                 async with asyncio.timeout(_SECRETS_WAIT_SECONDS):
-                    self._seal = Seal(await self.ledger.wait_for_secrets() if nonce else {}, nonce)
+                    self._seal = SecretMarkers(await self.run_store.wait_for_secrets() if nonce else {}, nonce)
             except TimeoutError:
                 raise HarnessError(
                     "The run's secrets are kept in memory only and were lost, with no client to send them again."
                 ) from None
         return self._seal
 
-    async def supervise(self, settings: Settings, seal: Seal, detached: bool) -> None:
+    async def supervise(self, settings: Settings, seal: SecretMarkers, detached: bool) -> None:
         """Keeps a detached run's secrets alive, or cancels a run whose client stays gone."""
         presence, seen_at = 0, time.monotonic()
         while True:
             await asyncio.sleep(settings.heartbeat_seconds)
             try:
                 if detached:
-                    await self.ledger.keep_secrets(seal.secrets)
-                elif (latest := await self.ledger.client_presence()) != presence:
+                    await self.run_store.keep_secrets(seal.secrets)
+                elif (latest := await self.run_store.client_presence()) != presence:
                     presence, seen_at = latest, time.monotonic()
                 elif time.monotonic() - seen_at > settings.abandon_seconds:
-                    await self.ledger.cancel("The run was cancelled because its client went away.")
+                    await self.run_store.cancel("The run was cancelled because its client went away.")
             except InterruptedWorkError:
                 seen_at = time.monotonic()
 
     async def _until_cancelled(self) -> str:
         while True:
             with suppress(InterruptedWorkError):
-                return await self.ledger.wait_for_cancellation()
+                return await self.run_store.wait_for_cancellation()
             await asyncio.sleep(1)
 
 
@@ -66,7 +66,7 @@ class OpenRuns:
     @asynccontextmanager
     async def hold(self, run_id: str) -> AsyncIterator[OpenRun]:
         if run_id not in self._runs:
-            self._runs[run_id] = OpenRun(Ledger(self._bus, run_id))
+            self._runs[run_id] = OpenRun(RunStore(self._bus, run_id))
         run = self._runs[run_id]
         run.holders += 1
         try:

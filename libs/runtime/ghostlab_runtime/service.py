@@ -12,8 +12,8 @@ from ghostlab_bus.base import Bus, Headers, Subscription
 from ghostlab_formats.errors import InterruptedWorkError
 from ghostlab_runtime import tracing
 from ghostlab_runtime.handlers import Handler, load_handler, package_of
-from ghostlab_runtime.ledger import Ledger
 from ghostlab_runtime.open_runs import OpenRuns
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.worker import Worker
 from ghostlab_wire.v1 import events_pb2
@@ -73,4 +73,4 @@ class Service:
         finally:
             if run_id:
                 with suppress(InterruptedWorkError):
-                    await Ledger(self.bus, run_id).emit_spans(spans)
+                    await RunStore(self.bus, run_id).emit_spans(spans)

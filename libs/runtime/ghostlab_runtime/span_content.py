@@ -6,8 +6,8 @@ from collections.abc import Callable
 from opentelemetry.trace import Span
 
 from ghostlab_formats.document import well_formed
-from ghostlab_formats.results import excerpt
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.reports.results import excerpt
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_runtime import tracing
 
 LONGEST_CONTENT = 8000

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import Blob
-from ghostlab_formats.results import CaseResult
 from ghostlab_runtime.encoding import decode, encode
 from ghostlab_runtime.work import Work
 
@@ -29,7 +29,7 @@ class RowStore:
 async def read_rows(work: Work, stored: Blob) -> AsyncIterator[Any]:
     """The JSON data of each row."""
     rest = b""
-    async for chunk in work.ledger.blobs.stream(stored):
+    async for chunk in work.run_store.blobs.stream(stored):
         *lines, rest = (rest + chunk).split(b"\n")
         for line in lines:
             yield decode(line, work.seal)

@@ -18,7 +18,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from ghostlab_formats.document import well_formed
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.secrets import Seal
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import otlp
 from ghostlab_wire.v1 import events_pb2
 
@@ -28,26 +28,26 @@ Attributes = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Scope:
+class TraceScope:
     """On whose behalf the current task works."""
 
     service: str = "ghostlab"
     run_id: str = ""
     case: str = ""
-    seal: Seal = field(default_factory=lambda: Seal({}, ""))
+    seal: SecretMarkers = field(default_factory=lambda: SecretMarkers({}, ""))
     spans: list[events_pb2.Span] | None = None
     """Where finished spans are collected."""
 
 
 observers: list[Callable[[ReadableSpan], None]] = []
 
-_NO_SCOPE = Scope()
-_scope: ContextVar[Scope] = ContextVar("scope", default=_NO_SCOPE)
+_NO_SCOPE = TraceScope()
+_scope: ContextVar[TraceScope] = ContextVar("scope", default=_NO_SCOPE)
 _root_seed: ContextVar[bytes | None] = ContextVar("root_seed", default=None)
 _propagator = TraceContextTextMapPropagator()
 
 
-def current_scope() -> Scope:
+def current_scope() -> TraceScope:
     return _scope.get()
 
 
@@ -157,7 +157,7 @@ class _Collector(SpanProcessor):
             observe(span)
 
 
-def _scrubbed(span: ReadableSpan, seal: Seal) -> ReadableSpan:
+def _scrubbed(span: ReadableSpan, seal: SecretMarkers) -> ReadableSpan:
     attributes = span.attributes or {}
     return ReadableSpan(
         name=seal.scrub(span.name),

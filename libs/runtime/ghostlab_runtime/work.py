@@ -13,13 +13,13 @@ from opentelemetry.trace import SpanKind
 from ghostlab_bus.base import Bus
 from ghostlab_formats.document import Document, JsonObject, well_formed
 from ghostlab_formats.errors import HarnessError, error_of_kind
-from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.trace import Span
 from ghostlab_formats.request import Blob, Files, Reply, ReplyT, Request
-from ghostlab_formats.secrets import Seal
-from ghostlab_formats.trace import Span
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import tracing
 from ghostlab_runtime.encoding import case_to_wire, decode, encode, files_to_wire
-from ghostlab_runtime.ledger import Ledger, read_events
+from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1.events_pb2 import Event
@@ -34,8 +34,8 @@ class Work:
 
     bus: Bus
     settings: Settings
-    ledger: Ledger
-    seal: Seal = field(default_factory=lambda: Seal({}, ""))
+    run_store: RunStore
+    seal: SecretMarkers = field(default_factory=lambda: SecretMarkers({}, ""))
     key: str = ""
     case_ref: CaseRef | None = None
     detached: bool = False
@@ -47,7 +47,7 @@ class Work:
 
     @property
     def run_id(self) -> str:
-        return self.ledger.run_id
+        return self.run_store.run_id
 
     @property
     def secrets(self) -> Mapping[str, str]:
@@ -64,10 +64,10 @@ class Work:
             nonlocal is_new
             is_new = True
             if not self.key:
-                await self.ledger.emit_spans(self.spans)
-            await self.ledger.enqueue(self._item(request, full_key))
+                await self.run_store.emit_spans(self.spans)
+            await self.run_store.enqueue(self._item(request, full_key))
 
-        result = await self.ledger.wait_for_result(full_key, if_absent=enqueue, is_new=self.is_first_try)
+        result = await self.run_store.wait_for_result(full_key, if_absent=enqueue, is_new=self.is_first_try)
         if is_new:
             self.on_progress()
         self.spans.extend(result.spans)
@@ -83,8 +83,8 @@ class Work:
             raise HarnessError(f"The run needs its client for the action '{action}', so it cannot be detached.")
         full_key = well_formed(f"{self.key}/{key}")
         requested = events_pb2.ActionRequested(key=full_key, name=action)
-        await self.ledger.emit(Event(action_requested=requested, case=case_to_wire(self.case_ref)), full_key)
-        return self._reply_in(await self.ledger.wait_for_result(full_key))
+        await self.run_store.emit(Event(action_requested=requested, case=case_to_wire(self.case_ref)), full_key)
+        return self._reply_in(await self.run_store.wait_for_result(full_key))
 
     @asynccontextmanager
     async def case(self, case: CaseRef) -> AsyncIterator["Work"]:
@@ -98,7 +98,7 @@ class Work:
             tracing.scope(case=case.case),
             tracing.root_span(f"case {case.case}", attributes, f"{self.run_id}/{case.key}"),
         ):
-            await self.ledger.emit(Event(case_started=events_pb2.CaseStarted(), case=case_to_wire(case)), case.key)
+            await self.run_store.emit(Event(case_started=events_pb2.CaseStarted(), case=case_to_wire(case)), case.key)
             yield replace(self, key=f"{self.key}/{case.key}", case_ref=case)
 
     async def case_finished(
@@ -124,13 +124,13 @@ class Work:
             "ghostlab.case.duration_ms": outcome.duration_ms,
         }
         with tracing.span("send case_finished", attributes, kind=SpanKind.PRODUCER) as sending:
-            sending.set_attribute("ghostlab.case.first_result", await self.ledger.emit(event, case.key))
+            sending.set_attribute("ghostlab.case.first_result", await self.run_store.emit(event, case.key))
         if len(self.spans) >= _SPANS_IN_AN_EVENT:
-            await self.ledger.emit_spans(self.spans)
+            await self.run_store.emit_spans(self.spans)
 
     async def finished_case(self, case: CaseRef) -> JsonObject | None:
         """The document that the case finished with, if it has finished with one."""
-        event = await self.ledger.event("case_finished", case.key)
+        event = await self.run_store.event("case_finished", case.key)
         return decode(event.document, self.seal) if event and event.document else None
 
     async def case_of_an_earlier_try(self, case: CaseRef) -> JsonObject | None:
@@ -150,25 +150,25 @@ class Work:
 
     async def progress(self, kind: str, text: str) -> None:
         line = events_pb2.Progress(kind=kind, text=well_formed(self.scrub(text)))
-        await self.ledger.emit(Event(progress=line, case=case_to_wire(self.case_ref)))
+        await self.run_store.emit(Event(progress=line, case=case_to_wire(self.case_ref)))
 
     async def send_files(self, files: Files) -> None:
-        await self.ledger.emit(Event(files_produced=events_pb2.FilesProduced(), files=self._files(files)))
+        await self.run_store.emit(Event(files_produced=events_pb2.FilesProduced(), files=self._files(files)))
 
     async def put_blob(self, content: bytes | Path) -> Blob:
-        return await self.ledger.blobs.put(content)
+        return await self.run_store.blobs.put(content)
 
     async def put_pieces(self, pieces: Iterable[bytes]) -> Blob:
         """For content that is too large to hold. The pieces are made in a thread."""
         with tempfile.TemporaryFile() as spool:
             await asyncio.to_thread(spool.writelines, pieces)
-            return await self.ledger.blobs.put_stream(spool)
+            return await self.run_store.blobs.put_stream(spool)
 
     async def read_blob(self, blob: Blob) -> bytes:
-        return await self.ledger.blobs.read(blob)
+        return await self.run_store.blobs.read(blob)
 
     async def save_blob(self, blob: Blob, path: Path) -> None:
-        await self.ledger.blobs.save(blob, path)
+        await self.run_store.blobs.save(blob, path)
 
     def _item(self, request: Request[Any], key: str) -> WorkItem:
         return WorkItem(

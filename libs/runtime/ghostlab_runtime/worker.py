@@ -17,9 +17,9 @@ from ghostlab_formats.request import Reply
 from ghostlab_runtime import tracing
 from ghostlab_runtime.encoding import case_from_wire, decode, encode, failure_to_wire, files_to_wire
 from ghostlab_runtime.handlers import Handler
-from ghostlab_runtime.ledger import Ledger
 from ghostlab_runtime.open_runs import OpenRun, OpenRuns
 from ghostlab_runtime.quarantine import Quarantine
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, Span
@@ -43,11 +43,11 @@ class Worker:
     async def process(self, delivery: Delivery) -> None:
         item = WorkItem.FromString(await Blobs(self._bus.chunks).unpack(delivery.payload))
         async with self._runs.hold(item.run_id) as run:
-            result = await run.ledger.result(item.key)
+            result = await run.run_store.result(item.key)
             if result is None:
-                result = await run.ledger.store_result(item.key, await self._produce(run, item, delivery))
+                result = await run.run_store.store_result(item.key, await self._produce(run, item, delivery))
             if not item.key:
-                await _finish_run(run.ledger, result)
+                await _finish_run(run.run_store, result)
 
     async def _produce(self, run: OpenRun, item: WorkItem, delivery: Delivery) -> WorkResult:
         spans: list[Span] = []
@@ -75,13 +75,13 @@ class Worker:
         except GhostlabError as error:
             return WorkResult(failure=Failure(kind=error.kind, message=str(error)))
 
-        is_first_try = not item.key and await run.ledger.note_first_try()
+        is_first_try = not item.key and await run.run_store.note_first_try()
 
         def work_with(on_progress: Callable[[], None]) -> Work:
             return Work(
                 bus=self._bus,
                 settings=self._settings,
-                ledger=run.ledger,
+                run_store=run.run_store,
                 seal=seal,
                 key=item.key,
                 case_ref=case_from_wire(item.case),
@@ -144,8 +144,8 @@ def _explained(error: Exception, operation: str) -> GhostlabError:
     )
 
 
-async def _finish_run(ledger: Ledger, result: WorkResult) -> None:
-    await ledger.emit_spans(list(result.spans))
+async def _finish_run(run_store: RunStore, result: WorkResult) -> None:
+    await run_store.emit_spans(list(result.spans))
     if result.HasField("failure"):
         verdict = "cancelled" if result.failure.kind == RunCancelledError.kind else "error"
         event = Event(run_finished=RunFinished(verdict=verdict, failure=result.failure))
@@ -156,7 +156,7 @@ async def _finish_run(ledger: Ledger, result: WorkResult) -> None:
             files=files_to_wire(reply.pop("files")),
             document=json_bytes(reply),
         )
-    await ledger.emit(event, "")
+    await run_store.emit(event, "")
     with suppress(InterruptedWorkError):
-        await ledger.cancel("The run has ended.")
-        await ledger.forget_secrets()
+        await run_store.cancel("The run has ended.")
+        await run_store.forget_secrets()

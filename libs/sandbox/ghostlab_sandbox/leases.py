@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, error_of_kind
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed, SandboxRecord
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed, SandboxRecord
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox.attachment import Attachment

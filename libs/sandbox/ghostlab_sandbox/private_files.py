@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ghostlab_formats.credentials import URL_PART, credentials_within, is_plain
 from ghostlab_formats.document import well_formed
+from ghostlab_formats.security.credentials import URL_PART, credentials_within, is_plain
 
 INSTALLED = {"node_modules", "site-packages"}
 

@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxNeed, SandboxRecord, inside_sandbox
+from ghostlab_formats.security.sandbox import (
+    SANDBOX_ROOT,
+    Guarantee,
+    Program,
+    SandboxNeed,
+    SandboxRecord,
+    inside_sandbox,
+)
 from ghostlab_sandbox.archives import pack_files, unpack
 from ghostlab_sandbox.changes import Changes, Snapshot
 from ghostlab_sandbox.channels import Link

@@ -16,8 +16,8 @@ from typing import IO, Any, NamedTuple, Self
 
 import zstandard
 
+from ghostlab_formats.agents.workspace import WorkspaceEntry
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.workspace import Entry
 
 _CHUNK = 256 * 1024
 _HEADER_BYTES = 4096
@@ -30,22 +30,22 @@ class BadTreeError(GhostlabError):
     """The files are corrupt, too large, or unsafe to unpack."""
 
 
-class Limits(NamedTuple):
+class TreeLimits(NamedTuple):
     members: int = 100_000
     member_bytes: int = 2**30
     total_bytes: int = 4 * 2**30
 
 
-USUAL_LIMITS = Limits()
+USUAL_LIMITS = TreeLimits()
 
 
 class Tree:
     """Contents go to one temporary file, so no path or link of the tree ever exists on this machine."""
 
-    def __init__(self, limits: Limits = USUAL_LIMITS) -> None:
+    def __init__(self, limits: TreeLimits = USUAL_LIMITS) -> None:
         self.total_bytes = 0
         self._limits = limits
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, WorkspaceEntry] = {}
         self._offsets: dict[str, int] = {}
         self._contents = tempfile.TemporaryFile()  # noqa: SIM115
 
@@ -56,7 +56,7 @@ class Tree:
         self._contents.close()
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[WorkspaceEntry]:
         return [self._entries[path] for path in sorted(self._entries)]
 
     def content(self, path: str) -> bytes:
@@ -69,7 +69,7 @@ class Tree:
     def put_link(self, path: str, target: str) -> None:
         if not target or "\0" in target or len(os.fsencode(target)) > _LONGEST_PATH:
             raise BadTreeError(f"the link {path} has no usable target")
-        self._put(Entry(path=path, kind="symlink", mode="0777", target=target))
+        self._put(WorkspaceEntry(path=path, kind="symlink", mode="0777", target=target))
 
     def add_folder(self, root: Path, skip: Callable[[str], bool] = lambda path: False) -> None:
         """Follows no link. Folders and special files make no entry."""
@@ -167,10 +167,12 @@ class Tree:
         size, self._offsets[path] = self._contents.tell() - start, start
         self.total_bytes += size
         self._put(
-            Entry(path=path, kind="file", mode="0755" if executable else "0644", size=size, sha256=digest.hexdigest())
+            WorkspaceEntry(
+                path=path, kind="file", mode="0755" if executable else "0644", size=size, sha256=digest.hexdigest()
+            )
         )
 
-    def _put(self, entry: Entry) -> None:
+    def _put(self, entry: WorkspaceEntry) -> None:
         name = os.fsencode(entry.path)
         too_long = len(name) > _LONGEST_PATH or max(map(len, name.split(b"/"))) > _LONGEST_NAME
         if too_long or name == b"." or b"\0" in name:

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.players.base import Utterance
-from ghostlab_conversation.stage import Stage
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, TargetError
 
 
@@ -28,19 +28,19 @@ class AgentTurn:
         return unseen
 
 
-async def take_turn(stage: Stage, prompt: str, number: int = 1) -> AgentTurn:
+async def take_turn(environment: Environment, prompt: str, number: int = 1) -> AgentTurn:
     try:
-        said = await stage.players["agent"].speak(prompt, number)
+        said = await environment.players["agent"].speak(prompt, number)
     except InterruptedWorkError:
         raise
     except GhostlabError as error:
         said = Utterance(failure=error, exit_code=None)
-    calls, seconds = stage.toolbox.take_calls(), stage.lineup.agent.runner.timeout_seconds
+    calls, seconds = environment.toolbox.take_calls(), environment.participants.agent.runner.timeout_seconds
     if said.timed_out:
-        for sandbox in stage.sandboxes.values():
+        for sandbox in environment.sandboxes.values():
             await sandbox.confirm_timeout(seconds)
     # An agent whose server is down or hangs often fails too, and that is not its fault.
-    failure = stage.toolbox.outage or (_hang_in(calls, seconds) if said.timed_out else None) or said.failure
+    failure = environment.toolbox.outage or (_hang_in(calls, seconds) if said.timed_out else None) or said.failure
     if isinstance(failure, InterruptedWorkError):
         raise failure
     return AgentTurn(said, calls, failure)

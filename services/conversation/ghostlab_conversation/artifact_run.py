@@ -7,13 +7,13 @@ import time
 from typing import NoReturn
 
 from ghostlab_conversation.agent_turn import take_turn
-from ghostlab_conversation.event_log import EventLog
-from ghostlab_conversation.stage import Stage
+from ghostlab_conversation.environment import Environment
+from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.task import ending_of, export, task_prompt, warnings_of
 from ghostlab_conversation.workspace_export import export_workspace, state_in
 from ghostlab_formats.document import now_iso, utf8
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError, UsageError
-from ghostlab_formats.json_schemas import violations
+from ghostlab_formats.parsing.json_schemas import violations
 from ghostlab_formats.request import Blob, Files
 from ghostlab_formats.requests.artifacts import (
     EVENTS_FILE,
@@ -27,8 +27,8 @@ from ghostlab_formats.requests.artifacts import (
     SetupResult,
 )
 from ghostlab_formats.requests.tasks import Export
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program
-from ghostlab_formats.wording import gist, some
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
+from ghostlab_formats.text.wording import gist, some
 from ghostlab_models import ModelUnavailableError
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, TooLargeError
@@ -43,20 +43,20 @@ class ArtifactRun:
     def __init__(self, work: Work, request: RunArtifact) -> None:
         self._work = work
         self._request = request
-        self._stage = Stage(work, request.lineup)
+        self._environment = Environment(work, request.participants)
         self._record = _opening(request)
-        self._events = EventLog()
+        self._events = ConversationLog()
         self._state_before_turn: str | None = request.workspace.state_sha256
         self._files: Files = {"prompt.txt": request.prompt, "stdout.txt": "", "stderr.txt": ""}
 
     async def perform(self) -> ArtifactProduced:
-        started, record, stage = time.perf_counter(), self._record, self._stage
+        started, record, environment = time.perf_counter(), self._record, self._environment
         self._events.add("artifact_run.started", agent_id=record.agent_id, workspace=record.workspace)
         try:
-            async with stage.set_up():
-                await self._set_up(stage.sandboxes["agent"])
+            async with environment.set_up():
+                await self._set_up(environment.sandboxes["agent"])
                 await self._take_turn()
-                await self._export_all(stage.sandboxes["agent"])
+                await self._export_all(environment.sandboxes["agent"])
                 await self._note_work_left_with_servers()
             if self._request.contract and record.status == "completed":
                 await self._check_contract(self._request.contract)
@@ -65,14 +65,17 @@ class ArtifactRun:
         except ModelUnavailableError as error:
             self._fail("model_unavailable", str(error))
         except (HarnessError, UsageError, BudgetExceededError) as error:
-            self._fail("harness_error" if stage.sandboxes else "sandbox_error", str(error))
+            self._fail("harness_error" if environment.sandboxes else "sandbox_error", str(error))
         record.finished_at, record.duration_ms = now_iso(), round((time.perf_counter() - started) * 1000)
-        record.usage, record.sandboxes = stage.usage, {name: box.record for name, box in stage.sandboxes.items()}
+        record.usage, record.sandboxes = (
+            environment.usage,
+            {name: box.record for name, box in environment.sandboxes.items()},
+        )
         if used := record.sandboxes.get("agent"):
             record.runner["sandbox"] = used.backend
         self._events.add("artifact_run.finished", status=record.status, duration_ms=record.duration_ms)
         last = {EVENTS_FILE: self._events.text(), RECORD_FILE: record.to_json()}
-        return ArtifactProduced(record=record, files={**self._files, **stage.logs, **last})
+        return ArtifactProduced(record=record, files={**self._files, **environment.logs, **last})
 
     def _fail(self, status: ArtifactStatus, cause: str) -> None:
         self._record.status, self._record.error = status, cause
@@ -89,15 +92,15 @@ class ArtifactRun:
                 ending = f"ran for {_SETUP_SECONDS} s" if done.timed_out else f"exited with code {done.exit_code}"
                 said = gist(done.stderr.strip() or done.stdout)
                 raise HarnessError(f"The setup command {json.dumps(argv)} {ending}. {said}".strip())
-        if self._request.setup_commands and len(self._stage.sandboxes) > 1:
+        if self._request.setup_commands and len(self._environment.sandboxes) > 1:
             self._state_before_turn = await state_in(sandbox, self._request.workspace)
 
     async def _take_turn(self) -> None:
-        record, prompt = self._record, task_prompt(self._stage, self._request.prompt)
+        record, prompt = self._record, task_prompt(self._environment, self._request.prompt)
         record.agent_prompt_sha256 = _sha256(prompt)
         self._events.add("agent.prompt", chars=len(prompt))
         started = time.perf_counter()
-        turn = await take_turn(self._stage, prompt)
+        turn = await take_turn(self._environment, prompt)
         record.turn_ms = round((time.perf_counter() - started) * 1000)
         said, calls = turn.said, [*turn.calls, *turn.said.builtin_calls]
         for call in calls:
@@ -110,9 +113,9 @@ class ArtifactRun:
             stderr=self._work.scrub(said.stderr)[-_STDERR_IN_EVENTS:],
         )
         record.exit_code, record.timed_out, record.tool_calls = said.exit_code, said.timed_out, len(calls)
-        record.warnings += warnings_of(turn, self._stage.toolbox)
+        record.warnings += warnings_of(turn, self._environment.toolbox)
         self._files |= {"prompt.txt": prompt, "stdout.txt": said.stdout, "stderr.txt": said.stderr}
-        status, cause = ending_of(turn, self._stage.toolbox)
+        status, cause = ending_of(turn, self._environment.toolbox)
         if status != "completed":
             self._fail("sandbox_error" if said.exit_code == NOT_CONFINED else status, cause)
 
@@ -135,7 +138,7 @@ class ArtifactRun:
     async def _note_work_left_with_servers(self) -> None:
         """A server has a copy of its own. If all the work went there, the export would be a false 0."""
         record, workspace = self._record, self._request.workspace
-        copies = {name: box for name, box in self._stage.sandboxes.items() if name != "agent"}
+        copies = {name: box for name, box in self._environment.sandboxes.items() if name != "agent"}
         states = {name: await state_in(box, workspace) for name, box in copies.items()}
         if changed := [name for name, state in states.items() if state != workspace.state_sha256]:
             cause = (
@@ -150,7 +153,7 @@ class ArtifactRun:
 
     async def _export(self, wanted: Export) -> str | None:
         files: Files = {}
-        if error := (await export(self._stage, wanted, files)).error:
+        if error := (await export(self._environment, wanted, files)).error:
             return f"Cannot export {wanted.source}: {error.rstrip('.')}."
         self._files |= files
         for path, blob in files.items():
@@ -170,11 +173,11 @@ class ArtifactRun:
 
 
 def _opening(request: RunArtifact) -> ArtifactRecord:
-    agent, workspace, contract = request.lineup.agent, request.workspace, request.contract
+    agent, workspace, contract = request.participants.agent, request.workspace, request.contract
     runner = agent.runner.model_dump(include={"kind", "command", "prompt_mode", "parser", "timeout_seconds"})
     ignored = f"The agent did not get what Git ignores: {some(workspace.left_out)}. --workspace-retain lets a path in."
     return ArtifactRecord(
-        agent_id=request.lineup.subject.id,
+        agent_id=request.participants.subject.id,
         agent_config=request.agent_config,
         agent_config_sha256=request.agent_config_sha256,
         workspace=workspace.source,

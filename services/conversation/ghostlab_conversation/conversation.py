@@ -6,16 +6,16 @@ from ghostlab_conversation.agent_turn import unseen_calls_warning
 from ghostlab_conversation.attachment import CONFIG_FILE
 from ghostlab_conversation.created_files import watch_for_new_files
 from ghostlab_conversation.dialogue import Dialogue
-from ghostlab_conversation.event_log import EventLog
+from ghostlab_conversation.environment import Environment
+from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.run_folder import run_files
-from ghostlab_conversation.stage import Stage
 from ghostlab_conversation.toolbox import Toolbox
-from ghostlab_formats.conversation import Artifacts, Conversation, RunStatus, run_name, tool_call_summary
+from ghostlab_formats.conversations.conversation import Artifacts, Conversation, RunStatus, run_name, tool_call_summary
+from ghostlab_formats.conversations.scenario import keys_with_blanks
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
-from ghostlab_formats.outcome import Owner
+from ghostlab_formats.reports.outcome import Owner
 from ghostlab_formats.requests.conversation import ConversationHeld, Converse
-from ghostlab_formats.scenario import keys_with_blanks
 from ghostlab_runtime.work import Work
 
 _ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
@@ -28,13 +28,17 @@ _ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
 
 async def hold_conversation(work: Work, request: Converse) -> ConversationHeld:
     started = time.perf_counter()
-    log, stage, artifacts = EventLog(), Stage(work, request.lineup, request.scenario), Artifacts()
+    log, environment, artifacts = (
+        ConversationLog(),
+        Environment(work, request.participants, request.scenario),
+        Artifacts(),
+    )
     log.add("run_started", **_opening(request))
     try:
-        async with stage.set_up(), watch_for_new_files(stage, artifacts):
-            dialogue = Dialogue(stage, request.scenario, request.persona, log)
+        async with environment.set_up(), watch_for_new_files(environment, artifacts):
+            dialogue = Dialogue(environment, request.scenario, request.persona, log)
             ending: JsonObject = {"status": await dialogue.run()}
-            await stage.toolbox.learn_tools()
+            await environment.toolbox.learn_tools()
             ending |= await dialogue.self_report()
     except InterruptedWorkError:
         raise
@@ -42,24 +46,24 @@ async def hold_conversation(work: Work, request: Converse) -> ConversationHeld:
         status, owner = _ENDINGS.get(error.kind, ("backend_unavailable", "harness"))
         ending = {"status": status, "owner": owner, "detail": str(error)}
     ending["duration_ms"] = round((time.perf_counter() - started) * 1000, 1)
-    conversation = _close(log, stage, ending | {"artifacts": artifacts.to_data()})
+    conversation = _close(log, environment, ending | {"artifacts": artifacts.to_data()})
     for warning in conversation.warnings:
         await work.progress("warning", warning)
-    files = run_files(conversation, request.lineup.subject, log) | stage.logs
+    files = run_files(conversation, request.participants.subject, log) | environment.logs
     return ConversationHeld(conversation=conversation, files={**files})
 
 
 def _opening(request: Converse) -> JsonObject:
-    lineup = request.lineup
+    participants = request.participants
     return {
-        "run_id": request.run_id or run_name(lineup.subject.id, request.scenario.id),
-        "target": lineup.subject.as_target().to_data(),
+        "run_id": request.run_id or run_name(participants.subject.id, request.scenario.id),
+        "target": participants.subject.as_target().to_data(),
         "scenario": request.scenario.to_data(),
         "persona": request.persona.to_data() if request.persona else None,
         "mcp_config_path": CONFIG_FILE,
-        "aut_runner": lineup.agent.runner.to_data(),
-        "user_runner": lineup.user.runner.to_data(),
-        "models": {"agent_under_test": lineup.agent.label, "user_emulator": lineup.user.label},
+        "aut_runner": participants.agent.runner.to_data(),
+        "user_runner": participants.user.runner.to_data(),
+        "models": {"agent_under_test": participants.agent.label, "user_emulator": participants.user.label},
     }
 
 
@@ -68,15 +72,15 @@ def _noted_by_the_proxies(toolbox: Toolbox) -> JsonObject:
     return {"unapproved": toolbox.unapproved, "unserved": toolbox.unserved, "findings": findings}
 
 
-def _close(log: EventLog, stage: Stage, ending: JsonObject) -> Conversation:
+def _close(log: ConversationLog, environment: Environment, ending: JsonObject) -> Conversation:
     """Ends the log, and reads the conversation from it just as `evaluate` will."""
     log.add(
         "run_finished",
         **ending,
-        tools=stage.toolbox.listed,
-        **{key: noted for key, noted in _noted_by_the_proxies(stage.toolbox).items() if noted},
-        usage={role: usage.to_data() for role, usage in stage.usage.items()},
-        sandboxes={name: sandbox.record.to_data() for name, sandbox in stage.sandboxes.items()},
+        tools=environment.toolbox.listed,
+        **{key: noted for key, noted in _noted_by_the_proxies(environment.toolbox).items() if noted},
+        usage={role: usage.to_data() for role, usage in environment.usage.items()},
+        sandboxes={name: sandbox.record.to_data() for name, sandbox in environment.sandboxes.items()},
     )
     conversation = Conversation.from_events(log.events)
     conversation.warnings += unseen_calls_warning([call for turn in conversation.turns for call in turn.claimed_calls])

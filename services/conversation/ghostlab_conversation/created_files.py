@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import pairwise
 
-from ghostlab_conversation.stage import Stage
-from ghostlab_formats.conversation import Artifacts, CreatedFile
+from ghostlab_conversation.environment import Environment
+from ghostlab_formats.conversations.conversation import Artifacts, CreatedFile
 from ghostlab_formats.requests.conversation import Actor
-from ghostlab_formats.sandbox import Program
+from ghostlab_formats.security.sandbox import Program
 
 MOST_FILES = 50
 LONGEST_PREVIEW = 2000
 
 
 @asynccontextmanager
-async def watch_for_new_files(stage: Stage, artifacts: Artifacts) -> AsyncIterator[None]:
+async def watch_for_new_files(environment: Environment, artifacts: Artifacts) -> AsyncIterator[None]:
     """Fills in `artifacts` when the block ends well."""
-    sandbox, root = stage.sandboxes.get("agent"), _working_directory(stage.lineup.agent)
+    sandbox, root = environment.sandboxes.get("agent"), _working_directory(environment.participants.agent)
     if sandbox is None or root is None:
         yield
         return
@@ -28,7 +28,7 @@ async def watch_for_new_files(stage: Stage, artifacts: Artifacts) -> AsyncIterat
     for path in (await sandbox.changes_since(before)).created[:MOST_FILES]:
         with suppress(OSError):
             content = await sandbox.read_file(path)
-            preview = stage.work.scrub(content[: LONGEST_PREVIEW * 8].decode(errors="replace"))[:LONGEST_PREVIEW]
+            preview = environment.work.scrub(content[: LONGEST_PREVIEW * 8].decode(errors="replace"))[:LONGEST_PREVIEW]
             name = posixpath.relpath(sandbox.path(path), sandbox.path(root))
             artifacts.created.append(CreatedFile(path=name, size=len(content), preview=preview))
 

@@ -6,53 +6,55 @@ from functools import partial
 
 from ghostlab_conversation import prompts
 from ghostlab_conversation.agent_turn import AgentTurn, take_turn
-from ghostlab_conversation.event_log import EventLog
+from ghostlab_conversation.environment import Environment
+from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.forms import answer_of_a_model, answer_of_a_script
 from ghostlab_conversation.players.base import Utterance
 from ghostlab_conversation.self_report import ask_for_self_report
-from ghostlab_conversation.stage import Stage
 from ghostlab_conversation.user_reply import UserReply
 from ghostlab_conversation.widget_play import WidgetPlay
-from ghostlab_formats.conversation import RunStatus, Turn
+from ghostlab_formats.conversations.conversation import RunStatus, Turn
+from ghostlab_formats.conversations.form_answer import FormAnswer
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import ANY_TOOL, Scenario
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError, EmulatedUserError
-from ghostlab_formats.form_answer import FormAnswer
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.scenario import ANY_TOOL, Scenario
 
 LONGEST_STDERR = 8000
 TRIES_FOR_A_MESSAGE = 2
 
 
 class Dialogue:
-    def __init__(self, stage: Stage, scenario: Scenario, persona: Persona | None, log: EventLog) -> None:
-        self._stage = stage
+    def __init__(
+        self, environment: Environment, scenario: Scenario, persona: Persona | None, log: ConversationLog
+    ) -> None:
+        self._environment = environment
         self._scenario = scenario
         self._persona = persona
         self._log = log
         self._turns: list[Turn] = []
-        self._widgets = WidgetPlay(stage, log)
+        self._widgets = WidgetPlay(environment, log)
         self._users_attention = asyncio.Lock()
-        for proxy in stage.toolbox.proxies.values():
+        for proxy in environment.toolbox.proxies.values():
             proxy.ask_user = self._fill_in
 
     async def run(self) -> RunStatus:
         """Raises the GhostlabError of whoever makes the conversation break off."""
         async with aclosing(self._widgets):
             status = await self._take_turns()
-        if outage := self._stage.toolbox.outage:  # A widget's call met it, after the agent's last turn.
+        if outage := self._environment.toolbox.outage:  # A widget's call met it, after the agent's last turn.
             raise outage
         return status
 
     async def self_report(self) -> JsonObject:
         """What it adds to the log's last event. A script has no opinion, so it is not asked for one."""
-        lineup = self._stage.lineup
-        if not (lineup.task and lineup.task.self_report):
+        participants = self._environment.participants
+        if not (participants.task and participants.task.self_report):
             return {}
-        if lineup.user.is_scripted:
+        if participants.user.is_scripted:
             return {"warnings": ["There is no self-report, since a script played the user."]}
-        prompt = prompts.self_report_prompt(lineup.task.self_report, self._scenario, self._persona, self._turns)
-        answers, warnings = await ask_for_self_report(lineup.task.self_report, partial(self.ask_user, prompt))
+        prompt = prompts.self_report_prompt(participants.task.self_report, self._scenario, self._persona, self._turns)
+        answers, warnings = await ask_for_self_report(participants.task.self_report, partial(self.ask_user, prompt))
         return {"self_report": answers, "warnings": warnings}
 
     async def _take_turns(self) -> RunStatus:
@@ -71,24 +73,26 @@ class Dialogue:
         turn = Turn(number=len(self._turns) + 1, user=reply.message)
         self._turns.append(turn)
         self._log.add("user_message", turn=turn.number, content=turn.user, **({"closing": True} if reply.done else {}))
-        await self._stage.work.progress("user", turn.user)
-        resumed = self._stage.players["agent"].remembers and turn.number > 1
+        await self._environment.work.progress("user", turn.user)
+        resumed = self._environment.players["agent"].remembers and turn.number > 1
         prompt = turn.user
         if not resumed and not self._needs_no_framing():
-            prompt = prompts.agent_prompt(self._stage.lineup, self._scenario, self._turns, self._stage.locate)
+            prompt = prompts.agent_prompt(
+                self._environment.participants, self._scenario, self._turns, self._environment.locate
+            )
         self._log.add("aut_prompt", turn=turn.number, prompt=prompt, stateful_resume=resumed)
-        answer = await take_turn(self._stage, prompt, turn.number)
+        answer = await take_turn(self._environment, prompt, turn.number)
         turn.assistant, turn.tool_calls = answer.said.text, answer.calls
         self._log_answer(turn.number, answer)
         if answer.failure:
             self._log_failure("agent_under_test", answer.said, crashed=isinstance(answer.failure, AgentError))
             raise answer.failure
-        await self._stage.work.progress("assistant", answer.said.text)
+        await self._environment.work.progress("assistant", answer.said.text)
 
     def _needs_no_framing(self) -> bool:
         is_first = len(self._turns) == 1
-        is_briefed = self._stage.players["agent"].is_briefed
-        return is_first and is_briefed and not prompts.overrides_agent_prompt(self._stage.lineup)
+        is_briefed = self._environment.players["agent"].is_briefed
+        return is_first and is_briefed and not prompts.overrides_agent_prompt(self._environment.participants)
 
     async def _user_replies(self) -> UserReply:
         await self._widgets.show(self._turns[-1])
@@ -99,18 +103,20 @@ class Dialogue:
         raise EmulatedUserError(f"The emulated user gave an empty reply {TRIES_FOR_A_MESSAGE} times in a row.")
 
     async def _ask_for_a_message(self, widgets: str) -> str:
-        resumed = self._stage.players["user"].remembers and len(self._turns) > 1
-        templates, turns = self._stage.lineup.prompts, self._turns
+        resumed = self._environment.players["user"].remembers and len(self._turns) > 1
+        templates, turns = self._environment.participants.prompts, self._turns
         return await self.ask_user(
             prompts.user_prompt(templates, self._scenario, self._persona, turns, resumed=resumed, widgets=widgets)
         )
 
     async def _fill_in(self, tool: str, question: JsonObject) -> FormAnswer | None:
         """None if a script plays the user, and has no answer for this tool."""
-        user = self._stage.lineup.user
-        await self._stage.work.progress("tool", f"{tool} asks the user: {question.get('message')}")
+        user = self._environment.participants.user
+        await self._environment.work.progress("tool", f"{tool} asks the user: {question.get('message')}")
         if not user.is_scripted:
-            prompt = self._stage.work.scrub(prompts.form_prompt(question, self._scenario, self._persona, self._turns))
+            prompt = self._environment.work.scrub(
+                prompts.form_prompt(question, self._scenario, self._persona, self._turns)
+            )
             return await answer_of_a_model(question, lambda note: self.ask_user(prompt + note))
         scripted = user.runner.answers.get(tool) or user.runner.answers.get(ANY_TOOL)
         return answer_of_a_script(question, scripted) if scripted else None
@@ -120,7 +126,7 @@ class Dialogue:
         number = len(self._turns)
         self._log.add("user_emulator_prompt", turn=number, prompt=prompt)
         async with self._users_attention:  # Calls that run at once may each have a question.
-            said = await self._stage.players["user"].speak(prompt, number)
+            said = await self._environment.players["user"].speak(prompt, number)
         self._log.add("user_emulator_result", turn=number, **self._result_fields(said))
         if said.failure:
             self._log_failure("user_emulator", said, crashed=isinstance(said.failure, AgentError))
@@ -145,5 +151,5 @@ class Dialogue:
         self._log.add("harness_failure", actor=actor, cause=cause, exit_code=said.exit_code, timed_out=said.timed_out)
 
     def _result_fields(self, said: Utterance) -> dict[str, object]:
-        stderr = self._stage.work.scrub(said.stderr)[-LONGEST_STDERR:]
+        stderr = self._environment.work.scrub(said.stderr)[-LONGEST_STDERR:]
         return {"exit_code": said.exit_code, "timed_out": said.timed_out, "output": said.text, "stderr": stderr}

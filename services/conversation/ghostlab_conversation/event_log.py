@@ -3,15 +3,15 @@
 import json
 from typing import Any
 
-from ghostlab_formats.conversation import Event
+from ghostlab_formats.conversations.conversation import ConversationEvent
 
 
-class EventLog:
+class ConversationLog:
     def __init__(self) -> None:
-        self.events: list[Event] = []
+        self.events: list[ConversationEvent] = []
 
     def add(self, event_type: str, /, **data: Any) -> None:
-        self.events.append(Event(type=event_type, data=data))
+        self.events.append(ConversationEvent(type=event_type, data=data))
 
     def text(self) -> str:
         return "".join(json.dumps(vars(event), ensure_ascii=False) + "\n" for event in self.events)

@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
+from ghostlab_formats.conversations.form_answer import FormAnswer
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import EmulatedUserError
-from ghostlab_formats.form_answer import FormAnswer
-from ghostlab_formats.json_schemas import violations
-from ghostlab_formats.loose_json import object_at
+from ghostlab_formats.parsing.json_schemas import violations
+from ghostlab_formats.parsing.loose_json import object_at
 from ghostlab_models.replies import read_reply
 
 TRIES_FOR_AN_ANSWER = 2

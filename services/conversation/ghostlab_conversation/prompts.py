@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable
 
 from ghostlab_conversation.attachment import config_path
-from ghostlab_formats.conversation import Turn, transcript_of
+from ghostlab_formats.agents.runner import DONE
+from ghostlab_formats.conversations.conversation import Turn, transcript_of
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.prompts import PromptName, Prompts
-from ghostlab_formats.requests.conversation import Actor, Lineup, Skill, Subject
-from ghostlab_formats.runner import DONE
-from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.jobs.prompts import PromptName, Prompts
+from ghostlab_formats.requests.conversation import Actor, Participants, Skill, Subject
 from ghostlab_formats.trials.questions import Question, SelfReportSchema
 
 Locate = Callable[[str], str]
@@ -91,7 +91,7 @@ Reply with one JSON object and nothing else, with these keys. Leave out any that
 _TEMPLATE_OF_SUBJECT: dict[str, PromptName] = {"mcp": "aut", "skill": "skill_aut", "agent": "agent_aut"}
 
 
-def briefing(actor: Actor, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
+def setup(actor: Actor, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
     """The standing instructions of a player."""
     parts = [actor.instructions, subject.instructions if subject else ""]
     if with_skills:
@@ -103,18 +103,18 @@ def skills_of(actor: Actor, subject: Subject | None) -> list[Skill]:
     return list({skill.name: skill for skill in [*actor.skills, *(subject.skills if subject else [])]}.values())
 
 
-def overrides_agent_prompt(lineup: Lineup) -> bool:
-    return lineup.prompts.override(_agent_template(lineup)) is not None
+def overrides_agent_prompt(participants: Participants) -> bool:
+    return participants.prompts.override(_agent_template(participants)) is not None
 
 
-def agent_prompt(lineup: Lineup, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
+def agent_prompt(participants: Participants, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
     """All that an agent with no memory needs for the last of the turns."""
-    subject, target = lineup.subject, lineup.subject.as_target()
-    standing = briefing(lineup.agent, subject, locate)
-    return lineup.prompts.render(
-        _agent_template(lineup),
+    subject, target = participants.subject, participants.subject.as_target()
+    standing = setup(participants.agent, subject, locate)
+    return participants.prompts.render(
+        _agent_template(participants),
         AGENT,
-        briefing=f"\n{standing}\n" if standing else "",
+        setup=f"\n{standing}\n" if standing else "",
         target_id=subject.id,
         transport=target.transport,
         capabilities=json.dumps(target.capabilities, ensure_ascii=False),
@@ -125,8 +125,8 @@ def agent_prompt(lineup: Lineup, scenario: Scenario, turns: list[Turn], locate: 
         transcript=_transcript_text(turns[:-1]),
         user_message=turns[-1].user,
         agent_definition=json.dumps(subject.definition, ensure_ascii=False),
-        agent_instructions=briefing(lineup.agent, subject, with_skills=False),
-        skill_instructions=_skills_text(skills_of(lineup.agent, subject), locate),
+        agent_instructions=setup(participants.agent, subject, with_skills=False),
+        skill_instructions=_skills_text(skills_of(participants.agent, subject), locate),
     )
 
 
@@ -175,10 +175,10 @@ def _form_of(question: Question) -> str:
     return "true or false" if question.kind == "boolean" else "text"
 
 
-def _agent_template(lineup: Lineup) -> PromptName:
-    if lineup.subject.definition and lineup.prompts.override("agent_aut"):
+def _agent_template(participants: Participants) -> PromptName:
+    if participants.subject.definition and participants.prompts.override("agent_aut"):
         return "agent_aut"
-    return _TEMPLATE_OF_SUBJECT[lineup.subject.kind]
+    return _TEMPLATE_OF_SUBJECT[participants.subject.kind]
 
 
 def _transcript_text(turns: list[Turn]) -> str:

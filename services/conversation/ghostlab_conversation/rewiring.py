@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.target import Target
+from ghostlab_formats.targets.target import Target
 
 _CODEX_FLAGS = ("-c", "--config")
 _CODEX_KEY = re.compile(r'mcp_servers\.("[^"]+"|[^.=]+)\.(\w+)')

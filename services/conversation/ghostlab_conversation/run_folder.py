@@ -3,16 +3,16 @@
 import json
 
 from ghostlab_conversation.attachment import CONFIG_FILE
-from ghostlab_conversation.event_log import EventLog
-from ghostlab_formats import markdown as md
-from ghostlab_formats.conversation import Conversation, Elicitation, ToolCall, Turn
+from ghostlab_conversation.event_log import ConversationLog
+from ghostlab_formats.conversations.conversation import Conversation, Elicitation, ToolCall, Turn
 from ghostlab_formats.document import json_text
 from ghostlab_formats.requests.conversation import Subject
+from ghostlab_formats.text import markdown as md
 
 _CALL_COLUMNS = ("Arguments", "Status", "Cause")
 
 
-def run_files(conversation: Conversation, subject: Subject, log: EventLog) -> dict[str, str]:
+def run_files(conversation: Conversation, subject: Subject, log: ConversationLog) -> dict[str, str]:
     kept = {"command", "args", "env", "url", "headers"}
     servers = {server.target.id: server.target.connection.model_dump(include=kept) for server in subject.servers}
     return {

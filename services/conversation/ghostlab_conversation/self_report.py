@@ -6,8 +6,8 @@ from pydantic import RootModel
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
+from ghostlab_formats.text.wording import some
 from ghostlab_formats.trials.questions import SelfReportSchema
-from ghostlab_formats.wording import some
 from ghostlab_models.replies import read_reply
 
 

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from ghostlab_conversation.agent_turn import AgentTurn, take_turn, unseen_calls_warning
+from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.players.base import Utterance
-from ghostlab_conversation.prompts import briefing
-from ghostlab_conversation.stage import Stage
+from ghostlab_conversation.prompts import setup
 from ghostlab_conversation.toolbox import Toolbox
-from ghostlab_formats.conversation import tool_call_summary
+from ghostlab_formats.conversations.conversation import tool_call_summary
 from ghostlab_formats.document import now_iso, well_formed
 from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError
 from ghostlab_formats.request import Files
@@ -23,15 +23,15 @@ MOST_EXPORTED_FILES = 2000
 
 
 async def perform_task(work: Work, request: PerformTask) -> TaskPerformed:
-    started, record, stage = time.perf_counter(), _opening(request), Stage(work, request.lineup)
+    started, record, environment = time.perf_counter(), _opening(request), Environment(work, request.participants)
     turn, prompt = AgentTurn(Utterance(exit_code=None), [], None), request.task
     files: Files = {}
     try:
-        async with stage.set_up():
-            prompt = task_prompt(stage, request.task)
-            turn = await take_turn(stage, prompt)
-            record.exports = [await export(stage, wanted, files) for wanted in request.exports]
-        record.status, record.error = ending_of(turn, stage.toolbox)
+        async with environment.set_up():
+            prompt = task_prompt(environment, request.task)
+            turn = await take_turn(environment, prompt)
+            record.exports = [await export(environment, wanted, files) for wanted in request.exports]
+        record.status, record.error = ending_of(turn, environment.toolbox)
     except InterruptedWorkError:
         raise
     except HarnessError as error:
@@ -39,18 +39,18 @@ async def perform_task(work: Work, request: PerformTask) -> TaskPerformed:
         record.error = str(error)
     if record.status == "completed" and (failed := next((each for each in record.exports if each.error), None)):
         record.status, record.error = "export_failed", f"Cannot export {failed.source}: {failed.error}"
-    _close(record, stage, turn)
+    _close(record, environment, turn)
     record.duration_seconds = round(time.perf_counter() - started, 2)
     texts = {"answer.md": turn.said.text, "prompt.txt": prompt, "exec.json": record.to_json()}
     streams = {"stdout.txt": turn.said.stdout, "stderr.txt": turn.said.stderr}
-    return TaskPerformed(record=record, answer=turn.said.text, files={**files, **texts, **streams, **stage.logs})
+    return TaskPerformed(record=record, answer=turn.said.text, files={**files, **texts, **streams, **environment.logs})
 
 
-def task_prompt(stage: Stage, task: str) -> str:
+def task_prompt(environment: Environment, task: str) -> str:
     """The task, after the agent's instructions and skills unless it has been given those some other way."""
-    if stage.players["agent"].is_briefed:
+    if environment.players["agent"].is_briefed:
         return task
-    standing = briefing(stage.lineup.agent, stage.lineup.subject, stage.locate)
+    standing = setup(environment.participants.agent, environment.participants.subject, environment.locate)
     return f"{standing}\n\nYour task:\n{task}" if standing else task
 
 
@@ -81,7 +81,7 @@ def _status_of(turn: AgentTurn) -> TaskStatus:
 
 
 def _opening(request: PerformTask) -> TaskRecord:
-    subject, model = request.lineup.subject, request.lineup.agent.model
+    subject, model = request.participants.subject, request.participants.agent.model
     return TaskRecord(
         agent_id=subject.id,
         agent_path=request.agent_path,
@@ -94,20 +94,20 @@ def _opening(request: PerformTask) -> TaskRecord:
     )
 
 
-def _close(record: TaskRecord, stage: Stage, turn: AgentTurn) -> None:
-    record.finished_at, record.usage = now_iso(), stage.usage
+def _close(record: TaskRecord, environment: Environment, turn: AgentTurn) -> None:
+    record.finished_at, record.usage = now_iso(), environment.usage
     record.exit_code, record.timed_out = turn.said.exit_code, turn.said.timed_out
     record.tool_calls, record.builtin_calls = turn.calls, turn.said.builtin_calls
-    record.tool_summary, record.warnings = tool_call_summary(turn.calls), warnings_of(turn, stage.toolbox)
-    record.sandboxes = {name: sandbox.record for name, sandbox in stage.sandboxes.items()}
+    record.tool_summary, record.warnings = tool_call_summary(turn.calls), warnings_of(turn, environment.toolbox)
+    record.sandboxes = {name: sandbox.record for name, sandbox in environment.sandboxes.items()}
     if used := next(iter(record.sandboxes.values()), None):
         record.sandbox, record.sandbox_name = used.backend, used.name
 
 
-async def export(stage: Stage, wanted: Export, files: Files) -> Export:
-    if (sandbox := stage.sandboxes.get("agent")) is None:
+async def export(environment: Environment, wanted: Export, files: Files) -> Export:
+    if (sandbox := environment.sandboxes.get("agent")) is None:
         return Export(source=wanted.source, error="this agent runs no program, so it has no files")
-    source = posixpath.join(stage.lineup.agent.cwd or "", wanted.source)
+    source = posixpath.join(environment.participants.agent.cwd or "", wanted.source)
     with tempfile.TemporaryDirectory(prefix="ghostlab-") as name:
         folder = Path(name)
         try:
@@ -118,7 +118,7 @@ async def export(stage: Stage, wanted: Export, files: Files) -> Export:
             return Export(source=wanted.source, error=f"it has over {MOST_EXPORTED_FILES:,} files; export an archive")
         for path in found:
             target = posixpath.normpath(posixpath.join(wanted.path, path.relative_to(folder / "copy")))
-            files[well_formed(target)] = await stage.work.put_blob(_scrubbed(stage.work, path))
+            files[well_formed(target)] = await environment.work.put_blob(_scrubbed(environment.work, path))
     return wanted
 
 

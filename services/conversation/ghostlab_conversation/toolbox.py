@@ -5,10 +5,10 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, TargetError
-from ghostlab_formats.findings import Finding
 from ghostlab_mcp.exchange import text_of
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_runtime.work import Work

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ghostlab_formats.runner import DONE
+from ghostlab_formats.agents.runner import DONE
 
 LONGEST_MESSAGE = 500
 LONGEST_AFTER_WIDGET = 4000

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import ValidationError
 
-from ghostlab_conversation.event_log import EventLog
-from ghostlab_conversation.stage import Stage
+from ghostlab_conversation.environment import Environment
+from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.user_reply import LONGEST_AFTER_WIDGET, UserReply, read_user_reply
-from ghostlab_formats.apps import Intent
-from ghostlab_formats.conversation import ToolCall, Turn
+from ghostlab_formats.conversations.conversation import ToolCall, Turn
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.loose_json import as_object
-from ghostlab_mcp.apps.bridge import Showing
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.targets.apps import Intent
+from ghostlab_mcp.apps.bridge import WidgetCall
 from ghostlab_mcp.apps.browser import NoBrowserError
 from ghostlab_mcp.apps.resource import fetch_widget
 from ghostlab_mcp.exchange import abridged, excerpt, text_of
@@ -53,10 +53,10 @@ class _Card(NamedTuple):
 class WidgetPlay:
     """The latest widget stays on the user's screen until another takes its place."""
 
-    def __init__(self, stage: Stage, log: EventLog) -> None:
-        self._stage = stage
+    def __init__(self, environment: Environment, log: ConversationLog) -> None:
+        self._environment = environment
         self._log = log
-        self._browser = stage.browser
+        self._browser = environment.browser
         self._screen = AsyncExitStack()
         self._open: Handling | None = None
         self._has_started = False
@@ -91,7 +91,7 @@ class WidgetPlay:
         return read_user_reply(await ask(""))
 
     def _cards(self, turn: Turn) -> list[_Card]:
-        proxies = self._stage.toolbox.proxies
+        proxies = self._environment.toolbox.proxies
         done = [call for call in turn.tool_calls if call.status == "completed" and call.server in proxies]
         tools = [(call, proxies[call.server].probe.tools.get(call.tool, {})) for call in done]
         return [_Card(call, tool, uri) for call, tool in tools if (uri := ui_resource(tool))]
@@ -111,25 +111,26 @@ class WidgetPlay:
         if not self._has_started:
             self._has_started = True
             self._log.add(
-                "apps_mode_started", ui_tools=[each["name"] for each in self._stage.toolbox.listed if ui_resource(each)]
+                "apps_mode_started",
+                ui_tools=[each["name"] for each in self._environment.toolbox.listed if ui_resource(each)],
             )
-        proxy = self._stage.toolbox.proxies[card.call.server]
+        proxy = self._environment.toolbox.proxies[card.call.server]
         resource = await fetch_widget(proxy.probe, card.uri, await proxy.probe.list_all("resources/list"))
         if resource.excused:
             raise HarnessError(f"Apps mode cannot show {card.uri}. {resource.excused}")
         if not resource.facts().renderable:
             self._note_errors(number, [f"{card.uri} cannot be shown: {resource.error or 'it is empty'}"])
             return
-        showing = Showing(proxy, card.tool, resource, as_object(card.call.arguments), card.call.result)
+        showing = WidgetCall(proxy, card.tool, resource, as_object(card.call.arguments), card.call.result)
         self._open = Handling(
-            await self._screen.enter_async_context(open_view(browser, showing, self._stage.work.scrub))
+            await self._screen.enter_async_context(open_view(browser, showing, self._environment.work.scrub))
         )
         await self._open.load()
         self._note_errors(number, self._open.take_errors())
 
     async def _play(self, widget: "Handling", number: int, ask: Ask) -> UserReply:
         feedback: list[str] = []
-        for _ in range(1 if self._stage.lineup.user.is_scripted else MOST_ROUNDS):
+        for _ in range(1 if self._environment.participants.user.is_scripted else MOST_ROUNDS):
             outline = excerpt(await widget.outline(), _LONGEST_OUTLINE)
             lines = ["", *feedback, "Beside the chat you see this panel:", outline, _HOW_TO_USE, ""]
             text = await ask("\n".join(lines))
@@ -153,7 +154,7 @@ class WidgetPlay:
         record = outcome.to_data() | {"tool_calls": [abridged(call.to_data()) for call in calls]}
         self._log.add("widget_interaction", turn=number, outcome=record)
         self._note_errors(number, widget.take_errors())
-        await self._stage.work.progress("widget", f"{intent}: {outcome.error or 'done'}")
+        await self._environment.work.progress("widget", f"{intent}: {outcome.error or 'done'}")
         return f"You did: {intent}." if outcome.ok else f"You could not: {intent}. {outcome.error}"
 
     def _note_errors(self, number: int, reasons: list[str]) -> None:

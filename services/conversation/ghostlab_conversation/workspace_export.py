@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from ghostlab_formats.agents.workspace import USUAL_EXCLUDES, WorkspaceFilters, WorkspaceStatus
 from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.artifacts import ArtifactRecord, Exported, RunArtifact, Workspace, WorkspaceExport
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program
-from ghostlab_formats.secrets import SHORTEST_SECRET
-from ghostlab_formats.wording import gist, some
-from ghostlab_formats.workspace import USUAL_EXCLUDES, Filters, WorkspaceStatus
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
+from ghostlab_formats.security.secrets import SHORTEST_SECRET
+from ghostlab_formats.text.wording import gist, some
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import ProgramNotStartedError, Sandbox, TooLargeError
 from ghostlab_sandbox.guest.filters import is_left_out
@@ -102,7 +102,7 @@ def _cautions(tree: Tree, raw: Path, secrets: Mapping[str, str]) -> list[str]:
     return cautions
 
 
-def _tracked_but_left_out(tracked: list[str], filters: Filters) -> list[str]:
+def _tracked_but_left_out(tracked: list[str], filters: WorkspaceFilters) -> list[str]:
     """Source code in a folder such as src/build would be missing from the candidate, through no fault of the agent."""
     asked = set(filters.excludes) - set(USUAL_EXCLUDES)
     left_out = (path for path in tracked if is_left_out(path, USUAL_EXCLUDES, filters.retain))

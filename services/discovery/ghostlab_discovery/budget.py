@@ -12,7 +12,7 @@ SLOW_CALL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Limits:
+class CallLimits:
     calls: int
     seconds: float
     """A case that takes longer is stopped, and is no pass."""
@@ -28,14 +28,14 @@ class Limits:
     breadth: int
     """How many parameters, options or records of one tool each rule tries."""
 
-    def shared_by(self, cases: int) -> "Limits":
+    def shared_by(self, cases: int) -> "CallLimits":
         """A server with very many tools gets fewer inputs for each, down to a floor."""
         cases = min(max(cases, 1), MOST_SHARES)
         return replace(self, calls=max(FEWEST_CALLS, min(self.calls, self.batch_calls // cases)))
 
 
-LIMITS: dict[Depth, Limits] = {
-    "default": Limits(
+LIMITS: dict[Depth, CallLimits] = {
+    "default": CallLimits(
         calls=100,
         seconds=90,
         open_world_calls=3,
@@ -46,7 +46,7 @@ LIMITS: dict[Depth, Limits] = {
         rounds=4,
         breadth=3,
     ),
-    "deep": Limits(
+    "deep": CallLimits(
         calls=1000,
         seconds=900,
         open_world_calls=8,
@@ -65,7 +65,7 @@ class OutOfTimeError(Exception):
         super().__init__(f"Its budget of {seconds:g} s was spent before it had finished.")
 
 
-class Budget:
+class CallBudget:
     def __init__(self, calls: int, seconds: float) -> None:
         self._calls = calls
         self._seconds = seconds

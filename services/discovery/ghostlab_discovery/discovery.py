@@ -12,18 +12,18 @@ from ghostlab_discovery.lint import build_contract, missing_references
 from ghostlab_discovery.reset import reset_findings, reset_if_mutated
 from ghostlab_discovery.sampling import take_samples
 from ghostlab_discovery.server import Server, open_server
-from ghostlab_formats.apps import AppsProbe
 from ghostlab_formats.apps_markdown import apps_probe_files
+from ghostlab_formats.checks.finding_kinds.safety import SECRET_LEAKED
+from ghostlab_formats.checks.findings import Finding, apply_baseline
 from ghostlab_formats.contract_markdown import contract_files
 from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds.safety import SECRET_LEAKED
-from ghostlab_formats.findings import Finding, apply_baseline
-from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.requests.discovery import Discover, Discovered
-from ghostlab_formats.samples import Samples
+from ghostlab_formats.targets.apps import AppsProbe
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.targets.samples import Samples
 from ghostlab_mcp.conformance import check_conformance
-from ghostlab_mcp.exchange import ExcusedError
+from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime.work import Work
 
 
@@ -32,7 +32,7 @@ async def discover(work: Work, request: Discover) -> Discovered:
         return await asyncio.to_thread(_linted, request, request.inventory, [], None, None)
     try:
         return await _discover_server(work, request)
-    except ExcusedError as error:
+    except NotServedError as error:
         # With no way in at all, the command line lacks something, and there is nothing to give a verdict on.
         if not request.cases_follow or (error.exchange.method == "initialize" and error.exchange.lacks_credential):
             raise
@@ -51,7 +51,7 @@ async def _discover_server(work: Work, request: Discover) -> Discovered:
         samples = None if request.sample == "off" else await take_samples(server, request.sample)
         resets = await reset_if_mutated(work, server, "reset")
         if samples:
-            with suppress(TargetError, ExcusedError):  # The samples say so if it is gone, or turns the lab away.
+            with suppress(TargetError, NotServedError):  # The samples say so if it is gone, or turns the lab away.
                 findings += await check_conformance(server.probe)
         is_untouched = not (samples or in_frames or (widgets and widgets.ui_resources))
         if request.cases_follow and server.is_sealed and is_untouched:

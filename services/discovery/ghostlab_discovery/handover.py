@@ -53,7 +53,7 @@ async def _close_unless_taken(work: Work, offer: _Offer) -> None:
         try:
             with suppress(TimeoutError, InterruptedWorkError):
                 async with asyncio.timeout(WAIT_SECONDS):
-                    await work.ledger.wait_for_cancellation()
+                    await work.run_store.wait_for_cancellation()
         finally:
             if _offers.get(work.run_id) is offer:
                 del _offers[work.run_id]

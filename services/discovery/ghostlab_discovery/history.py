@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import Path, last_name, leaves
-from ghostlab_discovery.values.facts import Fact, data_of, facts_in
+from ghostlab_discovery.values.facts import ValueFact, data_of, facts_in
 from ghostlab_discovery.values.known import CODE, GOOD_FIT, Known, KnownValues, fit_of, topic_of
 from ghostlab_discovery.values.markers import is_marker, markers_in
 from ghostlab_discovery.values.words import ID_WORDS, MOVE_ENDS, is_place, words
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.steps import Step
+from ghostlab_formats.jobs.steps import Step
 
 if TYPE_CHECKING:
-    from ghostlab_discovery.trials import Trial
+    from ghostlab_discovery.trials import CallTrial
 
 MOST_ANCESTORS = 12
 
@@ -25,22 +25,22 @@ _numbers = count(1)
 
 
 class Origin(NamedTuple):
-    call: "Call"
-    fact: Fact
+    call: "PastCall"
+    fact: ValueFact
 
 
 @dataclass(eq=False)
-class Call:
+class PastCall:
     step: Step
     tool: Tool | None
-    trial: "Trial"
+    trial: "CallTrial"
     number: int = field(default_factory=lambda: next(_numbers))
     born: list[str] = field(default_factory=list)
     """The markers that it was the first to write."""
     inputs: dict[Path, Origin] = field(default_factory=dict)
     """The arguments that an earlier reply gave."""
-    needs: list["Call"] = field(default_factory=list)
-    faults: list["Trial"] = field(default_factory=list)
+    needs: list["PastCall"] = field(default_factory=list)
+    faults: list["CallTrial"] = field(default_factory=list)
     """What went wrong in the attempts that led to it."""
 
     @property
@@ -75,7 +75,7 @@ class Call:
         return self.tool.subject if self.tool else frozenset()
 
     @cached_property
-    def facts(self) -> list[Fact]:
+    def facts(self) -> list[ValueFact]:
         return facts_in(self.data)
 
     @cached_property
@@ -123,7 +123,7 @@ class Call:
         return {*(str(origin.fact.value) for origin in self.inputs.values()), *self.sent_markers} - {*self.born}
 
 
-def is_answered_alike(one: Call, other: Call) -> bool:
+def is_answered_alike(one: PastCall, other: PastCall) -> bool:
     """Whether both succeeded with replies of one form. In any language, a "success" that did nothing has another."""
     if not (one.succeeded and other.succeeded):
         return False
@@ -142,12 +142,12 @@ def is_answered_alike(one: Call, other: Call) -> bool:
     return 2 * len(first & second) >= min(len(first), len(second))
 
 
-def _own_words(call: Call) -> set[str]:
+def _own_words(call: PastCall) -> set[str]:
     sent = {word for _, value in leaves(call.arguments) for word in words(str(value)[:500])}
     return {word for word in words(call.trial.exchange.text[:300]) if not word.isdecimal()} - sent
 
 
-def with_ancestors(calls: Iterable[Call]) -> list[Call]:
+def with_ancestors(calls: Iterable[PastCall]) -> list[PastCall]:
     """In the order in which they were made."""
     found = list(dict.fromkeys(calls))
     most = len(found) + MOST_ANCESTORS
@@ -156,17 +156,17 @@ def with_ancestors(calls: Iterable[Call]) -> list[Call]:
     return sorted(found, key=lambda call: call.number)
 
 
-class History:
+class CallHistory:
     def __init__(self, known: KnownValues, is_secret: Callable[[str], bool]) -> None:
-        self.calls: list[Call] = []
-        self.births: dict[str, Call] = {}
-        self.owned: dict[tuple[frozenset[str], str], Call] = {}
+        self.calls: list[PastCall] = []
+        self.births: dict[str, PastCall] = {}
+        self.owned: dict[tuple[frozenset[str], str], PastCall] = {}
         """By the subject of its tool and by its id, the call that made each of the lab's records."""
         self._known = known
         self._is_secret = is_secret
         self._origins: dict[str, list[Origin]] = {}
 
-    def record(self, call: Call) -> None:
+    def record(self, call: PastCall) -> None:
         """Of a refused call, only what it needs is worked out."""
         for path, value in leaves(call.arguments):
             if origin := self._origin_of(call, last_name(path), value):
@@ -180,15 +180,15 @@ class History:
             self.births |= dict.fromkeys(call.born, call)
             self._learn(call)
 
-    def ids_made_by(self, call: Call) -> list[str]:
+    def ids_made_by(self, call: PastCall) -> list[str]:
         return [value for (_, value), maker in self.owned.items() if maker is call]
 
-    def _learn(self, call: Call) -> None:
+    def _learn(self, call: PastCall) -> None:
         if call.writes:
             self._learn_what_was_sent(call)
         self._learn_what_came_back(call)
 
-    def _origin_of(self, call: Call, name: str, value: Any) -> Origin | None:
+    def _origin_of(self, call: PastCall, name: str, value: Any) -> Origin | None:
         if isinstance(value, bool) or call.tool is None or is_marker(value):
             return None
         slot = next((each for each in call.tool.slots if each.name == name), None)
@@ -204,9 +204,9 @@ class History:
         latest = [origin for origin in origins if origin.call.tool is origins[0].call.tool]
         return (latest[-1] if latest[-1].call.writes else latest[0]) if latest else None
 
-    def _learn_what_was_sent(self, call: Call) -> None:
+    def _learn_what_was_sent(self, call: PastCall) -> None:
         if put := call.step.put_file:
-            sent = [Fact(marker, ("text",), frozenset({"file"})) for marker in markers_in(put.text)]
+            sent = [ValueFact(marker, ("text",), frozenset({"file"})) for marker in markers_in(put.text)]
         else:
             places = (
                 {slot.words for slot in call.tool.slots if slot.is_place and slot.is_named(MOVE_ENDS)}
@@ -231,7 +231,7 @@ class History:
             if is_ours or str(fact.value) in call.references or (call.born and is_place(" ".join(fact.key))):
                 self._add(call, fact, (call.number,), call.number)
 
-    def _learn_what_came_back(self, call: Call) -> None:
+    def _learn_what_came_back(self, call: PastCall) -> None:
         sent = {str(value) for _, value in leaves(call.arguments)}
         for fact in call.facts:
             if str(fact.value) in sent or call.tool is None:
@@ -251,7 +251,7 @@ class History:
             if maker and _is_the_id_of_its_record(call, maker, fact):
                 self.owned.setdefault((maker.subject, str(fact.value)), maker)
 
-    def _add(self, call: Call, fact: Fact, calls: tuple[int, ...], age: int) -> None:
+    def _add(self, call: PastCall, fact: ValueFact, calls: tuple[int, ...], age: int) -> None:
         if not (isinstance(fact.value, str) and self._is_secret(fact.value)):
             self._known.add(Known(fact.value, fact.key, topic_of(call.step.tool, fact), calls, age, call.scope))
 
@@ -260,7 +260,7 @@ def _topic(origin: Origin) -> frozenset[str]:
     return topic_of(origin.call.step.tool, origin.fact)
 
 
-def _is_the_id_of_its_record(call: Call, maker: Call, fact: Fact) -> bool:
+def _is_the_id_of_its_record(call: PastCall, maker: PastCall, fact: ValueFact) -> bool:
     """As opposed to, say, the id of the project that the new record is in."""
     if maker.tool is None or not (maker.tool.creates or (maker.born and not maker.references)):
         return False

@@ -1,9 +1,9 @@
 """`inspect.json`, and the same as a page."""
 
-from ghostlab_formats import markdown
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.loose_json import text_at
+from ghostlab_formats.parsing.loose_json import text_at
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text import markdown
 
 
 def inventory_files(inventory: Inventory) -> dict[str, str]:

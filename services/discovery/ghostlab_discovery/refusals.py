@@ -4,11 +4,11 @@ import re
 import shlex
 from typing import NamedTuple
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
-from ghostlab_formats.results import SkipReason
+from ghostlab_formats.reports.results import SkipReason
 from ghostlab_mcp.exchange import Exchange
 
 _MISSING_FILE = re.compile(r"""(?:No ?such ?file ?or ?directory|ENOENT)[^'"]{0,60}['"]([^'"]{1,300})['"]""")
@@ -16,21 +16,22 @@ _VARIABLE = re.compile(r"\b[A-Z][A-Z\d]{,30}(?:_[A-Z\d]{1,30}){0,5}_(?:KEY|TOKEN
 _UNAUTHORIZED = re.compile(r"\b40[13]\b|unauthori[sz]ed", re.IGNORECASE)
 
 
-class Excuse(NamedTuple):
+class SkipCause(NamedTuple):
     reason: SkipReason
     advice: str
 
 
-_NEEDS_THE_NETWORK = Excuse(
+_NEEDS_THE_NETWORK = SkipCause(
     "needs_network", "It needs the network. Give `check` --network, or set sandbox.allowed_hosts or sandbox.network."
 )
 
 
-def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> Excuse | None:
+def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause | None:
     """Why a refusal is the lab's doing, whatever the arguments were."""
-    if exchange.excuse:
-        return Excuse(
-            "unavailable" if exchange.failure else "not_applicable", f"{exchange.excuse} {exchange.advice}".strip()
+    if exchange.why_not_served:
+        return SkipCause(
+            "unavailable" if exchange.failure else "not_applicable",
+            f"{exchange.why_not_served} {exchange.advice}".strip(),
         )
     if not server.has_network:
         # A tool that reaches out may put the lack of a network in its own words.
@@ -41,19 +42,21 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> Excuse | N
     return _hidden_file(exchange, server)
 
 
-def excuse_for(tool: Tool, call: Call, server: Server) -> Excuse:
+def skip_cause_for(tool: Tool, call: PastCall, server: Server) -> SkipCause:
     """For arguments that the lab chose, whose refusal says nothing against the server."""
     exchange = call.trial.exchange
     if excuse := beyond_the_lab(tool, exchange, server):
         return excuse
     variables = _VARIABLE.findall(exchange.text[: error_text.LONGEST_READ])
     if unset := [name for name in variables if name not in server.request.target.connection.env]:
-        return Excuse("needs_fixture", f"Give the server {unset[0]}: with `check --env`, or under `env` in its target.")
+        return SkipCause(
+            "needs_fixture", f"Give the server {unset[0]}: with `check --env`, or under `env` in its target."
+        )
     if _UNAUTHORIZED.search(exchange.text):
-        return Excuse("needs_fixture", "Give the server a credential that works, with `check --env` or `--header`.")
+        return SkipCause("needs_fixture", "Give the server a credential that works, with `check --env` or `--header`.")
     if not tool.input.properties:
-        return Excuse("needs_fixture", "It takes no arguments. Fix it, or prepare what it needs under `setup`.")
-    return Excuse("needs_fixture", fixture_advice(tool))
+        return SkipCause("needs_fixture", "It takes no arguments. Fix it, or prepare what it needs under `setup`.")
+    return SkipCause("needs_fixture", fixture_advice(tool))
 
 
 def fixture_advice(tool: Tool) -> str:
@@ -67,7 +70,7 @@ def live_advice(tool: Tool, otherwise: str) -> str:
     return f"Check the server by its command in a sealed sandbox, where every tool is called, or {waiver}. {otherwise}"
 
 
-def _hidden_file(exchange: Exchange, server: Server) -> Excuse | None:
+def _hidden_file(exchange: Exchange, server: Server) -> SkipCause | None:
     """The Python SDK keeps the exception out of its reply, and its logger wraps lines."""
     said = re.sub(r" *\n *", "", exchange.text[: error_text.LONGEST_READ] + exchange.stderr_since())
     path = next(reversed(_MISSING_FILE.findall(said)), "")
@@ -75,4 +78,4 @@ def _hidden_file(exchange: Exchange, server: Server) -> Excuse | None:
     if not (path.startswith(("/", "../")) and not path.startswith(inside) and server.has_private_files):
         return None
     advice = "If your machine has it, add it to sandbox.uploads, or use --sandbox local."
-    return Excuse("unavailable", f"It needs {path}, which the sandbox does not have. {advice}")
+    return SkipCause("unavailable", f"It needs {path}, which the sandbox does not have. {advice}")

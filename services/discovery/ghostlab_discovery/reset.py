@@ -1,11 +1,11 @@
 """Restoring the target's state with the spec's reset hooks."""
 
 from ghostlab_discovery.server import Server
+from ghostlab_formats.checks.finding_kinds.behaviour import RESET_FAILED
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, RunCancelledError, TargetError
-from ghostlab_formats.finding_kinds.behaviour import RESET_FAILED
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.results import excerpt
-from ghostlab_formats.setup import ResetHook, ResetRecord, reset_action
+from ghostlab_formats.jobs.setup import ResetHook, ResetRecord, reset_action
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_runtime.work import Work
 
 

@@ -1,19 +1,19 @@
 """`discover --sample`: one real call of each tool that may be called."""
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.calling import call_as_given
-from ghostlab_discovery.refusals import beyond_the_lab, excuse_for
+from ghostlab_discovery.refusals import beyond_the_lab, skip_cause_for
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.trials import LONGEST_PAYLOAD, Trials
 from ghostlab_discovery.values.maker import NO_VALUES
 from ghostlab_discovery.working_call import WorkingCalls
-from ghostlab_formats.approvals import is_named
+from ghostlab_formats.checks.finding_kinds import behaviour
+from ghostlab_formats.checks.findings import distinct, tool_place
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds import behaviour
-from ghostlab_formats.findings import distinct, tool_place
-from ghostlab_formats.samples import Sample, SampleMode, SampleResult, Samples
+from ghostlab_formats.security.approvals import is_named
+from ghostlab_formats.targets.samples import Sample, SampleMode, SampleResult, Samples
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.widgets import ui_resource
 
@@ -71,7 +71,7 @@ async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls,
     elif (
         excuse := beyond_the_lab(tool, exchange, trials.server)
         if is_fixture
-        else excuse_for(tool, search, trials.server)
+        else skip_cause_for(tool, search, trials.server)
     ):
         reason = f"it refused our arguments ({trials.quote(exchange.text, LONGEST_PAYLOAD)}). {excuse.advice}"
         return Sample(tool=tool.name, status="skipped", reason=reason)
@@ -84,7 +84,7 @@ async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls,
     return sample.model_copy(update=ending)
 
 
-def _report_refusal(tool: Tool, search: Call, trials: Trials) -> None:
+def _report_refusal(tool: Tool, search: PastCall, trials: Trials) -> None:
     exchange = search.trial.exchange
     kind = behaviour.SAMPLE_CALL_FAILED if exchange.result is None else behaviour.SAMPLE_TOOL_ERROR
     trials.report(kind.at(tool_place(tool.name), exchange.text), exchange)

@@ -8,18 +8,18 @@ from contextlib import asynccontextmanager
 from random import Random
 from typing import Any
 
-from ghostlab_discovery.history import History
+from ghostlab_discovery.history import CallHistory
 from ghostlab_discovery.reach.places import Places, find_places, locate
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.known import KnownValues, settings_of
 from ghostlab_discovery.values.markers import new_marker
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.given_secrets import GivenSecrets
-from ghostlab_formats.inventory import Inventory
 from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_formats.security.given_secrets import GivenSecrets
+from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_mcp.probe import Probe, open_probe
@@ -44,7 +44,7 @@ class Server:
         given = settings_of(request.target.connection.argv[1:], request.target.connection.env)
         self._settings = [(name, value) for name, value in given if not self.is_secret(value)]
         self.known = KnownValues(self._settings)
-        self.history = History(self.known, self.is_secret)
+        self.history = CallHistory(self.known, self.is_secret)
         self.places = Places()
         self.fixtures = {fixture.tool: fixture.arguments for fixture in reversed(request.fixtures)}
         self.references: set[str] = set()
@@ -112,7 +112,7 @@ class Server:
 
     def cannot_serve(self, exchange: Exchange) -> bool:
         """Whether no other arguments would help."""
-        return bool(exchange.excuse or error_text.NO_NETWORK.search(exchange.text)) and not exchange.succeeded
+        return bool(exchange.why_not_served or error_text.NO_NETWORK.search(exchange.text)) and not exchange.succeeded
 
     def why_withheld(self, tool: Tool) -> str:
         """It is empty if the tool may be called."""

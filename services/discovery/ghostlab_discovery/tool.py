@@ -7,10 +7,10 @@ from ghostlab_discovery.values.maker import Maker
 from ghostlab_discovery.values.schema import Schema
 from ghostlab_discovery.values.slots import Slot, slots_of
 from ghostlab_discovery.values.words import subject_of, words
-from ghostlab_formats.contract import Risk
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.inventory import input_schema
-from ghostlab_formats.loose_json import text_at
+from ghostlab_formats.parsing.loose_json import text_at
+from ghostlab_formats.targets.contract import Risk
+from ghostlab_formats.targets.inventory import input_schema
 from ghostlab_mcp.risk import classify, destroying_verb
 
 _CREATING = {"create", "add", "new", "make", "write", "insert", "save", "store", "register", "init", "post", "append"}

@@ -6,18 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ghostlab_discovery.replies.faults import Intent, exception_behind, faults_in
+from ghostlab_discovery.replies.faults import CallPurpose, exception_behind, faults_in
 from ghostlab_discovery.replies.reading import Reading, read
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.words import as_typed
+from ghostlab_formats.checks.finding_kinds import behaviour, safety
+from ghostlab_formats.checks.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds import behaviour, safety
-from ghostlab_formats.findings import Finding, distinct, most_urgent_first
-from ghostlab_formats.results import Call, excerpt
-from ghostlab_formats.secrets import map_strings
-from ghostlab_formats.steps import Expect, RecordedCall, Step
+from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
+from ghostlab_formats.reports.results import CaseCall, excerpt
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange, place_of
 
 MOST_CALLS_KEPT = 20
@@ -34,7 +34,7 @@ _WHAT_WAS_OWED: dict[str, Expect] = {
 }
 
 
-class Trial(NamedTuple):
+class CallTrial(NamedTuple):
     exchange: Exchange
     reading: Reading
     findings: list[Finding]
@@ -47,32 +47,32 @@ class Trial(NamedTuple):
 class Trials:
     def __init__(self, server: Server) -> None:
         self.server = server
-        self.calls: list[Call] = []
+        self.calls: list[CaseCall] = []
         self.recorded: list[RecordedCall] = []
         self._findings: list[Finding] = []
         self._earlier: Exchange | None = None
 
-    async def attempt(self, method: str, params: JsonObject, intent: Intent) -> Trial:
+    async def attempt(self, method: str, params: JsonObject, intent: CallPurpose) -> CallTrial:
         """Sends a request and judges the reply, but reports nothing."""
         exchange = await self._send(method, params, intent)
         if _died(exchange):
             return await self._blame_for_death(exchange, intent)
         return await self._judge(exchange, intent)
 
-    async def attempt_call(self, tool: Tool, arguments: JsonObject, intent: Intent | None = None) -> Trial:
+    async def attempt_call(self, tool: Tool, arguments: JsonObject, intent: CallPurpose | None = None) -> CallTrial:
         params = {"name": tool.name, "arguments": arguments}
-        return await self.attempt("tools/call", params, replace(intent or Intent(), tool=tool))
+        return await self.attempt("tools/call", params, replace(intent or CallPurpose(), tool=tool))
 
-    async def attempt_once(self, tool: Tool, arguments: JsonObject, intent: Intent) -> Trial:
+    async def attempt_once(self, tool: Tool, arguments: JsonObject, intent: CallPurpose) -> CallTrial:
         return await self._judge(await self._send("tools/call", {"arguments": arguments}, intent), intent)
 
-    async def request(self, method: str, params: JsonObject, intent: Intent) -> Trial:
+    async def request(self, method: str, params: JsonObject, intent: CallPurpose) -> CallTrial:
         return self.keep(await self.attempt(method, params, intent))
 
-    async def call(self, tool: Tool, arguments: JsonObject, intent: Intent | None = None) -> Trial:
+    async def call(self, tool: Tool, arguments: JsonObject, intent: CallPurpose | None = None) -> CallTrial:
         return self.keep(await self.attempt_call(tool, arguments, intent))
 
-    def keep(self, trial: Trial, *, must_succeed: bool = False) -> Trial:
+    def keep(self, trial: CallTrial, *, must_succeed: bool = False) -> CallTrial:
         self._findings += trial.findings
         exchange = trial.exchange
         if exchange.method != "tools/call":
@@ -81,7 +81,7 @@ class Trials:
         is_first_success = not failed and all(call.failed or call.tool != params["name"] for call in self.calls)
         if len(self.calls) < MOST_CALLS_KEPT or trial.is_faulty or is_first_success:
             self.calls.append(
-                Call(
+                CaseCall(
                     tool=params["name"],
                     failed=failed,
                     expected_failure=failed and not trial.is_faulty and not must_succeed,
@@ -123,13 +123,13 @@ class Trials:
     def _scrub(self, text: str) -> str:
         return self.server.secrets.without_encoded(self.server.work.scrub(text))
 
-    async def _send(self, method: str, params: JsonObject, intent: Intent) -> Exchange:
+    async def _send(self, method: str, params: JsonObject, intent: CallPurpose) -> Exchange:
         self._earlier = self.server.last_answered
         if intent.tool:
             return await self.server.call(intent.tool, params["arguments"])
         return await self.server.send(method, params)
 
-    async def _judge(self, exchange: Exchange, intent: Intent) -> Trial:
+    async def _judge(self, exchange: Exchange, intent: CallPurpose) -> CallTrial:
         reading, pulse = read(exchange, intent.tool), None
         if reading == "opaque" and self.server.probe.sandbox and not exception_behind(exchange, intent):
             # Some loggers write from a thread, just after the reply. The ping's answer follows what they wrote.
@@ -138,9 +138,9 @@ class Trials:
         findings = [shown_by(each, exchange) for each in faults_in(exchange, reading, intent, self.server.secrets)]
         if pulse and _died(pulse):
             findings.append(await self._blame_earlier(exchange, pulse))
-        return Trial(exchange, reading, findings)
+        return CallTrial(exchange, reading, findings)
 
-    async def _blame_for_death(self, fatal: Exchange, intent: Intent) -> Trial:
+    async def _blame_for_death(self, fatal: Exchange, intent: CallPurpose) -> CallTrial:
         """A request is blamed only if it kills a fresh server too."""
         earlier = self._earlier
         try:

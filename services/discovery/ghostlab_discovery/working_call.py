@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
 
-from ghostlab_discovery.budget import LIMITS, MOST_HANGS, Limits
-from ghostlab_discovery.history import Call, is_answered_alike, with_ancestors
+from ghostlab_discovery.budget import LIMITS, MOST_HANGS, CallLimits
+from ghostlab_discovery.history import PastCall, is_answered_alike, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater, make_call
 from ghostlab_discovery.reach.ownership import is_guarded
 from ghostlab_discovery.reach.search import Search, has_data, merit
@@ -16,8 +16,8 @@ from ghostlab_discovery.values.known import described_things
 from ghostlab_discovery.values.maker import Maker, Value
 from ghostlab_discovery.values.words import words
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.steps import Step
-from ghostlab_formats.wording import count
+from ghostlab_formats.jobs.steps import Step
+from ghostlab_formats.text.wording import count
 
 MOST_TEACHERS = 6
 MOST_LIVE_GUESSES = 8
@@ -27,15 +27,15 @@ LONGEST_SETUP = 25
 
 class WorkingCalls:
     def __init__(
-        self, server: Server, limits: Limits = LIMITS["default"], *, may_write: bool = False, seed: str = ""
+        self, server: Server, limits: CallLimits = LIMITS["default"], *, may_write: bool = False, seed: str = ""
     ) -> None:
         """With `may_write`, tools are called to make what other tools need."""
         self.server = server
-        self.found: dict[str, Call] = {}
+        self.found: dict[str, PastCall] = {}
         """By tool, the best call so far."""
-        self.linked: dict[str, Call] = {}
+        self.linked: dict[str, PastCall] = {}
         """By tool, a call that refers to something which the same tool made."""
-        self.survey: list[Call] = []
+        self.survey: list[PastCall] = []
         """The calls that succeeded while every tool was first tried, in their order."""
         self.limits = limits
         self._seed = seed
@@ -45,7 +45,7 @@ class WorkingCalls:
         self._last_tries: dict[str, int] = {}
         self._guesses: Counter[str] = Counter()
         self._is_surveyed = False
-        self._setups: dict[Call, list[Call]] = {}
+        self._setups: dict[PastCall, list[PastCall]] = {}
 
     def has_fixture(self, tool: Tool) -> bool:
         return tool.name in self.server.fixtures
@@ -64,14 +64,14 @@ class WorkingCalls:
         tools = [tool for tool in self.callable_tools if self._may_write and not tool.reads and not tool.removes]
         return sorted(tools, key=lambda tool: (bool(tool.required) and not tool.creates, len(tool.required)))
 
-    async def first(self, tool: Tool) -> Call | None:
+    async def first(self, tool: Tool) -> PastCall | None:
         """The tool's best call, which may have been made already. None means that no arguments could be made."""
         await self.survey_all()
         if tool.name not in self.found:
             await self._reach(tool)
         return self.found.get(tool.name)
 
-    async def find(self, tool: Tool, *, learn: bool = True) -> Call | None:
+    async def find(self, tool: Tool, *, learn: bool = True) -> PastCall | None:
         """A call made just now. With `learn`, other tools may be called first, for what this one needs."""
         if not learn:
             known = self.found.get(tool.name)
@@ -91,7 +91,7 @@ class WorkingCalls:
             return await self.restage(earlier) or await self._search(tool) or again
         return again
 
-    async def attempt(self, tool: Tool, arguments: JsonObject) -> Call:
+    async def attempt(self, tool: Tool, arguments: JsonObject) -> PastCall:
         return await make_call(self.server, Step(tool=tool.name, arguments=arguments))
 
     def guesses(self, tool: Tool) -> Iterator[Value]:
@@ -131,12 +131,12 @@ class WorkingCalls:
         if self.server.is_sealed:
             self.server.random.setstate(drawn)
 
-    async def stage(self, call: Call) -> tuple[Repeater, list[Call]]:
+    async def stage(self, call: PastCall) -> tuple[Repeater, list[PastCall]]:
         """Makes anew what the call needs, and returns those calls."""
         repeater = Repeater(self.server)
         return repeater, await repeater.repeat_all(self._setups.get(call, with_ancestors([call])[:-1]))
 
-    async def restage(self, call: Call) -> Call | None:
+    async def restage(self, call: PastCall) -> PastCall | None:
         """The call again, on things of its own. The shortest setup that lets it succeed is remembered."""
         for setup in [self._setups[call]] if call in self._setups else self.possible_setups(call):
             self._setups[call] = setup
@@ -147,21 +147,21 @@ class WorkingCalls:
         del self._setups[call]
         return None
 
-    def setup_of(self, call: Call) -> list[Call]:
+    def setup_of(self, call: PastCall) -> list[PastCall]:
         return self._setups[call]
 
-    def lists_about(self, tool: Tool) -> list[Call]:
+    def lists_about(self, tool: Tool) -> list[PastCall]:
         """The working reads that need no argument, and are closest to the tool."""
         tools = [each for each in self._teachers if not each.required and self.has_worked(each)]
         closest = sorted(tools, key=lambda each: -len(tool.subject & each.subject))[:2]
         return [self.found[each.name] for each in closest if not self.found[each.name].trial.is_faulty]
 
-    def suppliers(self, tool: Tool) -> list[Call]:
+    def suppliers(self, tool: Tool) -> list[PastCall]:
         """The working writes that are likeliest to make what this tool acts on."""
         required = [slot for slot in tool.slots if slot.param in tool.required]
         needed = {word for slot in required for word in (*slot.words, *described_things(slot.description))}
 
-        def closeness(call: Call) -> tuple[int, ...]:
+        def closeness(call: PastCall) -> tuple[int, ...]:
             assert call.tool
             shared = len(tool.subject & call.tool.subject)
             return (
@@ -198,7 +198,7 @@ class WorkingCalls:
         last, self._last_tries[tool.name] = self._last_tries.get(tool.name), self._worked()
         return last == self._worked()
 
-    def _suppliers_to_try(self, tool: Tool) -> list[Call | None]:
+    def _suppliers_to_try(self, tool: Tool) -> list[PastCall | None]:
         close = self.suppliers(tool)
         # Beside the closest, the one that writes the most, and the latest, which this tool may have to follow.
         richest, latest = (
@@ -219,7 +219,7 @@ class WorkingCalls:
         *,
         is_retry: bool = False,
         puts_files: bool = True,
-    ) -> Call | None:
+    ) -> PastCall | None:
         if (fixture := self.server.fixtures.get(tool.name)) is not None:
             call = await self.attempt(tool, fixture)
             if call.succeeded or not self.server.is_sealed:
@@ -234,7 +234,7 @@ class WorkingCalls:
             return await self._enriched(tool, found)
         return found
 
-    async def _enriched(self, tool: Tool, plain: Call) -> Call:
+    async def _enriched(self, tool: Tool, plain: PastCall) -> PastCall:
         if any(slot.is_sql for slot in tool.slots):
             await self.learn_new_ids(plain)
             rich = await Search(self.server, tool, [plain.number]).run(2)  # A row for the table that it may have made.
@@ -256,16 +256,16 @@ class WorkingCalls:
         await self.learn_new_ids(best)
         return best
 
-    async def _with_extras(self, tool: Tool, plain: Call, repeater: Repeater) -> Call | None:
+    async def _with_extras(self, tool: Tool, plain: PastCall, repeater: Repeater) -> PastCall | None:
         repeater.renew(plain)
         return await Search(self.server, tool, [plain.number]).enrich(repeater.step_of(plain).arguments)
 
-    async def learn_new_ids(self, write: Call) -> None:
+    async def learn_new_ids(self, write: PastCall) -> None:
         """A write may not say which id it gave, and a list does."""
         for call in self.lists_about(write.tool) if write.tool and write.born and self._takes_ids else []:
             await make_call(self.server, call.step)
 
-    async def _keep(self, tool: Tool, call: Call | None) -> None:
+    async def _keep(self, tool: Tool, call: PastCall | None) -> None:
         """A success is never given up for a refusal, and no fault is forgotten."""
         earlier = self.found.get(tool.name)
         if call is None:
@@ -293,7 +293,7 @@ class WorkingCalls:
             return is_first or is_guarded(self.server, tool)
         return not call.succeeded or (tool.reads and not has_data(call))
 
-    def possible_setups(self, call: Call) -> list[list[Call]]:
+    def possible_setups(self, call: PastCall) -> list[list[PastCall]]:
         """What gave its values, then the writes on the same things, then all earlier writes. Last, nothing."""
         ancestors = with_ancestors([call])[:-1]
         earlier = [each for each in self.server.history.calls if each.number < call.number and each.writes]

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ghostlab_formats import requests
+from ghostlab_formats.agents.models import Provider
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Provider
 from ghostlab_formats.request import Request
-from ghostlab_formats.sandbox import DEFAULT_IMAGE, SandboxConfig
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
+from ghostlab_formats.targets.target import Target
 from ghostlab_runtime.handlers import queues_of
 from ghostlab_runtime.settings import Settings
 

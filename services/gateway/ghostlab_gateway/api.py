@@ -13,11 +13,11 @@ from ghostlab_bus.base import Bus
 from ghostlab_bus.blobs import Blobs
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
 from ghostlab_formats.request import Blob
-from ghostlab_formats.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
+from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
 from ghostlab_gateway.cursors import Cursor
 from ghostlab_gateway.delivery import TYPES, chosen_types, delivered_events, delivery_spans, in_batches
 from ghostlab_gateway.submission import cancel, checked_secrets, submit
-from ghostlab_runtime.ledger import Ledger, read_events
+from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
@@ -60,27 +60,27 @@ class Gateway(GatewayServiceServicer):
 
     async def RenewRun(self, request: api.RenewRunRequest, context: Context) -> api.RenewRunResponse:
         async with _errors_as_status(context):
-            ledger = await self._ledger_of(request.run_id)
-            await ledger.mark_client_present()
-            if not await ledger.event("run_finished"):
-                await ledger.keep_secrets(checked_secrets(request.secrets))
+            run_store = await self._store_of(request.run_id)
+            await run_store.mark_client_present()
+            if not await run_store.event("run_finished"):
+                await run_store.keep_secrets(checked_secrets(request.secrets))
             return api.RenewRunResponse()
 
     async def CancelRun(self, request: api.CancelRunRequest, context: Context) -> api.CancelRunResponse:
         async with _errors_as_status(context):
-            ledger = await self._ledger_of(request.run_id)
-            finished = await ledger.event("run_finished") is not None
-            await cancel(self._bus, ledger)
+            run_store = await self._store_of(request.run_id)
+            finished = await run_store.event("run_finished") is not None
+            await cancel(self._bus, run_store)
             return api.CancelRunResponse(already_finished=finished)
 
     async def AnswerAction(self, request: api.AnswerActionRequest, context: Context) -> api.AnswerActionResponse:
         async with _errors_as_status(context):
-            ledger = await self._ledger_of(request.run_id)
+            run_store = await self._store_of(request.run_id)
             # Any other key would let a client write a service's result.
-            if not await ledger.event("action_requested", request.key):
+            if not await run_store.event("action_requested", request.key):
                 raise UsageError("The run has not asked for this action.")
             failure = request.failure if request.HasField("failure") else None
-            await ledger.store_result(request.key, WorkResult(reply=request.answer or b"null", failure=failure))
+            await run_store.store_result(request.key, WorkResult(reply=request.answer or b"null", failure=failure))
             return api.AnswerActionResponse()
 
     async def ListRuns(self, request: api.ListRunsRequest, context: Context) -> api.ListRunsResponse:
@@ -92,7 +92,7 @@ class Gateway(GatewayServiceServicer):
 
     async def WatchRun(self, request: api.WatchRunRequest, context: Context) -> AsyncIterator[api.WatchRunResponse]:
         async with _errors_as_status(context):
-            await self._ledger_of(request.run_id)
+            await self._store_of(request.run_id)
             await self._confirm_contact(context)
             events = delivered_events(self._bus, request.run_id, TYPES, request.after_sequence, follow=True)
             async with aclosing(events), aclosing(in_batches(events)) as batches:
@@ -103,7 +103,7 @@ class Gateway(GatewayServiceServicer):
         async with _errors_as_status(context):
             types, after = chosen_types(request.types), request.after_sequence
             if request.run_id:
-                await self._ledger_of(request.run_id)
+                await self._store_of(request.run_id)
             if request.durable_name:
                 after = max(after, await self._cursor(request.durable_name).position())
             await self._confirm_contact(context)
@@ -141,17 +141,17 @@ class Gateway(GatewayServiceServicer):
         await self._bus.state.get("")
         await context.send_initial_metadata(())
 
-    async def _ledger_of(self, run_id: str) -> Ledger:
-        ledger = Ledger(self._bus, run_id)
-        if not await ledger.event("run_started"):
+    async def _store_of(self, run_id: str) -> RunStore:
+        run_store = RunStore(self._bus, run_id)
+        if not await run_store.event("run_started"):
             raise _UnknownRunError(
                 f"This lab has no run {run_id[:80]!r}. It keeps runs for {self._settings.retention_days:g} days; "
                 "`ghostlab runs` lists them."
             )
-        return ledger
+        return run_store
 
     async def _run_of(self, start: events_pb2.Event) -> api.Run:
-        end = await Ledger(self._bus, start.run_id).event("run_finished")
+        end = await RunStore(self._bus, start.run_id).event("run_finished")
         return api.Run(
             run_id=start.run_id,
             started=start.run_started,

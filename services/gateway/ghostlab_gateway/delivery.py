@@ -8,9 +8,9 @@ from opentelemetry.trace import SpanKind
 
 from ghostlab_bus.base import Bus
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.secrets import SEAL_OPENING, name_seals, name_seals_in_json
+from ghostlab_formats.security.secrets import SEAL_OPENING, name_seals, name_seals_in_json
 from ghostlab_runtime import tracing
-from ghostlab_runtime.ledger import Ledger, read_events
+from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_wire.v1.events_pb2 import Event, Span
 
 TYPES = [field.name for field in Event.DESCRIPTOR.oneofs_by_name["detail"].fields]
@@ -23,7 +23,7 @@ async def delivered_events(
     bus: Bus, run_id: str | None, types: Collection[str], after: int, follow: bool
 ) -> AsyncGenerator[Event, None]:
     """Events with `${NAME}` in place of each sealed secret. Those of one run end with that run."""
-    if run_id and (last := await Ledger(bus, run_id).event("run_finished")) and last.sequence <= after:
+    if run_id and (last := await RunStore(bus, run_id).event("run_finished")) and last.sequence <= after:
         return
     only = next(iter(types)) if len(types) == 1 and not run_id else None
     async with aclosing(read_events(bus, run_id, only, after=after, follow=follow)) as events:

@@ -10,11 +10,11 @@ from opentelemetry.trace import SpanKind
 
 from ghostlab_bus.base import Bus
 from ghostlab_formats.errors import RunCancelledError, UsageError
-from ghostlab_formats.secrets import Seal
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_gateway.admission import admit
 from ghostlab_runtime import tracing
 from ghostlab_runtime.encoding import encode
-from ghostlab_runtime.ledger import Ledger
+from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, RunStarted, Span
 from ghostlab_wire.v1.gateway_pb2 import SubmitRunRequest
@@ -30,9 +30,9 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> 
     if not _RUN_ID.fullmatch(run_id):
         raise UsageError("A run id is up to 64 letters, digits and dashes.")
     admit(submission.operation, submission.request, settings)
-    seal = Seal(checked_secrets(submission.secrets), secrets.token_hex(8) if submission.secrets else "")
-    ledger = Ledger(bus, run_id)
-    if await ledger.event("run_finished"):
+    seal = SecretMarkers(checked_secrets(submission.secrets), secrets.token_hex(8) if submission.secrets else "")
+    run_store = RunStore(bus, run_id)
+    if await run_store.event("run_finished"):
         return run_id
 
     spans: list[Span] = []
@@ -42,11 +42,11 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> 
         tracing.span("SubmitRun", attributes, kind=SpanKind.SERVER, parent={}),
     ):
         label = seal.scrub(submission.label)[:_LONGEST_LABEL]
-        await ledger.keep_secrets(seal.secrets)
-        await ledger.emit(
+        await run_store.keep_secrets(seal.secrets)
+        await run_store.emit(
             Event(run_started=RunStarted(operation=submission.operation, label=label, detached=submission.detached)), ""
         )
-        await ledger.enqueue(
+        await run_store.enqueue(
             WorkItem(
                 run_id=run_id,
                 operation=submission.operation,
@@ -56,17 +56,17 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> 
             )
         )
     await bus.state.put(_queued_key(run_id), b"queued")
-    await ledger.emit_spans(spans)
+    await run_store.emit_spans(spans)
     return run_id
 
 
-async def cancel(bus: Bus, ledger: Ledger) -> None:
+async def cancel(bus: Bus, run_store: RunStore) -> None:
     """A run whose submission broke off has no worker to end it."""
     reason = "The run was cancelled."
-    await ledger.cancel(reason)
-    if not await bus.state.get(_queued_key(ledger.run_id)):
+    await run_store.cancel(reason)
+    if not await bus.state.get(_queued_key(run_store.run_id)):
         failure = Failure(kind=RunCancelledError.kind, message=reason)
-        await ledger.emit(Event(run_finished=RunFinished(verdict="cancelled", failure=failure)), "")
+        await run_store.emit(Event(run_finished=RunFinished(verdict="cancelled", failure=failure)), "")
 
 
 def _queued_key(run_id: str) -> str:

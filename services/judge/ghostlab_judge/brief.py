@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.prompts import fill
-from ghostlab_formats.verdict import CriterionResult, Judgement, SignalResult
+from ghostlab_formats.jobs.prompts import fill
+from ghostlab_formats.judging.verdict import CriterionResult, Judgement, SignalResult
 from ghostlab_judge.evidence import Passages
 from ghostlab_judge.transcript import as_json, files_data, transcript_data
 

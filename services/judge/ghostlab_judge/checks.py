@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from ghostlab_formats.conversation import Conversation, ToolCall
+from ghostlab_formats.conversations.conversation import Conversation, ToolCall
+from ghostlab_formats.conversations.scenario import ExpectedCall, filled
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.scenario import ExpectedCall, filled
-from ghostlab_formats.spelling import nearest
-from ghostlab_formats.verdict import Deterministic, Efficiency, GoldenResult
+from ghostlab_formats.judging.verdict import Deterministic, Efficiency, GoldenResult
+from ghostlab_formats.text.spelling import nearest
 from ghostlab_judge.bans import ban_checks
 from ghostlab_judge.fault_checks import fault_checks
 from ghostlab_judge.phrases import mentions, states

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from ghostlab_formats.conversation import Conversation
-from ghostlab_formats.critique import Assessment, Critique
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.prompts import fill
+from ghostlab_formats.jobs.prompts import fill
+from ghostlab_formats.judging.critique import Assessment, Critique
 from ghostlab_formats.requests.judging import CritiqueTools
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_judge.transcript import as_json, transcript_data, without_secrets
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work

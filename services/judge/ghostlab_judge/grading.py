@@ -3,10 +3,10 @@
 import json
 from typing import NamedTuple
 
-from ghostlab_formats.conversation import Conversation
-from ghostlab_formats.outcome import UNGRADED, Outcome, Owner
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.verdict import Deterministic, GoldenResult, Grade, Judgement, Verdict
+from ghostlab_formats.conversations.conversation import Conversation
+from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_formats.judging.verdict import Deterministic, GoldenResult, Grade, Judgement, Verdict
+from ghostlab_formats.reports.outcome import UNGRADED, Outcome, Owner
 from ghostlab_judge.checks import misspelt_prohibition
 from ghostlab_judge.opinion import Opinion
 

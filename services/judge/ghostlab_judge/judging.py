@@ -2,14 +2,14 @@
 
 import asyncio
 
-from ghostlab_formats.conversation import Conversation, Event
+from ghostlab_formats.conversations.conversation import Conversation, ConversationEvent
 from ghostlab_formats.requests.judging import ConversationJudged, JudgeConversation
 from ghostlab_judge.brief import Brief
 from ghostlab_judge.checks import check
-from ghostlab_judge.excuses import is_worth_an_opinion, with_excuses
 from ghostlab_judge.grading import grade, outcome_of
 from ghostlab_judge.opinion import obtain_opinion
 from ghostlab_judge.pages import verdict_page
+from ghostlab_judge.skips import is_worth_an_opinion, with_excuses
 from ghostlab_judge.transcript import without_secrets
 from ghostlab_runtime.work import Work
 
@@ -18,7 +18,7 @@ async def judge(work: Work, request: JudgeConversation) -> ConversationJudged:
     conversation = request.conversation
     tools = _tools_shown(conversation) if request.known_tools is None else request.known_tools
     checks = check(conversation, tools)
-    started = Event(type="evaluation_started", data={"model": None, "prompt": ""})
+    started = ConversationEvent(type="evaluation_started", data={"model": None, "prompt": ""})
     opinion = None
     if request.model and is_worth_an_opinion(conversation):
         brief = await asyncio.to_thread(lambda: Brief(without_secrets(conversation, work.scrub), tools, request.prompt))
@@ -29,7 +29,7 @@ async def judge(work: Work, request: JudgeConversation) -> ConversationJudged:
     verdict = grade(conversation, checks, opinion)
     verdict, outcome = with_excuses(conversation, verdict, outcome_of(conversation, verdict, opinion))
     verdict.run_dir = request.run_dir or conversation.run_id
-    finished = Event(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
+    finished = ConversationEvent(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
     return ConversationJudged(
         verdict=verdict,
         outcome=outcome,

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from ghostlab_formats.agents.models import ModelChoice, Usage
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import BudgetExceededError
-from ghostlab_formats.models import ModelChoice, Usage
-from ghostlab_formats.outcome import Owner
-from ghostlab_formats.verdict import Judgement, Verdict
+from ghostlab_formats.judging.verdict import Judgement, Verdict
+from ghostlab_formats.reports.outcome import Owner
 from ghostlab_judge.brief import Brief
 from ghostlab_models import ModelUnavailableError, UnreadableReplyError, open_model
 from ghostlab_runtime.work import Work

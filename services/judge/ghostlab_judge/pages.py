@@ -1,9 +1,9 @@
 """verdict.md and critique.md."""
 
-from ghostlab_formats import markdown as md
-from ghostlab_formats.critique import Critique
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.verdict import Deterministic, Judgement, Verdict
+from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_formats.judging.critique import Critique
+from ghostlab_formats.judging.verdict import Deterministic, Judgement, Verdict
+from ghostlab_formats.text import markdown as md
 from ghostlab_judge.grading import golden_problems
 
 

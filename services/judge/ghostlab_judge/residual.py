@@ -10,10 +10,10 @@ from pydantic import RootModel
 
 from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import BudgetExceededError, UsageError
-from ghostlab_formats.json_schemas import violations
-from ghostlab_formats.reader import parse_document
+from ghostlab_formats.parsing.json_schemas import violations
+from ghostlab_formats.parsing.reader import parse_document
 from ghostlab_formats.requests.scoring import CandidateJudged, JudgeCandidate, ResidualJudge
-from ghostlab_formats.score_report import JudgeRecord, Mark
+from ghostlab_formats.scoring.score_report import JudgeRecord, Mark
 from ghostlab_judge.transcript import as_json
 from ghostlab_models import Chat, ModelUnavailableError, UnreadableReplyError, open_model
 from ghostlab_models.model import DOCUMENT_ATTEMPTS

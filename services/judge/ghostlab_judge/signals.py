@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.trials.base import as_text, as_words
 from ghostlab_formats.trials.task import Signals

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from ghostlab_formats.conversation import Conversation, ToolCall, Turn
+from ghostlab_formats.conversations.conversation import Conversation, ToolCall, Turn
 from ghostlab_formats.document import JsonObject, well_formed
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.secrets import map_strings
 
 LONGEST_TEXT = 12_000
 

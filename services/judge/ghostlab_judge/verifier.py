@@ -1,16 +1,16 @@
 """Runs a task's own verifier on a finished conversation, in a sandbox that holds nothing else."""
 
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_data
-from ghostlab_formats.sandbox import SANDBOX_ROOT, SandboxNeed
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.parsing.reader import parse_data
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxNeed
+from ghostlab_formats.text.wording import gist
 from ghostlab_formats.trials.base import FEEDBACK_FILE
 from ghostlab_formats.trials.facts import structured_output
 from ghostlab_formats.trials.output import contexts_in, passes_presence_check
 from ghostlab_formats.trials.task import Verifier
-from ghostlab_formats.verdict import Verdict
-from ghostlab_formats.wording import gist
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import lease
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ghostlab_formats.audit import Audit, Weakness
+from ghostlab_formats.agents.runner import Runner, ScriptedTurn
+from ghostlab_formats.conversations.scenario import ANY_TOOL, keys_with_blanks
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.judging.audit import Audit, Weakness
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.conversation import Actor, Converse
 from ghostlab_formats.requests.discovery import Inspect
 from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.runner import Runner, ScriptedTurn
-from ghostlab_formats.scenario import ANY_TOOL, keys_with_blanks
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_planner.episodes import require_room
 from ghostlab_planner.fanout import run_all
@@ -54,8 +54,8 @@ async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
 async def _listed_tools(work: Work, request: AuditEpisodes, audit: Audit) -> dict[str, str] | None:
     """By name, why an agent's call of it would be withheld, if it would."""
     tools = {}
-    for server in request.lineup.subject.servers:
-        inspect = Inspect(target=server.target, sandbox=server.sandbox, timeout=request.lineup.request_timeout)
+    for server in request.participants.subject.servers:
+        inspect = Inspect(target=server.target, sandbox=server.sandbox, timeout=request.participants.request_timeout)
         try:
             inspected = await work.call(inspect, key=f"tools/{server.target.id}")
         except InterruptedWorkError:
@@ -64,7 +64,9 @@ async def _listed_tools(work: Work, request: AuditEpisodes, audit: Audit) -> dic
             audit.unknown.append(f"The checks were not compared with the tools of {server.target.id}: {error}")
             return None
         for tool in inspected.inventory.tools:
-            tools[str(tool.get("name"))] = why_withheld(tool, request.lineup.approvals, is_sealed=inspected.is_sealed)
+            tools[str(tool.get("name"))] = why_withheld(
+                tool, request.participants.approvals, is_sealed=inspected.is_sealed
+            )
     return tools
 
 
@@ -76,7 +78,9 @@ async def _try_decoys(work: Work, request: AuditEpisodes, episode: Episode) -> l
         )
         cast = {"agent": Actor(runner=script), "user": Actor(runner=Runner(kind="script")), "apps_mode": False}
         converse = Converse(
-            lineup=request.lineup.model_copy(update=cast), scenario=episode.scenario, persona=episode.persona
+            participants=request.participants.model_copy(update=cast),
+            scenario=episode.scenario,
+            persona=episode.persona,
         )
         ref = CaseRef(case=episode.id, suite=episode.suite, host=name)
         rows.append(await hold_and_judge(work, ref, converse, request.judging, budget=request.budget))

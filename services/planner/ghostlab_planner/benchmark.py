@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from ghostlab_formats.attempts import ATTEMPT_FILE, Attempt, AttemptReport, Tokens
+from ghostlab_formats.agents.models import Budget, total_usage
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
-from ghostlab_formats.models import Budget, total_usage
-from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.request import Blob, Files
 from ghostlab_formats.requests.artifacts import EVENTS_FILE, ArtifactRecord, RunArtifact, stagings_of
 from ghostlab_formats.requests.benchmark import (
@@ -20,6 +19,7 @@ from ghostlab_formats.requests.benchmark import (
 )
 from ghostlab_formats.requests.reporting import ScoreAttempts
 from ghostlab_formats.requests.scoring import REPORT_FILE, ScoreCandidate
+from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport, Tokens
 from ghostlab_models import budget_reached
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
@@ -110,7 +110,7 @@ async def _score(work: Work, pairing: Pairing, due: Due, files: Files) -> Outcom
 
 def _seeded(run: RunArtifact, seed: int) -> RunArtifact:
     run = run.model_copy(deep=True)
-    for staged in stagings_of(run.lineup):
+    for staged in stagings_of(run.participants):
         staged.env[SEED_VARIABLE] = str(seed)
     return run
 

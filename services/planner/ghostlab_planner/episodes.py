@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import PurePath
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.conversation import Converse
 from ghostlab_formats.requests.reporting import DatasetSummarized, SummarizeDataset
 from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
-from ghostlab_formats.results import CaseResult
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.stored_rows import RowStore
@@ -56,7 +56,7 @@ async def _hold(work: Work, request: RunEpisodes, ref: CaseRef, episode: Episode
             await case_work.call(request.reset, key="reset")
 
     converse = Converse(
-        lineup=request.lineup, scenario=episode.scenario, persona=episode.persona, run_id=episode.run_id
+        participants=request.participants, scenario=episode.scenario, persona=episode.persona, run_id=episode.run_id
     )
     return await hold_and_judge(work, ref, converse, request.judging, budget=request.budget, before=reset)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 
+from ghostlab_formats.agents.models import Budget, Usage
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
-from ghostlab_formats.models import Budget, Usage
-from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.conversation import Converse, Judging
 from ghostlab_formats.requests.judging import CritiqueTools, JudgeConversation
 from ghostlab_formats.requests.reporting import RecordConversation
-from ghostlab_formats.results import CaseResult
 from ghostlab_models import budget_reached
 from ghostlab_planner.trials import make_trial
 from ghostlab_runtime.work import Work
@@ -32,8 +32,8 @@ async def hold_and_judge(
         return CaseResult.model_validate(stored)
     known = {"kind": "conversational", "title": title or converse.scenario.title}
     files: Files = {}
-    converse = converse.model_copy(update={"lineup": converse.lineup.in_scenario(converse.scenario.id)})
-    runner = converse.lineup.agent.runner
+    converse = converse.model_copy(update={"participants": converse.participants.in_scenario(converse.scenario.id)})
+    runner = converse.participants.agent.runner
     async with work.case(ref) as case_work:
         try:
             if budget and (reason := await budget_reached(work, budget)):
@@ -56,7 +56,7 @@ async def hold_and_judge(
 async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, title: str, files: Files) -> CaseResult:
     """Adds to `files` as it goes, so that a transcript is kept whatever happens after it."""
     held = await work.call(converse, key="converse")
-    conversation, lineup, folder = held.conversation, converse.lineup, held.conversation.run_id
+    conversation, participants, folder = held.conversation, converse.participants, held.conversation.run_id
 
     def keep(produced: Files) -> None:
         files.update({f"{folder}/{name}": content for name, content in produced.items()})
@@ -68,7 +68,7 @@ async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, t
         conversation=conversation,
         run_dir=folder,
         sandbox=next((record.to_data() for record in conversation.sandboxes.values()), None),
-        scripted=lineup.agent.is_scripted,
+        scripted=participants.agent.is_scripted,
     )
     if converse.scenario.has_assertions or not judging.only_assertions:
         names = None if judging.tools is None else [tool["name"] for tool in judging.tools]
@@ -76,14 +76,14 @@ async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, t
             conversation=conversation,
             model=judging.model,
             known_tools=None if conversation.tools else names,
-            prompt=lineup.prompts.judge,
+            prompt=participants.prompts.judge,
         )
         judged = await work.call(judge, key="judge")
         keep(judged.files | {"events.jsonl": f"{held.files['events.jsonl']}{judged.event_lines}"})
         record.verdict, record.outcome = judged.verdict, judged.outcome
     ran_freely = not (conversation.owner or conversation.unapproved)
     if judging.model and judging.critique and conversation.tool_calls and ran_freely:
-        critique = CritiqueTools(conversation=conversation, model=judging.model, prompt=lineup.prompts.critique)
+        critique = CritiqueTools(conversation=conversation, model=judging.model, prompt=participants.prompts.critique)
         critiqued = await work.call(critique, key="critique")
         keep(critiqued.files)
         record.critique = critiqued.critique
@@ -91,7 +91,7 @@ async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, t
             await work.progress("warning", f"No critique of the tools: {critiqued.error}")
     if conversation.status == "budget_exceeded":
         record.outcome = Outcome(status="skip", detail=conversation.detail)
-    trial = await make_trial(work, conversation, record.verdict, lineup.task, judging.model)
+    trial = await make_trial(work, conversation, record.verdict, participants.task, judging.model)
     keep(trial.files)
     row = (await work.call(record, key="record")).result
     if trial.usage.requests:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ghostlab_formats.audit import Audit, Weakness
-from ghostlab_formats.outcome import CaseRef
+from ghostlab_formats.judging.audit import Audit, Weakness
+from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.requests.scoring import UNTOUCHED, AuditScorer, CandidateScored, Decoy, ScoreCandidate
-from ghostlab_formats.scorer import TOLERANCE, Scorer
+from ghostlab_formats.scoring.scorer import TOLERANCE, Scorer
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
 

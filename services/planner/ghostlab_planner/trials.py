@@ -1,12 +1,12 @@
 """Makes a finished conversation a trial that `ghostlab aggregate` can read."""
 
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
-from ghostlab_formats.models import ModelChoice
+from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.requests.trials import ExamineTrial, TrialExamined
 from ghostlab_formats.trials.facts import output_files, says_something, trial_files
 from ghostlab_formats.trials.task import Task
-from ghostlab_formats.verdict import Verdict
 from ghostlab_runtime.work import Work
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 
-from ghostlab_formats.attempts import (
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.reports.statistics import mean, rate, wilson
+from ghostlab_formats.scoring.attempts import (
     AgentScore,
     Attempt,
     AttemptCoverage,
@@ -20,10 +22,8 @@ from ghostlab_formats.attempts import (
     SourceScore,
     TaskScore,
 )
-from ghostlab_formats.errors import UsageError
-from ghostlab_formats.score_report import MOST_UNSCORED_WEIGHT
-from ghostlab_formats.scorer import TOLERANCE
-from ghostlab_formats.statistics import mean, rate, wilson
+from ghostlab_formats.scoring.score_report import MOST_UNSCORED_WEIGHT
+from ghostlab_formats.scoring.scorer import TOLERANCE
 from ghostlab_reporting.resampling import bootstrap_interval
 
 PLACES = 6

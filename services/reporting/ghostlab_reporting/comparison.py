@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import get_args
 
-from ghostlab_formats.comparison import CaseChange, ChangeKind, Comparison, PairedTest
+from ghostlab_formats.reports.comparison import CaseChange, ChangeKind, Comparison, PairedTest
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.reporting import CompareRuns
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.wording import gist
+from ghostlab_formats.text.wording import gist
 from ghostlab_reporting.resampling import Samples, chance_of_drop
 from ghostlab_reporting.tally import usage_by_role, worst_first
 

@@ -4,16 +4,24 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ghostlab_formats.conversation import Conversation, ToolCall
-from ghostlab_formats.finding_kinds.behaviour import SERVER_CRASHED
-from ghostlab_formats.findings import Finding, distinct, tool_place
-from ghostlab_formats.models import Usage
-from ghostlab_formats.outcome import UNGRADED, Outcome, Status
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.checks.finding_kinds.behaviour import SERVER_CRASHED
+from ghostlab_formats.checks.findings import Finding, distinct, tool_place
+from ghostlab_formats.conversations.conversation import Conversation, ToolCall
+from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_formats.judging.verdict import GoldenResult, Verdict
+from ghostlab_formats.reports.outcome import UNGRADED, Outcome, Status
+from ghostlab_formats.reports.results import (
+    CaseCall,
+    CaseResult,
+    ConversationSummary,
+    JudgedItem,
+    MessageExcerpt,
+    SkipReason,
+    excerpt,
+)
+from ghostlab_formats.reports.scorecard import RunContents
 from ghostlab_formats.requests.reporting import RecordConversation
-from ghostlab_formats.results import Call, CaseResult, ConversationSummary, JudgedItem, Message, SkipReason, excerpt
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.scorecard import RunFolder
-from ghostlab_formats.verdict import GoldenResult, Verdict
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_reporting.widget_events import in_words
 
@@ -22,7 +30,7 @@ Shorten = Callable[[str], str]
 
 def conversation_row(request: RecordConversation) -> CaseResult:
     conversation = request.conversation
-    run = RunFolder(conversation=conversation, verdict=request.verdict, critique=request.critique)
+    run = RunContents(conversation=conversation, verdict=request.verdict, critique=request.critique)
     outcome = request.outcome or _excused(conversation, _outcome(conversation, request.verdict))
     findings = [*crashes_in(conversation), *conversation.findings]
     if findings and outcome.status in ("pass", "partial", "ungraded", "skip"):
@@ -47,7 +55,7 @@ def conversation_row(request: RecordConversation) -> CaseResult:
     )
 
 
-def with_run_folder(row: CaseResult, run: RunFolder, shorten: Shorten = excerpt) -> CaseResult:
+def with_run_folder(row: CaseResult, run: RunContents, shorten: Shorten = excerpt) -> CaseResult:
     """The row with the evidence of its folder, which Ghostlab's rows lack and a later `evaluate` adds to."""
     summary = _summary(run, shorten)
     summary.scripted = bool(row.conversation and row.conversation.scripted)
@@ -64,16 +72,16 @@ def crashes_in(conversation: Conversation) -> list[Finding]:
     )
 
 
-def _usage(run: RunFolder) -> dict[str, Usage]:
+def _usage(run: RunContents) -> dict[str, Usage]:
     judge = sum((document.usage for document in (run.verdict, run.critique) if document), Usage())
     return {role: usage for role, usage in (run.conversation.usage | {"judge": judge}).items() if usage.requests}
 
 
-def _calls(conversation: Conversation, shorten: Shorten) -> list[Call]:
+def _calls(conversation: Conversation, shorten: Shorten) -> list[CaseCall]:
     return [_call(call, turn.number, shorten) for turn in conversation.turns for call in turn.tool_calls]
 
 
-def _summary(run: RunFolder, shorten: Shorten) -> ConversationSummary:
+def _summary(run: RunContents, shorten: Shorten) -> ConversationSummary:
     conversation, verdict = run.conversation, run.verdict
     scenario = conversation.scenario
     return ConversationSummary(
@@ -128,9 +136,9 @@ def _artifacts(request: RecordConversation) -> dict[str, str]:
     return {"run_dir": request.run_dir} | {name: f"{request.run_dir}/{file}" for name, file in files.items()}
 
 
-def _call(call: ToolCall, turn: int, shorten: Shorten) -> Call:
+def _call(call: ToolCall, turn: int, shorten: Shorten) -> CaseCall:
     answer = next((part for part in (call.result, call.error, call.failure_detail) if part is not None), None)
-    return Call(
+    return CaseCall(
         tool=call.tool,
         server=call.server,
         turn=turn,
@@ -149,15 +157,15 @@ def _payload(value: Any, shorten: Shorten) -> str:
     return shorten(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
-def _messages(conversation: Conversation, shorten: Shorten) -> Iterator[Message]:
+def _messages(conversation: Conversation, shorten: Shorten) -> Iterator[MessageExcerpt]:
     for turn in conversation.turns:
-        yield Message(role="user", content=_payload(turn.user, shorten), turn=turn.number)
+        yield MessageExcerpt(role="user", content=_payload(turn.user, shorten), turn=turn.number)
         for text in turn.asides:
-            yield Message(role="assistant", content=shorten(text), turn=turn.number)
+            yield MessageExcerpt(role="assistant", content=shorten(text), turn=turn.number)
         if turn.assistant is not None:
-            yield Message(role="assistant", content=_payload(turn.assistant, shorten), turn=turn.number)
+            yield MessageExcerpt(role="assistant", content=_payload(turn.assistant, shorten), turn=turn.number)
         for event in turn.widget_events:
-            yield Message(role="widget", content=shorten(in_words(event)), turn=turn.number)
+            yield MessageExcerpt(role="widget", content=shorten(in_words(event)), turn=turn.number)
 
 
 def _judged(verdict: Verdict, scenario: Scenario) -> Iterator[JudgedItem]:

@@ -5,8 +5,8 @@ import asyncio
 from pydantic import SecretStr
 
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.history import RunPoint
-from ghostlab_formats.results import Results
+from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.results import Results
 from ghostlab_reporting.history.location import Location, locate
 from ghostlab_runtime.settings import EnvironmentSettings
 from ghostlab_runtime.work import Work

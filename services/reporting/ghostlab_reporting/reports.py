@@ -5,7 +5,9 @@ from importlib.metadata import version
 from pathlib import PurePosixPath
 from posixpath import normpath
 
-from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.reports.readiness import Readiness
+from ghostlab_formats.reports.results import CaseResult, RunHeader
+from ghostlab_formats.reports.scorecard import DatasetRow, DatasetSummary
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.reporting import (
     DatasetSummarized,
@@ -16,8 +18,6 @@ from ghostlab_formats.requests.reporting import (
     RunReviewed,
     SummarizeDataset,
 )
-from ghostlab_formats.results import CaseResult, RunHeader
-from ghostlab_formats.scorecard import DatasetRow, DatasetSummary
 from ghostlab_reporting.pages.junit import junit_xml
 from ghostlab_reporting.pages.readiness import job_summary, readiness_page
 from ghostlab_reporting.pages.results import results_page, summary_page, variance_files

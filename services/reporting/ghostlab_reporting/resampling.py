@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ghostlab_formats.statistics import Interval
+from ghostlab_formats.reports.statistics import Interval
 
 DRAWS = 10_000
 _TOLERANCE = 1e-9

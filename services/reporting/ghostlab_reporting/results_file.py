@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ghostlab_formats.document import json_bytes
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.reports.scorecard import DatasetSummary
 from ghostlab_formats.request import Reply
-from ghostlab_formats.results import Results
-from ghostlab_formats.scorecard import DatasetSummary
 from ghostlab_runtime.work import Work
 
 MOST_ROWS_IN_A_REPLY = 1000

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ghostlab_formats.critique import Assessment
 from ghostlab_formats.document import canonical
-from ghostlab_formats.results import CaseResult, Coverage
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.scorecard import CallEfficiency, RunFolder, Scorecard, ScorecardTotals
-from ghostlab_formats.statistics import mean, rate
-from ghostlab_formats.verdict import Verdict
+from ghostlab_formats.judging.critique import Assessment
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.reports.results import CaseResult, RunCoverage
+from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.reports.scorecard import CallEfficiency, RunContents, Scorecard, ScorecardTotals
+from ghostlab_formats.reports.statistics import mean, rate
 from ghostlab_reporting.conversation_rows import crashes_in, with_run_folder
 from ghostlab_reporting.review.feedback import average_score, recommendations
 from ghostlab_reporting.tally import pass_rate, pass_rate_interval, tool_reliability, usage_by_role, variance
@@ -38,7 +38,7 @@ def build_scorecard(record: RunRecord, version: str, target: str) -> Scorecard:
         ),
         pass_rate=_rounded(pass_rate(graded)),
         pass_rate_interval=pass_rate_interval(graded),
-        coverage=Coverage(requested=len(requested), executed=executed, ratio=rate(executed, len(requested))),
+        coverage=RunCoverage(requested=len(requested), executed=executed, ratio=rate(executed, len(requested))),
         avg_coverage=mean(list(_tool_coverage(verdicts)), places=3),
         avg_tool_ergonomics=average_score(critiques),
         hallucinated_tools=_most_common(name for verdict in verdicts for name in _hallucinated(verdict)),
@@ -52,7 +52,7 @@ def build_scorecard(record: RunRecord, version: str, target: str) -> Scorecard:
     )
 
 
-def _graded(row: CaseResult, run: RunFolder) -> CaseResult:
+def _graded(row: CaseResult, run: RunContents) -> CaseResult:
     """Here only the verdict `pass` is a pass. With no grade, or after a failure of the lab, a case does not count."""
     breakdown, verdict = run.conversation.breakdown(), run.verdict.verdict if run.verdict else "unscored"
     if verdict == "unscored" and not row.findings and run.conversation.hindrance(fell_short=True):
@@ -93,7 +93,7 @@ def _weak_tools(critiques: Iterable[Assessment]) -> Iterator[str]:
                 yield tool.name
 
 
-def _efficiency(runs: Sequence[RunFolder]) -> CallEfficiency:
+def _efficiency(runs: Sequence[RunContents]) -> CallEfficiency:
     total = sum(len(run.conversation.tool_calls) for run in runs)
     return CallEfficiency(
         total_calls=total,
@@ -102,7 +102,7 @@ def _efficiency(runs: Sequence[RunFolder]) -> CallEfficiency:
     )
 
 
-def _redundant_calls(run: RunFolder) -> int:
+def _redundant_calls(run: RunContents) -> int:
     if run.verdict:
         return run.verdict.deterministic.efficiency.redundant_calls
     calls = [

@@ -3,9 +3,9 @@
 from typing import Any, TypeVar
 
 from ghostlab_formats.document import json_bytes
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.reporting import RowsRequest
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.secrets import DocumentT, map_strings
+from ghostlab_formats.security.secrets import DocumentT, map_strings
 from ghostlab_runtime.stored_rows import read_rows
 from ghostlab_runtime.work import Work
 

@@ -4,15 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.document import JsonObject, canonical, now_iso
-from ghostlab_formats.history import RunPoint
-from ghostlab_formats.markdown import visible
-from ghostlab_formats.models import Usage
-from ghostlab_formats.outcome import NO_HOST, Status
-from ghostlab_formats.results import CaseResult, CaseVariance, Coverage, Results, RunHeader, Stability, Variance
-from ghostlab_formats.scorecard import ToolReliability
-from ghostlab_formats.statistics import Interval, mean, pass_hat_k, percentile, rate, wilson
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.outcome import NO_HOST, Status
+from ghostlab_formats.reports.results import (
+    CaseResult,
+    CaseVariance,
+    Results,
+    RunCoverage,
+    RunHeader,
+    Stability,
+    Variance,
+)
+from ghostlab_formats.reports.scorecard import ToolReliability
+from ghostlab_formats.reports.statistics import Interval, mean, pass_hat_k, percentile, rate, wilson
+from ghostlab_formats.text.markdown import visible
+from ghostlab_formats.text.wording import count, some
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 _SANDBOX_TRAITS = ("backend", "image", "guarantees")
@@ -30,7 +38,7 @@ def tally(header: RunHeader, rows: Sequence[CaseResult], *, partial: bool = Fals
         executed=executed,
         pass_rate=pass_rate(rows),
         pass_rate_interval=pass_rate_interval(rows),
-        coverage=Coverage(requested=len(rows), executed=executed, ratio=rate(executed, len(rows))),
+        coverage=RunCoverage(requested=len(rows), executed=executed, ratio=rate(executed, len(rows))),
         usage=usage_by_role(row.usage for row in rows),
         sandboxes=_sandboxes(rows),
         partial=partial,

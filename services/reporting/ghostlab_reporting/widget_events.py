@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object
 
 
 def in_words(event: JsonObject) -> str:

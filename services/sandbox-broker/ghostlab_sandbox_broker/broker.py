@@ -10,11 +10,11 @@ import grpc
 
 from ghostlab_formats.document import well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.sandbox import SandboxNeed, SandboxRecord
+from ghostlab_formats.security.sandbox import SandboxNeed, SandboxRecord
 from ghostlab_runtime import tracing
 from ghostlab_runtime.service import Service
 from ghostlab_sandbox.routes import Respond
-from ghostlab_sandbox_broker.backends.base import Box, Order
+from ghostlab_sandbox_broker.backends.base import SandboxRequest, StartedSandbox
 from ghostlab_sandbox_broker.backends.registry import Backends
 from ghostlab_sandbox_broker.capacity import Capacity
 from ghostlab_sandbox_broker.policy import check_guarantees, choose_backend, idle_keys
@@ -102,8 +102,8 @@ class Broker(SandboxServiceServicer):
         try:
             with self._capacity.redeemed(opening.token):
                 need = SandboxNeed.model_validate_json(opening.need_json)
-                order = Order(need, opening.trace_headers.get(tracing.RUN_HEADER, ""))
-                await self._serve(order, opening, requests, respond)
+                requested = SandboxRequest(need, opening.trace_headers.get(tracing.RUN_HEADER, ""))
+                await self._serve(requested, opening, requests, respond)
         except GhostlabError as error:
             await respond(AttachResponse(failure=_failure(error)))
         except grpc.aio.BaseError:  # The caller is gone.
@@ -112,61 +112,69 @@ class Broker(SandboxServiceServicer):
             log.exception("sandbox failed")
             await respond(AttachResponse(failure=_failure(HarnessError(f"The sandbox broker failed: {error!r}"))))
         else:
-            await respond(AttachResponse(log=well_formed("\n".join(order.log))))
+            await respond(AttachResponse(log=well_formed("\n".join(requested.log))))
 
     async def _serve(
-        self, order: Order, opening: SandboxOpening, requests: AsyncIterator[AttachRequest], respond: Respond
+        self,
+        requested: SandboxRequest,
+        opening: SandboxOpening,
+        requests: AsyncIterator[AttachRequest],
+        respond: Respond,
     ) -> None:
         stack = AsyncExitStack()
         try:
             async with self._service.traced(opening.trace_headers, "sandbox.start") as span:
-                record, box, secure_exec = await self._start(order, stack)
+                record, opened, secure_exec = await self._start(requested, stack)
                 span.set_attribute("ghostlab.sandbox.backend", record.backend)
             ready = SandboxReady(
                 record_json=record.model_dump_json(),
-                programs_json=[program.model_dump_json() for program in box.programs],
-                root=box.root,
+                programs_json=[program.model_dump_json() for program in opened.programs],
+                root=opened.root,
                 secure_exec=secure_exec,
-                secrets=box.secrets,
-                log=well_formed("\n".join(order.log)),
+                secrets=opened.secrets,
+                log=well_formed("\n".join(requested.log)),
             )
-            order.log.clear()
+            requested.log.clear()
             await respond(AttachResponse(ready=ready))
-            await _relay(box, requests, respond)
+            await _relay(opened, requests, respond)
         finally:
             await asyncio.shield(self._see_through(asyncio.create_task(stack.aclose())))
 
-    async def _start(self, order: Order, stack: AsyncExitStack) -> tuple[SandboxRecord, Box, str]:
-        backend = choose_backend(order.need, self._service.settings, self._settings)
-        order.log += [f"sandbox.{key} has no effect" for key in idle_keys(order.config, backend)]
+    async def _start(
+        self, requested: SandboxRequest, stack: AsyncExitStack
+    ) -> tuple[SandboxRecord, StartedSandbox, str]:
+        backend = choose_backend(requested.need, self._service.settings, self._settings)
+        requested.log += [f"sandbox.{key} has no effect" for key in idle_keys(requested.config, backend)]
         try:
-            async with asyncio.timeout(order.config.startup_timeout):
-                box = await stack.enter_async_context((await self.backends.get(backend)).open(order))
-                greeting = await greet(box, order)
+            async with asyncio.timeout(requested.config.startup_timeout):
+                opened = await stack.enter_async_context((await self.backends.get(backend)).open(requested))
+                greeting = await greet(opened, requested)
         except TimeoutError:
             raise HarnessError(
-                f"The {backend} sandbox did not start within {order.config.startup_timeout:g} s "
-                f"(sandbox.startup_timeout). {order.waiting_for}".strip()
+                f"The {backend} sandbox did not start within {requested.config.startup_timeout:g} s "
+                f"(sandbox.startup_timeout). {requested.waiting_for}".strip()
             ) from None
-        held = [*box.guarantees, *greeting.guarantees]
-        check_guarantees(order.need, backend, held)
-        record = SandboxRecord(name=order.name, backend=backend, image=box.image, guarantees=held, kept_at=box.kept_at)
-        return record, box, greeting.secure_exec
+        held = [*opened.guarantees, *greeting.guarantees]
+        check_guarantees(requested.need, backend, held)
+        record = SandboxRecord(
+            name=requested.name, backend=backend, image=opened.image, guarantees=held, kept_at=opened.kept_at
+        )
+        return record, opened, greeting.secure_exec
 
 
-async def _relay(box: Box, requests: AsyncIterator[AttachRequest], respond: Respond) -> None:
+async def _relay(opened: StartedSandbox, requests: AsyncIterator[AttachRequest], respond: Respond) -> None:
     """Returns when the caller has finished, and raises if the sandbox ends first."""
     responding = asyncio.Lock()
 
     async def inward() -> None:
         async for request in requests:
-            await box.streams.write(request.frames)
+            await opened.streams.write(request.frames)
 
     async def outward() -> None:
-        while data := await box.streams.read():
+        while data := await opened.streams.read():
             async with responding:
                 await respond(AttachResponse(frames=data))
-        raise await box.streams.why_ended(started=True)
+        raise await opened.streams.why_ended(started=True)
 
     directions = [asyncio.create_task(inward()), asyncio.create_task(outward())]
     try:

@@ -4,7 +4,7 @@ import posixpath
 import sys
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.sandbox import DEFAULT_IMAGE, Backend, Guarantee, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Backend, Guarantee, SandboxConfig, SandboxNeed
 from ghostlab_runtime.settings import Settings
 from ghostlab_sandbox_broker.settings import BrokerSettings
 

@@ -5,10 +5,10 @@ import json
 from dataclasses import dataclass
 
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.sandbox import Guarantee, Program
+from ghostlab_formats.security.sandbox import Guarantee, Program
 from ghostlab_sandbox.channels import Link
 from ghostlab_sandbox.process import Completed, Process
-from ghostlab_sandbox_broker.backends.base import Box, Order
+from ghostlab_sandbox_broker.backends.base import SandboxRequest, StartedSandbox
 
 _MOST_OUTPUT = 1024 * 1024
 
@@ -21,38 +21,38 @@ class Greeting:
     notes: list[str]
 
 
-async def greet(box: Box, order: Order) -> Greeting:
-    config = order.config
-    env = {"LANG": "C.UTF-8", **box.settings.get("env", {}), **(config.staged.env if config.staged else {})}
-    settings = {"root": box.root, **box.settings, "env": env, "workdir": config.workdir}
-    await box.streams.write(json.dumps(settings).encode() + b"\n")
+async def greet(opened: StartedSandbox, requested: SandboxRequest) -> Greeting:
+    config = requested.config
+    env = {"LANG": "C.UTF-8", **opened.settings.get("env", {}), **(config.staged.env if config.staged else {})}
+    settings = {"root": opened.root, **opened.settings, "env": env, "workdir": config.workdir}
+    await opened.streams.write(json.dumps(settings).encode() + b"\n")
     line = b""
     while not line.endswith(b"\n") and len(line) < _MOST_OUTPUT:
-        if not (data := await box.streams.read()):
-            raise await box.streams.why_ended(started=False)
+        if not (data := await opened.streams.read()):
+            raise await opened.streams.why_ended(started=False)
         line += data
     try:
         greeting = Greeting(**json.loads(line))
     except (ValueError, TypeError):
         raise HarnessError(f"The sandbox did not start: its Python printed {line[:200]!r}.") from None
-    order.log += greeting.notes
+    requested.log += greeting.notes
     return greeting
 
 
-async def run_alone(box: Box, order: Order, program: Program) -> Completed:
+async def run_alone(opened: StartedSandbox, requested: SandboxRequest, program: Program) -> Completed:
     """Runs one program for the broker's own purposes, in a sandbox that no caller is attached to."""
-    await greet(box, order)
+    await greet(opened, requested)
     unsent: asyncio.Queue[bytes] = asyncio.Queue()
     link = Link(unsent.put_nowait)
 
     async def send() -> None:
         while True:
-            await box.streams.write(await unsent.get())
+            await opened.streams.write(await unsent.get())
 
     async def receive() -> None:
-        while data := await box.streams.read():
+        while data := await opened.streams.read():
             link.receive(data)
-        link.fail(await box.streams.why_ended(started=True))
+        link.fail(await opened.streams.why_ended(started=True))
 
     tasks = [asyncio.create_task(job) for job in (send(), receive(), link.keep_alive())]
     try:

@@ -9,13 +9,13 @@ from pathlib import Path
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated
-from ghostlab_formats.nesting import is_deeper_than
-from ghostlab_formats.reader import parse_document
+from ghostlab_formats.parsing.nesting import is_deeper_than
+from ghostlab_formats.parsing.reader import parse_document
 from ghostlab_formats.requests.scoring import REPORT_FILE, ScoreCandidate
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxNeed
-from ghostlab_formats.score_report import EntrypointRun, ScorerOutput, ScorerRun
-from ghostlab_formats.scorer import Scorer
-from ghostlab_formats.wording import gist
+from ghostlab_formats.scoring.score_report import EntrypointRun, ScorerOutput, ScorerRun
+from ghostlab_formats.scoring.scorer import Scorer
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxNeed
+from ghostlab_formats.text.wording import gist
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Completed, Sandbox, TooLargeError, lease
 from ghostlab_scorer.failures import NoScoreError
@@ -30,7 +30,7 @@ _BEFORE_A_ROOT = re.compile(rf"(?<![\w./}})-])(?=/(?:{'|'.join(ROOTS)})(?![\w.-]
 
 
 @dataclass
-class Bench:
+class ScorerInputs:
     """What each run of the entrypoint gets, and what they have all logged."""
 
     work: Work

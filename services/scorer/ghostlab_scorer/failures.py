@@ -1,6 +1,6 @@
 """The ways in which scoring ends with no number."""
 
-from ghostlab_formats.score_report import ScoreStatus
+from ghostlab_formats.scoring.score_report import ScoreStatus
 
 
 class NoScoreError(Exception):

@@ -4,7 +4,7 @@ import json
 
 from pydantic import ValidationError
 
-from ghostlab_formats.conversation import Event
+from ghostlab_formats.conversations.conversation import ConversationEvent
 
 _KEPT = ("server", "tool", "status", "duration_ms")
 
@@ -14,7 +14,7 @@ def redact(trace: bytes) -> tuple[str, int]:
     lines, unreadable = [], 0
     for line in filter(bytes.strip, trace.splitlines()):
         try:
-            event = Event.model_validate(json.loads(line))
+            event = ConversationEvent.model_validate(json.loads(line))
         except (ValidationError, ValueError, RecursionError):
             unreadable += 1
             continue

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
 from ghostlab_formats.requests.scoring import CandidateScored, JudgeCandidate, ScoreCandidate
-from ghostlab_formats.score_report import JudgeRecord, ScoreReport, ScorerOutput, ScorerRun
-from ghostlab_formats.scorer import Scorer
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.scoring.score_report import JudgeRecord, ScoreReport, ScorerOutput, ScorerRun
+from ghostlab_formats.scoring.scorer import Scorer
+from ghostlab_formats.text.wording import count, some
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox.trees import BadTreeError, Tree
-from ghostlab_scorer.entrypoint import Bench
+from ghostlab_scorer.entrypoint import ScorerInputs
 from ghostlab_scorer.excerpt import Excerpt, excerpt_of
 from ghostlab_scorer.failures import NoScoreError
 from ghostlab_scorer.redaction import redact
@@ -25,9 +25,9 @@ _MOST_PATHS_NAMED = 500
 async def score_candidate(work: Work, request: ScoreCandidate) -> CandidateScored:
     started, record = time.perf_counter(), _opening(request)
     with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder:
-        bench = Bench(work, request, record, Path(folder, "candidate.tar"), Path(folder, "package.tar"), None)
+        inputs = ScorerInputs(work, request, record, Path(folder, "candidate.tar"), Path(folder, "package.tar"), None)
         try:
-            scored = CandidateScored(report=await _score(bench), run=record)
+            scored = CandidateScored(report=await _score(inputs), run=record)
         except InterruptedWorkError:
             raise
         except NoScoreError as error:
@@ -35,7 +35,7 @@ async def score_candidate(work: Work, request: ScoreCandidate) -> CandidateScore
         except (HarnessError, UsageError) as error:
             scored = CandidateScored.without_a_number(record, "scorer_error", str(error))
     scored.report.duration_ms = round((time.perf_counter() - started) * 1000)
-    scored.files = dict(bench.logs)
+    scored.files = dict(inputs.logs)
     return scored
 
 
@@ -51,20 +51,20 @@ def _opening(request: ScoreCandidate) -> ScorerRun:
     return ScorerRun(task_id=scoring.scorer.task_id, attempt_id=request.attempt_id, hashes=hashes)
 
 
-async def _score(bench: Bench) -> ScoreReport:
-    work, request, scorer = bench.work, bench.request, bench.request.scoring.scorer
+async def _score(inputs: ScorerInputs) -> ScoreReport:
+    work, request, scorer = inputs.work, inputs.request, inputs.request.scoring.scorer
     warnings: list[str] = []
-    await work.save_blob(request.candidate, bench.candidate)
-    excerpt = await asyncio.to_thread(_make_safe, bench)
-    outputs = await _run_entrypoint(bench, warnings) if scorer.runs_entrypoint else []
+    await work.save_blob(request.candidate, inputs.candidate)
+    excerpt = await asyncio.to_thread(_make_safe, inputs)
+    outputs = await _run_entrypoint(inputs, warnings) if scorer.runs_entrypoint else []
     runs: list[Marks] = [{mark.id: mark for mark in output.components} for output in outputs] or [{}]
-    judge = await _ask_judge(bench, excerpt, runs[0], warnings) if excerpt else None
+    judge = await _ask_judge(inputs, excerpt, runs[0], warnings) if excerpt else None
     judged = {mark.id: mark for mark in judge.criteria} if judge else {}
     if judge:
         _require_judged_gates(scorer, combined(scorer, runs[0], judged))
     report, *others = [add_up(scorer, combined(scorer, marks, judged), request.attempt_id) for marks in runs]
     if others:
-        report.repeatability = bench.record.repeatability = repeatability([report, *others])
+        report.repeatability = inputs.record.repeatability = repeatability([report, *others])
     if outputs:
         report.commands, report.warnings = outputs[0].commands, outputs[0].warnings
     report.warnings += warnings
@@ -80,32 +80,32 @@ def _require_judged_gates(scorer: Scorer, marks: Marks) -> None:
         raise NoScoreError("judge_unavailable", f"The judge gave no value for the hard gate {min(forgotten)!r}.")
 
 
-def _make_safe(bench: Bench) -> Excerpt | None:
+def _make_safe(inputs: ScorerInputs) -> Excerpt | None:
     """Replaces the candidate's archive with one of our own making. Returns what a judge, if any, is to read."""
-    scoring = bench.request.scoring
+    scoring = inputs.request.scoring
     with Tree() as tree:
         try:
-            tree.add_archive(bench.candidate)
+            tree.add_archive(inputs.candidate)
             # A link to the fixtures would have the scorer read its own answers as the candidate's.
             tree.check_links()
         except BadTreeError as error:
             raise NoScoreError("invalid_candidate_artifact", f"The candidate cannot be used: {error}.") from None
-        tree.save(bench.candidate)
+        tree.save(inputs.candidate)
         return excerpt_of(tree, scoring.judge.prompt + scoring.task) if scoring.judge else None
 
 
-async def _run_entrypoint(bench: Bench, warnings: list[str]) -> list[ScorerOutput]:
-    work, request = bench.work, bench.request
-    await work.save_blob(request.scoring.package, bench.package)
+async def _run_entrypoint(inputs: ScorerInputs, warnings: list[str]) -> list[ScorerOutput]:
+    work, request = inputs.work, inputs.request
+    await work.save_blob(request.scoring.package, inputs.package)
     if request.trace:
-        bench.trace, unreadable = await asyncio.to_thread(redact, await work.read_blob(request.trace))
+        inputs.trace, unreadable = await asyncio.to_thread(redact, await work.read_blob(request.trace))
         if unreadable:
             warnings.append(f"Left {count(unreadable, 'unreadable line')} out of the trace.")
-    return [await bench.run(number) for number in range(1, request.repeat + 1)]
+    return [await inputs.run(number) for number in range(1, request.repeat + 1)]
 
 
-async def _ask_judge(bench: Bench, excerpt: Excerpt, measured: Marks, warnings: list[str]) -> JudgeRecord:
-    scoring = bench.request.scoring
+async def _ask_judge(inputs: ScorerInputs, excerpt: Excerpt, measured: Marks, warnings: list[str]) -> JudgeRecord:
+    scoring = inputs.request.scoring
     assert scoring.judge
     question = JudgeCandidate(
         judge=scoring.judge,
@@ -114,9 +114,9 @@ async def _ask_judge(bench: Bench, excerpt: Excerpt, measured: Marks, warnings: 
         not_shown=excerpt.not_shown[:_MOST_PATHS_NAMED],
         measured={name: mark.number for name, mark in measured.items() if name not in scoring.judge.criteria},
     )
-    judged = await bench.work.call(question, key="judge")
-    bench.record.usage = {"judge": judged.usage}
-    bench.logs |= {name: str(text) for name, text in judged.files.items()}
+    judged = await inputs.work.call(question, key="judge")
+    inputs.record.usage = {"judge": judged.usage}
+    inputs.logs |= {name: str(text) for name, text in judged.files.items()}
     if judged.error:
         raise NoScoreError("judge_unavailable", judged.error)
     if excerpt.is_cut:

@@ -3,8 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from ghostlab_formats.score_report import MOST_UNSCORED_WEIGHT, Mark, Repeatability, ScoredComponent, ScoreReport
-from ghostlab_formats.scorer import TOLERANCE, Component, Scorer
+from ghostlab_formats.scoring.score_report import (
+    MOST_UNSCORED_WEIGHT,
+    Mark,
+    Repeatability,
+    ScoredComponent,
+    ScoreReport,
+)
+from ghostlab_formats.scoring.scorer import TOLERANCE, Component, Scorer
 
 PLACES = 6
 

@@ -9,7 +9,7 @@ import nats.errors
 from nats.aio.msg import Msg
 
 from ghostlab_bus.base import Bus, Consumer, Headers, Responder, Subscription
-from ghostlab_bus.jetstream.connection import Connection, NatsOptions, cancellably, token
+from ghostlab_bus.jetstream.connection import NatsConnection, NatsOptions, cancellably, token
 from ghostlab_bus.jetstream.durable import STREAM, consumer_name
 from ghostlab_bus.jetstream.event_log import NatsEventLog
 from ghostlab_bus.jetstream.key_value import NatsKeyValue
@@ -21,7 +21,7 @@ log = logging.getLogger("ghostlab")
 
 
 class NatsBus(Bus):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: NatsConnection) -> None:
         self._connection = connection
         self.state = NatsKeyValue(connection, "state")
         self.results = NatsKeyValue(connection, "results")
@@ -31,7 +31,7 @@ class NatsBus(Bus):
 
     @classmethod
     async def connect(cls, options: NatsOptions) -> "NatsBus":
-        connection = Connection(options)
+        connection = NatsConnection(options)
         await connection.open()
         return cls(connection)
 

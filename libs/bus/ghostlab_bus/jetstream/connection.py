@@ -57,7 +57,7 @@ async def cancellably(operation: Awaitable[ResultT]) -> ResultT:
             raise asyncio.CancelledError
 
 
-class Connection:
+class NatsConnection:
     def __init__(self, options: NatsOptions) -> None:
         self.options = options
         self.client = Client()

@@ -8,7 +8,7 @@ import nats.errors
 from nats.js import api
 from nats.js.errors import NotFoundError
 
-from ghostlab_bus.jetstream.connection import Connection, cancellably
+from ghostlab_bus.jetstream.connection import NatsConnection, cancellably
 
 STREAM = "ghostlab-work"
 _MISSED_HEARTBEATS = 4
@@ -26,7 +26,7 @@ class Durable:
     The stream keeps each item until it is acknowledged, so a new consumer delivers all that is unfinished.
     """
 
-    def __init__(self, connection: Connection, queue: str) -> None:
+    def __init__(self, connection: NatsConnection, queue: str) -> None:
         self.name = consumer_name(queue)
         self._connection = connection
         self._queue = queue

@@ -2,14 +2,14 @@
 
 from collections.abc import AsyncGenerator
 
-from ghostlab_bus.base import EventLog, Record
-from ghostlab_bus.jetstream.connection import Connection, token
+from ghostlab_bus.base import EventLog, LogRecord
+from ghostlab_bus.jetstream.connection import NatsConnection, token
 
 
 class NatsEventLog(EventLog):
     """Readers ask for the next message by sequence. With no consumer on the server, a failover cannot open a gap."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: NatsConnection) -> None:
         self._connection = connection
 
     async def append(self, run_id: str, kind: str, key: str, payload: bytes) -> bool:
@@ -17,12 +17,12 @@ class NatsEventLog(EventLog):
         await self._connection.signal(f"events.{token(run_id)}")
         return appended
 
-    async def find(self, run_id: str, kind: str, key: str) -> Record | None:
+    async def find(self, run_id: str, kind: str, key: str) -> LogRecord | None:
         return await self._next(_subject(run_id, kind, key), 0)
 
     async def read(
         self, run_id: str | None = None, kind: str | None = None, *, after: int = 0, follow: bool = False
-    ) -> AsyncGenerator[Record, None]:
+    ) -> AsyncGenerator[LogRecord, None]:
         run = "*" if run_id is None else token(run_id)
         subjects = f"ghostlab.events.{run}.{kind or '*'}.*"
         async with self._connection.signals(f"events.{run}") as next_signal:
@@ -35,9 +35,9 @@ class NatsEventLog(EventLog):
                 else:
                     return
 
-    async def _next(self, subjects: str, after: int) -> Record | None:
+    async def _next(self, subjects: str, after: int) -> LogRecord | None:
         found = await self._connection.read("ghostlab-events", seq=after + 1, next_by_subj=subjects)
-        return Record(*found) if found else None
+        return LogRecord(*found) if found else None
 
 
 def _subject(run_id: str, kind: str, key: str) -> str:

@@ -1,13 +1,13 @@
 """A key-value bucket: a stream that keeps the last message of each subject."""
 
-from ghostlab_bus.base import Entry, KeyValue, Order
-from ghostlab_bus.jetstream.connection import Connection, token
+from ghostlab_bus.base import Entry, KeyValue, Requester
+from ghostlab_bus.jetstream.connection import NatsConnection, token
 
 
 class NatsKeyValue(KeyValue):
     """Reads go to the stream's leader, so a write that was acknowledged is always seen."""
 
-    def __init__(self, connection: Connection, bucket: str) -> None:
+    def __init__(self, connection: NatsConnection, bucket: str) -> None:
         self._connection = connection
         self._bucket = bucket
         self._stream = f"ghostlab-{bucket}"
@@ -32,7 +32,7 @@ class NatsKeyValue(KeyValue):
         jetstream = self._connection.jetstream
         await self._connection.patiently(lambda: jetstream.purge_stream(self._stream, subject=self._subject(key)))
 
-    async def wait(self, key: str, if_absent: Order | None = None, *, is_new: bool = False) -> bytes:
+    async def wait(self, key: str, if_absent: Requester | None = None, *, is_new: bool = False) -> bytes:
         async with self._connection.signals(f"{self._bucket}.{token(key)}") as next_signal:
             entry = None if is_new else await self.get(key)
             if if_absent and entry is None:

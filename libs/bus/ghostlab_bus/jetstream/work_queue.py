@@ -9,7 +9,7 @@ from nats.aio.msg import Msg
 from nats.js import JetStreamContext
 
 from ghostlab_bus.base import Consumer, Delivery, KeyValue
-from ghostlab_bus.jetstream.connection import Connection, cancellably
+from ghostlab_bus.jetstream.connection import NatsConnection, cancellably
 from ghostlab_bus.jetstream.durable import STREAM, Durable
 from ghostlab_formats.errors import InterruptedWorkError
 
@@ -25,7 +25,7 @@ class WorkQueue:
 
     _pull: JetStreamContext.PullSubscription
 
-    def __init__(self, connection: Connection, owners: KeyValue, queue: str, consumer: Consumer) -> None:
+    def __init__(self, connection: NatsConnection, owners: KeyValue, queue: str, consumer: Consumer) -> None:
         self._connection = connection
         self._owners = owners
         self._queue = queue

@@ -10,21 +10,21 @@ import typer
 
 from ghostlab import Event
 from ghostlab._files import write_atomically
-from ghostlab._lineup import Casting
 from ghostlab._models import BACKENDS, budget_of, require_model
+from ghostlab._participants import ParticipantResolver
 from ghostlab._trials.job import read_job
 from ghostlab_cli import options
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_formats.document import JsonObject, json_text, now_iso
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.models import ModelChoice
 from ghostlab_formats.requests.trials import AggregateJob, JobAggregated
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count, percent
 from ghostlab_formats.trials.base import REPORT_FILE, STATUS_FILE
-from ghostlab_formats.wording import count, percent
 
 _SWITCH = "PLAYGROUND_REPORTING_ENABLE_LLM"
 _MODEL_VARIABLE = "PLAYGROUND_REPORTING_LLM_MODEL"
@@ -60,8 +60,8 @@ async def command(
     job = read_job(job_dir, root, task).to_bytes()
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:
-            casting = Casting(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
-            request = AggregateJob(job=await lab.upload(job), model=await _analyst(casting) if llm else None)
+            resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
+            request = AggregateJob(job=await lab.upload(job), model=await _analyst(resolver) if llm else None)
             with _status(job_dir, request.model) if request.model and not detach else nullcontext():
                 reply = await lab.run(
                     request, folder=job_dir, spans=Path(os.devnull), secrets=secrets, on_event=_show_progress
@@ -71,13 +71,13 @@ async def command(
         print_json({key: value for key, value in reply.to_data().items() if key != "files"})
 
 
-async def _analyst(casting: Casting) -> ModelChoice:
-    name = casting.model or os.environ.get(_MODEL_VARIABLE)
-    if not (casting.llm_backend or casting.codex_bin or os.environ.get("GHOSTLAB_LLM_BACKEND")):
+async def _analyst(resolver: ParticipantResolver) -> ModelChoice:
+    name = resolver.model or os.environ.get(_MODEL_VARIABLE)
+    if not (resolver.llm_backend or resolver.codex_bin or os.environ.get("GHOSTLAB_LLM_BACKEND")):
         name = name or _USUAL_MODEL
         if name.partition(":")[0] not in BACKENDS:
             name = name.replace("/", ":", 1) if name.partition("/")[0] in BACKENDS else f"openai:{name}"
-    return require_model(await casting.choose(name, SandboxConfig()), "The custom analysis")
+    return require_model(await resolver.choose(name, SandboxConfig()), "The custom analysis")
 
 
 @contextmanager

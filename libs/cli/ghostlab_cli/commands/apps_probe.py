@@ -19,10 +19,10 @@ from ghostlab_cli.options import (
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.widgets import OutputOption, show_findings, widget_server
 from ghostlab_cli.terminal import say
+from ghostlab_formats.jobs.spec import RunSettings
 from ghostlab_formats.requests.apps import ProbeWidgets
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.spec import RunSettings
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
 
 
 async def command(

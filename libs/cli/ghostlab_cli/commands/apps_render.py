@@ -22,15 +22,15 @@ from ghostlab_cli.options import (
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.widgets import OutputOption, show_findings, widget_server
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.apps import AppsRender, Intent
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_data, parse_document, read_data
+from ghostlab_formats.jobs.spec import RunSettings
+from ghostlab_formats.parsing.reader import parse_data, parse_document, read_data
 from ghostlab_formats.requests.apps import RenderWidget
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.spec import RunSettings
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.apps import AppsRender, Intent
 
 
 async def command(

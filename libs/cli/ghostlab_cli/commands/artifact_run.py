@@ -7,20 +7,20 @@ from typing import Annotated
 
 import typer
 
-from ghostlab._artifacts import file_sha256, lineup_on, verify_run
-from ghostlab._entrant import Entrant
-from ghostlab._lineup import Casting
+from ghostlab._artifacts import file_sha256, participants_on, verify_run
 from ghostlab._models import budget_of
+from ghostlab._participants import ParticipantResolver
+from ghostlab._under_test import UnderTest
 from ghostlab._workspaces import Folder
 from ghostlab_cli import options
 from ghostlab_cli.exports import parse_exports
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.json_schemas import read_schema
-from ghostlab_formats.reader import parse_document, read_document, read_text
+from ghostlab_formats.parsing.json_schemas import read_schema
+from ghostlab_formats.parsing.reader import parse_document, read_document, read_text
 from ghostlab_formats.requests.artifacts import (
     RECORD_FILE,
     RESERVED_FILES,
@@ -29,9 +29,9 @@ from ghostlab_formats.requests.artifacts import (
     RunArtifact,
 )
 from ghostlab_formats.requests.tasks import Export
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count, duration
-from ghostlab_formats.workspace import Filters
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count, duration
 
 _ARCHIVE_ENDINGS = (".tar.zst", ".tar.gz", ".tgz", ".tar")
 
@@ -78,9 +78,11 @@ async def command(
     gateway: GatewayOption = None,
 ) -> None:
     """Exits 0 only for the status `completed`."""
-    entrant, text, secrets = Entrant.of_agent(agent), _prompt(prompt, prompt_file), Secrets()
+    under_test, text, secrets = UnderTest.of_agent(agent), _prompt(prompt, prompt_file), Secrets()
     filters = {"excludes": workspace_exclude or [], "retain": workspace_retain or []}
-    folder = _folder(workspace, entrant, parse_document(filters, Filters, "--workspace-exclude or --workspace-retain"))
+    folder = _folder(
+        workspace, under_test, parse_document(filters, WorkspaceFilters, "--workspace-exclude or --workspace-retain")
+    )
     if run_dir.resolve().is_relative_to(folder.path):
         raise UsageError(f"--run-dir {run_dir} is inside the workspace, which must not change. Choose another folder.")
     required, setup = export or [], list(map(_argv, setup_command or []))
@@ -88,7 +90,7 @@ async def command(
     contract = _contract(output_contract, contract_target, exports)
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     async with open_lab(gateway) as lab:
-        casting = Casting(
+        resolver = ParticipantResolver(
             lab.upload,
             secrets,
             sandbox,
@@ -101,11 +103,11 @@ async def command(
             hidden.append(str(beside.resolve()))
             if (beside / "scorer").is_dir() and beside.is_relative_to(folder.path):
                 warn(f"warning: the workspace holds {beside}, so the agent may read the task's scorer.")
-        lineup = await lineup_on(
-            casting, entrant, sent, hidden, image=sandbox_image, keep=keep_sandbox, timeout=timeout
+        participants = await participants_on(
+            resolver, under_test, sent, hidden, image=sandbox_image, keep=keep_sandbox, timeout=timeout
         )
         request = RunArtifact(
-            lineup=lineup,
+            participants=participants,
             agent_config=str(agent.absolute()),
             agent_config_sha256=file_sha256(agent),
             workspace=sent,
@@ -137,8 +139,8 @@ def _prompt(prompt: str | None, prompt_file: Path | None) -> str:
     return text
 
 
-def _folder(workspace: Path | None, entrant: Entrant, filters: Filters) -> Folder:
-    if not (path := workspace or entrant.agent.workspace):
+def _folder(workspace: Path | None, under_test: UnderTest, filters: WorkspaceFilters) -> Folder:
+    if not (path := workspace or under_test.agent.workspace):
         raise UsageError("There is no workspace. Give --workspace, or add `workspace` to the agent file.")
     return Folder(Path(path), filters)
 

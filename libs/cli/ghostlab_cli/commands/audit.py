@@ -9,27 +9,27 @@ import typer
 from ghostlab._dataset_runs import episodes_of
 from ghostlab._jobs.access import AccessFlags
 from ghostlab._jobs.job import Job, find_job
-from ghostlab._lineup import Casting
 from ghostlab._models import budget_of
+from ghostlab._participants import ParticipantResolver
 from ghostlab_cli import options
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages import conversing
 from ghostlab_cli.stages.auditing_scorers import audit_scorer
-from ghostlab_cli.stages.conversing import Parts
+from ghostlab_cli.stages.conversing import ParticipantFlags
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.running import concurrency_for
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.audit import Audit, Weakness
-from ghostlab_formats.conversation import run_name
-from ghostlab_formats.dataset import read_dataset
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.conversations.conversation import run_name
+from ghostlab_formats.conversations.dataset import read_dataset
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.judging.audit import Audit, Weakness
 from ghostlab_formats.requests.conversation import Judging
 from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import some
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import some
 
 
 async def command(
@@ -76,27 +76,27 @@ async def command(
         _refuse(foreign | {"allow-tool": allow_tool, "skip-setup": skip_setup, "no-judge": judge is False})
         with words_aside(as_json):
             async with open_lab(gateway) as lab:
-                casting = Casting(lab.upload, secrets, sandbox, budget, [], llm_backend, model, codex_bin)
+                resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, [], llm_backend, model, codex_bin)
                 runs = output_dir or Path("runs")
-                audit, folder = await audit_scorer(lab, casting, task, scorer, workspace, runs, in_flight)
+                audit, folder = await audit_scorer(lab, resolver, task, scorer, workspace, runs, in_flight)
         return _conclude(audit, folder, as_json)
     if (target or skill or agent) and not dataset:
         raise UsageError("There is nothing to audit. Add --dataset, or name a job in place of the target.")
     chosen = find_job(spec, job) if spec or job or not dataset else None
     access = AccessFlags(sandbox, timeout, approvals, skip_setup=skip_setup, startup_timeout=startup_timeout)
-    parts = Parts(target=target, server=server, skill=skill, agent=agent, job=chosen, access=access)
+    parts = ParticipantFlags(target=target, server=server, skill=skill, agent=agent, job=chosen, access=access)
     known, episodes = _from_job(chosen) if chosen and not dataset else _from_dataset(dataset or Path())
     is_judged = (chosen is None or chosen.spec.test.judge) if judge is None else judge
     folder = parts.output_folder(output_dir) / run_name(known.id, "audit")
     with words_aside(as_json):
         async with open_lab(gateway) as lab:
-            casting = Casting(lab.upload, secrets, sandbox, budget, [], llm_backend, model, codex_bin)
+            resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, [], llm_backend, model, codex_bin)
             if not is_judged:
-                conversing.refuse_idle_model_flags(casting, (Runner(), Runner()), "Add --judge, or leave it out.")
+                conversing.refuse_idle_model_flags(resolver, (Runner(), Runner()), "Add --judge, or leave it out.")
             request = AuditEpisodes(
                 name=known.id,
-                lineup=await parts.lineup(casting, Runner(), Runner()),
-                judging=await parts.judging(casting, Runner()) if is_judged else Judging(),
+                participants=await parts.participants(resolver, Runner(), Runner()),
+                judging=await parts.judging(resolver, Runner()) if is_judged else Judging(),
                 episodes=episodes,
                 concurrency=in_flight,
                 budget=budget,

@@ -9,8 +9,8 @@ import typer
 from ghostlab._attempts import read_attempts
 from ghostlab._benchmark import ATTEMPTS_FOLDER, Schedule, read_tasks
 from ghostlab._lab import Lab
-from ghostlab._lineup import Casting
 from ghostlab._models import budget_of
+from ghostlab._participants import ParticipantResolver
 from ghostlab_cli import options
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.progress import Progress
@@ -18,13 +18,13 @@ from ghostlab_cli.scorecards import TokenBudgetOption, WallTimeBudgetOption, bud
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.running import USUAL_CONCURRENCY
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.benchmark import BenchmarkAttempt, BenchmarkFinished, RunBenchmark
 from ghostlab_formats.requests.reporting import ScoreAttempts
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -62,8 +62,10 @@ async def command(
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     with words_aside(as_json):
         async with open_lab(gateway) as lab:
-            agents = Casting(lab.upload, secrets, sandbox, budget, startup_timeout=startup_timeout, approvals=approvals)
-            judges = Casting(lab.upload, secrets, sandbox, budget, model=judge_model)
+            agents = ParticipantResolver(
+                lab.upload, secrets, sandbox, budget, startup_timeout=startup_timeout, approvals=approvals
+            )
+            judges = ParticipantResolver(lab.upload, secrets, sandbox, budget, model=judge_model)
             schedule = Schedule(agents, judges, output_dir, seeds, timeout)
             await schedule.add(folders, agent)
             if judge_model and schedule.pairings and not any(each.scoring.judge for each in schedule.pairings):

@@ -8,21 +8,21 @@ import typer
 
 from ghostlab._conversations import conversation_folders, read_conversation, stored_verdict
 from ghostlab._jobs.job import run_folder_name
-from ghostlab._lineup import Casting
 from ghostlab._models import budget_of, require_model
+from ghostlab._participants import ParticipantResolver
 from ghostlab_cli import options
 from ghostlab_cli.judging import JudgesJobOption, choose_judge
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.progress import Progress
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.calibration import Calibration, Labels
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import nearest, read_document
+from ghostlab_formats.judging.calibration import Calibration, Labels
+from ghostlab_formats.judging.verdict import Grade
+from ghostlab_formats.parsing.reader import nearest, read_document
 from ghostlab_formats.requests.calibration import CalibrateJudge, Original
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.verdict import Grade
-from ghostlab_formats.wording import percent
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import percent
 
 
 def _a_share(share: float | None) -> float | None:
@@ -55,8 +55,8 @@ async def command(
     secrets, budget = Secrets(), budget_of(max_cost, max_tokens)
     originals, folder = _originals(runs, labels, limit), output_dir / run_folder_name("calibration")
     async with open_lab(gateway) as lab:
-        casting = Casting(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
-        judge, prompts = await choose_judge(casting, spec, job)
+        resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
+        judge, prompts = await choose_judge(resolver, spec, job)
         request = CalibrateJudge(
             originals=originals, model=require_model(judge, "Calibrating a judge"), prompt=prompts.judge, repeat=repeat
         )

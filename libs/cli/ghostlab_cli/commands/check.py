@@ -20,15 +20,15 @@ from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption, show_readiness, show_waiver
 from ghostlab_cli.stages.output import print_json, show_path, show_totals, words_aside
 from ghostlab_cli.stages.running import run_checkpointed
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.literals import Variables
+from ghostlab_formats.jobs.setup import Fingerprint
+from ghostlab_formats.jobs.spec import DIRECT
+from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.requests.runs import Access, Check
-from ghostlab_formats.results import RunHeader
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Fingerprint
-from ghostlab_formats.spec import DIRECT
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.target import Target
 
 _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
 

@@ -9,12 +9,12 @@ from ghostlab._trials.cohort import dataset_of, draw_personas
 from ghostlab._trials.task import STRATEGY
 from ghostlab_cli import generating
 from ghostlab_cli.stages.output import show_path
-from ghostlab_formats.dataset import MANIFEST_FILE
+from ghostlab_formats.conversations.dataset import MANIFEST_FILE
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_document
-from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.text.wording import count
 from ghostlab_formats.trials.cohort import Strategy
-from ghostlab_formats.wording import count
 
 
 def command(

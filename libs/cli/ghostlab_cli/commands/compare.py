@@ -11,8 +11,8 @@ from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.options import JsonOption
 from ghostlab_cli.stages.output import print_json
 from ghostlab_cli.terminal import say
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.reporting import CompareRuns
-from ghostlab_formats.results import CaseResult
 
 
 async def command(

@@ -19,9 +19,9 @@ from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.stages.settings import ask_to_export, show_settings
 from ghostlab_cli.stages.whole_job import announce, evaluate, plan_written_tests
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.errors import GhostlabError, RunCancelledError, UsageError
-from ghostlab_formats.models import Backend
+from ghostlab_formats.security.approvals import Approvals
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Context = Literal["default", "long_context"]

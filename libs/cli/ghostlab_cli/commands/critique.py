@@ -6,22 +6,22 @@ from typing import Annotated
 import typer
 
 from ghostlab._conversations import conversation_folder, read_conversation
-from ghostlab._lineup import Casting
 from ghostlab._models import budget_of, require_model
+from ghostlab._participants import ParticipantResolver
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption, note_step
 from ghostlab_cli.judging import JudgesJobOption, RunOption, choose_judge
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say
-from ghostlab_formats.critique import Assessment
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import JudgeError, UsageError
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.judging.critique import Assessment
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.judging import CritiqueTools
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -44,8 +44,8 @@ async def command(
     folder, secrets, budget = conversation_folder(run), Secrets(), budget_of(max_cost, max_tokens)
     conversation, tools = read_conversation(folder), _definitions(inspect) if inspect else []
     async with open_lab(gateway) as lab:
-        casting = Casting(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
-        critic, prompts = await choose_judge(casting, spec, job)
+        resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
+        critic, prompts = await choose_judge(resolver, spec, job)
         request = CritiqueTools(
             conversation=conversation,
             model=require_model(critic, "A critique"),

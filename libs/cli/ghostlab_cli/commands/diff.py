@@ -9,7 +9,7 @@ from ghostlab._diff.contracts import changes, has_schemas, read_contract
 from ghostlab_cli.options import JsonOption
 from ghostlab_cli.terminal import say, say_json, warn
 from ghostlab_formats.document import json_text
-from ghostlab_formats.wording import count
+from ghostlab_formats.text.wording import count
 
 
 def command(

@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 from ghostlab._jobs.access import AccessFlags
-from ghostlab._jobs.currency import attempting
 from ghostlab._jobs.job import find_job
+from ghostlab._jobs.staleness import attempting
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.stages.discovering import discover
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.samples import SampleMode
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.targets.samples import SampleMode
+from ghostlab_formats.text.wording import count
 
 
 async def command(

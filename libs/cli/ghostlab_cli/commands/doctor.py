@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ghostlab_cli import options
-from ghostlab_cli.diagnosis import Diagnosis, ModelOrder, diagnose
+from ghostlab_cli.diagnosis import Diagnosis, ModelToTry, diagnose
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.terminal import say
@@ -34,7 +34,7 @@ async def command(
     diagnoses = []
     with words_aside(as_json):
         async with open_lab(gateway) as lab:
-            async for diagnosis in diagnose(lab, sandbox, ModelOrder(llm_backend, model, codex_bin, probe), files):
+            async for diagnosis in diagnose(lab, sandbox, ModelToTry(llm_backend, model, codex_bin, probe), files):
                 _show(diagnosis)
                 diagnoses.append(diagnosis)
     healthy = all(diagnosis.status != "failed" for diagnosis in diagnoses)

@@ -14,8 +14,8 @@ from ghostlab._conversations import (
     verdict_would_be_lost,
 )
 from ghostlab._files import write_atomically
-from ghostlab._lineup import Casting
 from ghostlab._models import HOW_TO_CHOOSE, budget_of
+from ghostlab._participants import ParticipantResolver
 from ghostlab._trials.outcome import update_outcome
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption, note_step
@@ -24,11 +24,11 @@ from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.later_verdicts import redraw_dashboards
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.judging import ConversationJudged, JudgeConversation
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.verdict import Verdict
+from ghostlab_formats.security.secrets import Secrets
 
 
 async def command(
@@ -59,8 +59,8 @@ async def command(
         use_cache=not no_cache,
     )
     async with open_lab(gateway) as lab:
-        casting = Casting(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
-        request.model, prompts = await choose_judge(casting, spec, job)
+        resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, (), llm_backend, model, codex_bin)
+        request.model, prompts = await choose_judge(resolver, spec, job)
         request.prompt = prompts.judge
         judged = await lab.run(request, secrets=secrets, label=folder.name)
         verdict = judged.verdict

@@ -7,24 +7,24 @@ from typing import Annotated, Literal
 
 import typer
 
-from ghostlab._entrant import Entrant
-from ghostlab._lineup import Casting, overlay
 from ghostlab._models import budget_of
+from ghostlab._participants import ParticipantResolver, overlay
+from ghostlab._under_test import UnderTest
 from ghostlab_cli import options
 from ghostlab_cli.exports import parse_exports
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.conversing import ProviderOption
 from ghostlab_cli.terminal import say, say_json, warn
-from ghostlab_formats.agent import Agent
-from ghostlab_formats.agent_runtime import COMMON_KEYS, AgentRuntime
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.agents.runtime import COMMON_KEYS, AgentRuntime
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.reader import parse_document, read_text
+from ghostlab_formats.parsing.reader import parse_document, read_text
 from ghostlab_formats.requests.tasks import TASK_FILES, USUAL_TIMEOUT, PerformTask, TaskRecord
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 Harness = Literal["codex", "claude", "copilot", "opencode", "runner"]
 
@@ -59,8 +59,12 @@ async def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print exec.json in place of the answer.")] = False,
     gateway: GatewayOption = None,
 ) -> None:
-    text, exports, entrant = _task(task, prompt_file), parse_exports(export or [], TASK_FILES), Entrant.of_agent(agent)
-    definition, secrets = entrant.agent, Secrets()
+    text, exports, under_test = (
+        _task(task, prompt_file),
+        parse_exports(export or [], TASK_FILES),
+        UnderTest.of_agent(agent),
+    )
+    definition, secrets = under_test.agent, Secrets()
     runner = _runner(definition, agent, backend, model, timeout)
     flags = SandboxConfig.model_validate(
         {key: value for key, value in (("image", image), ("keep", keep_sandbox)) if value}
@@ -71,12 +75,14 @@ async def command(
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
     async with open_lab(gateway) as lab:
         budget = budget_of(max_cost, max_tokens)
-        casting = Casting(
+        resolver = ParticipantResolver(
             lab.upload, secrets, sandbox, budget, provider or [], startup_timeout=startup_timeout, approvals=approvals
         )
-        lineup = await casting.lineup(entrant, runner, Runner(), copy=definition.sandbox.backend != "local")
-        lineup.agent.cwd = lineup.agent.cwd or definition.sandbox.workdir
-        request = PerformTask(lineup=lineup, task=text, exports=exports, agent_path=str(agent.absolute()))
+        participants = await resolver.participants(
+            under_test, runner, Runner(), copy=definition.sandbox.backend != "local"
+        )
+        participants.agent.cwd = participants.agent.cwd or definition.sandbox.workdir
+        request = PerformTask(participants=participants, task=text, exports=exports, agent_path=str(agent.absolute()))
         reply = await lab.run(request, folder=folder, secrets=secrets)
     if as_json:
         say_json(reply.record.to_json())

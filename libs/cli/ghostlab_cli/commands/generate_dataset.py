@@ -9,13 +9,13 @@ from ghostlab_cli import generating, options
 from ghostlab_cli.history import DbOption, note_step
 from ghostlab_cli.lab import GatewayOption
 from ghostlab_cli.stages.output import show_path
-from ghostlab_formats.dataset import MANIFEST_FILE
+from ghostlab_formats.conversations.dataset import MANIFEST_FILE
 from ghostlab_formats.document import slug
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.planning import DatasetShape, WriteDataset
-from ghostlab_formats.wording import count
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -35,7 +35,7 @@ async def command(
     gateway: GatewayOption = None,
     db: DbOption = None,
 ) -> None:
-    author = generating.Author(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
+    author = generating.ModelFlags(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
     generating.check_file_name("--name", name)
     about, usual = read_document(profile, Profile), DatasetShape()
     name = name or slug(about.mcp.rpartition("@")[0] or about.mcp, empty="dataset")

@@ -6,10 +6,10 @@ from ghostlab_cli import generating, options
 from ghostlab_cli.history import DbOption, note_step
 from ghostlab_cli.lab import GatewayOption
 from ghostlab_cli.stages.output import show_path
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.planning import WritePersonas
-from ghostlab_formats.wording import count
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -26,7 +26,7 @@ async def command(
     gateway: GatewayOption = None,
     db: DbOption = None,
 ) -> None:
-    author = generating.Author(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
+    author = generating.ModelFlags(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
     generating.check_file_name("--prefix", prefix)
     about = read_document(profile, Profile)
     written = await author.write("personas", lambda choice: WritePersonas(model=choice, profile=about, count=n))

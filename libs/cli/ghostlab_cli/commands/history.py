@@ -12,8 +12,8 @@ from ghostlab_cli.history import DbOption, find_database
 from ghostlab_cli.options import JobOption, JsonOption, SpecOption
 from ghostlab_cli.stages.output import print_json
 from ghostlab_cli.terminal import say
-from ghostlab_formats.history import History, Inspection, RunPoint, Step
-from ghostlab_formats.wording import dollars, percent
+from ghostlab_formats.reports.history import History, HistoryStep, Inspection, RunPoint
+from ghostlab_formats.text.wording import dollars, percent
 from ghostlab_reporting.history.database import describe
 from ghostlab_reporting.history.store import read_history
 
@@ -93,7 +93,7 @@ def _inspection(seen: Inspection) -> Sequence[str]:
     return _minute(seen.seen_at), seen.target, seen.server, *counts, seen.fingerprint[:12]
 
 
-def _step(step: Step) -> Sequence[str]:
+def _step(step: HistoryStep) -> Sequence[str]:
     cost = dollars(step.cost_usd) if step.tokens else "-"
     return _minute(step.finished_at), step.command, step.outcome, f"{step.tokens:,}", cost, step.path
 

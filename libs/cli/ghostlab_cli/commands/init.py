@@ -13,8 +13,8 @@ from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.stages.settings import ask_to_export
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.literals import Variables
-from ghostlab_formats.target_files import load_target
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.targets.files import load_target
 
 
 def command(

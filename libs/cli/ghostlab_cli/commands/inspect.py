@@ -21,13 +21,13 @@ from ghostlab_cli.options import (
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.jobs.spec import RunSettings
 from ghostlab_formats.requests.discovery import Inspect
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.spec import RunSettings
-from ghostlab_formats.target_expansion import expand_target
-from ghostlab_formats.target_files import load_target
-from ghostlab_formats.wording import some
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.expansion import expand_target
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.text.wording import some
 
 MOST_TOOLS_SHOWN = 50
 

@@ -14,8 +14,8 @@ from ghostlab._jobs.roles import RoleChoice
 from ghostlab_cli import options
 from ghostlab_cli.commands.create import CustomAgentOption, evaluate_job, settle, write_job
 from ghostlab_cli.lab import GatewayOption
+from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.models import Backend
 
 _OWN_FLAGS = {
     "--model": "--runner-model",

@@ -15,8 +15,8 @@ from ghostlab_cli import options
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.pinning import Pinner
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.security.approvals import Approvals
 
 
 async def command(

@@ -15,7 +15,7 @@ from ghostlab_cli.stages.planning import build_plan, curate, require_scenarios
 from ghostlab_cli.terminal import say
 from ghostlab_cli.word_lists import with_word_lists, words_of
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.plan import CaseStatus
+from ghostlab_formats.jobs.plan import CaseStatus
 
 SETTINGS = with_word_lists("--approve", "--reject")
 

@@ -10,13 +10,13 @@ from ghostlab_cli.history import DbOption, note_step
 from ghostlab_cli.lab import GatewayOption
 from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.terminal import say
-from ghostlab_formats import markdown
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.planning import WriteProfile
-from ghostlab_formats.wording import count
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text import markdown
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -31,7 +31,7 @@ async def command(
     gateway: GatewayOption = None,
     db: DbOption = None,
 ) -> None:
-    author = generating.Author(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
+    author = generating.ModelFlags(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
     source = inspect / "inspect.json" if inspect.is_dir() else inspect
     inventory = read_document(source, Inventory)
     if not inventory.tools and not inventory.instructions and not inventory.resources and not inventory.prompts:

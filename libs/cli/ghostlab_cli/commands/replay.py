@@ -17,12 +17,12 @@ from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, words_aside
 from ghostlab_cli.stages.running import run_prepared
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.requests.discovery import ReplayCalls, ReplayedCall
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.target_files import load_target
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.text.wording import count, some
 
 _RECORDED_TARGET = "target.mcp.json"
 

@@ -13,11 +13,11 @@ from ghostlab_cli.options import JsonOption
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say
 from ghostlab_cli.word_lists import with_word_lists, words_of
-from ghostlab_formats.dataset import Dataset, DatasetStatus, manifest_path, persona_stems, read_dataset
+from ghostlab_formats.conversations.dataset import Dataset, DatasetStatus, manifest_path, persona_stems, read_dataset
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.reader import read_data, read_document
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.parsing.reader import read_data, read_document
 
 SETTINGS = with_word_lists("--approve", "--reject", "--needs-edit")
 

@@ -6,27 +6,27 @@ from typing import Annotated
 import typer
 
 from ghostlab._jobs.access import AccessFlags
-from ghostlab._lineup import Casting
 from ghostlab._models import budget_of
+from ghostlab._participants import ParticipantResolver
 from ghostlab._records import FinishedRun
 from ghostlab_cli import options
 from ghostlab_cli.dashboard import draw_dashboard
 from ghostlab_cli.history import DbOption, RunHistory
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.stages import conversing
-from ghostlab_cli.stages.conversing import Parts
+from ghostlab_cli.stages.conversing import ParticipantFlags
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.conversation import run_name
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.conversations.conversation import run_name
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.reports.scorecard import DatasetSummary
 from ghostlab_formats.requests.conversation import Judging
 from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.scorecard import DatasetSummary
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -64,7 +64,7 @@ async def command(
     """The scenario's own assertions are checked at once. `ghostlab evaluate` has a model judge the rest."""
     options.refuse_when_detached(detach, {"--strict": strict})
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
-    parts = Parts(
+    parts = ParticipantFlags(
         target=target,
         server=server,
         skill=skill,
@@ -79,22 +79,24 @@ async def command(
         ),
     )
     written, who = read_document(scenario, Scenario), read_document(persona, Persona) if persona else None
-    episode = Episode(id=written.id, scenario=written, persona=who, run_id=run_name(parts.entrant.id, written.id))
+    episode = Episode(id=written.id, scenario=written, persona=who, run_id=run_name(parts.under_test.id, written.id))
     secrets, budget, folder = Secrets(), budget_of(max_cost, max_tokens), parts.output_folder(output_dir)
     history = RunHistory(db, parts.job.workspace if parts.job else None)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:
-            casting = Casting(lab.upload, secrets, sandbox, budget, provider or [], llm_backend, model, codex_bin)
-            runners = parts.runners(casting)
-            conversing.refuse_idle_model_flags(casting, runners, "To judge the run, give it to `ghostlab evaluate`.")
-            lineup = await parts.lineup(casting, *runners)
+            resolver = ParticipantResolver(
+                lab.upload, secrets, sandbox, budget, provider or [], llm_backend, model, codex_bin
+            )
+            runners = parts.runners(resolver)
+            conversing.refuse_idle_model_flags(resolver, runners, "To judge the run, give it to `ghostlab evaluate`.")
+            participants = await parts.participants(resolver, *runners)
             request = RunEpisodes(
-                name=parts.entrant.id,
-                lineup=lineup,
+                name=parts.under_test.id,
+                participants=participants,
                 judging=Judging(only_assertions=True),
                 episodes=[episode],
                 budget=budget,
-                reset=parts.reset(lineup),
+                reset=parts.reset(participants),
             )
             summary = (await parts.attend(lab, request, secrets, folder, folder / episode.run_id)).summary
             history.record(summary.to_results())

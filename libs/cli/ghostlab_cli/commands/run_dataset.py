@@ -10,30 +10,30 @@ from ghostlab._dataset_runs import earlier_run, episodes_of, save_inputs
 from ghostlab._jobs.access import AccessFlags
 from ghostlab._jobs.checkpoint import Checkpoint
 from ghostlab._lab import Lab
-from ghostlab._lineup import Casting
 from ghostlab._models import HOW_TO_CHOOSE, budget_of
+from ghostlab._participants import ParticipantResolver
 from ghostlab_cli import options
 from ghostlab_cli.dashboard import draw_cancelled_run
 from ghostlab_cli.history import DbOption, RunHistory
 from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.stages import conversing
-from ghostlab_cli.stages.conversing import Parts
+from ghostlab_cli.stages.conversing import ParticipantFlags
 from ghostlab_cli.stages.output import print_json, show_path, show_totals, words_aside
 from ghostlab_cli.stages.running import FAILURES_STAND, concurrency_for
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.conversation import run_name
-from ghostlab_formats.dataset import read_dataset
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.conversations.conversation import run_name
+from ghostlab_formats.conversations.dataset import read_dataset
 from ghostlab_formats.errors import RunCancelledError, UsageError
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.reports.results import RunHeader
+from ghostlab_formats.reports.scorecard import DatasetSummary
 from ghostlab_formats.requests.conversation import Judging
 from ghostlab_formats.requests.scenarios import RunEpisodes
-from ghostlab_formats.results import RunHeader
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.scorecard import DatasetSummary
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 
 async def command(
@@ -78,7 +78,7 @@ async def command(
     if capabilities and not evaluate:
         raise UsageError("--capabilities is for the judge. Add --evaluate, or leave it out.")
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
-    parts = Parts(
+    parts = ParticipantFlags(
         target=target,
         server=server,
         skill=skill,
@@ -98,20 +98,22 @@ async def command(
     history = RunHistory(db, parts.job.workspace if parts.job else None)
     with words_aside(as_json, detach):
         async with open_lab(gateway, detach=detach) as lab:
-            casting = Casting(lab.upload, secrets, sandbox, budget, provider or [], llm_backend, model, codex_bin)
-            runners = parts.runners(casting)
-            judging = await _judging(parts, casting, runners, capabilities, evaluate=evaluate)
-            lineup = await parts.lineup(casting, *runners)
-            is_remote = any(each.target.is_remote for each in lineup.subject.servers)
+            resolver = ParticipantResolver(
+                lab.upload, secrets, sandbox, budget, provider or [], llm_backend, model, codex_bin
+            )
+            runners = parts.runners(resolver)
+            judging = await _judging(parts, resolver, runners, capabilities, evaluate=evaluate)
+            participants = await parts.participants(resolver, *runners)
+            is_remote = any(each.target.is_remote for each in participants.subject.servers)
             request = RunEpisodes(
                 name=cases.manifest.name,
-                lineup=lineup,
+                participants=participants,
                 judging=judging,
                 episodes=episodes,
                 concurrency=concurrency_for(concurrency, resets=bool(parts.setup.reset), remote=is_remote),
                 budget=budget,
                 attempts=repeat or 1,
-                reset=parts.reset(lineup),
+                reset=parts.reset(participants),
                 seed=cases.manifest.seed,
                 target=str(parts.source),
             )
@@ -121,7 +123,7 @@ async def command(
         history.record(results)
         show_totals(results)
         show_path("Summary", folder / "summary.md")
-        if lineup.task:
+        if participants.task:
             say(f"For the persona report: ghostlab aggregate {shlex.quote(str(folder))}")
     if as_json:
         print_json(summary.to_data(), folder)
@@ -129,12 +131,17 @@ async def command(
 
 
 async def _judging(
-    parts: Parts, casting: Casting, runners: tuple[Runner, Runner], capabilities: Path | None, *, evaluate: bool
+    parts: ParticipantFlags,
+    resolver: ParticipantResolver,
+    runners: tuple[Runner, Runner],
+    capabilities: Path | None,
+    *,
+    evaluate: bool,
 ) -> Judging:
     if not evaluate:
-        conversing.refuse_idle_model_flags(casting, runners, "Add --evaluate to have that model judge.")
+        conversing.refuse_idle_model_flags(resolver, runners, "Add --evaluate to have that model judge.")
         return Judging(only_assertions=True)
-    judging = await parts.judging(casting, runners[0])
+    judging = await parts.judging(resolver, runners[0])
     if judging.model is None:
         warn(f"There is no judge, so only each scenario's own assertions are checked. For one, {HOW_TO_CHOOSE}.")
     if capabilities:
@@ -163,7 +170,9 @@ def _summary_folder(output: Path, request: RunEpisodes, secrets: Secrets, *, res
     return folder
 
 
-async def _run(lab: Lab, parts: Parts, request: RunEpisodes, secrets: Secrets, folder: Path) -> DatasetSummary:
+async def _run(
+    lab: Lab, parts: ParticipantFlags, request: RunEpisodes, secrets: Secrets, folder: Path
+) -> DatasetSummary:
     if parts.access.detach:
         return (await parts.attend(lab, request, secrets, folder.parent, folder)).summary
     checkpoint = Checkpoint(folder, RunHeader(id=request.name, attempts=request.attempts), request.kept)

@@ -6,7 +6,7 @@ import typer
 
 from ghostlab_cli.terminal import say, say_json
 from ghostlab_formats.document import json_text
-from ghostlab_formats.editor_schemas import FILE_KINDS, editor_schema
+from ghostlab_formats.parsing.editor_schemas import FILE_KINDS, editor_schema
 
 
 def command(

@@ -16,9 +16,9 @@ from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.requests.reporting import AttemptsScored, BuildScorecard, ScoreAttempts, ScorecardBuilt
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.wording import rate_with_interval
+from ghostlab_formats.text.wording import rate_with_interval
 
 
 async def command(

@@ -9,23 +9,23 @@ import typer
 
 from ghostlab._files import write_atomically
 from ghostlab._lab import Lab
-from ghostlab._lineup import Casting
 from ghostlab._models import budget_of
+from ghostlab._participants import ParticipantResolver
 from ghostlab._scorers import read_scoring, upload_tree
 from ghostlab_cli import options
 from ghostlab_cli.lab import GatewayOption, open_lab
 from ghostlab_cli.stages.output import print_json, show_path, words_aside
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.reader import read_data, read_document, read_text
+from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.request import Blob
 from ghostlab_formats.requests.scoring import MOST_REPEATS, SCORER_RUN_FILE, CandidateScored, ScoreCandidate, Scoring
-from ghostlab_formats.score_report import ScorerRun
-from ghostlab_formats.scorer import Task
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import some
-from ghostlab_formats.workspace import Filters
+from ghostlab_formats.scoring.score_report import ScorerRun
+from ghostlab_formats.scoring.scorer import ScorerTask
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import some
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
 
@@ -58,9 +58,9 @@ async def command(
     events, used = read_text(trace, max_bytes=LARGEST_TRACE) if trace else None, _resources(resources)
     run = ScorerRun(task_id=_task_id(task), attempt_id=attempt_id or f"attempt-{int(time.time())}")
     async with open_lab(gateway) as lab:
-        casting = Casting(lab.upload, secrets, sandbox, budget, model=judge_model)
+        resolver = ParticipantResolver(lab.upload, secrets, sandbox, budget, model=judge_model)
         try:
-            scoring = await read_scoring(task, scorer, casting, keep=keep_sandbox)
+            scoring = await read_scoring(task, scorer, resolver, keep=keep_sandbox)
             run.hashes["scorer_package_sha256"] = scoring.package_sha256
             archive = await _send_candidate(lab, candidate, scorer)
         except BadTreeError as error:
@@ -93,7 +93,7 @@ async def command(
 def _task_id(task: Path) -> str:
     """A task that cannot be read gets a report too, which says why."""
     with suppress(UsageError):
-        return read_document(task, Task).task_id
+        return read_document(task, ScorerTask).task_id
     return "unknown"
 
 
@@ -120,7 +120,7 @@ async def _send_candidate(lab: Lab, candidate: Path, scorer: Path) -> Blob:
             candidate.open("rb").close()
             return await lab.upload(candidate)
         with Tree() as tree:
-            excludes = Filters().excludes
+            excludes = WorkspaceFilters().excludes
             tree.add_folder(candidate, lambda path: is_left_out(path, excludes, []))
             return await upload_tree(tree, lab.upload)
     except OSError as error:

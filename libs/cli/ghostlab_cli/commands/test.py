@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from ghostlab._jobs.access import AccessFlags
-from ghostlab._jobs.currency import attempting
 from ghostlab._jobs.job import find_job
 from ghostlab._jobs.scope import Scope, names_in
+from ghostlab._jobs.staleness import attempting
 from ghostlab._models import budget_of
 from ghostlab_cli import options
 from ghostlab_cli.history import DbOption
@@ -16,11 +16,11 @@ from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
 from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption, show_idle_tools, show_waiver
 from ghostlab_cli.rollout import require_pdf, write_rollouts
 from ghostlab_cli.stages.output import print_json, words_aside
-from ghostlab_cli.stages.testing import ConversationFlags, TestOrder, require_conversation, run_plan
+from ghostlab_cli.stages.testing import ConversationFlags, TestOptions, require_conversation, run_plan
 from ghostlab_cli.terminal import say
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.results import Results
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.security.approvals import Approvals
 
 
 async def command(
@@ -74,7 +74,7 @@ async def command(
     exports = Exports(junit, sarif, summary)
     exports.remove_earlier()
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
-    order = TestOrder(
+    order = TestOptions(
         access=AccessFlags(sandbox, timeout, approvals, skip_setup, detach, startup_timeout=startup_timeout),
         scope=Scope(profile, names_in(suite), case or [], names_in(hosts), approved_only, repeat, seed),
         conversations=ConversationFlags(

@@ -10,8 +10,8 @@ from ghostlab._records import read_spans
 from ghostlab_cli.span_tree import tree_lines
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.spelling import nearest
-from ghostlab_formats.trace import SPANS_FILE, Span
+from ghostlab_formats.reports.trace import SPANS_FILE, Span
+from ghostlab_formats.text.spelling import nearest
 
 _CASES_NAMED = 20
 

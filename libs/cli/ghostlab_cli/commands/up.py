@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ghostlab_cli.stack.layout import clustering_caution, lay_out
-from ghostlab_cli.stack.supervisor import Supervisor, exclusive
+from ghostlab_cli.stack.supervisor import StackSupervisor, exclusive
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.errors import UsageError
 
@@ -31,7 +31,7 @@ async def command(
     state = state_dir.resolve()
     with exclusive(state) as lock, suppress(asyncio.CancelledError):
         layout = lay_out(state, port, allow_local, replicas, nats_nodes)
-        async with Supervisor(state, lock).running(layout):
+        async with StackSupervisor(state, lock).running(layout):
             say(f"The lab is ready at {layout.gateway}; Ctrl-C stops it. To use it from another terminal:")
             say(f"  set -a; . {shlex.quote(str(state / 'env'))}; set +a")
             await asyncio.Event().wait()

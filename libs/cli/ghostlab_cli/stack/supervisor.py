@@ -37,7 +37,7 @@ def exclusive(state: Path) -> Iterator[int]:
         yield lock.fileno()
 
 
-class Supervisor:
+class StackSupervisor:
     def __init__(self, state: Path, lock: int) -> None:
         self._state = state
         self._lock = lock

@@ -11,35 +11,35 @@ import typer
 
 from ghostlab import Event
 from ghostlab._agents import read_runner
-from ghostlab._entrant import Entrant
 from ghostlab._jobs.access import AccessFlags, target_of
 from ghostlab._jobs.job import Job, find_job
 from ghostlab._jobs.setup import prepared
 from ghostlab._lab import Actions, Lab
-from ghostlab._lineup import (
-    Casting,
+from ghostlab._participants import (
+    ParticipantResolver,
     conversation_hosts,
     host_runner,
     job_judging,
     job_user,
-    lineup_in_job,
     overlay,
+    participants_in_job,
 )
 from ghostlab._trials.task import read_task
+from ghostlab._under_test import UnderTest
 from ghostlab_cli.progress import Progress
 from ghostlab_cli.stages.running import warn_of_failed_teardown
 from ghostlab_cli.terminal import warn
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import GhostlabError, UsageError
+from ghostlab_formats.jobs.setup import Setup
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import ReplyT, Request
-from ghostlab_formats.requests.conversation import Judging, Lineup
+from ghostlab_formats.requests.conversation import Judging, Participants
 from ghostlab_formats.requests.discovery import ResetTarget
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Setup
-from ghostlab_formats.target_files import load_target
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.text.wording import count
 
 TargetOption = Annotated[Path | None, typer.Option("--target", help="A target file, or an MCP client's configuration.")]
 SkillOption = Annotated[Path | None, typer.Option("--skill", help="A SKILL.md or its folder, in place of --target.")]
@@ -62,7 +62,7 @@ StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 1 unless ever
 
 
 @dataclass(frozen=True, kw_only=True)
-class Parts:
+class ParticipantFlags:
     """The flags that say what is under test and who talks to it."""
 
     target: Path | None = None
@@ -97,12 +97,12 @@ class Parts:
         return None if self.target or self.skill or self.agent else self.job
 
     @cached_property
-    def entrant(self) -> Entrant:
+    def under_test(self) -> UnderTest:
         if self.own_job:
-            return Entrant.of_job(self.own_job)
+            return UnderTest.of_job(self.own_job)
         if self.target:
-            return Entrant.of_target(load_target(self.target, self.server), self.target.parent)
-        return Entrant.of_skill(self.source) if self.skill else Entrant.of_agent(self.source)
+            return UnderTest.of_target(load_target(self.target, self.server), self.target.parent)
+        return UnderTest.of_skill(self.source) if self.skill else UnderTest.of_agent(self.source)
 
     @property
     def setup(self) -> Setup:
@@ -111,13 +111,13 @@ class Parts:
     def output_folder(self, given: Path | None) -> Path:
         return given or (self.job.folder / "runs" if self.job else Path("runs"))
 
-    def runners(self, casting: Casting) -> tuple[Runner, Runner]:
+    def runners(self, resolver: ParticipantResolver) -> tuple[Runner, Runner]:
         """The agent's and the user's. One that nothing names is a mock."""
-        job, agent, user = self.own_job, self.entrant.runner or Runner(), Runner()
+        job, agent, user = self.own_job, self.under_test.runner or Runner(), Runner()
         if self.aut_runner:
             agent = read_runner(self.aut_runner)
         elif job and (hosts := conversation_hosts(job.spec)):
-            agent = host_runner(job, hosts[0], self.entrant)
+            agent = host_runner(job, hosts[0], self.under_test)
         if agent.kind == "mock" and not self.aut_runner:
             warn("The agent is a mock, which uses no tool, so this tests nothing but the files. Add --aut-runner.")
         if self.user_runner:
@@ -125,35 +125,37 @@ class Parts:
         elif self.user_model:
             user = Runner(kind="builtin", model=self.user_model)
         elif job:
-            user = job_user(job, casting)
+            user = job_user(job, resolver)
         elif agent.kind not in ("mock", "script"):
             warn("The user is a mock, whose later messages mean nothing. Add --user-model or --user-runner.")
         return agent, user
 
-    async def lineup(self, casting: Casting, agent: Runner, user: Runner) -> Lineup:
+    async def participants(self, resolver: ParticipantResolver, agent: Runner, user: Runner) -> Participants:
         # What a job approves for its own servers says nothing of another target.
         approvals = self.access.approvals | (self.own_job.spec.test.approvals if self.own_job else Approvals())
-        casting = replace(casting, startup_timeout=self.access.startup_timeout, approvals=approvals)
+        resolver = replace(resolver, startup_timeout=self.access.startup_timeout, approvals=approvals)
         if self.job:
-            lineup = await lineup_in_job(self.job, casting, self.entrant, agent, user, self.access.timeout)
+            participants = await participants_in_job(
+                self.job, resolver, self.under_test, agent, user, self.access.timeout
+            )
         else:
-            lineup = await casting.lineup(self.entrant, agent, user)
-            lineup.request_timeout = self.access.timeout or lineup.request_timeout
+            participants = await resolver.participants(self.under_test, agent, user)
+            participants.request_timeout = self.access.timeout or participants.request_timeout
         if self.task:
-            lineup.task = await read_task(self.task, casting)
-        return lineup
+            participants.task = await read_task(self.task, resolver)
+        return participants
 
-    async def judging(self, casting: Casting, agent: Runner) -> Judging:
+    async def judging(self, resolver: ParticipantResolver, agent: Runner) -> Judging:
         if self.job:
-            return Judging(model=(await job_judging(self.job, casting)).model)
-        return Judging(model=await casting.choose(None, overlay(agent.sandbox, self.entrant.agent.sandbox)))
+            return Judging(model=(await job_judging(self.job, resolver)).model)
+        return Judging(model=await resolver.choose(None, overlay(agent.sandbox, self.under_test.agent.sandbox)))
 
-    def reset(self, lineup: Lineup) -> ResetTarget | None:
+    def reset(self, participants: Participants) -> ResetTarget | None:
         if not (hooks := self.setup.reset):
             return None
-        server = next(iter(lineup.subject.servers), None)
-        target, sandbox = (server.target, server.sandbox) if server else (lineup.subject.as_target(), overlay())
-        return ResetTarget(target=target, sandbox=sandbox, timeout=lineup.request_timeout, reset=hooks)
+        server = next(iter(participants.subject.servers), None)
+        target, sandbox = (server.target, server.sandbox) if server else (participants.subject.as_target(), overlay())
+        return ResetTarget(target=target, sandbox=sandbox, timeout=participants.request_timeout, reset=hooks)
 
     async def attend(
         self,
@@ -201,13 +203,13 @@ def named_job(name: str | None) -> Job | None:
     return find_job(job=name) if name else None
 
 
-def refuse_idle_model_flags(casting: Casting, runners: tuple[Runner, Runner], advice: str) -> None:
+def refuse_idle_model_flags(resolver: ParticipantResolver, runners: tuple[Runner, Runner], advice: str) -> None:
     """For a run with no judge, in which only a `builtin` runner can have a use for them."""
     builtin = [runner for runner in runners if runner.kind == "builtin"]
     idle = {
-        "--model": casting.model and all(runner.model not in ("", casting.model) for runner in builtin),
-        "--llm-backend": casting.llm_backend and not builtin,
-        "--codex-bin": casting.codex_bin and not builtin,
+        "--model": resolver.model and all(runner.model not in ("", resolver.model) for runner in builtin),
+        "--llm-backend": resolver.llm_backend and not builtin,
+        "--codex-bin": resolver.codex_bin and not builtin,
     }
     if flag := next((flag for flag, is_idle in idle.items() if is_idle), None):
         raise UsageError(f"Nothing in this run would use {flag}. {advice}")

@@ -10,13 +10,13 @@ from ghostlab_cli.history import RunHistory
 from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.stages.running import run_prepared
 from ghostlab_cli.terminal import say
+from ghostlab_formats.checks.findings import most_urgent_first
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.findings import most_urgent_first
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.requests.discovery import Discover, Discovered
-from ghostlab_formats.results import excerpt
-from ghostlab_formats.samples import SampleMode
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.samples import SampleMode
+from ghostlab_formats.text.wording import count
 
 MOST_FINDINGS_SHOWN = 10
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ghostlab_cli.terminal import say, say_json
 from ghostlab_formats.document import JsonObject, json_text
-from ghostlab_formats.results import Results
-from ghostlab_formats.wording import count, rate_with_interval, some, totals_line
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.text.wording import count, rate_with_interval, some, totals_line
 
 
 def words_aside(as_json: bool, detach: bool = False) -> AbstractContextManager[object]:

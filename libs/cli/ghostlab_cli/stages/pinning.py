@@ -7,15 +7,15 @@ from ghostlab._lab import Lab
 from ghostlab._recordings import RecordedCase, calls_behind
 from ghostlab_cli.stages.running import run_prepared
 from ghostlab_cli.terminal import say
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import now_iso, slug
-from ghostlab_formats.findings import Finding
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.plan import Case, Execution, Plan
+from ghostlab_formats.jobs.plan import Case, Execution, Plan
+from ghostlab_formats.jobs.steps import RecordedCall, Step
 from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.steps import RecordedCall, Step
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 
 class Pinner:

@@ -8,22 +8,22 @@ from ghostlab._jobs.editing import save_plan
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.skills import inventory_without_a_server
 from ghostlab._lab import Lab
-from ghostlab._lineup import conversation_hosts
+from ghostlab._participants import conversation_hosts
 from ghostlab._uploads import stage_sandbox
 from ghostlab_cli.progress import Progress
 from ghostlab_cli.stages.output import show_path
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import GhostlabError, UsageError
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.plan import CaseStatus, Plan, scenario_digest
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.jobs.plan import CaseStatus, Plan, scenario_digest
+from ghostlab_formats.jobs.spec import PlanSummary
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.requests.planning import BuildPlan
-from ghostlab_formats.samples import Samples
-from ghostlab_formats.sandbox import Backend, SandboxConfig
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.spec import PlanSummary
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.security.sandbox import Backend, SandboxConfig
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.targets.samples import Samples
+from ghostlab_formats.text.wording import count, some
 
 
 async def build_plan(

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ghostlab._jobs.checkpoint import RESULTS, SNAPSHOT
-from ghostlab._jobs.currency import changes_since, failures_since
 from ghostlab._jobs.job import Job
+from ghostlab._jobs.staleness import changes_since, failures_since
 from ghostlab._lab import Lab
 from ghostlab._records import last_change, read_run
 from ghostlab_cli.dashboard import redraw_dashboard
 from ghostlab_cli.reports import Exports, show_readiness, show_waiver
 from ghostlab_cli.stages.output import show_path
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.readiness import Readiness
+from ghostlab_formats.reports.readiness import Readiness
+from ghostlab_formats.reports.results import Results
 from ghostlab_formats.requests.reporting import ReviewRun
-from ghostlab_formats.results import Results
 
 
 async def review(

@@ -13,13 +13,13 @@ from ghostlab_cli.dashboard import draw_cancelled_run
 from ghostlab_cli.progress import Progress
 from ghostlab_cli.terminal import warn
 from ghostlab_formats.errors import RunCancelledError, UsageError
+from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.request import ReplyT, Request
 from ghostlab_formats.requests.discovery import Discovered
 from ghostlab_formats.requests.reporting import RunReported
 from ghostlab_formats.requests.runs import Run, RunPlan
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Fingerprint
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 USUAL_CONCURRENCY = 4
 FAILURES_STAND = "That run had finished, and its failures stand. To test the target as it is now, leave out --resume."

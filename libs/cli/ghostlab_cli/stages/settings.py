@@ -7,7 +7,7 @@ from ghostlab._jobs.job import Job
 from ghostlab_cli.progress import wants_colour
 from ghostlab_cli.terminal import printable, say, warn
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.reader import yaml_text
+from ghostlab_formats.parsing.reader import yaml_text
 
 
 def show_settings(settings: JsonObject) -> None:

@@ -5,28 +5,28 @@ from pathlib import Path
 
 from ghostlab._jobs.access import AccessFlags, access_to, direct_hosts
 from ghostlab._jobs.checkpoint import Resumable, resumable
-from ghostlab._jobs.currency import what_is_tested
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.scope import Scope, require_known
+from ghostlab._jobs.staleness import what_is_tested
 from ghostlab._lab import Lab
-from ghostlab._lineup import Casting, conversation_hosts, job_judging, job_lineups
+from ghostlab._participants import ParticipantResolver, conversation_hosts, job_judging, job_participants
 from ghostlab._setting import setting_of
 from ghostlab_cli.history import RunHistory
 from ghostlab_cli.reports import Exports
 from ghostlab_cli.stages.output import show_path, show_totals
 from ghostlab_cli.stages.running import FAILURES_STAND, concurrency_for, run_checkpointed
 from ghostlab_cli.terminal import say, warn
+from ghostlab_formats.agents.models import Budget
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.models import Budget
-from ghostlab_formats.plan import Plan
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.jobs.setup import Fingerprint
+from ghostlab_formats.jobs.spec import Host
+from ghostlab_formats.reports.results import CaseFilters, Results, RunHeader
 from ghostlab_formats.requests.reporting import RunReported
 from ghostlab_formats.requests.runs import RunPlan, selected_cases
-from ghostlab_formats.results import Filters, Results, RunHeader
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Fingerprint
-from ghostlab_formats.spec import Host
-from ghostlab_formats.wording import count
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.text.wording import count
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class ConversationFlags:
 
 
 @dataclass(frozen=True)
-class TestOrder:
+class TestOptions:
     """All that the command line says about one run."""
 
     access: AccessFlags = field(default_factory=AccessFlags)
@@ -58,7 +58,7 @@ class TestOrder:
     db: str | None = None
 
 
-async def run_plan(lab: Lab, job: Job, order: TestOrder) -> tuple[RunReported, Path]:
+async def run_plan(lab: Lab, job: Job, order: TestOptions) -> tuple[RunReported, Path]:
     secrets, folder, history = Secrets(), job.new_run_folder("test"), RunHistory(order.db, job.workspace)
     request = await _request(lab, job, order, secrets)
     request.earlier_runs = history.earlier_runs(job.spec.id)
@@ -97,7 +97,7 @@ def require_conversation(results: Results) -> None:
         raise GhostlabError(f"No semantic or security conversation was held. {why}")
 
 
-async def _request(lab: Lab, job: Job, order: TestOrder, secrets: Secrets) -> RunPlan:
+async def _request(lab: Lab, job: Job, order: TestOptions, secrets: Secrets) -> RunPlan:
     scope, plan = order.scope, job.require_plan(order.plan)
     filters = scope.filters(job.spec.test)
     direct, runners = _chosen_hosts(job, scope)
@@ -118,7 +118,7 @@ async def _request(lab: Lab, job: Job, order: TestOrder, secrets: Secrets) -> Ru
         request.header.fingerprint["schemas"] = request.basis.schemas
     if runners and any(case.execution.scenario for case in selected_cases(plan, filters)):
         flags = order.conversations
-        casting = Casting(
+        resolver = ParticipantResolver(
             lab.upload,
             secrets,
             order.access.sandbox,
@@ -133,16 +133,19 @@ async def _request(lab: Lab, job: Job, order: TestOrder, secrets: Secrets) -> Ru
             resets=bool(request.access.reset),
             remote=request.access.target.is_remote,
         )
-        request.lineups = await job_lineups(
+        request.participants_by_host = await job_participants(
             job,
-            casting,
+            resolver,
             hosts=[host.id for host in runners],
             user_runner=flags.user_runner,
             timeout=order.access.timeout,
             apps_mode=flags.apps_mode,
         )
-        request.judging = await job_judging(job, casting, judge=flags.judges(job))
-        settings = {host: setting_of(lineup, request.judging, secrets) for host, lineup in request.lineups.items()}
+        request.judging = await job_judging(job, resolver, judge=flags.judges(job))
+        settings = {
+            host: setting_of(participants, request.judging, secrets)
+            for host, participants in request.participants_by_host.items()
+        }
         request.header.fingerprint["lineups"] = fingerprint(settings)
     return request
 
@@ -155,12 +158,12 @@ def _chosen_hosts(job: Job, scope: Scope) -> tuple[list[Host], list[Host]]:
     return [host for host in direct if host.id in chosen], [host for host in runners if host.id in chosen]
 
 
-def _read_scenarios(plan: Plan, filters: Filters, job: Job) -> None:
+def _read_scenarios(plan: Plan, filters: CaseFilters, job: Job) -> None:
     selected = {case.id for case in selected_cases(plan, filters)}
     plan.cases = [case.with_files_read(job.folder) if case.id in selected else case for case in plan.cases]
 
 
-def _header(job: Job, order: TestOrder, plan: Plan, filters: Filters, hosts: list[Host]) -> RunHeader:
+def _header(job: Job, order: TestOptions, plan: Plan, filters: CaseFilters, hosts: list[Host]) -> RunHeader:
     inventory = job.inventory()
     inputs = [
         job.spec.model_dump(mode="json", include={"target", "agent"}),

@@ -2,14 +2,14 @@
 
 from ghostlab._generation import GenerationFlags
 from ghostlab._jobs.access import AccessFlags
-from ghostlab._jobs.currency import attempting
 from ghostlab._jobs.job import Job
+from ghostlab._jobs.staleness import attempting
 from ghostlab_cli.lab import open_lab
 from ghostlab_cli.reports import Exports
 from ghostlab_cli.stages.discovering import discover
 from ghostlab_cli.stages.planning import build_plan, require_scenarios
 from ghostlab_cli.stages.reviewing import review
-from ghostlab_cli.stages.testing import TestOrder, require_conversation, run_plan
+from ghostlab_cli.stages.testing import TestOptions, require_conversation, run_plan
 from ghostlab_cli.terminal import say
 
 _STEPS = ("Create job", "Discover", "Plan", "Test", "Review")
@@ -36,7 +36,9 @@ async def evaluate(job: Job, gateway: str | None, flags: AccessFlags, *, resume:
             require_scenarios(await build_plan(lab, job, job.plan_path, GenerationFlags()))
         announce("Test")
         with attempting(job, "test"):
-            reply, folder = await run_plan(lab, job, TestOrder(flags, resume=resume and bool(job.run_folders("test"))))
+            reply, folder = await run_plan(
+                lab, job, TestOptions(flags, resume=resume and bool(job.run_folders("test")))
+            )
         announce("Review")
         await review(lab, job, Exports(), folder)
     require_conversation(reply.results)

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from ghostlab_cli.terminal import say
+from ghostlab_formats.checks.findings import Finding, distinct
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.findings import Finding, distinct
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.target import Target
-from ghostlab_formats.target_expansion import expand_target
-from ghostlab_formats.target_files import load_target
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.expansion import expand_target
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.target import Target
 
 OutputOption = Annotated[Path, typer.Option("--output-dir", file_okay=False, help="Where the run's folder goes.")]
 

@@ -9,7 +9,7 @@ from ghostlab_cli.stages.settings import credential_warnings
 from ghostlab_cli.terminal import printable
 from ghostlab_cli.ui import cases, configuration, editor, new_job, outcomes, pipeline
 from ghostlab_cli.ui.markup import errors_shown, notice, show
-from ghostlab_formats.spec import Spec
+from ghostlab_formats.jobs.spec import Spec
 
 _VIEWS = {
     "Pipeline": pipeline.draw,

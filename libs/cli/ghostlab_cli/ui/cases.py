@@ -10,8 +10,8 @@ from ghostlab._jobs.job import Job
 from ghostlab_cli.ui import launches
 from ghostlab_cli.ui.markup import errors_shown, mentions, notice, paged, show
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.plan import Case, CaseStatus, Plan
-from ghostlab_formats.reader import yaml_text
+from ghostlab_formats.jobs.plan import Case, CaseStatus, Plan
+from ghostlab_formats.parsing.reader import yaml_text
 
 _VERBS: dict[CaseStatus, str] = {"approved": "Approve", "rejected": "Reject", "proposed": "Reset"}
 

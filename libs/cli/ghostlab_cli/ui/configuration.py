@@ -10,13 +10,14 @@ from ghostlab._jobs.job import Job
 from ghostlab_cli.terminal import printable
 from ghostlab_cli.ui import editor, launches
 from ghostlab_cli.ui.markup import errors_shown
-from ghostlab_formats import models, sandbox
+from ghostlab_formats.agents import models
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.reader import parse_document, read_data
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.jobs.spec import Spec
+from ghostlab_formats.parsing.reader import parse_document, read_data
 from ghostlab_formats.requests.planning import MOST_GENERATED
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.spec import Spec
+from ghostlab_formats.security import sandbox
 
 SANDBOXES = get_args(sandbox.Backend)
 SANDBOX_HELP = "`auto` isolates programs with whichever sandbox the lab has. `local` does not isolate them."

@@ -9,7 +9,7 @@ from ghostlab._files import write_atomically
 from ghostlab._jobs.editing import saved_like
 from ghostlab_cli.ui.markup import errors_shown, notice
 from ghostlab_formats.document import Document, fingerprint
-from ghostlab_formats.reader import parse_data, parse_document, read_text
+from ghostlab_formats.parsing.reader import parse_data, parse_document, read_text
 
 
 @dataclass(frozen=True)

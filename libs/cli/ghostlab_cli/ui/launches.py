@@ -14,10 +14,10 @@ from ghostlab_cli.terminal import say
 SHOWN_BYTES = 64 * 1024
 
 _lock = threading.Lock()
-_latest: dict[Path, "Launch"] = {}
+_latest: dict[Path, "CommandChain"] = {}
 
 
-class Launch:
+class CommandChain:
     """Commands that run one after another, until one fails or is stopped."""
 
     def __init__(self, commands: list[list[str]], log: Path) -> None:
@@ -77,10 +77,10 @@ def start(job: Job, *commands: list[str]) -> None:
     """A job runs one stage at a time, whichever tab asks."""
     with _lock:
         if not is_busy(job.path):
-            _latest[job.path] = Launch(list(commands), job.workspace / f"{job.path.stem}-ui.log")
+            _latest[job.path] = CommandChain(list(commands), job.workspace / f"{job.path.stem}-ui.log")
 
 
-def latest(spec: Path) -> Launch | None:
+def latest(spec: Path) -> CommandChain | None:
     return _latest.get(spec)
 
 

@@ -10,9 +10,9 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ghostlab_cli.terminal import printable
-from ghostlab_formats import wording
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.validation import InputWarning
+from ghostlab_formats.parsing.validation import InputWarning
+from ghostlab_formats.text import wording
 
 PAGE_SIZE = 20
 

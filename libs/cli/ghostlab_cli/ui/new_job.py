@@ -13,8 +13,8 @@ from ghostlab_cli.stages.settings import request_to_export
 from ghostlab_cli.ui.configuration import SANDBOX_HELP, SANDBOXES
 from ghostlab_cli.ui.markup import errors_shown
 from ghostlab_cli.wizard import typed_path
+from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Backend
 from ghostlab_formats.requests.planning import MOST_GENERATED
 
 _PLACES = {

@@ -12,8 +12,8 @@ from ghostlab_cli.terminal import printable
 from ghostlab_cli.ui import launches
 from ghostlab_cli.ui.markup import mentions, notice, paged, show
 from ghostlab_cli.ui.saved_runs import SavedRun, run_folders, saved_run
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.wording import rate_with_interval, totals_line
+from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.text.wording import rate_with_interval, totals_line
 from ghostlab_reporting.tally import worst_first
 
 _DASHBOARD = "dashboard.html"

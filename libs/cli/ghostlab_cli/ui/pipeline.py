@@ -6,15 +6,15 @@ from typing import Literal, get_args
 
 import streamlit as st
 
-from ghostlab._jobs.currency import changes_since, failures_since
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.scope import Profile
+from ghostlab._jobs.staleness import changes_since, failures_since
 from ghostlab_cli.ui import launches
-from ghostlab_cli.ui.launches import Launch
+from ghostlab_cli.ui.launches import CommandChain
 from ghostlab_cli.ui.markup import errors_shown, notice, show
 from ghostlab_cli.ui.saved_runs import SavedRun, latest_run
-from ghostlab_formats.plan import SUITES, Plan
-from ghostlab_formats.wording import count, totals_line
+from ghostlab_formats.jobs.plan import SUITES, Plan
+from ghostlab_formats.text.wording import count, totals_line
 
 REFRESH_SECONDS = 1
 
@@ -22,7 +22,7 @@ _STAGES = ["discover", "plan", "test", "review"]
 
 
 @dataclass(frozen=True)
-class Step:
+class PipelineStep:
     stage: str
     state: Literal["to do", "done", "running", "stopped", "out of date"]
     detail: str
@@ -37,7 +37,7 @@ def draw(job: Job) -> None:
         outdated = [] if run is None or is_busy else _what_outdates(job, run)
         running = launch.stage if launch and is_busy else None
         steps = [
-            Step(step.stage, "running", "Under way") if step.stage == running else step
+            PipelineStep(step.stage, "running", "Under way") if step.stage == running else step
             for step in _steps(job, run, outdated)
         ]
         show("steps", steps=steps, done=sum(step.state == "done" for step in steps))
@@ -73,25 +73,25 @@ def _what_outdates(job: Job, run: SavedRun) -> list[str]:
     return changes_since(job, plan, run.results) + failures_since(job, run.results)
 
 
-def _steps(job: Job, run: SavedRun | None, outdated: list[str]) -> list[Step]:
+def _steps(job: Job, run: SavedRun | None, outdated: list[str]) -> list[PipelineStep]:
     contract, plan = job.contract(), job.plan()
-    discover = Step("discover", "to do", "What it offers")
-    planning = Step("plan", "to do", "The cases to run")
+    discover = PipelineStep("discover", "to do", "What it offers")
+    planning = PipelineStep("plan", "to do", "The cases to run")
     if contract:
         found = f"{count(len(contract.tools), 'tool')}, {count(len(contract.findings), 'finding')}"
-        discover = Step("discover", "done", found)
+        discover = PipelineStep("discover", "done", found)
     if plan:
-        planning = Step("plan", "done", count(len(plan.cases), "case"))
+        planning = PipelineStep("plan", "done", count(len(plan.cases), "case"))
     return [discover, planning, *_test_and_review(run, plan, outdated)]
 
 
-def _test_and_review(run: SavedRun | None, plan: Plan | None, outdated: list[str]) -> list[Step]:
-    test, review = Step("test", "to do", "Runs the plan"), Step("review", "to do", "The verdict")
+def _test_and_review(run: SavedRun | None, plan: Plan | None, outdated: list[str]) -> list[PipelineStep]:
+    test, review = PipelineStep("test", "to do", "Runs the plan"), PipelineStep("review", "to do", "The verdict")
     if run:
         is_current = not outdated and (plan is None or plan.generated_at == run.results.plan_generated_at)
         state: Literal["done", "out of date"] = "done" if is_current else "out of date"
-        test = Step("test", "stopped" if run.results.partial else state, totals_line(run.results.totals))
-        review = Step("review", state, run.readiness.verdict) if run.readiness else review
+        test = PipelineStep("test", "stopped" if run.results.partial else state, totals_line(run.results.totals))
+        review = PipelineStep("review", state, run.readiness.verdict) if run.readiness else review
     return [test, review]
 
 
@@ -118,7 +118,7 @@ def _ask_flags(job: Job) -> dict[str, list[str]]:
     return {"plan": plan, "test": test}
 
 
-def _draw_output(launch: Launch) -> None:
+def _draw_output(launch: CommandChain) -> None:
     with errors_shown():
         show("output", text=launch.output())
 
@@ -138,7 +138,7 @@ def draw_activity(spec: Path) -> None:
             notice("fail", f"{launch.stage.capitalize()} failed. {cause.strip() if has_cause else 'See its output.'}")
 
 
-def _draw_running(launch: Launch, stage: str) -> None:
+def _draw_running(launch: CommandChain, stage: str) -> None:
     if not launch.is_running or launch.stage != stage:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):

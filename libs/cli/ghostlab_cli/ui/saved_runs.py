@@ -8,9 +8,9 @@ from pathlib import Path
 from ghostlab._jobs.checkpoint import JOURNAL, RESULTS, SNAPSHOT
 from ghostlab._jobs.job import Job
 from ghostlab._records import READINESS, last_change, read_run, read_spans
-from ghostlab_formats.readiness import Readiness
-from ghostlab_formats.results import Results
-from ghostlab_formats.trace import SPANS_FILE, Span
+from ghostlab_formats.reports.readiness import Readiness
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.reports.trace import SPANS_FILE, Span
 from ghostlab_reporting.tally import recounted
 
 

@@ -13,10 +13,10 @@ from starlette.middleware import Middleware
 
 from ghostlab_cli.terminal import say
 from ghostlab_cli.ui import app, launches
-from ghostlab_cli.ui.door import Door
+from ghostlab_cli.ui.access import AccessGuard
 from ghostlab_cli.ui.markup import show_warning
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.validation import InputWarning
+from ghostlab_formats.parsing.validation import InputWarning
 
 _SETTINGS = {
     "browser.gatherUsageStats": False,
@@ -50,7 +50,7 @@ def serve(address: str, port: int) -> None:
     warnings.showwarning = show_warning
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    pages = st.App(app.draw, lifespan=lifespan, middleware=[Middleware(Door, address=address, key=key)])
+    pages = st.App(app.draw, lifespan=lifespan, middleware=[Middleware(AccessGuard, address=address, key=key)])
     with suppress(KeyboardInterrupt):
         pages.run(config=_SETTINGS | {"server.address": address, "server.port": port})
 

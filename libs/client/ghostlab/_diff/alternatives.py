@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import list_at, object_at
+from ghostlab_formats.parsing.loose_json import list_at, object_at
 
 ALL_TYPES = ("string", "number", "boolean", "array", "object", "null")
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from ghostlab._diff.alternatives import TooComplexError
 from ghostlab._diff.schemas import Loss, losses
-from ghostlab_formats.contract import Contract, Risk, ToolContract
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.inventory import Inventory, input_schema
-from ghostlab_formats.reader import read_document
-from ghostlab_formats.results import excerpt
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.reports.results import excerpt
+from ghostlab_formats.targets.contract import Contract, Risk, ToolContract
+from ghostlab_formats.targets.inventory import Inventory, input_schema
 
 ChangeKind = Literal[
     "tool_removed",
@@ -27,7 +27,7 @@ _BREAKING = ("tool_removed", "input_narrowed", "output_widened", "risk_raised")
 _LONGEST_VALUE = 80
 
 
-class Change(Document):
+class ContractChange(Document):
     kind: ChangeKind
     breaking: bool
     tool: str
@@ -53,7 +53,7 @@ def has_schemas(contract: Contract) -> bool:
     return all(tool.input_schema is not None for tool in contract.tools)
 
 
-def changes(old: Contract, new: Contract) -> list[Change]:
+def changes(old: Contract, new: Contract) -> list[ContractChange]:
     """Those that break come first."""
     before, after = old.tools_by_name(), new.tools_by_name()
     found = [_change("tool_removed", name, "The tool was removed.") for name in before if name not in after]
@@ -62,11 +62,11 @@ def changes(old: Contract, new: Contract) -> list[Change]:
     return sorted(found, key=lambda change: not change.breaking)
 
 
-def _change(kind: ChangeKind, tool: str, message: str, path: str = "") -> Change:
-    return Change(kind=kind, breaking=kind in _BREAKING, tool=tool, path=path, message=message)
+def _change(kind: ChangeKind, tool: str, message: str, path: str = "") -> ContractChange:
+    return ContractChange(kind=kind, breaking=kind in _BREAKING, tool=tool, path=path, message=message)
 
 
-def _of_tool(old: ToolContract, new: ToolContract) -> Iterator[Change]:
+def _of_tool(old: ToolContract, new: ToolContract) -> Iterator[ContractChange]:
     name = new.name
     if old.input_schema is None or new.input_schema is None:
         yield from _of_schemas(name, "input", _from_names(old), _from_names(new))
@@ -101,7 +101,9 @@ def _hazards(risk: Risk) -> list[str]:
     return [hazard for hazard, applies in hazards.items() if applies]
 
 
-def _of_schemas(tool: str, side: Literal["input", "output"], old: JsonObject, new: JsonObject) -> Iterator[Change]:
+def _of_schemas(
+    tool: str, side: Literal["input", "output"], old: JsonObject, new: JsonObject
+) -> Iterator[ContractChange]:
     narrowed: ChangeKind = "input_narrowed" if side == "input" else "output_narrowed"
     widened: ChangeKind = "input_widened" if side == "input" else "output_widened"
     try:
@@ -112,7 +114,7 @@ def _of_schemas(tool: str, side: Literal["input", "output"], old: JsonObject, ne
         return
     found = [(narrowed, loss, _wording(loss, is_tighter_now=True)) for loss in tightened]
     found += [(widened, loss, _wording(loss, is_tighter_now=False)) for loss in loosened]
-    told: dict[tuple[str, str], Change] = {}
+    told: dict[tuple[str, str], ContractChange] = {}
     for kind, loss, message in found:
         # A field that a result gains is harmless, unless the old schema ruled it out.
         is_harmless = kind == "output_widened" and (loss.keyword, loss.tighter) == ("property", "ignored")

@@ -19,7 +19,7 @@ from ghostlab._diff.alternatives import (
     is_number,
 )
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.loose_json import list_at, object_at
+from ghostlab_formats.parsing.loose_json import list_at, object_at
 
 _MOST_STEPS = 50_000
 _SIZES = {

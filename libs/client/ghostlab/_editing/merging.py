@@ -4,7 +4,7 @@ from typing import Any
 
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.ids import unique_ids
-from ghostlab_formats.validation import as_written
+from ghostlab_formats.parsing.validation import as_written
 
 
 def is_same(one: Any, other: Any) -> bool:

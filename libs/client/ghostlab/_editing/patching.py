@@ -11,8 +11,8 @@ from ghostlab._editing.merging import by_id, is_same
 from ghostlab._editing.spans import (
     JSON_COMMENT,
     YAML_COMMENT,
-    Entry,
-    Span,
+    TextEntry,
+    TextSpan,
     column_of,
     end_of_remarks,
     json_spans,
@@ -20,7 +20,7 @@ from ghostlab._editing.spans import (
 )
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.ids import unique_ids
-from ghostlab_formats.yaml_writer import flow_text, scalar_text, yaml_text
+from ghostlab_formats.parsing.yaml_writer import flow_text, scalar_text, yaml_text
 
 
 def is_json(text: str) -> bool:
@@ -51,7 +51,7 @@ class _Patcher:
         self._is_json = is_json(text)
         self._comment = re.compile(JSON_COMMENT if self._is_json else YAML_COMMENT)
 
-    def collection(self, span: Span, old: Any, new: Any) -> str:
+    def collection(self, span: TextSpan, old: Any, new: Any) -> str:
         keys, old, new = _keyed(span, old, new)
         opening, pieces, closing = self._block_pieces(span) if span.is_block else self._bracketed_pieces(span)
         space = self._space_between(span, pieces)
@@ -80,7 +80,7 @@ class _Patcher:
         entries = "".join(f"{piece.above}{piece.body}{comma}{piece.after}" for piece in others)
         return f"{opening}{entries}{last.above}{last.body}{last.after}{orphans}{closing}"
 
-    def _block_pieces(self, span: Span) -> tuple[str, list[_Piece], str]:
+    def _block_pieces(self, span: TextSpan) -> tuple[str, list[_Piece], str]:
         text, pieces, position = self._text, [], span.start
         for entry in span.entries:
             start, end, remarks_end = entry.start, entry.value.end, end_of_remarks(text, entry)
@@ -88,7 +88,7 @@ class _Patcher:
             position = remarks_end
         return "", pieces, ""
 
-    def _bracketed_pieces(self, span: Span) -> tuple[str, list[_Piece], str]:
+    def _bracketed_pieces(self, span: TextSpan) -> tuple[str, list[_Piece], str]:
         ends = [span.start, *(entry.value.end for entry in span.entries)]
         starts = [*(entry.start for entry in span.entries), span.end]
         gaps = [self._split_gap(self._text[end:start]) for end, start in zip(ends, starts, strict=True)]
@@ -105,12 +105,12 @@ class _Patcher:
         end = line.end() if line else 0
         return gap[:end], gap[end:]
 
-    def _space_between(self, span: Span, pieces: list[_Piece]) -> str:
+    def _space_between(self, span: TextSpan, pieces: list[_Piece]) -> str:
         if not span.is_block and not any("\n" in piece.above for piece in pieces):
             return " "
         return "\n" + " " * column_of(self._text, span.entries[0].start)
 
-    def _edited(self, piece: _Piece, entry: Entry, parent: Span, old: Any, new: Any, space: str) -> _Piece:
+    def _edited(self, piece: _Piece, entry: TextEntry, parent: TextSpan, old: Any, new: Any, space: str) -> _Piece:
         value, head = entry.value, self._text[entry.start : entry.value.start]
         if value.entries and new and type(old) is type(new):
             return replace(piece, body=head + self.collection(value, old, new))
@@ -120,7 +120,7 @@ class _Patcher:
         comments = "".join(comment + space for comment in self._comments_in(entry))
         return replace(piece, body=comments + self._new_entry(parent, entry.key, new, space))
 
-    def _new_entry(self, parent: Span, key: str, value: Any, space: str) -> str:
+    def _new_entry(self, parent: TextSpan, key: str, value: Any, space: str) -> str:
         if parent.is_block:
             return yaml_text({key: value} if parent.is_mapping else [value]).removesuffix("\n").replace("\n", space)
         written = [key, value] if parent.is_mapping else [value]
@@ -132,13 +132,13 @@ class _Patcher:
     def _comments(self, gap: str) -> list[str]:
         return self._comment.findall(gap)
 
-    def _comments_in(self, entry: Entry) -> list[str]:
+    def _comments_in(self, entry: TextEntry) -> list[str]:
         """From between its keys and values, since those may hold a `#` or `//` of their own."""
         edges = [*self._edges(entry), entry.value.end]
         gaps = (self._text[start:end] for start, end in zip(edges[1::2], edges[2::2], strict=True))
         return [comment for gap in gaps for comment in self._comments(gap)]
 
-    def _edges(self, entry: Entry) -> Iterator[int]:
+    def _edges(self, entry: TextEntry) -> Iterator[int]:
         """The start and end of each key and each plain value."""
         value = entry.value
         yield from (entry.start, entry.key_end)
@@ -153,7 +153,7 @@ class _Patcher:
         return "".join(space + comment for comment in comments)
 
 
-def _keyed(span: Span, old: Any, new: Any) -> tuple[list[str], JsonObject, JsonObject]:
+def _keyed(span: TextSpan, old: Any, new: Any) -> tuple[list[str], JsonObject, JsonObject]:
     """What tells the entries apart, and both values by that: a key, else an id, else the place or the content."""
     if span.is_mapping:
         return [entry.key for entry in span.entries], old, new

@@ -17,12 +17,12 @@ _UP_TO_A_DASH = re.compile(rf"(?:\s|{YAML_COMMENT})*+")
 
 
 @dataclass(slots=True)
-class Span:
+class TextSpan:
     """A value. A block of YAML reaches from the comments above its first entry to those after its last."""
 
     start: int
     end: int
-    entries: list["Entry"] = field(default_factory=list)
+    entries: list["TextEntry"] = field(default_factory=list)
     is_mapping: bool = False
     is_block: bool = False
     is_folded: bool = False
@@ -30,20 +30,20 @@ class Span:
 
 
 @dataclass(slots=True)
-class Entry:
+class TextEntry:
     """An item of a list, from its dash, or a key with its value."""
 
     key: str
     start: int
     key_end: int
-    value: Span
+    value: TextSpan
 
 
 def column_of(text: str, index: int) -> int:
     return index - text.rfind("\n", 0, index) - 1
 
 
-def end_of_remarks(text: str, entry: Entry) -> int:
+def end_of_remarks(text: str, entry: TextEntry) -> int:
     """An entry of a block owns the rest of its last line, and the comments right below that are indented further."""
     found = _remarks(column_of(text, entry.start)).match(text, entry.value.end)
     return found.end() if found else entry.value.end
@@ -54,15 +54,15 @@ def _remarks(column: int) -> re.Pattern[str]:
     return re.compile(rf"[^\n]*(?:\n {{{column + 1},}}{YAML_COMMENT})*")
 
 
-def yaml_spans(text: str) -> Span:
+def yaml_spans(text: str) -> TextSpan:
     # The reader's own parser. Libraries that keep comments are pure Python, and take many seconds for a large plan.
     events = iter(yaml.CSafeLoader(text).get_event, None)
     first = next(event for event in events if isinstance(event, yaml.CollectionStartEvent))
     return _yaml_value(text, first, events, None)
 
 
-def _yaml_value(text: str, event: Any, events: Iterator[Any], key_end: int | None) -> Span:
-    span = Span(event.start_mark.index, event.end_mark.index)
+def _yaml_value(text: str, event: Any, events: Iterator[Any], key_end: int | None) -> TextSpan:
+    span = TextSpan(event.start_mark.index, event.end_mark.index)
     if not isinstance(event, yaml.CollectionStartEvent):
         if getattr(event, "style", None) in ("|", ">"):
             span.end = span.start + len(text[span.start : span.end].rstrip())
@@ -79,7 +79,7 @@ def _yaml_value(text: str, event: Any, events: Iterator[Any], key_end: int | Non
         elif span.is_block and (dash := _UP_TO_A_DASH.match(text, position)):
             start, end = dash.end(), dash.end() + 1
         value = _yaml_value(text, event, events, end)
-        span.entries.append(Entry(key, start, end, value))
+        span.entries.append(TextEntry(key, start, end, value))
         span.is_folded |= value.is_folded
         position = value.end
     span.end = end_of_remarks(text, span.entries[-1]) if span.is_block else cast(yaml.Mark, event.end_mark).index
@@ -90,19 +90,19 @@ def _yaml_value(text: str, event: Any, events: Iterator[Any], key_end: int | Non
     return span
 
 
-def json_spans(text: str) -> Span:
+def json_spans(text: str) -> TextSpan:
     tokens = (token for token in _JSON_TOKEN.finditer(text) if not token[0].startswith("/"))
     return _json_value(next(tokens), tokens)
 
 
-def _json_value(token: re.Match[str], tokens: Iterator[re.Match[str]]) -> Span:
-    span = Span(token.start(), token.end(), is_mapping=token[0] == "{")
+def _json_value(token: re.Match[str], tokens: Iterator[re.Match[str]]) -> TextSpan:
+    span = TextSpan(token.start(), token.end(), is_mapping=token[0] == "{")
     if token[0] in ("{", "["):
         while (token := next(tokens))[0] not in ("}", "]"):
             if span.is_mapping:
-                entry = Entry(json.loads(token[0]), token.start(), token.end(), _json_value(next(tokens), tokens))
+                entry = TextEntry(json.loads(token[0]), token.start(), token.end(), _json_value(next(tokens), tokens))
             else:
-                entry = Entry("", token.start(), token.start(), _json_value(token, tokens))
+                entry = TextEntry("", token.start(), token.start(), _json_value(token, tokens))
             span.entries.append(entry)
         span.end = token.end()
     return span

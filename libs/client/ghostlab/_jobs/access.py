@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field
 
 from ghostlab._agents import resolve_agent
-from ghostlab._entrant import Entrant
 from ghostlab._jobs.job import Job
+from ghostlab._under_test import UnderTest
 from ghostlab._uploads import Uploader, stage_sandbox
-from ghostlab_formats.approvals import Approvals
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.jobs.setup import Setup
+from ghostlab_formats.jobs.spec import DIRECT, Host
 from ghostlab_formats.requests.runs import Access
-from ghostlab_formats.sandbox import Backend
-from ghostlab_formats.secrets import Secrets
-from ghostlab_formats.setup import Setup
-from ghostlab_formats.spec import DIRECT, Host
-from ghostlab_formats.target import Target
-from ghostlab_formats.target_expansion import credentials_in, expand_target
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import Backend
+from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.expansion import credentials_in, expand_target
+from ghostlab_formats.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ def direct_hosts(job: Job) -> list[Host]:
 
 
 def credentials_in_clear(job: Job) -> dict[str, str]:
-    entrant = Entrant.of_job(job)
-    connections = (entrant.target_of(server).connection for server in entrant.agent.inputs.mcps)
+    under_test = UnderTest.of_job(job)
+    connections = (under_test.target_of(server).connection for server in under_test.agent.inputs.mcps)
     return dict(credential for connection in connections for credential in credentials_in(connection))
 
 

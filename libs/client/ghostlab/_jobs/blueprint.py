@@ -11,16 +11,16 @@ from ghostlab._jobs.roles import APIS, RoleChoice
 from ghostlab._jobs.skills import skill_target
 from ghostlab._jobs.template import anchored, path_in_spec, spec_for, spec_text, take_out_secrets
 from ghostlab._jobs.typed_target import TypedTarget, is_url
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.literals import Variables
-from ghostlab_formats.plan import Suite
-from ghostlab_formats.readiness import Gates
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.sandbox import Backend
-from ghostlab_formats.spec import DIRECT, Host, Review, Spec
-from ghostlab_formats.target import Connection
+from ghostlab_formats.jobs.plan import Suite
+from ghostlab_formats.jobs.spec import DIRECT, Host, Review, Spec
+from ghostlab_formats.reports.readiness import Gates
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.security.sandbox import Backend
+from ghostlab_formats.targets.target import Connection
 
 AUT_FILE = "runners/aut.json"
 USER_FILE = "runners/user.json"

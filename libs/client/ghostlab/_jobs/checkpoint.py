@@ -12,9 +12,9 @@ from ghostlab._jobs.job import LARGEST_OUTPUT, Job
 from ghostlab._regrading import regraded
 from ghostlab_formats.document import json_bytes, now_iso
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_document
-from ghostlab_formats.results import CaseResult, Results, RunHeader
-from ghostlab_formats.statistics import rate
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.reports.results import CaseResult, Results, RunHeader
+from ghostlab_formats.reports.statistics import rate
 
 RESULTS = "results.json"
 SNAPSHOT = "results.partial.json"

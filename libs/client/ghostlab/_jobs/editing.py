@@ -12,10 +12,10 @@ from ghostlab._editing.patching import is_json, patched
 from ghostlab._files import write_atomically
 from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.plan import Plan
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.parsing.reader import parse_data, read_text
+from ghostlab_formats.parsing.yaml_writer import as_stored
 from ghostlab_formats.plan_markdown import plan_files, plan_page
-from ghostlab_formats.reader import parse_data, read_text
-from ghostlab_formats.yaml_writer import as_stored
 
 _BOM = "\ufeff"
 

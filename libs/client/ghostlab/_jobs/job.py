@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Literal, Self
 
 from ghostlab._jobs.editing import replace_section
-from ghostlab_formats.contract import Contract
 from ghostlab_formats.document import JsonObject, folder_timestamp, slug
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.reader import InputWarning, nearest, read_document
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.jobs.spec import Spec
+from ghostlab_formats.parsing.reader import InputWarning, nearest, read_document
 from ghostlab_formats.requests.reporting import ReviewBasis
-from ghostlab_formats.spec import Spec
-from ghostlab_formats.wording import some
+from ghostlab_formats.targets.contract import Contract
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.wording import some
 
 JOB_FILE = "job.yaml"
 SPEC_FILE = "ghostlab.yaml"

@@ -6,11 +6,11 @@ from typing import Literal, get_args
 
 from ghostlab._agents import read_runner
 from ghostlab._jobs.typed_target import variable
+from ghostlab_formats.agents.models import Api, Backend
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Api, Backend
-from ghostlab_formats.reader import parse_document
-from ghostlab_formats.runner import Runner
+from ghostlab_formats.parsing.reader import parse_document
 
 APIS: tuple[str, ...] = get_args(Api)
 CLIS = tuple(backend for backend in get_args(Backend) if backend not in APIS)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.plan import SUITES
-from ghostlab_formats.reader import nearest
+from ghostlab_formats.jobs.plan import SUITES
+from ghostlab_formats.jobs.spec import RunSettings
+from ghostlab_formats.parsing.reader import nearest
+from ghostlab_formats.reports.results import CaseFilters
 from ghostlab_formats.requests.discovery import Depth
-from ghostlab_formats.results import Filters
-from ghostlab_formats.spec import RunSettings
 
 Profile = Literal["smoke", "nightly", "release"]
 
@@ -33,12 +33,12 @@ class Scope:
     def depth(self) -> Depth:
         return "deep" if self.profile in ("nightly", "release") else "default"
 
-    def filters(self, settings: RunSettings) -> Filters:
+    def filters(self, settings: RunSettings) -> CaseFilters:
         preset = _SUITES_OF_PROFILE[self.profile] if self.profile else settings.suites
         # A case that is asked for by name runs, whatever suite it is in.
         suites = self.suites or ([] if self.cases else list(preset))
         approved_only = self.approved_only or settings.approved_only
-        return Filters(suites=suites or None, approved_only=approved_only, hosts=self.hosts, cases=self.cases)
+        return CaseFilters(suites=suites or None, approved_only=approved_only, hosts=self.hosts, cases=self.cases)
 
     def attempts(self, settings: RunSettings) -> int:
         return self.repeat or (_ATTEMPTS_FOR_A_RELEASE if self.profile == "release" else settings.repeat)

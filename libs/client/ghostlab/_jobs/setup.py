@@ -17,8 +17,7 @@ from urllib.parse import urlsplit
 from ghostlab._files import write_atomically
 from ghostlab._jobs.processes import Guarded
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.secrets import Seal, Secrets
-from ghostlab_formats.setup import (
+from ghostlab_formats.jobs.setup import (
     Command,
     CommandRecord,
     HealthProbe,
@@ -28,6 +27,7 @@ from ghostlab_formats.setup import (
     SetupRecord,
     reset_action,
 )
+from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 
 LOG_TAIL_BYTES = 2**20
 GLANCE_SECONDS = 2
@@ -237,7 +237,7 @@ class SetupSession:
         self._log.append(self._scrub(f"{time.strftime('%H:%M:%S')} [{label}] {text}\n"))
 
     def _scrub(self, text: str) -> str:
-        return Seal(self._secrets.values, nonce="0").scrub(text)
+        return SecretMarkers(self._secrets.values, nonce="0").scrub(text)
 
 
 def _listening_at(url: str) -> list[HealthProbe]:

@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from ghostlab._agents import SKILL_FILE, read_skill, skill_file
-from ghostlab._entrant import Entrant
 from ghostlab._jobs.job import Job
 from ghostlab._jobs.template import path_in_spec
+from ghostlab._under_test import UnderTest
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.target import Connection, Target
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.targets.target import Connection, Target
 
 MOST_FILES = 2000
 
@@ -28,7 +28,7 @@ def skill_target(path: Path, spec_folder: Path) -> Target:
 def inventory_without_a_server(job: Job, target: Target) -> Inventory:
     if target.transport == "skill":
         return _skill_inventory(target.id, skill_file(job.folder / Path(target.connection.path).expanduser()))
-    agent = Entrant.of_job(job).agent
+    agent = UnderTest.of_job(job).agent
     return Inventory(
         target_id=target.id,
         transport="agent",

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from ghostlab_formats.agent import Agent
+from ghostlab_formats.agents.agent import Agent
 from ghostlab_formats.document import JsonObject, json_text
-from ghostlab_formats.literals import Variables
-from ghostlab_formats.reader import yaml_text
-from ghostlab_formats.readiness import Gates
-from ghostlab_formats.spec import DIRECT, Host, Review, Spec, SpecTarget
-from ghostlab_formats.target import Connection, Target
+from ghostlab_formats.jobs.spec import DIRECT, Host, Review, Spec, SpecTarget
+from ghostlab_formats.parsing.reader import yaml_text
+from ghostlab_formats.reports.readiness import Gates
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.targets.target import Connection, Target
 
 _COMMENTS = {
     "schema_version": "Yours to edit. Ghostlab rewrites only `capabilities` and `test_plan`, and keeps your comments.",

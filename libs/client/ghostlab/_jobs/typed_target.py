@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from ghostlab_formats.document import JsonObject, slug
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import parse_document
-from ghostlab_formats.target import Target
-from ghostlab_formats.target_files import load_target
+from ghostlab_formats.parsing.reader import parse_document
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.target import Target
 
 _LAUNCHER = re.compile(r"python[\d.]*|node|npx|uvx?|pipx|bunx?|deno|docker|java|go|env|(ba)?sh|run|exec|tsx")
 

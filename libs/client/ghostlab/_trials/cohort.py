@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from ghostlab_formats.dataset import Dataset, DatasetCase, Manifest
+from ghostlab_formats.conversations.dataset import Dataset, DatasetCase, Manifest
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import file_stems, stable_slugs
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.reader import InputWarning, read_document
-from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.parsing.reader import InputWarning, read_document
 from ghostlab_formats.trials.cohort import PoolPersona, Strategy, draw
 
 

@@ -12,7 +12,7 @@ from ghostlab._records import read_run
 from ghostlab._trials.task import POLICY, QUESTIONNAIRE, SELF_REPORT, STRATEGY, file_of
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import MAX_BYTES, parse_document, read_data, read_document
+from ghostlab_formats.parsing.reader import MAX_BYTES, parse_document, read_data, read_document
 from ghostlab_formats.trials.base import AGGREGATION_FILE, CONFIG_FILE, FEEDBACK_FILE, OUTPUT_FILE, RESULT_FILE
 from ghostlab_formats.trials.cohort import PoolPersona, Strategy
 from ghostlab_formats.trials.job import EarlierAnalyses, TaskFiles, Trial, TrialJob

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ghostlab._files import write_atomically
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import json_text
-from ghostlab_formats.reader import read_document
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.trials.base import OUTPUT_FILE
 from ghostlab_formats.trials.facts import ADDITIONS_FILE, structured_output
 from ghostlab_formats.trials.output import TrialOutput
-from ghostlab_formats.verdict import Verdict
 
 
 def update_outcome(folder: Path, conversation: Conversation, verdict: Verdict) -> None:

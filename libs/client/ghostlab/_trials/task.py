@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from ghostlab._agents import resolve_sandbox
 from ghostlab._models import require_model
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reader import read_document
-from ghostlab_formats.sandbox import Program, SandboxConfig, Upload
+from ghostlab_formats.parsing.reader import read_document
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, Upload
 from ghostlab_formats.trials.policy import Policy
 from ghostlab_formats.trials.questions import SelfReportSchema
 from ghostlab_formats.trials.task import VERIFIER_FOLDER, Signals, Task, TaskSettings, Verifier
 
 if TYPE_CHECKING:
-    from ghostlab._lineup import Casting
+    from ghostlab._participants import ParticipantResolver
 
 POLICY = ("reporting.json", "reporting.toml")
 STRATEGY = ("persona_strategy.json",)
@@ -28,17 +28,17 @@ def file_of(task: Path, names: Sequence[str]) -> Path | None:
     return next((task / name for name in names if (task / name).is_file()), None)
 
 
-async def read_task(folder: Path, casting: "Casting") -> Task:
+async def read_task(folder: Path, resolver: "ParticipantResolver") -> Task:
     """A slip in any of its files is refused here, before the conversations are paid for."""
     if not folder.is_dir():
         raise UsageError(f"{folder}: there is no such folder. Name the task's folder.")
-    task = Task(path=str(folder.resolve()), verifier=await _verifier(folder.resolve(), casting))
+    task = Task(path=str(folder.resolve()), verifier=await _verifier(folder.resolve(), resolver))
     if path := file_of(folder, SELF_REPORT):
         task.self_report = read_document(path, SelfReportSchema)
     if path := file_of(folder, SIGNALS):
         task.signals = read_document(path, Signals)
         if task.signals.model:
-            choice = await casting.choose(task.signals.model, SandboxConfig())
+            choice = await resolver.choose(task.signals.model, SandboxConfig())
             task.signals_model = require_model(choice, str(path))
     if path := file_of(folder, POLICY):
         read_document(path, Policy)
@@ -48,7 +48,7 @@ async def read_task(folder: Path, casting: "Casting") -> Task:
     return task
 
 
-async def _verifier(folder: Path, casting: "Casting") -> Verifier | None:
+async def _verifier(folder: Path, resolver: "ParticipantResolver") -> Verifier | None:
     tests, path = folder / "tests", file_of(folder, SETTINGS)
     settings = (read_document(path, TaskSettings) if path else TaskSettings()).verifier
     if not tests.is_dir() and not settings.command:
@@ -60,8 +60,8 @@ async def _verifier(folder: Path, casting: "Casting") -> Verifier | None:
     sandbox = resolve_sandbox(settings.sandbox, folder / SETTINGS[0])
     sandbox.uploads = [*sandbox.uploads, Upload(source=str(tests), target=VERIFIER_FOLDER)]
     for name, value in settings.env.items():
-        casting.secrets.remember_if_secret(name, casting.secrets.expand(value))
-    env = {name: casting.secrets.expand(value) for name, value in settings.env.items()}
+        resolver.secrets.remember_if_secret(name, resolver.secrets.expand(value))
+    env = {name: resolver.secrets.expand(value) for name, value in settings.env.items()}
     program = Program(argv=settings.command or ["bash", "test.sh"], env=env, cwd=VERIFIER_FOLDER)
-    staged = (await casting.staged(sandbox)).model_copy(update={"providers": sandbox.providers})
+    staged = (await resolver.staged(sandbox)).model_copy(update={"providers": sandbox.providers})
     return Verifier(program=program, sandbox=staged, timeout=settings.timeout_sec)

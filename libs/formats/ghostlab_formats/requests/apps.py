@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from ghostlab_formats.apps import AppsProbe, AppsRender, Intent
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.request import Conclusion, Reply
 from ghostlab_formats.requests.discovery import CallingRequest, RunProtocolCases, TargetRequest
+from ghostlab_formats.targets.apps import AppsProbe, AppsRender, Intent
 
 
 class RunWidgetCases(RunProtocolCases):

@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from ghostlab_formats.agents.models import UsageByRole
+from ghostlab_formats.agents.workspace import WorkspaceFilters
+from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
-from ghostlab_formats.findings import is_empty
-from ghostlab_formats.models import UsageByRole
 from ghostlab_formats.request import Blob, Conclusion, Reply, Request
-from ghostlab_formats.requests.conversation import Lineup
+from ghostlab_formats.requests.conversation import Participants
 from ghostlab_formats.requests.tasks import Export, TaskStatus
-from ghostlab_formats.sandbox import SandboxConfig, SandboxRecord, Staged
-from ghostlab_formats.workspace import Filters
+from ghostlab_formats.security.sandbox import SandboxConfig, SandboxRecord, Staged
 
 ArtifactStatus = Literal[TaskStatus, "output_contract_failed"]
 
@@ -23,16 +23,20 @@ RESERVED_FILES = (
 )
 
 
-def sandboxes_of(lineup: Lineup) -> list[SandboxConfig]:
+def sandboxes_of(participants: Participants) -> list[SandboxConfig]:
     """The agent's, and its servers'."""
-    agent = lineup.agent
-    configs = [agent.sandbox, agent.model and agent.model.sandbox, *(each.sandbox for each in lineup.subject.servers)]
+    agent = participants.agent
+    configs = [
+        agent.sandbox,
+        agent.model and agent.model.sandbox,
+        *(each.sandbox for each in participants.subject.servers),
+    ]
     return [config for config in configs if config]
 
 
-def stagings_of(lineup: Lineup) -> list[Staged]:
+def stagings_of(participants: Participants) -> list[Staged]:
     """One that several sandboxes share is listed once."""
-    return list({id(config.staged): config.staged for config in sandboxes_of(lineup) if config.staged}.values())
+    return list({id(config.staged): config.staged for config in sandboxes_of(participants) if config.staged}.values())
 
 
 class Workspace(Document):
@@ -41,7 +45,7 @@ class Workspace(Document):
     source: str
     target: str = Field(description="Where it is in the sandbox.")
     archives: list[Blob]
-    filters: Filters
+    filters: WorkspaceFilters
     state_sha256: str
     head: str | None = Field(default=None, description="The one commit that its copy of the repository has.")
     left_out: list[str] = Field(default_factory=list, description="Some of the paths that Git ignores.")
@@ -132,7 +136,7 @@ class RunArtifact(Request[ArtifactProduced]):
 
     service = "conversation"
 
-    lineup: Lineup
+    participants: Participants
     agent_config: str
     agent_config_sha256: str
     workspace: Workspace

@@ -4,20 +4,20 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ghostlab_formats.attempts import Attempt, BenchmarkScorecard, BudgetKind
+from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
-from ghostlab_formats.models import Budget
 from ghostlab_formats.request import Blob, Conclusion, Reply, Request
 from ghostlab_formats.requests.artifacts import ArtifactStatus, RunArtifact
 from ghostlab_formats.requests.scoring import Scoring
-from ghostlab_formats.scenario import Text
-from ghostlab_formats.scorer import Task
+from ghostlab_formats.scoring.attempts import Attempt, BenchmarkScorecard, BudgetKind
+from ghostlab_formats.scoring.scorer import ScorerTask
 
 CANDIDATE_FILE = "candidate-state.tar.zst"
 SEED_VARIABLE = "GHOSTLAB_SEED"
 
 
-class BenchmarkTask(Task):
+class BenchmarkTask(ScorerTask):
     """What `ghostlab benchmark` reads in a task.json. Paths start at that file."""
 
     source_id: Text | None = None

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from ghostlab_formats.calibration import Calibration
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import Document
-from ghostlab_formats.models import ModelChoice
+from ghostlab_formats.judging.calibration import Calibration
+from ghostlab_formats.judging.verdict import Grade
 from ghostlab_formats.request import Conclusion, Reply, Request
-from ghostlab_formats.verdict import Grade
 
 
 class Original(Document):

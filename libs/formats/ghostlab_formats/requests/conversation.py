@@ -4,21 +4,21 @@ from typing import Self
 
 from pydantic import Field
 
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.conversation import Conversation, SubjectKind
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.conversations.conversation import Conversation, SubjectKind
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.models import ModelChoice
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.prompts import Prompts
+from ghostlab_formats.jobs.prompts import Prompts
 from ghostlab_formats.request import Conclusion, Reply, Request
-from ghostlab_formats.runner import Runner
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.target import Connection, Target
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.target import Connection, Target
 from ghostlab_formats.trials.task import Task
 
 
-class Server(Document):
+class AgentServer(Document):
     target: Target
     sandbox: SandboxConfig
     tools: list[str] | None = Field(default=None, description="The only tools that the agent gets.")
@@ -36,7 +36,7 @@ class Subject(Document):
 
     id: str
     kind: SubjectKind = "mcp"
-    servers: list[Server] = Field(default_factory=list)
+    servers: list[AgentServer] = Field(default_factory=list)
     skills: list[Skill] = Field(default_factory=list)
     instructions: str = ""
     definition: JsonObject = Field(default_factory=dict, description="The agent file, without its tests.")
@@ -68,8 +68,8 @@ class Actor(Document):
         return self.runner.kind in ("mock", "script")
 
 
-class Lineup(Document):
-    """Who takes part, which is the same for every scenario of a run. `ghostlab._lineup` makes one."""
+class Participants(Document):
+    """Who takes part, which is the same for every scenario of a run. `ghostlab._participants` makes one."""
 
     subject: Subject
     agent: Actor
@@ -115,7 +115,7 @@ class Converse(Request[ConversationHeld]):
 
     service = "conversation"
 
-    lineup: Lineup
+    participants: Participants
     scenario: Scenario
     persona: Persona | None = None
     run_id: str = Field(default="", description="By default made of the time, the subject and the scenario.")

@@ -4,20 +4,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.contract import Contract
+from ghostlab_formats.checks.findings import BaselineEntry, Finding
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.findings import BaselineEntry, Finding
-from ghostlab_formats.host_limits import HostLimits
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.setup import Fixture, ResetHook, ResetRecord
+from ghostlab_formats.jobs.steps import RecordedCall, Step
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import Reply, ReplyT, Request
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.samples import SampleMode, Samples
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.setup import Fixture, ResetHook, ResetRecord
-from ghostlab_formats.steps import RecordedCall, Step
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.contract import Contract
+from ghostlab_formats.targets.host_limits import HostLimits
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.targets.samples import SampleMode, Samples
+from ghostlab_formats.targets.target import Target
 
 Depth = Literal["default", "deep"]
 

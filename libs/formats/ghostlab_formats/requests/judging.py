@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
-from ghostlab_formats.conversation import Conversation
-from ghostlab_formats.critique import Critique
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.models import ModelChoice
-from ghostlab_formats.outcome import Outcome
+from ghostlab_formats.judging.critique import Critique
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.reports.outcome import Outcome
 from ghostlab_formats.request import Conclusion, Reply, Request
-from ghostlab_formats.verdict import Verdict
 
 
 class ConversationJudged(Reply):

@@ -2,21 +2,21 @@
 
 from pydantic import Field
 
-from ghostlab_formats.agent import Agent, AgentTest
-from ghostlab_formats.contract import Contract
-from ghostlab_formats.dataset import Dataset
+from ghostlab_formats.agents.agent import Agent, AgentTest
+from ghostlab_formats.agents.models import ModelChoice, Usage
+from ghostlab_formats.conversations.dataset import Dataset
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import Document
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.models import ModelChoice, Usage
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.profile import AgentProfile, Profile
-from ghostlab_formats.prompts import Prompts
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.jobs.profile import AgentProfile, Profile
+from ghostlab_formats.jobs.prompts import Prompts
+from ghostlab_formats.jobs.setup import Fixture
+from ghostlab_formats.jobs.spec import DIRECT
 from ghostlab_formats.request import Reply, ReplyT, Request
-from ghostlab_formats.samples import Samples
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.setup import Fixture
-from ghostlab_formats.spec import DIRECT
+from ghostlab_formats.targets.contract import Contract
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.targets.samples import Samples
 
 MOST_GENERATED = 50
 """Personas, or scenarios for one persona, in one request."""

@@ -4,22 +4,22 @@ from typing import Literal
 
 from pydantic import Field
 
-from ghostlab_formats.attempts import Attempt, BenchmarkScorecard, BudgetKind
-from ghostlab_formats.comparison import Comparison
-from ghostlab_formats.contract import Contract
-from ghostlab_formats.conversation import Conversation
-from ghostlab_formats.critique import Critique
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.checks.findings import BaselineEntry
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.findings import BaselineEntry
-from ghostlab_formats.history import RunPoint
-from ghostlab_formats.models import Usage
-from ghostlab_formats.outcome import CaseRef, Outcome
-from ghostlab_formats.plan import Plan
-from ghostlab_formats.readiness import Gates, Readiness
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.judging.critique import Critique
+from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.reports.comparison import Comparison
+from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
+from ghostlab_formats.reports.readiness import Gates, Readiness
+from ghostlab_formats.reports.results import CaseResult, Results, RunHeader
+from ghostlab_formats.reports.scorecard import DatasetSummary, Scorecard
 from ghostlab_formats.request import Blob, Conclusion, Reply, ReplyT, Request
-from ghostlab_formats.results import CaseResult, Results, RunHeader
-from ghostlab_formats.scorecard import DatasetSummary, Scorecard
-from ghostlab_formats.verdict import Verdict
+from ghostlab_formats.scoring.attempts import Attempt, BenchmarkScorecard, BudgetKind
+from ghostlab_formats.targets.contract import Contract
 
 Export = Literal["junit", "sarif", "summary"]
 

@@ -2,22 +2,22 @@
 
 from pydantic import Field
 
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.checks.findings import BaselineEntry
 from ghostlab_formats.document import Document
-from ghostlab_formats.findings import BaselineEntry
-from ghostlab_formats.history import RunPoint
-from ghostlab_formats.host_limits import HostLimits
-from ghostlab_formats.models import Budget
-from ghostlab_formats.plan import Case, Plan, chosen_ids
-from ghostlab_formats.readiness import Gates
+from ghostlab_formats.jobs.plan import Case, Plan, chosen_ids
+from ghostlab_formats.jobs.setup import Fixture, ResetHook
+from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.readiness import Gates
+from ghostlab_formats.reports.results import CaseFilters, CaseResult, RunHeader
 from ghostlab_formats.request import Request
-from ghostlab_formats.requests.conversation import Judging, Lineup
+from ghostlab_formats.requests.conversation import Judging, Participants
 from ghostlab_formats.requests.discovery import Depth
 from ghostlab_formats.requests.reporting import Export, ReviewBasis, RunReported
-from ghostlab_formats.results import CaseResult, Filters, RunHeader
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.setup import Fixture, ResetHook
-from ghostlab_formats.target import Target
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.targets.host_limits import HostLimits
+from ghostlab_formats.targets.target import Target
 
 
 class Access(Document):
@@ -48,7 +48,7 @@ class RunPlan(Run):
 
     basis: ReviewBasis
     direct_hosts: list[str] = Field(default_factory=list)
-    lineups: dict[str, Lineup] = Field(default_factory=dict, description="By host.")
+    participants_by_host: dict[str, Participants] = Field(default_factory=dict, description="By host.")
     judging: Judging = Field(default_factory=Judging)
     budget: Budget = Field(default_factory=Budget)
     concurrency: int = Field(default=1, ge=1)
@@ -66,13 +66,13 @@ class Check(Run):
     spec_path: str = ""
 
 
-def selected_cases(plan: Plan, filters: Filters) -> list[Case]:
+def selected_cases(plan: Plan, filters: CaseFilters) -> list[Case]:
     """The cases that a run with these filters is to execute. An unknown case id is a UsageError."""
     chosen_ids(filters.cases, [case.id for case in plan.cases], "the plan")
     return [case for case in plan.cases if is_selected(case, filters)]
 
 
-def is_selected(case: Case, filters: Filters) -> bool:
+def is_selected(case: Case, filters: CaseFilters) -> bool:
     return (
         (not filters.cases or case.id in filters.cases)
         and (not filters.suites or case.suite in filters.suites)

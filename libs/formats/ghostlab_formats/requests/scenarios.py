@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from ghostlab_formats.audit import Audit
+from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import Document
-from ghostlab_formats.models import Budget
-from ghostlab_formats.persona import Persona
+from ghostlab_formats.judging.audit import Audit
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import Conclusion, Reply, ReplyT, Request
-from ghostlab_formats.requests.conversation import Judging, Lineup
+from ghostlab_formats.requests.conversation import Judging, Participants
 from ghostlab_formats.requests.discovery import ResetTarget
 from ghostlab_formats.requests.reporting import DatasetSummarized
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.scenario import Scenario
 
 
 class Episode(Document):
@@ -28,7 +28,7 @@ class EpisodesRequest(Request[ReplyT]):
     service = "planner"
 
     name: str
-    lineup: Lineup
+    participants: Participants
     judging: Judging = Field(default_factory=Judging)
     episodes: list[Episode]
     concurrency: int = Field(default=1, ge=1)
@@ -54,6 +54,6 @@ class Audited(Reply):
 
 
 class AuditEpisodes(EpisodesRequest[Audited]):
-    """Has decoys take the place of the lineup's agent and user."""
+    """Has decoys take the place of the participants' agent and user."""
 
     known: Audit = Field(description="What the client has found already.")

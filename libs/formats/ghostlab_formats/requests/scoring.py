@@ -4,14 +4,21 @@ from typing import Self
 
 from pydantic import Field
 
+from ghostlab_formats.agents.models import ModelChoice, Usage
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.models import ModelChoice, Usage
-from ghostlab_formats.outcome import Outcome
+from ghostlab_formats.reports.outcome import Outcome
 from ghostlab_formats.request import Blob, Conclusion, Reply, Request
 from ghostlab_formats.requests.scenarios import Audited
-from ghostlab_formats.sandbox import SandboxConfig
-from ghostlab_formats.score_report import UNKNOWN_HASH, JudgeRecord, ScoreFailure, ScoreReport, ScorerRun, ScoreStatus
-from ghostlab_formats.scorer import Scorer
+from ghostlab_formats.scoring.score_report import (
+    UNKNOWN_HASH,
+    JudgeRecord,
+    ScoreFailure,
+    ScoreReport,
+    ScorerRun,
+    ScoreStatus,
+)
+from ghostlab_formats.scoring.scorer import Scorer
+from ghostlab_formats.security.sandbox import SandboxConfig
 
 REPORT_FILE, SCORER_RUN_FILE = "score-report.json", "scorer-run.json"
 MOST_REPEATS = 100

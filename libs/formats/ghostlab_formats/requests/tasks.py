@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.agents.models import UsageByRole
+from ghostlab_formats.checks.findings import is_empty
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import Document, JsonObject, is_none
-from ghostlab_formats.findings import is_empty
-from ghostlab_formats.models import UsageByRole
 from ghostlab_formats.request import Conclusion, Reply, Request
-from ghostlab_formats.requests.conversation import Lineup
-from ghostlab_formats.sandbox import SandboxRecord
+from ghostlab_formats.requests.conversation import Participants
+from ghostlab_formats.security.sandbox import SandboxRecord
 
 TaskStatus = Literal[
     "completed",
@@ -70,7 +70,7 @@ class TaskPerformed(Reply):
 class PerformTask(Request[TaskPerformed]):
     service = "conversation"
 
-    lineup: Lineup
+    participants: Participants
     task: str
     exports: list[Export] = Field(default_factory=list)
     agent_path: str = ""

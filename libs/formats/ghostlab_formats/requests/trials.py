@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.agents.models import ModelChoice, Usage
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.models import ModelChoice, Usage
+from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.request import Blob, Conclusion, Reply, Request
 from ghostlab_formats.trials.task import Task
-from ghostlab_formats.verdict import Verdict
 
 
 class TrialExamined(Reply):

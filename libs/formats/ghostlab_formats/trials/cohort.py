@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.document import Document, JsonObject, fingerprint
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.spelling import nearest
+from ghostlab_formats.text.spelling import nearest
+from ghostlab_formats.text.wording import count, some
 from ghostlab_formats.trials.base import CamelDocument, as_text, is_present
-from ghostlab_formats.wording import count, some
 
 _CELLS_NAMED = 3
 

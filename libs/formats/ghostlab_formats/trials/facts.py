@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject, json_text
+from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.trials.base import CONFIG_FILE, FEEDBACK_FILE, OUTPUT_FILE, PERSONA_FILE, RESULT_FILE, as_words
-from ghostlab_formats.verdict import Verdict
 
 ADDITIONS_FILE = "verifier/additions.json"
 """What the verifier and the signals added, kept apart so that a later verdict can be merged with it."""

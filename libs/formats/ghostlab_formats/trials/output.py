@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.scenario import Text
+from ghostlab_formats.parsing.validation import ModelT, parse_document
 from ghostlab_formats.trials.base import LARGEST_NUMBER, CamelDocument, Number
 from ghostlab_formats.trials.policy import Directives
-from ghostlab_formats.validation import ModelT, parse_document
 
 Kind = Literal["numerical", "categorical", "textual"]
 

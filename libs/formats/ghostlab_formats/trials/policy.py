@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ghostlab_formats.scenario import Text
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.trials.base import CamelDocument, Number
 
 GroupMode = Literal["none", "categorical", "numeric_band", "persona_attribute"]

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.ids import first_repeated
-from ghostlab_formats.scenario import Text
-from ghostlab_formats.spelling import nearest
+from ghostlab_formats.text.spelling import nearest
 from ghostlab_formats.trials.base import FEEDBACK_FILE, CamelDocument, Number, as_text, snake_case
 
 _RENAMED = {"reason": "feedback_reason", "ratingReason": "feedback_reason", "comments": "feedback_comments"}

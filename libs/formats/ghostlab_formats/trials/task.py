@@ -4,11 +4,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from ghostlab_formats.agents.models import ModelChoice
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
 from ghostlab_formats.ids import first_repeated
-from ghostlab_formats.models import ModelChoice
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program, SandboxConfig
-from ghostlab_formats.scenario import Text
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig
 from ghostlab_formats.trials.base import CamelDocument
 from ghostlab_formats.trials.questions import SelfReportSchema
 

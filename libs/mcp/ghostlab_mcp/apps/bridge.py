@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ghostlab_formats.apps import BridgeMessage, BridgeTranscript
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.checks.finding_kinds import widgets as kinds
+from ghostlab_formats.checks.findings import Kind
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import widgets as kinds
-from ghostlab_formats.findings import Kind
-from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.targets.apps import BridgeMessage, BridgeTranscript
 from ghostlab_mcp.apps.messages import NOTIFICATIONS, REQUESTS, envelope_flaw, params_flaw
 from ghostlab_mcp.apps.resource import WidgetResource
 from ghostlab_mcp.apps.symptoms import Obstacle, Symptoms
@@ -39,7 +39,7 @@ _RECORDED = (
 
 
 @dataclass(frozen=True)
-class Showing:
+class WidgetCall:
     """A tool call, and the widget that shows it."""
 
     proxy: RecordingProxy
@@ -58,7 +58,7 @@ class Showing:
 
 
 class Bridge:
-    def __init__(self, showing: Showing, context: JsonObject, post: Callable[[JsonObject], Awaitable[None]]) -> None:
+    def __init__(self, showing: WidgetCall, context: JsonObject, post: Callable[[JsonObject], Awaitable[None]]) -> None:
         self.context = context | {"toolInfo": {"tool": showing.tool}}
         self.symptoms = Symptoms(showing.resource.uri, showing.made_up)
         self.was_greeted = False

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed, Staged
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed, Staged
 from ghostlab_mcp.loopback import serve_on_loopback
 from ghostlab_mcp.waiting import ends_within
 from ghostlab_runtime.settings import EnvironmentSettings

@@ -8,10 +8,10 @@ from typing import Any
 
 from playwright.async_api import Error, Locator
 
+from ghostlab_formats.checks.finding_kinds.widgets import WIDGET_UNLABELLED_CONTROL
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.widgets import WIDGET_UNLABELLED_CONTROL
-from ghostlab_formats.wording import count, some
-from ghostlab_mcp.apps.view import View
+from ghostlab_formats.text.wording import count, some
+from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_mcp.exchange import excerpt
 
 TEXT_ROLES = ("textbox", "searchbox", "spinbutton")
@@ -55,7 +55,7 @@ class Control:
         return self.role in FIELD_ROLES
 
 
-async def controls_of(view: View) -> list[Control]:
+async def controls_of(view: WidgetView) -> list[Control]:
     async with view.responding():
         tree = await view.frame.locator(":root").aria_snapshot_json(mode="ai")
     return list(_controls_in(view, tree, parent=""))
@@ -65,12 +65,12 @@ def listed(controls: list[Control]) -> str:
     return f"Its controls: {some(map(str, controls), _MOST_NAMED)}." if controls else "It has no controls."
 
 
-def check_labels(view: View, controls: list[Control]) -> None:
+def check_labels(view: WidgetView, controls: list[Control]) -> None:
     if bare := [str(control) for control in controls if not control.name and control.role != CLICKABLE]:
         view.symptoms.note(WIDGET_UNLABELLED_CONTROL, f"No label on {count(len(bare), 'control')}: {some(bare)}.")
 
 
-async def operate(view: View, control: Control, value: str | None = None) -> None:
+async def operate(view: WidgetView, control: Control, value: str | None = None) -> None:
     """Clicks the control or gives it the value, and waits for what follows. Raises CannotOperateError."""
     if control.is_disabled:
         raise CannotOperateError(f"The {control} is disabled.")
@@ -89,7 +89,7 @@ async def operate(view: View, control: Control, value: str | None = None) -> Non
         raise CannotOperateError(f"The {control} cannot be used: {problem}.")
 
 
-async def _act(view: View, control: Control, value: str | None) -> None:
+async def _act(view: WidgetView, control: Control, value: str | None) -> None:
     if value is None:
         # A styled checkbox lies under its own label, which takes the click for it.
         await control.locator.click(timeout=_ACTION_MILLISECONDS, force=control.role in TOGGLE_ROLES)
@@ -108,7 +108,7 @@ async def _act(view: View, control: Control, value: str | None) -> None:
             await view.frame.evaluate("document.activeElement?.blur()")
 
 
-async def ask(view: View, control: Control, question: str, argument: str | None = None) -> Any:
+async def ask(view: WidgetView, control: Control, question: str, argument: str | None = None) -> Any:
     """What a function in the page says of the control's element. None if that is gone."""
     async with view.responding(_ACTION_SECONDS):
         with suppress(Error):
@@ -139,7 +139,7 @@ def _reason(error: Error) -> str:
     )
 
 
-def _controls_in(view: View, nodes: list[Any], parent: str) -> Iterator[Control]:
+def _controls_in(view: WidgetView, nodes: list[Any], parent: str) -> Iterator[Control]:
     for node in nodes:
         if not isinstance(node, dict):
             continue

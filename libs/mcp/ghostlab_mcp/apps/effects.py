@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from playwright.async_api import Error
 
-from ghostlab_mcp.apps.view import View
+from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_mcp.exchange import excerpt
 
 # The browser focuses the field that stops a form, which tells that apart from a script's checkValidity().
@@ -34,7 +34,7 @@ _WATCH = """() => {
 
 
 @dataclass
-class Effect:
+class WidgetEffect:
     happened: bool = True
     """The widget changed, or said something to its host."""
     objection: str = ""
@@ -42,9 +42,9 @@ class Effect:
 
 
 @asynccontextmanager
-async def watching(view: View) -> AsyncIterator[Effect]:
+async def watching(view: WidgetView) -> AsyncIterator[WidgetEffect]:
     """The effect is known once the body ends. A page that was replaced meanwhile has changed."""
-    effect, bridge, report = Effect(), view.bridge, None
+    effect, bridge, report = WidgetEffect(), view.bridge, None
     said = len(bridge.calls), len(bridge.recorded)
     async with view.responding():
         with suppress(Error):

@@ -3,17 +3,17 @@
 import contextlib
 import json
 
-from ghostlab_formats.apps import Intent, IntentOutcome
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError
+from ghostlab_formats.targets.apps import Intent, IntentOutcome
 from ghostlab_mcp.apps.intents import carry_out
-from ghostlab_mcp.apps.view import View, WidgetFrozenError
+from ghostlab_mcp.apps.view import WidgetFrozenError, WidgetView
 from ghostlab_mcp.exchange import text_of
 
 
 class Handling:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: WidgetView) -> None:
         self._view = view
         self._errors_taken = 0
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from playwright.async_api import Error
 
-from ghostlab_formats.apps import Intent, IntentOutcome, Step
+from ghostlab_formats.targets.apps import Intent, IntentOutcome, IntentStep
 from ghostlab_mcp.apps.controls import (
     CLICKABLE,
     PLAIN_TEXT,
@@ -18,8 +18,8 @@ from ghostlab_mcp.apps.controls import (
     listed,
     operate,
 )
-from ghostlab_mcp.apps.effects import Effect, watching
-from ghostlab_mcp.apps.view import View
+from ghostlab_mcp.apps.effects import WidgetEffect, watching
+from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_mcp.exchange import excerpt
 
 _USUAL_LABELS = {
@@ -38,13 +38,13 @@ _VALUE_INSTEAD = """(field, value) => {
 _Action = tuple[Control, str | None]
 
 
-async def carry_out(view: View, intent: Intent) -> IntentOutcome:
+async def carry_out(view: WidgetView, intent: Intent) -> IntentOutcome:
     outcome = IntentOutcome(intent=intent, ok=True)
     step = None
     try:
         async for control, value in _actions(view, intent):
             action = {"op": "click", "text": control.name} if value is None else {"op": "fill", "text": value}
-            step = Step(action=action | {"control": str(control)}, ok=True)
+            step = IntentStep(action=action | {"control": str(control)}, ok=True)
             outcome.steps.append(step)
             if value is not None and (instead := await ask(view, control, _VALUE_INSTEAD, value)) is not None:
                 raise CannotOperateError(f"The {control} would take {excerpt(value)!r} as {excerpt(instead)!r}.")
@@ -59,7 +59,7 @@ async def carry_out(view: View, intent: Intent) -> IntentOutcome:
     return outcome
 
 
-def _require_success(view: View, intent: Intent, control: Control, effect: Effect) -> None:
+def _require_success(view: WidgetView, intent: Intent, control: Control, effect: WidgetEffect) -> None:
     if withheld := view.withheld_in_step:
         raise CannotOperateError(f"The {control} calls {withheld[0]}, which needs an approval.")
     if failed := view.failed_in_step:
@@ -72,7 +72,7 @@ def _require_success(view: View, intent: Intent, control: Control, effect: Effec
         raise CannotOperateError(f"A click on the {control} did nothing.")
 
 
-async def _actions(view: View, intent: Intent) -> AsyncIterator[_Action]:
+async def _actions(view: WidgetView, intent: Intent) -> AsyncIterator[_Action]:
     """Each control is looked up only when its turn comes, since the action before may have redrawn the widget."""
     if isinstance(intent.value, list):
         for label in intent.value:
@@ -88,7 +88,7 @@ async def _actions(view: View, intent: Intent) -> AsyncIterator[_Action]:
         yield await _labelled(view, intent.target or str(intent.value))
 
 
-async def _labelled(view: View, label: str) -> _Action:
+async def _labelled(view: WidgetView, label: str) -> _Action:
     """A control of that name, else an option of a list, else any text."""
     controls = sorted(await controls_of(view), key=lambda control: (control.is_disabled, control.role != "button"))
     choices: list[tuple[str, _Action]] = [(control.name, (control, None)) for control in controls]
@@ -102,7 +102,7 @@ async def _labelled(view: View, label: str) -> _Action:
     raise CannotOperateError(f"The widget has nothing labelled {label!r}.")
 
 
-async def _usual_control(view: View, labels: tuple[str, ...]) -> Control:
+async def _usual_control(view: WidgetView, labels: tuple[str, ...]) -> Control:
     buttons = [control for control in await controls_of(view) if control.role in ("button", CLICKABLE)]
     buttons.sort(key=lambda button: button.is_disabled)
     for label in labels:
@@ -112,7 +112,7 @@ async def _usual_control(view: View, labels: tuple[str, ...]) -> Control:
     raise CannotOperateError(f"The widget has no button labelled {usual}. Name one as `target`.")
 
 
-async def _text_field(view: View, target: str | None) -> Control:
+async def _text_field(view: WidgetView, target: str | None) -> Control:
     """The field that a CSS selector or a label names, or else the first."""
     fields = [control for control in await controls_of(view) if control.is_field]
     if not target:

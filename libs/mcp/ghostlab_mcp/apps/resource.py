@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ghostlab_formats.apps import ResourceFacts
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import as_object
-from ghostlab_mcp.exchange import ExcusedError, excerpt
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.targets.apps import ResourceFacts
+from ghostlab_mcp.exchange import NotServedError, excerpt
 from ghostlab_mcp.probe import Probe
 
 MIME_TYPE = "text/html;profile=mcp-app"
@@ -36,7 +36,7 @@ class WidgetResource:
     """Its `_meta.ui`."""
     error: str | None = None
     frames: list[JsonObject] = field(default_factory=list)
-    excused: ExcusedError | None = None
+    excused: NotServedError | None = None
     """Set if the server was within its rights not to serve it, as for lack of a credential."""
 
     @property
@@ -107,7 +107,7 @@ async def fetch_widget(probe: Probe, uri: str, listed: list[JsonObject]) -> Widg
     """`listed` are the server's resources. An entry's settings count where the contents have none."""
     exchange = await probe.request("resources/read", {"uri": uri})
     if exchange.result is None:
-        excused = ExcusedError(exchange) if exchange.excuse else None
+        excused = NotServedError(exchange) if exchange.why_not_served else None
         return WidgetResource(
             uri, error=excerpt(str(excused or exchange.text), 500), frames=exchange.frames, excused=excused
         )

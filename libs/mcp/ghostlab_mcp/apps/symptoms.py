@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ghostlab_formats.finding_kinds.widgets import (
+from ghostlab_formats.checks.finding_kinds.widgets import (
     WIDGET_BLANK,
     WIDGET_CONSOLE_ERROR,
     WIDGET_CSP_VIOLATION,
     WIDGET_NO_HANDSHAKE,
     WIDGET_USES_EVAL,
 )
-from ghostlab_formats.findings import Finding, Kind
-from ghostlab_formats.results import SkipReason
-from ghostlab_formats.wording import some
+from ghostlab_formats.checks.findings import Finding, Kind
+from ghostlab_formats.reports.results import SkipReason
+from ghostlab_formats.text.wording import some
 from ghostlab_mcp.exchange import excerpt
 
 _MOST_OF_A_KIND = 10

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ghostlab_formats.finding_kinds.widgets import WIDGET_BLANK
-from ghostlab_formats.results import Interaction
+from ghostlab_formats.checks.finding_kinds.widgets import WIDGET_BLANK
+from ghostlab_formats.reports.results import Interaction
 from ghostlab_mcp.apps.controls import CannotOperateError, Control, ask, check_labels, controls_of, operate
-from ghostlab_mcp.apps.view import View
+from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_mcp.exchange import excerpt
 
 _SAMPLE_BY_TYPE = {
@@ -42,7 +42,7 @@ class Tour:
     left_out: int = 0
     """Controls past the limit."""
 
-    async def take(self, view: View, most_controls: int) -> None:
+    async def take(self, view: WidgetView, most_controls: int) -> None:
         visited: set[_Identity] = set()
         appeared: dict[_Identity, int] = {}
         while not view.symptoms.of(WIDGET_BLANK):
@@ -60,7 +60,7 @@ class Tour:
             visited.add(identity)
             await self._visit(view, control)
 
-    async def _visit(self, view: View, control: Control) -> None:
+    async def _visit(self, view: WidgetView, control: Control) -> None:
         value = await _value_for(view, control) if control.is_field else None
         action = f"click the {control}" if value is None else f"set the {control} to {excerpt(value, 60)!r}"
         self.interactions.append(interaction := Interaction(action=action, ok=False))
@@ -90,7 +90,7 @@ def _identified(controls: list[Control]) -> list[tuple[_Identity, Control]]:
     return identified
 
 
-async def _value_for(view: View, control: Control) -> str | None:
+async def _value_for(view: WidgetView, control: Control) -> str | None:
     """None for a custom or read-only control, which is clicked. Text that is there is kept: it is known to suit."""
     if control.options:
         passed_over = (control.value, *control.disabled_options)

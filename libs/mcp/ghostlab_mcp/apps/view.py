@@ -12,11 +12,11 @@ from typing import Any, Literal, NamedTuple
 
 from playwright.async_api import ConsoleMessage, Error, Frame, Page, Request, Route
 
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.checks.finding_kinds import widgets as kinds
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.finding_kinds import widgets as kinds
-from ghostlab_mcp.apps.bridge import Bridge, Showing
+from ghostlab_mcp.apps.bridge import Bridge, WidgetCall
 from ghostlab_mcp.apps.browser import RunningBrowser
 from ghostlab_mcp.waiting import ends_within
 from ghostlab_sandbox import Process
@@ -75,8 +75,8 @@ class WidgetFrozenError(Exception):
     """Its finding is already among the view's symptoms."""
 
 
-class View:
-    def __init__(self, page: Page, browser: Process, showing: Showing, scrub: Callable[[str], str]) -> None:
+class WidgetView:
+    def __init__(self, page: Page, browser: Process, showing: WidgetCall, scrub: Callable[[str], str]) -> None:
         self.page = page
         self.showing = showing
         self.bridge = Bridge(showing, _SURROUNDINGS | LIGHT.context, self._post)
@@ -333,7 +333,9 @@ class View:
 
 
 @asynccontextmanager
-async def open_view(browser: RunningBrowser, showing: Showing, scrub: Callable[[str], str]) -> AsyncIterator[View]:
+async def open_view(
+    browser: RunningBrowser, showing: WidgetCall, scrub: Callable[[str], str]
+) -> AsyncIterator[WidgetView]:
     """A fresh profile for each widget, so that none sees what another stored. The widget is not loaded yet."""
     try:
         context = await browser.chromium.new_context(
@@ -346,7 +348,7 @@ async def open_view(browser: RunningBrowser, showing: Showing, scrub: Callable[[
             geolocation={"latitude": 51.4779, "longitude": 0},
         )
         context.set_default_timeout(0)
-        view = View(await context.new_page(), browser.process, showing, scrub)
+        view = WidgetView(await context.new_page(), browser.process, showing, scrub)
         try:
             yield view
         finally:

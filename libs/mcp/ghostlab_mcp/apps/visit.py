@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ghostlab_formats.findings import Finding, most_urgent_first
+from ghostlab_formats.checks.findings import Finding, most_urgent_first
 from ghostlab_mcp.apps.controls import Control, check_labels, controls_of
-from ghostlab_mcp.apps.view import LIGHT, LOOKS, View, WidgetFrozenError
+from ghostlab_mcp.apps.view import LIGHT, LOOKS, WidgetFrozenError, WidgetView
 
 
 @dataclass
 class Visit:
-    view: View
+    view: WidgetView
     pictures: dict[str, bytes] = field(default_factory=dict)
     """By label, such as `before, dark`."""
     first_controls: list[Control] = field(default_factory=list)

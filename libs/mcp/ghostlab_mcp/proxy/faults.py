@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ghostlab_formats.conversations.scenario import Fault
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import as_object
-from ghostlab_formats.scenario import Fault
+from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.exchange import text_of
 from ghostlab_mcp.revisions import rpc_error
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from ghostlab_formats.approvals import Approvals
+from ghostlab_formats.security.approvals import Approvals
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_mcp.probe import Probe
 

@@ -1,10 +1,10 @@
 """Watches all that a server sends towards an agent for the secrets that the server was given."""
 
+from ghostlab_formats.checks.finding_kinds.safety import SECRET_LEAKED
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.safety import SECRET_LEAKED
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.given_secrets import GivenSecrets
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.given_secrets import GivenSecrets
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import place_of
 
 

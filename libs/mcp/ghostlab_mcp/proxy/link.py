@@ -5,7 +5,7 @@ from typing import Any
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.proxy.older_agents import result_for, tool_for_a_handshake
 from ghostlab_mcp.proxy.recorder import RecordingProxy, outcome_of_call
 from ghostlab_mcp.revisions import HANDSHAKE_REVISIONS, INTERNAL_ERROR, notification, reply_to, rpc_error

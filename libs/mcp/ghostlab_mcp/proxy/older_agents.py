@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import as_object, object_at
+from ghostlab_formats.parsing.loose_json import as_object, object_at
 from ghostlab_mcp.exchange import text_of
 from ghostlab_mcp.revisions import STATELESS_REVISION
 

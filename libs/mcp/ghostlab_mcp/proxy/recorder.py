@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from ghostlab_formats.approvals import Approvals
-from ghostlab_formats.conversation import Elicitation, FailureCause, ToolCall
+from ghostlab_formats.conversations.conversation import Elicitation, FailureCause, ToolCall
+from ghostlab_formats.conversations.form_answer import FormAnswer
+from ghostlab_formats.conversations.scenario import Fault
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.form_answer import FormAnswer
-from ghostlab_formats.given_secrets import GivenSecrets
-from ghostlab_formats.scenario import Fault
+from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, excerpt, text_of
 from ghostlab_mcp.probe import Probe
@@ -144,8 +144,8 @@ class RecordingProxy:
         ask_user = partial(self._put_to_the_user, call)
         exchange = await self.probe.call_tool(call.tool, arguments, timeout=timeout, ask_user=ask_user)
         call.duration_ms = round(exchange.duration_ms, 1)
-        if exchange.excuse:
-            self.excuses.setdefault(call.tool, exchange.excuse)
+        if exchange.why_not_served:
+            self.excuses.setdefault(call.tool, exchange.why_not_served)
         elif exchange.succeeded and all(asked.answer for asked in call.elicitations):
             self.excuses.pop(call.tool, None)
         if exchange.failure:

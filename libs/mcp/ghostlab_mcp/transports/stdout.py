@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ghostlab_formats.finding_kinds.protocol import INVALID_JSON, STDOUT_NOISE
+from ghostlab_formats.checks.finding_kinds.protocol import INVALID_JSON, STDOUT_NOISE
 from ghostlab_mcp.exchange import excerpt
 from ghostlab_mcp.inbox import MAX_MESSAGE_BYTES, Inbox
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 import httpx
 
+from ghostlab_formats.checks.finding_kinds.protocol import MALFORMED_MESSAGE
 from ghostlab_formats.document import JsonObject, well_formed
-from ghostlab_formats.finding_kinds.protocol import MALFORMED_MESSAGE
-from ghostlab_formats.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.exchange import Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.revisions import STATELESS_REVISION, reply_to

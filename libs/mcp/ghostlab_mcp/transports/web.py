@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import httpx
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.target import Connection
+from ghostlab_formats.targets.target import Connection
 from ghostlab_mcp.exchange import Failure, NoReplyError, excerpt
 from ghostlab_mcp.inbox import MAX_MESSAGE_BYTES, TOO_LARGE
 

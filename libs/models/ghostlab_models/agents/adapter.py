@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.models import Usage
-from ghostlab_models.agents.turn import Turn
+from ghostlab_models.agents.turn import CliTurn
 from ghostlab_models.token_counts import json_objects
 from ghostlab_sandbox import Sandbox
 
@@ -19,7 +19,7 @@ KEY_VARIABLE = "GHOSTLAB_MODEL_PASS"
 
 
 @dataclass(frozen=True)
-class Briefing:
+class AgentSetup:
     """All that an agent is given. Addresses and paths are those inside its sandbox."""
 
     servers: Mapping[str, str] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Adapter(ABC):
     reports_session_total: ClassVar[bool] = False
 
     runtime: AgentRuntime
-    briefing: Briefing
+    setup: AgentSetup
     home: str
     proxy: "ModelProxy | None"
     """None for a CLI with a login of its own."""
@@ -77,12 +77,12 @@ class Adapter(ABC):
         """The first prompt of a session."""
         return prompt
 
-    async def reported_usage(self, turn: Turn, sandbox: Sandbox) -> Usage:
+    async def reported_usage(self, turn: CliTurn, sandbox: Sandbox) -> Usage:
         """For a CLI with a login of its own, whose requests the lab does not see."""
         return turn.usage
 
     @classmethod
-    def parse(cls, stdout: str, stderr: str, servers: Collection[str]) -> Turn:
+    def parse(cls, stdout: str, stderr: str, servers: Collection[str]) -> CliTurn:
         # Only a line feed ends a line: JSON strings may hold the other separators that `splitlines` knows.
         turn = cls.read(json_objects(stdout.split("\n")), servers)
         turn.stdout, turn.stderr = stdout, stderr
@@ -94,7 +94,7 @@ class Adapter(ABC):
 
     @staticmethod
     @abstractmethod
-    def read(events: Iterable[JsonObject], servers: Collection[str]) -> Turn:
+    def read(events: Iterable[JsonObject], servers: Collection[str]) -> CliTurn:
         """Events of unknown type or shape are ignored."""
 
 

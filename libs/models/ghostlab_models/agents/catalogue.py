@@ -3,14 +3,14 @@
 import re
 from collections.abc import Collection
 
-from ghostlab_formats.agent_runtime import CliBackend
-from ghostlab_formats.runner import Parser
+from ghostlab_formats.agents.runner import Parser
+from ghostlab_formats.agents.runtime import CliBackend
 from ghostlab_models.agents.adapter import Adapter
 from ghostlab_models.agents.claude import Claude
 from ghostlab_models.agents.codex import Codex
 from ghostlab_models.agents.copilot import Copilot
 from ghostlab_models.agents.opencode import OpenCode
-from ghostlab_models.agents.turn import Turn, finish_call
+from ghostlab_models.agents.turn import CliTurn, finish_call
 from ghostlab_models.token_counts import json_objects
 
 ADAPTERS: dict[CliBackend, type[Adapter]] = {"codex": Codex, "copilot": Copilot, "opencode": OpenCode, "claude": Claude}
@@ -19,7 +19,7 @@ _CALL_LINE = re.compile(r"mcp: ([^\s/]+)/(\S+) (started|\((?:completed|succeeded
 _LOG_LINE = re.compile(r"mcp(: \S+ (starting|ready)| startup:.*)|\d{4}-\d\d-\d\dT[\d:.]+Z +(ERROR|WARN|INFO) +codex.*")
 
 
-def parse_turn(parser: Parser, stdout: str, stderr: str = "", servers: Collection[str] = ()) -> Turn:
+def parse_turn(parser: Parser, stdout: str, stderr: str = "", servers: Collection[str] = ()) -> CliTurn:
     """Reads what a runner's command printed. `servers` helps to split tool names that start with a server's."""
     adapter = next((adapter for name, adapter in ADAPTERS.items() if parser.startswith(f"{name}-")), None)
     if adapter and (parser != "opencode-text" or any(json_objects(stdout.split("\n")))):
@@ -27,9 +27,9 @@ def parse_turn(parser: Parser, stdout: str, stderr: str = "", servers: Collectio
     return _read_text(stdout, stderr)
 
 
-def _read_text(stdout: str, stderr: str) -> Turn:
+def _read_text(stdout: str, stderr: str) -> CliTurn:
     said = [line for line in stdout.split("\n") if not (_CALL_LINE.fullmatch(line) or _LOG_LINE.fullmatch(line))]
-    turn = Turn(text="\n".join(said).strip(), stdout=stdout, stderr=stderr)
+    turn = CliTurn(text="\n".join(said).strip(), stdout=stdout, stderr=stderr)
     for found in filter(None, map(_CALL_LINE.fullmatch, f"{stdout}\n{stderr}".split("\n"))):
         server, tool, state = found.groups()
         if state == "started":

@@ -4,11 +4,11 @@ import uuid
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ghostlab_formats.agent_runtime import ClaudeOptions
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.agents.runtime import ClaudeOptions
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject, json_text
 from ghostlab_models.agents.adapter import Adapter, Launch, flag
-from ghostlab_models.agents.turn import Turn, finish_call, words_of
+from ghostlab_models.agents.turn import CliTurn, finish_call, words_of
 from ghostlab_models.token_counts import usage_of
 
 
@@ -19,24 +19,24 @@ class Claude(Adapter):
     skills_folder = "kit/.claude/skills"
 
     def files(self) -> dict[str, str]:
-        servers = {name: {"type": "http", "url": url} for name, url in self.briefing.servers.items()}
-        return {"mcp.json": json_text({"mcpServers": servers}), "instructions.md": self.briefing.instructions}
+        servers = {name: {"type": "http", "url": url} for name, url in self.setup.servers.items()}
+        return {"mcp.json": json_text({"mcpServers": servers}), "instructions.md": self.setup.instructions}
 
     def launch(self, session_id: str | None) -> Launch:
-        options, briefing = ClaudeOptions.model_validate(self.runtime.options), self.briefing
-        allowed = [*(f"mcp__{name}" for name in briefing.servers), *options.allow_tools]
+        options, setup = ClaudeOptions.model_validate(self.runtime.options), self.setup
+        allowed = [*(f"mcp__{name}" for name in setup.servers), *options.allow_tools]
         arguments = [
             *("--print", "--output-format=stream-json", "--verbose"),
             *("--strict-mcp-config", f"--mcp-config={self.home}/mcp.json"),
             f"--resume={session_id}" if session_id else f"--session-id={uuid.uuid4()}",
             *flag("--model", self.runtime.model),
-            *flag("--append-system-prompt-file", briefing.instructions and f"{self.home}/instructions.md"),
-            *flag("--permission-mode", options.permission_mode or ("acceptEdits" if briefing.writes else "")),
+            *flag("--append-system-prompt-file", setup.instructions and f"{self.home}/instructions.md"),
+            *flag("--permission-mode", options.permission_mode or ("acceptEdits" if setup.writes else "")),
             *flag("--max-turns", options.max_turns),
             *flag("--allowedTools", allowed),
             *flag("--disallowedTools", options.deny_tools),
-            *([f"--add-dir={self.home}/kit", "--allowedTools=Skill"] if briefing.skills else []),
-            *([] if briefing.own_tools else ["--tools="]),
+            *([f"--add-dir={self.home}/kit", "--allowedTools=Skill"] if setup.skills else []),
+            *([] if setup.own_tools else ["--tools="]),
         ]
         patience = str(round(self.runtime.timeout_seconds * 1000))
         env = {
@@ -49,8 +49,8 @@ class Claude(Adapter):
         return Launch([*arguments, *self.runtime.extra_args], env | (self.proxy.env if self.proxy else {}))
 
     @staticmethod
-    def read(events: Iterable[JsonObject], servers: Collection[str]) -> Turn:
-        turn = Turn()
+    def read(events: Iterable[JsonObject], servers: Collection[str]) -> CliTurn:
+        turn = CliTurn()
         calls: dict[str, ToolCall] = {}
         for event in events:
             match event:
@@ -74,7 +74,9 @@ def _unattached(server: Any) -> str:
     return ""
 
 
-def _read_block(turn: Turn, calls: dict[str, ToolCall], block: Any, servers: Collection[str], *, speaks: bool) -> None:
+def _read_block(
+    turn: CliTurn, calls: dict[str, ToolCall], block: Any, servers: Collection[str], *, speaks: bool
+) -> None:
     match block:
         case {"type": "text", "text": str(text)} if speaks:
             turn.say(text)
@@ -85,7 +87,7 @@ def _read_block(turn: Turn, calls: dict[str, ToolCall], block: Any, servers: Col
             finish_call(calls[identity], failed=failed, **{"error" if failed else "result": block.get("content")})
 
 
-def _read_result(turn: Turn, event: JsonObject) -> None:
+def _read_result(turn: CliTurn, event: JsonObject) -> None:
     # A provider's refusal has the subtype `success` too.
     if event.get("is_error") or event.get("subtype", "success") != "success":
         status = event.get("api_error_status")

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError, UsageError
-from ghostlab_formats.models import ModelChoice, Role, Usage
-from ghostlab_models.agents.adapter import Briefing
+from ghostlab_models.agents.adapter import AgentSetup
 from ghostlab_models.agents.session import AgentSession, need_of, open_agent
 from ghostlab_models.errors import ModelUnavailableError
-from ghostlab_models.model import Chat, Model, Step, ToolResult
+from ghostlab_models.model import Chat, Model, ModelStep, ToolResult
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease
 
@@ -55,8 +55,8 @@ class _CliModel(Model):
         return _CliChat(self, instructions)
 
     async def start_session(self, instructions: str) -> AgentSession:
-        briefing = Briefing(instructions=instructions, own_tools=False)
-        opening = open_agent(self._work, self._choice, self._role, self._sandbox, briefing)
+        setup = AgentSetup(instructions=instructions, own_tools=False)
+        opening = open_agent(self._work, self._choice, self._role, self._sandbox, setup)
         session = await self._stack.enter_async_context(opening)
         session.remembers = True
         self._sessions.append(session)
@@ -69,7 +69,7 @@ class _CliChat(Chat):
         self._instructions = instructions
         self._session: AgentSession | None = None
 
-    async def say(self, text: str) -> Step:
+    async def say(self, text: str) -> ModelStep:
         try:
             async with self._model.turns:
                 self._session = self._session or await self._model.start_session(self._instructions)
@@ -80,7 +80,7 @@ class _CliChat(Chat):
             raise
         except (AgentError, HarnessError, UsageError) as error:
             raise ModelUnavailableError(str(error)) from None
-        return Step(turn.text)
+        return ModelStep(turn.text)
 
-    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> Step:
+    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> ModelStep:
         raise HarnessError(f"{self._model.label} was given no tools, so it has no calls to be answered.")

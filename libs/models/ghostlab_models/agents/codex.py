@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ghostlab_formats.agent_runtime import CodexOptions
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.agents.runtime import CodexOptions
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject, well_formed
 from ghostlab_models.agents.adapter import KEY_VARIABLE, Adapter, Launch, flag
-from ghostlab_models.agents.turn import Turn, finish_call, words_of
+from ghostlab_models.agents.turn import CliTurn, finish_call, words_of
 from ghostlab_models.token_counts import usage_of
 
 _UNATTACHED = re.compile(r"required MCP servers failed to initialize: ([\w-]+)")
@@ -32,12 +32,12 @@ class Codex(Adapter):
         return Launch([*arguments, *(["resume", session_id] if session_id else []), "-"], key)
 
     def _settings(self) -> JsonObject:
-        options, briefing = CodexOptions.model_validate(self.runtime.options), self.briefing
+        options, setup = CodexOptions.model_validate(self.runtime.options), self.setup
         settings: JsonObject = {
             "approval_policy": options.approval_mode,
-            "sandbox_mode": options.codex_sandbox or ("workspace-write" if briefing.writes else "read-only"),
+            "sandbox_mode": options.codex_sandbox or ("workspace-write" if setup.writes else "read-only"),
             "model_reasoning_effort": options.reasoning_effort,
-            "developer_instructions": briefing.instructions,
+            "developer_instructions": setup.instructions,
             "web_search": "disabled",
             "analytics.enabled": False,
             "features.apps": False,
@@ -45,10 +45,10 @@ class Codex(Adapter):
             "features.omit_skill_descriptions": False,
             "features.unbounded_connection_retries": False,
         }
-        if not briefing.own_tools:
+        if not setup.own_tools:
             off = ("features.shell_tool", "features.view_image", "features.goals", "agents.enabled")
             settings |= dict.fromkeys(off, False)
-        for name, url in briefing.servers.items():
+        for name, url in setup.servers.items():
             settings[f"mcp_servers.{name}"] = {
                 "url": url,
                 # Otherwise a slow server is left out with no warning, and only read-only tools may run.
@@ -71,14 +71,14 @@ class Codex(Adapter):
         return {key: value for key, value in settings.items() if value != ""}
 
     @classmethod
-    def parse(cls, stdout: str, stderr: str, servers: Collection[str]) -> Turn:
+    def parse(cls, stdout: str, stderr: str, servers: Collection[str]) -> CliTurn:
         turn = super().parse(stdout, stderr, servers)
         turn.unattached = sorted(set(_UNATTACHED.findall(stderr)))
         return turn
 
     @staticmethod
-    def read(events: Iterable[JsonObject], servers: Collection[str]) -> Turn:
-        turn = Turn()
+    def read(events: Iterable[JsonObject], servers: Collection[str]) -> CliTurn:
+        turn = CliTurn()
         messages, calls = [], dict[str, ToolCall]()
         for event in events:
             match event:
@@ -97,7 +97,7 @@ class Codex(Adapter):
         return turn
 
 
-def _note_call(turn: Turn, running: dict[str, ToolCall], item: JsonObject, *, is_over: bool) -> None:
+def _note_call(turn: CliTurn, running: dict[str, ToolCall], item: JsonObject, *, is_over: bool) -> None:
     kind, identity = item["type"], str(item.get("id"))
     call = running.pop(identity, None)
     if call is None and kind in _OWN_TOOLS:

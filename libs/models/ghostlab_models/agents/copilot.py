@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ghostlab_formats.agent_runtime import CopilotOptions
-from ghostlab_formats.conversation import FailureCause, ToolCall
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.agents.runtime import CopilotOptions
+from ghostlab_formats.conversations.conversation import FailureCause, ToolCall
 from ghostlab_formats.document import JsonObject, json_text
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Usage
 from ghostlab_models.agents.adapter import Adapter, Launch, flag
-from ghostlab_models.agents.turn import Turn, finish_call, words_of
+from ghostlab_models.agents.turn import CliTurn, finish_call, words_of
 from ghostlab_models.token_counts import count, json_objects
 from ghostlab_sandbox import Sandbox
 
@@ -38,7 +38,7 @@ class Copilot(Adapter):
 
     def files(self) -> dict[str, str]:
         shared = {"type": "http", "tools": ["*"], "timeout": round(self.runtime.timeout_seconds * 1000)}
-        servers = {name: shared | {"url": url} for name, url in self.briefing.servers.items()}
+        servers = {name: shared | {"url": url} for name, url in self.setup.servers.items()}
         files = {"mcp.json": json_text({"mcpServers": servers})}
         if self.custom_agent:
             files[f"kit/.github/agents/{posixpath.basename(self.runtime.options['agent'])}.agent.md"] = (
@@ -48,20 +48,20 @@ class Copilot(Adapter):
 
     def opening(self, prompt: str) -> str:
         """Copilot has no flag for instructions, and `no_custom_instructions` would drop a file of them."""
-        return f"{self.briefing.instructions}\n\n{prompt}".lstrip()
+        return f"{self.setup.instructions}\n\n{prompt}".lstrip()
 
     def launch(self, session_id: str | None) -> Launch:
         arguments = [
             *("--output-format=json", "--stream=off", "--no-auto-update", f"--session-id={session_id or uuid.uuid4()}"),
             f"--usage-output-file={self.home}/usage.json",
             *flag("--model", self.runtime.model),
-            *flag("--additional-mcp-config", f"@{self.home}/mcp.json" if self.briefing.servers else ""),
-            *flag("--add-dir", f"{self.home}/kit" if self.briefing.skills or self.custom_agent else ""),
+            *flag("--additional-mcp-config", f"@{self.home}/mcp.json" if self.setup.servers else ""),
+            *flag("--add-dir", f"{self.home}/kit" if self.setup.skills or self.custom_agent else ""),
             *self._option_flags(),
         ]
         return Launch([*arguments, *self.runtime.extra_args], self._provider())
 
-    async def reported_usage(self, turn: Turn, sandbox: Sandbox) -> Usage:
+    async def reported_usage(self, turn: CliTurn, sandbox: Sandbox) -> Usage:
         try:
             text = (await sandbox.read_file(f"{self.home}/usage.json")).decode(errors="replace")
         except OSError:
@@ -76,8 +76,8 @@ class Copilot(Adapter):
         options["additional_mcp_configs"] = [_as_config(config) for config in options["additional_mcp_configs"]]
         if "bash_env" in self.runtime.options and isinstance(options["bash_env"], bool):
             options["bash_env"] = "on" if options["bash_env"] else "off"
-        if not self.briefing.own_tools:
-            options["available_tools"] = list(self.briefing.servers) or [_NO_TOOL]
+        if not self.setup.own_tools:
+            options["available_tools"] = list(self.setup.servers) or [_NO_TOOL]
         names = {key: (key.removesuffix("s") if key in _SINGULAR else key).replace("_", "-") for key in options}
         return [word for key, value in options.items() for word in flag(f"--{names[key]}", value)]
 
@@ -96,8 +96,8 @@ class Copilot(Adapter):
         } | ({"COPILOT_PROVIDER_WIRE_API": "responses"} if endpoint.speaks_responses else {})
 
     @staticmethod
-    def read(events: Iterable[JsonObject], servers: Collection[str]) -> Turn:
-        turn = Turn()
+    def read(events: Iterable[JsonObject], servers: Collection[str]) -> CliTurn:
+        turn = CliTurn()
         calls: dict[str, ToolCall] = {}
         statuses: dict[str, object] = {}
         for event in events:

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import JsonObject, json_text
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import Usage
 from ghostlab_models.agents.adapter import KEY_VARIABLE, Adapter, Launch, flag
-from ghostlab_models.agents.turn import Turn, finish_call, words_of
+from ghostlab_models.agents.turn import CliTurn, finish_call, words_of
 from ghostlab_models.token_counts import count
 
 _DENIED_BY_DEFAULT = ("bash", "edit", "webfetch", "external_directory")
@@ -39,7 +39,7 @@ class OpenCode(Adapter):
         return _HOSTS.get(_vendor(runtime), ())
 
     def files(self) -> dict[str, str]:
-        return {"opencode.json": json_text(self._config()), "instructions.md": self.briefing.instructions}
+        return {"opencode.json": json_text(self._config()), "instructions.md": self.setup.instructions}
 
     def launch(self, session_id: str | None) -> Launch:
         agent = self.runtime.options.get("agent")
@@ -55,19 +55,19 @@ class OpenCode(Adapter):
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
-        if not self.briefing.own_tools:
+        if not self.setup.own_tools:
             env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
         return Launch([*arguments, *self.runtime.extra_args], env)
 
     def _config(self) -> JsonObject:
-        config, briefing = self.runtime.options, self.briefing
+        config, setup = self.runtime.options, self.setup
         config.pop("opencode_bin", None)
         agents = [value for key in ("agent", "agents") if isinstance(value := config.pop(key, None), dict)]
         shared = {"type": "remote", "oauth": False, "timeout": round(self.runtime.timeout_seconds * 1000)}
         config["agent"] = {name: agent for group in agents for name, agent in group.items()}
-        config["mcp"] = config.get("mcp", {}) | {name: shared | {"url": url} for name, url in briefing.servers.items()}
+        config["mcp"] = config.get("mcp", {}) | {name: shared | {"url": url} for name, url in setup.servers.items()}
         config["permission"] = self._permission(config.get("permission", {}))
-        if briefing.instructions:
+        if setup.instructions:
             config["instructions"] = [f"{self.home}/instructions.md"]
         if self.runtime.model:
             config["model"] = self.runtime.model
@@ -75,12 +75,12 @@ class OpenCode(Adapter):
 
     def _permission(self, chosen: Any) -> Any:
         """The last rule that matches wins, so the user's own come last."""
-        if not self.briefing.own_tools:
-            return {"*": "deny"} | {f"{name}_*": "allow" for name in self.briefing.servers}
+        if not self.setup.own_tools:
+            return {"*": "deny"} | {f"{name}_*": "allow" for name in self.setup.servers}
         if not isinstance(chosen, dict):
             return chosen
         rules: JsonObject = dict.fromkeys(_DENIED_BY_DEFAULT, "deny")
-        if self.briefing.skills:
+        if self.setup.skills:
             rules["external_directory"] = {"*": "deny", f"{self.home}/{self.skills_folder}/*": "allow"}
         return {tool: rule for tool, rule in rules.items() if tool not in chosen} | chosen
 
@@ -100,8 +100,8 @@ class OpenCode(Adapter):
         return {"model": f"{name}/{model}", "provider": others | {name: provider}}
 
     @staticmethod
-    def read(events: Iterable[JsonObject], servers: Collection[str]) -> Turn:
-        turn = Turn()
+    def read(events: Iterable[JsonObject], servers: Collection[str]) -> CliTurn:
+        turn = CliTurn()
         texts = []
         for event in events:
             match event:
@@ -125,7 +125,7 @@ def _vendor(runtime: AgentRuntime) -> str:
     return runtime.model.partition("/")[0] if "/" in runtime.model else ""
 
 
-def _note_call(turn: Turn, name: str, state: JsonObject, servers: Collection[str]) -> None:
+def _note_call(turn: CliTurn, name: str, state: JsonObject, servers: Collection[str]) -> None:
     """A call to a server looks like one to OpenCode's own tools, but for the server's name in front."""
     server = max((known for known in servers if name.startswith(f"{known}_")), key=len, default="")
     if not servers and "_" in name and name not in _OWN_TOOLS_WITH_UNDERSCORE:

@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 
-from ghostlab_formats.agent_runtime import AgentRuntime
+from ghostlab_formats.agents.models import ModelChoice, Role, Usage
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import AgentError, GhostlabError, HarnessError, UsageError
-from ghostlab_formats.models import ModelChoice, Role, Usage
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed
-from ghostlab_models.agents.adapter import KEY_VARIABLE, Adapter, Briefing
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed
+from ghostlab_models.agents.adapter import KEY_VARIABLE, Adapter, AgentSetup
 from ghostlab_models.agents.catalogue import ADAPTERS
-from ghostlab_models.agents.turn import LONGEST_DETAIL, Turn, is_provider_failure
+from ghostlab_models.agents.turn import LONGEST_DETAIL, CliTurn, is_provider_failure
 from ghostlab_models.endpoint import no_key
 from ghostlab_models.errors import ModelUnavailableError
 from ghostlab_models.meter import Meter
@@ -59,14 +59,14 @@ class AgentSession:
     def usage(self) -> Usage:
         return self._meter.usage
 
-    async def say(self, prompt: str) -> Turn:
+    async def say(self, prompt: str) -> CliTurn:
         """A turn that goes wrong comes back with its `failure`. A spent budget or a missing program is raised."""
         adapter, requests_before = self._adapter, self.usage.requests
         if not self.remembers or self._session_id is None:
             self._session_id, self._session_total, prompt = None, Usage(), adapter.opening(prompt)
         await self._meter.check_budget()
         done = await self._run(prompt)
-        turn = adapter.parse(done.stdout, done.stderr, adapter.briefing.servers)
+        turn = adapter.parse(done.stdout, done.stderr, adapter.setup.servers)
         turn.exit_code, turn.timed_out = done.exit_code, done.timed_out
         self._session_id = turn.session_id or self._session_id
         if adapter.proxy is None:
@@ -79,7 +79,7 @@ class AgentSession:
     async def _run(self, prompt: str) -> Completed:
         runtime, proxy = self._adapter.runtime, self._adapter.proxy
         launch = self._adapter.launch(self._session_id)
-        cwd = posixpath.join(self._adapter.briefing.cwd or "", runtime.working_directory)
+        cwd = posixpath.join(self._adapter.setup.cwd or "", runtime.working_directory)
         program = Program(
             argv=[_program_of(self._choice), *launch.arguments],
             # OpenCode believes PWD rather than its real working directory.
@@ -90,7 +90,7 @@ class AgentSession:
         async with proxy.supervising(process) if proxy else nullcontext():
             return await process.communicate(utf8(prompt), self._choice.timeout_seconds, _MOST_OUTPUT)
 
-    async def _book_reported_usage(self, turn: Turn) -> None:
+    async def _book_reported_usage(self, turn: CliTurn) -> None:
         used = await self._adapter.reported_usage(turn, self._sandbox)
         if not used.tokens:
             return
@@ -98,7 +98,7 @@ class AgentSession:
             used, self._session_total = used.since(self._session_total), used
         await self._meter.record(self._adapter.runtime.providers_model, used)
 
-    def _failure(self, turn: Turn, done: Completed, *, model_answered: bool) -> GhostlabError | None:
+    def _failure(self, turn: CliTurn, done: Completed, *, model_answered: bool) -> GhostlabError | None:
         label, proxy = self._choice.label, self._adapter.proxy
         broke = bool(turn.error or done.exit_code)
         words = (turn.error or done.stderr.strip() or f"exit code {done.exit_code}")[-LONGEST_DETAIL:]
@@ -121,15 +121,15 @@ class AgentSession:
 
 @asynccontextmanager
 async def open_agent(
-    work: Work, choice: ModelChoice, role: Role, sandbox: Sandbox, briefing: Briefing
+    work: Work, choice: ModelChoice, role: Role, sandbox: Sandbox, setup: AgentSetup
 ) -> AsyncIterator[AgentSession]:
     """`sandbox` was leased for `sandbox_needed(choice)`."""
     runtime, home = _runtime_of(choice), sandbox.path(f"{HOMES}/{uuid.uuid4().hex[:8]}")
     kind = ADAPTERS[runtime.backend]
-    names = {legal_name(name, _LONGEST_SERVER_NAME): name for name in briefing.servers}
-    briefing = replace(briefing, servers={alias: briefing.servers[name] for alias, name in names.items()})
+    names = {legal_name(name, _LONGEST_SERVER_NAME): name for name in setup.servers}
+    setup = replace(setup, servers={alias: setup.servers[name] for alias, name in names.items()})
     if role == "user":
-        briefing = Briefing(instructions=briefing.instructions, cwd=briefing.cwd, own_tools=False)
+        setup = AgentSetup(instructions=setup.instructions, cwd=setup.cwd, own_tools=False)
     async with AsyncExitStack() as stack:
         proxy, env = (
             None,
@@ -140,7 +140,7 @@ async def open_agent(
 
             proxy = await stack.enter_async_context(open_proxy(work, choice, role, sandbox))
             env |= {KEY_VARIABLE: proxy.key} if proxy else _stored_login(work, choice, sandbox)
-        adapter = kind(runtime, briefing, home, proxy, choice.custom_agent)
+        adapter = kind(runtime, setup, home, proxy, choice.custom_agent)
         await _furnish(sandbox, adapter)
         session = AgentSession(choice, adapter, proxy.meter if proxy else Meter(work, choice, role), sandbox, env)
         session.server_names = names
@@ -177,7 +177,7 @@ async def _furnish(sandbox: Sandbox, adapter: Adapter) -> None:
     skills = f"{adapter.home}/{adapter.skills_folder}"
     files = {f"{adapter.home}/{name}": utf8(text) for name, text in adapter.files().items()}
     await sandbox.put_files(files | {f"{skills}/.keep": b""})
-    for name, folder in adapter.briefing.skills.items():
+    for name, folder in adapter.setup.skills.items():
         done = await sandbox.run(Program(argv=["cp", "-RL", sandbox.path(folder), f"{skills}/{legal_name(name)}"]))
         if done.exit_code:
             raise UsageError(f"The skill {name} is not in the agent's sandbox: {done.stderr.strip()}")

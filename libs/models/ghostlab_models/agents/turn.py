@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ghostlab_formats.conversation import FailureCause, ToolCall
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.conversations.conversation import FailureCause, ToolCall
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.models import Usage
 
 LONGEST_DETAIL = 500
 
@@ -29,7 +29,7 @@ _PROVIDER_FAILURE = re.compile(
 
 
 @dataclass
-class Turn:
+class CliTurn:
     text: str = ""
     asides: list[str] = field(default_factory=list)
     """What it said before `text`, such as between two calls."""

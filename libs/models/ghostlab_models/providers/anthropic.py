@@ -8,7 +8,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from ghostlab_formats.models import ModelChoice
+from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_models.endpoint import Endpoint
 from ghostlab_models.providers.api_model import http_options
 from ghostlab_runtime.work import Work

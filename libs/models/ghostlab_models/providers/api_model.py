@@ -15,13 +15,13 @@ from pydantic_ai.models.instrumented import InstrumentationSettings
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
+from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.models import ModelChoice, Role, Usage
 from ghostlab_models.backoff import Backoff
 from ghostlab_models.endpoint import Endpoint
 from ghostlab_models.errors import ModelUnavailableError, is_transient, providers_words
 from ghostlab_models.meter import Meter
-from ghostlab_models.model import Chat, Model, Step, ToolRequest, ToolResult
+from ghostlab_models.model import Chat, Model, ModelStep, ToolRequest, ToolResult
 from ghostlab_models.names import legal_name
 from ghostlab_runtime.span_content import record_content
 from ghostlab_runtime.work import Work
@@ -80,8 +80,8 @@ class ApiModel(Model):
     async def _request_once(
         self, history: Sequence[messages.ModelMessage], parameters: models.ModelRequestParameters
     ) -> messages.ModelResponse:
-        async with self._meter.request(self._choice.model) as reading:
-            record_content(reading.span, "gen_ai.input.messages", partial(_in_otel_form, history))
+        async with self._meter.request(self._choice.model) as metered:
+            record_content(metered.span, "gen_ai.input.messages", partial(_in_otel_form, history))
             try:
                 async with asyncio.timeout(self._choice.timeout_seconds):
                     response = await model_request(
@@ -92,10 +92,10 @@ class ApiModel(Model):
                 raise ModelUnavailableError(f"{self.label} did not answer within {seconds:g} s") from None
             except (exceptions.AgentRunError, exceptions.UserError, json.JSONDecodeError) as error:
                 raise self._unavailable(error) from None
-            record_content(reading.span, "gen_ai.output.messages", partial(_in_otel_form, [response]))
+            record_content(metered.span, "gen_ai.output.messages", partial(_in_otel_form, [response]))
             used = response.usage
-            reading.cache_write_tokens = used.cache_write_tokens
-            reading.tokens = Usage(
+            metered.cache_write_tokens = used.cache_write_tokens
+            metered.tokens = Usage(
                 requests=1,
                 input_tokens=used.input_tokens,
                 output_tokens=used.output_tokens,
@@ -127,10 +127,10 @@ class _ApiChat(Chat):
         self._names = names
         self._history: list[messages.ModelMessage] = []
 
-    async def say(self, text: str) -> Step:
+    async def say(self, text: str) -> ModelStep:
         return await self._send([messages.UserPromptPart(text)])
 
-    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> Step:
+    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> ModelStep:
         if tools is not None:
             self._parameters.function_tools = list(map(_definition, tools))
             self._names |= {legal_name(tool["name"]): tool["name"] for tool in tools}
@@ -146,11 +146,11 @@ class _ApiChat(Chat):
             ]
         )
 
-    async def _send(self, parts: Sequence[messages.ModelRequestPart]) -> Step:
+    async def _send(self, parts: Sequence[messages.ModelRequestPart]) -> ModelStep:
         request = messages.ModelRequest(parts if self._history else [*self._opening, *parts])
         response = await self._model.request([*self._history, request], self._parameters)
         self._history += [request, response]
-        return Step(response.text or "", [self._tool_request(call) for call in response.tool_calls])
+        return ModelStep(response.text or "", [self._tool_request(call) for call in response.tool_calls])
 
     def _tool_request(self, call: messages.ToolCallPart) -> ToolRequest:
         try:

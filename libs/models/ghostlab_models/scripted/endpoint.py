@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from ghostlab_formats.models import Api, ModelChoice, Provider
-from ghostlab_models.scripted.exchange import ModelRequest, Reply, Script
+from ghostlab_formats.agents.models import Api, ModelChoice, Provider
+from ghostlab_models.scripted.exchange import ModelReply, ModelRequest, Script
 from ghostlab_models.scripted.scripts import follow_directives
 from ghostlab_models.scripted.wires import WIRES
 
@@ -57,11 +57,11 @@ class ScriptedEndpoint(ThreadingHTTPServer):
     def choice(self, model: str = "scripted", api: Api = "openai", **settings: Any) -> ModelChoice:
         return ModelChoice(backend=api, model=model, provider=self.provider(api), **settings)
 
-    def reply_to(self, request: ModelRequest) -> Reply:
+    def reply_to(self, request: ModelRequest) -> ModelReply:
         self.requests.append(request)
         answer = self.script(request)
-        if not isinstance(answer, Reply):
-            return Reply(answer if isinstance(answer, str) else json.dumps(answer))
+        if not isinstance(answer, ModelReply):
+            return ModelReply(answer if isinstance(answer, str) else json.dumps(answer))
         return replace(answer, calls=[call._replace(name=request.offered_name(call.name)) for call in answer.calls])
 
 
@@ -73,14 +73,16 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         path, content = urlsplit(self.path).path, self.rfile.read(int(self.headers.get("content-length", 0)))
         if path not in WIRES:
-            return self._refuse(Reply(f"This endpoint serves {', '.join(WIRES)}", status=HTTPStatus.NOT_FOUND))
+            return self._refuse(ModelReply(f"This endpoint serves {', '.join(WIRES)}", status=HTTPStatus.NOT_FOUND))
         wire, headers = WIRES[path], {name.lower(): value for name, value in self.headers.items()}
         try:
             body = json.loads(content)
             request = ModelRequest(body["model"], list(wire.messages(body)), wire.tools(body), path, headers, body)
             reply = self.server.reply_to(request)
         except Exception as error:
-            return self._refuse(Reply(f"The script or the request is wrong: {error!r}", status=HTTPStatus.BAD_REQUEST))
+            return self._refuse(
+                ModelReply(f"The script or the request is wrong: {error!r}", status=HTTPStatus.BAD_REQUEST)
+            )
         if reply.status != HTTPStatus.OK:
             return self._refuse(reply)
         whole = wire.whole(request.model, reply)
@@ -91,11 +93,11 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: object, **__: object) -> None:
         """Requests are kept in `requests`, not printed."""
 
-    def _refuse(self, reply: Reply) -> None:
+    def _refuse(self, reply: ModelReply) -> None:
         error = {"type": _ERROR_TYPES.get(reply.status, "api_error"), "message": reply.text or "scripted failure"}
         self._send(reply, "application/json", json.dumps({"type": "error", "error": error}))
 
-    def _send(self, reply: Reply, content_type: str, text: str) -> None:
+    def _send(self, reply: ModelReply, content_type: str, text: str) -> None:
         content = text.encode()
         self.send_response(reply.status)
         self.send_header("content-type", content_type)

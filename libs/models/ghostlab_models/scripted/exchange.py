@@ -10,7 +10,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_models.replies import SCHEMA_LEAD
 
 
-class Call(NamedTuple):
+class ModelCall(NamedTuple):
     name: str
     """As offered, or the tool's bare name where an agent CLI has put its server's name in front."""
     arguments: JsonObject | str = "{}"
@@ -23,16 +23,16 @@ class Call(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     text: str = ""
-    calls: Sequence[Call] = ()
+    calls: Sequence[ModelCall] = ()
     status: int = 200
     retry_after: float | None = None
     input_tokens: int = 100
     output_tokens: int = 20
 
 
-class Message(NamedTuple):
+class ModelMessage(NamedTuple):
     role: Literal["system", "user", "assistant", "tool"]
     text: str
 
@@ -40,7 +40,7 @@ class Message(NamedTuple):
 @dataclass(frozen=True)
 class ModelRequest:
     model: str
-    messages: list[Message]
+    messages: list[ModelMessage]
     tools: list[str]
     path: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -87,5 +87,5 @@ class ModelRequest:
         return name if name in self.tools else next((tool for tool in self.tools if tool.endswith(endings)), name)
 
 
-Script = Callable[[ModelRequest], Reply | JsonObject | str]
+Script = Callable[[ModelRequest], ModelReply | JsonObject | str]
 """A string is the reply's text, and a dict is sent as JSON text."""

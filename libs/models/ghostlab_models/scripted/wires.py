@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_models.scripted.exchange import Call, Message, Reply
+from ghostlab_models.scripted.exchange import ModelCall, ModelMessage, ModelReply
 
 
 class Wire(ABC):
     @abstractmethod
-    def messages(self, body: JsonObject) -> Iterator[Message]: ...
+    def messages(self, body: JsonObject) -> Iterator[ModelMessage]: ...
 
     @abstractmethod
     def tools(self, body: JsonObject) -> list[str]: ...
 
     @abstractmethod
-    def whole(self, model: str, reply: Reply) -> JsonObject: ...
+    def whole(self, model: str, reply: ModelReply) -> JsonObject: ...
 
     @abstractmethod
     def events(self, whole: JsonObject) -> Iterator[JsonObject]: ...
@@ -28,13 +28,13 @@ class Wire(ABC):
 
 
 class ChatCompletions(Wire):
-    def messages(self, body: JsonObject) -> Iterator[Message]:
+    def messages(self, body: JsonObject) -> Iterator[ModelMessage]:
         return map(_message, body["messages"])
 
     def tools(self, body: JsonObject) -> list[str]:
         return [tool[tool["type"]]["name"] for tool in body.get("tools") or []]
 
-    def whole(self, model: str, reply: Reply) -> JsonObject:
+    def whole(self, model: str, reply: ModelReply) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": reply.text}
         if reply.calls:
             message["tool_calls"] = [
@@ -66,13 +66,13 @@ class ChatCompletions(Wire):
 class Responses(Wire):
     """A tool inside a namespace is named `namespace/tool`."""
 
-    def messages(self, body: JsonObject) -> Iterator[Message]:
+    def messages(self, body: JsonObject) -> Iterator[ModelMessage]:
         if body.get("instructions"):
-            yield Message("system", body["instructions"])
+            yield ModelMessage("system", body["instructions"])
         items = body["input"]
         for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
             if item.get("type") in ("function_call_output", "custom_tool_call_output"):
-                yield Message("tool", _text(item["output"]))
+                yield ModelMessage("tool", _text(item["output"]))
             elif "role" in item:
                 yield _message(item)
 
@@ -85,7 +85,7 @@ class Responses(Wire):
                 names.append(tool.get("name", tool["type"]))
         return names
 
-    def whole(self, model: str, reply: Reply) -> JsonObject:
+    def whole(self, model: str, reply: ModelReply) -> JsonObject:
         output = [self._call(call) for call in reply.calls]
         if reply.text or not output:
             content = [{"type": "output_text", "text": reply.text, "annotations": []}]
@@ -118,7 +118,7 @@ class Responses(Wire):
             yield place | {"type": "response.output_item.done", "item": item}
         yield {"type": "response.completed", "response": whole}
 
-    def _call(self, call: Call) -> JsonObject:
+    def _call(self, call: ModelCall) -> JsonObject:
         namespace, _, name = call.name.rpartition("/")
         item = {"type": "function_call", "id": _new_id("fc"), "call_id": _new_id("call")}
         custom = {"type": "custom_tool_call", "name": name, "input": call.arguments_text}
@@ -127,18 +127,18 @@ class Responses(Wire):
 
 
 class Messages(Wire):
-    def messages(self, body: JsonObject) -> Iterator[Message]:
+    def messages(self, body: JsonObject) -> Iterator[ModelMessage]:
         if body.get("system"):
-            yield Message("system", _text(body["system"]))
+            yield ModelMessage("system", _text(body["system"]))
         for message in body["messages"]:
             blocks = message["content"] if isinstance(message["content"], list) else []
-            results = [Message("tool", _text(block.get("content"))) for block in blocks if "tool_use_id" in block]
+            results = [ModelMessage("tool", _text(block.get("content"))) for block in blocks if "tool_use_id" in block]
             yield from results or [_message(message)]
 
     def tools(self, body: JsonObject) -> list[str]:
         return [tool["name"] for tool in body.get("tools") or []]
 
-    def whole(self, model: str, reply: Reply) -> JsonObject:
+    def whole(self, model: str, reply: ModelReply) -> JsonObject:
         text: list[JsonObject] = [{"type": "text", "text": reply.text}] if reply.text else []
         calls = [
             {"type": "tool_use", "id": _new_id("toolu"), "name": call.name, "input": json.loads(call.arguments_text)}
@@ -179,9 +179,9 @@ WIRES: dict[str, Wire] = {
 }
 
 
-def _message(message: JsonObject) -> Message:
+def _message(message: JsonObject) -> ModelMessage:
     role = message["role"]
-    return Message("system" if role == "developer" else role, _text(message.get("content")))
+    return ModelMessage("system" if role == "developer" else role, _text(message.get("content")))
 
 
 def _text(content: Any) -> str:
@@ -190,7 +190,7 @@ def _text(content: Any) -> str:
     return str(content or "")
 
 
-def _function(call: Call) -> JsonObject:
+def _function(call: ModelCall) -> JsonObject:
     return {"name": call.name, "arguments": call.arguments_text}
 
 

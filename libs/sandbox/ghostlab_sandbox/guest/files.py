@@ -8,14 +8,14 @@ import time
 from collections.abc import Iterator
 
 from .filters import is_left_out
-from .link import Channel
+from .link import GuestChannel
 
 _NOT_STATE = {"__pycache__", ".cache", ".npm", ".ghostlab", "node-compile-cache", "node_modules"}
 _GONE = "gone"
 _LARGEST_HASHED = 4 * 1024 * 1024
 
 
-def put(channel: Channel, path: str) -> None:
+def put(channel: GuestChannel, path: str) -> None:
     import tarfile
 
     os.makedirs(path, exist_ok=True)
@@ -24,7 +24,7 @@ def put(channel: Channel, path: str) -> None:
         archive.extractall(path)
 
 
-def get(channel: Channel, path: str, exclude: list[str], retain: list[str]) -> None:
+def get(channel: GuestChannel, path: str, exclude: list[str], retain: list[str]) -> None:
     """Sends a folder's content, or a single file under its own name, as a tar archive."""
     import tarfile
 
@@ -38,7 +38,7 @@ def get(channel: Channel, path: str, exclude: list[str], retain: list[str]) -> N
             archive.add(os.path.join(folder, name), name, filter=wanted)
 
 
-def read(channel: Channel, path: str) -> None:
+def read(channel: GuestChannel, path: str) -> None:
     # Without O_NONBLOCK, a FIFO left in the file's place would never open.
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):

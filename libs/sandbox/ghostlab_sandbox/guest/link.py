@@ -25,10 +25,10 @@ def write_all(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
-class Channel:
+class GuestChannel:
     """Reads and writes like a binary file."""
 
-    def __init__(self, link: Link, number: int) -> None:
+    def __init__(self, link: GuestLink, number: int) -> None:
         self._link = link
         self._number = number
         self._incoming: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -92,11 +92,11 @@ class Channel:
                 self._credited.notify_all()
 
 
-class Link:
+class GuestLink:
     """Frames on stdin and stdout. The caller opens odd channels, and the sandbox even ones."""
 
     def __init__(self) -> None:
-        self.channels: dict[int, Channel] = {}
+        self.channels: dict[int, GuestChannel] = {}
         self._numbers = itertools.count(2, 2)
         self._sending = threading.Lock()
 
@@ -104,12 +104,12 @@ class Link:
         with self._sending:
             write_all(1, frame)
 
-    def open(self, **request: object) -> Channel:
+    def open(self, **request: object) -> GuestChannel:
         channel = self._add(next(self._numbers))
         channel.send(frames.OPEN, json.dumps(request).encode())
         return channel
 
-    def requests(self) -> Iterator[tuple[Channel, bytes]]:
+    def requests(self) -> Iterator[tuple[GuestChannel, bytes]]:
         """Each channel that the caller opens, with its request, until the caller is gone."""
         decoder = frames.Decoder()
         while select.select([0], [], [], frames.SILENCE_SECONDS)[0] and (data := os.read(0, frames.CHUNK)):
@@ -119,6 +119,6 @@ class Link:
                 elif channel := self.channels.get(number):
                     channel.receive(kind, payload)
 
-    def _add(self, number: int) -> Channel:
-        channel = self.channels[number] = Channel(self, number)
+    def _add(self, number: int) -> GuestChannel:
+        channel = self.channels[number] = GuestChannel(self, number)
         return channel

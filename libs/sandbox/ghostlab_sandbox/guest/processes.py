@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from . import frames, kernel
-from .link import Channel, in_background, write_all
+from .link import GuestChannel, in_background, write_all
 from .secure_exec import shell_exit_code
 
 THREADS_FOR_STREAMS = 3
@@ -84,7 +84,7 @@ class Children:
 
 
 def carry_streams(
-    channel: Channel, child: subprocess.Popen[bytes], exit_code: queue.SimpleQueue[int], stderr_limit: int
+    channel: GuestChannel, child: subprocess.Popen[bytes], exit_code: queue.SimpleQueue[int], stderr_limit: int
 ) -> None:
     """Returns when the child has ended and the caller has all that it wrote."""
     assert child.stdout and child.stderr
@@ -128,7 +128,7 @@ def _output(pipe: int, exited: threading.Event, read: Callable[[], bytes]) -> It
             return
 
 
-def _carry_stdin(channel: Channel, child: subprocess.Popen[bytes]) -> None:
+def _carry_stdin(channel: GuestChannel, child: subprocess.Popen[bytes]) -> None:
     assert child.stdin
     with child.stdin:
         for chunk in channel.chunks():
@@ -136,7 +136,7 @@ def _carry_stdin(channel: Channel, child: subprocess.Popen[bytes]) -> None:
                 write_all(child.stdin.fileno(), chunk)
 
 
-def _carry_stdout(channel: Channel, pipe: int, exited: threading.Event, stderr: _Stderr) -> None:
+def _carry_stdout(channel: GuestChannel, pipe: int, exited: threading.Event, stderr: _Stderr) -> None:
     with contextlib.suppress(BrokenPipeError):
         for data in _output(pipe, exited, lambda: os.read(pipe, _PIPE_SIZE)):
             stderr.catch_up()
@@ -147,7 +147,7 @@ def _carry_stdout(channel: Channel, pipe: int, exited: threading.Event, stderr: 
 class _Stderr:
     """Never blocks the child, and sends only the end of a flood."""
 
-    def __init__(self, channel: Channel, pipe: int, limit: int) -> None:
+    def __init__(self, channel: GuestChannel, pipe: int, limit: int) -> None:
         os.set_blocking(pipe, False)
         self._channel = channel
         self._pipe = pipe

@@ -10,10 +10,10 @@ import sys
 import threading
 
 from . import files, kernel
-from .link import Link, write_all
+from .link import GuestLink, write_all
 from .links import is_within
 from .secure_exec import NESTED_BWRAP
-from .supervisor import Limits, Supervisor
+from .supervisor import ProcessLimits, Supervisor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def prepare(
     if is_within(workdir, "/sandbox"):
         os.makedirs(workdir.replace("/sandbox", root, 1), exist_ok=True)
     nests = namespace is not None and _offer_bwrap(namespace["bwrap"], tools)
-    confinement = Limits(**limits)
+    confinement = ProcessLimits(**limits)
     held = {
         "no_host_sockets": no_host_sockets,
         "nested_confinement": nests or kernel.landlock_abi() >= kernel.FILES_ABI,
@@ -74,7 +74,7 @@ def prepare(
     launcher = _write_launcher(tools, bool(namespace and namespace["takes_sizes"]))
     greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes}
     watcher = files.Watcher(watched, unwatched or [], layers)
-    supervisor = Supervisor(Link(), {**os.environ, **env}, watcher, confinement, scratch)
+    supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch)
     write_all(1, json.dumps(greeting).encode() + b"\n")
     return supervisor
 

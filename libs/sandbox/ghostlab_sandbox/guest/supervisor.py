@@ -9,10 +9,10 @@ import sys
 from collections.abc import Callable
 
 from . import files, kernel, processes
-from .link import Channel, Link, in_background
+from .link import GuestChannel, GuestLink, in_background
 
 
-class Limits:
+class ProcessLimits:
     """What each program gives up before it starts."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Supervisor:
     """Each public method but `serve` is an operation that the caller can ask for."""
 
     def __init__(
-        self, link: Link, env: dict[str, str], watcher: files.Watcher, limits: Limits, scratch: str | None
+        self, link: GuestLink, env: dict[str, str], watcher: files.Watcher, limits: ProcessLimits, scratch: str | None
     ) -> None:
         self._link = link
         self._env = env
@@ -65,32 +65,32 @@ class Supervisor:
         self._children = processes.Children()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    def spawn(self, channel: Channel, argv: list[str], env: dict[str, str], cwd: str, stderr_limit: int) -> None:
+    def spawn(self, channel: GuestChannel, argv: list[str], env: dict[str, str], cwd: str, stderr_limit: int) -> None:
         # With nothing to do before it starts, a program needs no copy of this process.
         confine = self._limits.apply if self._limits.are_set else None
         child, exit_code = self._children.start(argv, {**self._env, "PWD": cwd, **env}, cwd, confine)
         channel.on_signal = lambda number: self._children.signal_group(child.pid, number)
         processes.carry_streams(channel, child, exit_code, stderr_limit)
 
-    def put(self, channel: Channel, path: str) -> None:
+    def put(self, channel: GuestChannel, path: str) -> None:
         files.put(channel, path)
 
-    def get(self, channel: Channel, path: str, exclude: list[str], retain: list[str]) -> None:
+    def get(self, channel: GuestChannel, path: str, exclude: list[str], retain: list[str]) -> None:
         files.get(channel, path, exclude, retain)
 
-    def read(self, channel: Channel, path: str) -> None:
+    def read(self, channel: GuestChannel, path: str) -> None:
         files.read(channel, path)
 
-    def listing(self, channel: Channel, path: str, most: int) -> None:
+    def listing(self, channel: GuestChannel, path: str, most: int) -> None:
         channel.write(json.dumps(files.listing(path, most)).encode())
 
-    def duplicate(self, channel: Channel, source: str, path: str, as_link: bool) -> None:
+    def duplicate(self, channel: GuestChannel, source: str, path: str, as_link: bool) -> None:
         files.duplicate(source, path, as_link)
 
-    def look(self, channel: Channel, roots: list[str] | None) -> None:
+    def look(self, channel: GuestChannel, roots: list[str] | None) -> None:
         channel.write(json.dumps(self._watcher.differences(roots)).encode())
 
-    def listen(self, channel: Channel) -> None:
+    def listen(self, channel: GuestChannel) -> None:
         from . import tunnels
 
         self._limits.tunnel_ports.append(port := tunnels.listen(self._link))
@@ -103,7 +103,7 @@ class Supervisor:
         finally:
             self._end()
 
-    def _answer(self, channel: Channel, request: dict[str, object]) -> None:
+    def _answer(self, channel: GuestChannel, request: dict[str, object]) -> None:
         operation: Callable[..., None] = getattr(self, str(request.pop("operation")))
         try:
             operation(channel, **request)

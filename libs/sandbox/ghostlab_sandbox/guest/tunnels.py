@@ -6,10 +6,10 @@ import contextlib
 import socket
 
 from . import frames
-from .link import Channel, Link, in_background
+from .link import GuestChannel, GuestLink, in_background
 
 
-def listen(link: Link) -> int:
+def listen(link: GuestLink) -> int:
     """Opens a port, and a channel to the caller for each connection to it."""
     listener = socket.create_server(("127.0.0.1", 0), backlog=128)
     port: int = listener.getsockname()[1]
@@ -23,7 +23,7 @@ def listen(link: Link) -> int:
     return port
 
 
-def _join(channel: Channel, connection: socket.socket) -> None:
+def _join(channel: GuestChannel, connection: socket.socket) -> None:
     with connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         inward = in_background(_carry_inward, channel, connection)
@@ -35,7 +35,7 @@ def _join(channel: Channel, connection: socket.socket) -> None:
     channel.close()
 
 
-def _carry_inward(channel: Channel, connection: socket.socket) -> None:
+def _carry_inward(channel: GuestChannel, connection: socket.socket) -> None:
     with contextlib.suppress(OSError):
         for chunk in channel.chunks():
             connection.sendall(chunk)

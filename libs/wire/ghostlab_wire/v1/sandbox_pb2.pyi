@@ -198,7 +198,7 @@ class SandboxOpening(_message.Message):
     TRACE_HEADERS_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     need_json: _builtins.str
-    """A ghostlab_formats.sandbox.SandboxNeed."""
+    """A ghostlab_formats.security.sandbox.SandboxNeed."""
     @_builtins.property
     def trace_headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
@@ -247,7 +247,7 @@ class SandboxReady(_message.Message):
     SECRETS_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
     record_json: _builtins.str
-    """A ghostlab_formats.sandbox.SandboxRecord."""
+    """A ghostlab_formats.security.sandbox.SandboxRecord."""
     root: _builtins.str
     """Where /sandbox really is."""
     secure_exec: _builtins.str

@@ -2,29 +2,29 @@
 
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from ghostlab_conversation.players.base import Player, Seat
+from ghostlab_conversation.players.base import Player, PlayerContext
 from ghostlab_conversation.players.builtin import open_builtin
 from ghostlab_conversation.players.command import command_need, open_command
 from ghostlab_conversation.players.fixed import MockPlayer, ScriptPlayer
 from ghostlab_conversation.players.runtime import open_runtime
+from ghostlab_formats.agents.runner import COMMAND_KINDS
 from ghostlab_formats.requests.conversation import Actor
-from ghostlab_formats.runner import COMMAND_KINDS
-from ghostlab_formats.sandbox import SandboxNeed
+from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_models import sandbox_needed
 
 
-def open_player(seat: Seat) -> AbstractAsyncContextManager[Player]:
-    match seat.actor.runner.kind:
+def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:
+    match context.actor.runner.kind:
         case "mock":
-            return nullcontext(MockPlayer(seat))
+            return nullcontext(MockPlayer(context))
         case "script":
-            return nullcontext(ScriptPlayer(seat))
+            return nullcontext(ScriptPlayer(context))
         case "builtin":
-            return open_builtin(seat)
+            return open_builtin(context)
         case "runtime":
-            return open_runtime(seat)
+            return open_runtime(context)
         case _:
-            return open_command(seat)
+            return open_command(context)
 
 
 def needs_sandbox(actor: Actor) -> SandboxNeed | None:

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ghostlab_conversation.toolbox import Toolbox
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.agents.models import ModelChoice, Role, Usage
+from ghostlab_formats.conversations.conversation import ToolCall
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.models import ModelChoice, Role, Usage
 from ghostlab_formats.requests.conversation import Actor, Subject
-from ghostlab_formats.scenario import Scenario
-from ghostlab_models.agents import Turn
+from ghostlab_models.agents import CliTurn
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox
 
 
 @dataclass(frozen=True)
-class Seat:
+class PlayerContext:
     """A place in a conversation, and all that may be seen from it."""
 
     work: Work
@@ -54,7 +54,7 @@ class Utterance:
     builtin_calls: list[ToolCall] = field(default_factory=list)
 
     @classmethod
-    def of(cls, turn: Turn) -> Self:
+    def of(cls, turn: CliTurn) -> Self:
         same = {name: getattr(turn, name) for name in cls.__dataclass_fields__ if name != "reported_calls"}
         return cls(**same, reported_calls=turn.tool_calls)
 
@@ -63,8 +63,8 @@ class Player(ABC):
     is_briefed = False
     """It got the subject's instructions apart from its prompts."""
 
-    def __init__(self, seat: Seat) -> None:
-        self.seat = seat
+    def __init__(self, context: PlayerContext) -> None:
+        self.context = context
 
     @property
     def remembers(self) -> bool:
@@ -79,7 +79,7 @@ class Player(ABC):
     async def speak(self, prompt: str, turn: int) -> Utterance: ...
 
 
-def out_of_time(seat: Seat) -> HarnessError:
+def out_of_time(context: PlayerContext) -> HarnessError:
     """A slow model looks just like a stuck agent, so neither takes the blame."""
-    seconds = seat.actor.runner.timeout_seconds
-    return HarnessError(f"The {seat.role} gave no reply in {seconds:g} s. Raise its runner's `timeout_seconds`.")
+    seconds = context.actor.runner.timeout_seconds
+    return HarnessError(f"The {context.role} gave no reply in {seconds:g} s. Raise its runner's `timeout_seconds`.")

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ghostlab_conversation.players.base import Player, Seat, Utterance, out_of_time
-from ghostlab_conversation.prompts import briefing
+from ghostlab_conversation.players.base import Player, PlayerContext, Utterance, out_of_time
+from ghostlab_conversation.prompts import setup
 from ghostlab_conversation.toolbox import OfferedTool, result_text
-from ghostlab_formats.conversation import ToolCall
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError
-from ghostlab_formats.models import Usage
 from ghostlab_models import Chat, Model, ToolRequest, ToolResult, open_model
 
 MOST_STEPS = 40
@@ -18,16 +18,16 @@ LONGEST_RESULT = 100_000
 
 
 @asynccontextmanager
-async def open_builtin(seat: Seat) -> AsyncIterator[Player]:
-    async with open_model(seat.work, seat.model(), seat.role) as model:
-        yield BuiltinPlayer(seat, model)
+async def open_builtin(context: PlayerContext) -> AsyncIterator[Player]:
+    async with open_model(context.work, context.model(), context.role) as model:
+        yield BuiltinPlayer(context, model)
 
 
 class BuiltinPlayer(Player):
     is_briefed = True
 
-    def __init__(self, seat: Seat, model: Model) -> None:
-        super().__init__(seat)
+    def __init__(self, context: PlayerContext, model: Model) -> None:
+        super().__init__(context)
         self._model = model
         self._chat: Chat | None = None
         self._tools: dict[str, OfferedTool] = {}
@@ -40,20 +40,20 @@ class BuiltinPlayer(Player):
         self._chat = self._chat or await self._open_chat()
         said = Utterance()
         try:
-            async with asyncio.timeout(self.seat.actor.runner.timeout_seconds):
+            async with asyncio.timeout(self.context.actor.runner.timeout_seconds):
                 await self._work_on(self._chat, prompt, said)
         except TimeoutError:
-            said.failure, said.timed_out = out_of_time(self.seat), True
+            said.failure, said.timed_out = out_of_time(self.context), True
         said.exit_code = 1 if said.failure else 0
         return said
 
     async def _open_chat(self) -> Chat:
         definitions = await self._take_offer()
-        parts = [briefing(self.seat.actor, self.seat.subject), *await self.seat.toolbox.instructions()]
+        parts = [setup(self.context.actor, self.context.subject), *await self.context.toolbox.instructions()]
         return self._model.chat("\n\n".join(filter(None, parts)), definitions)
 
     async def _take_offer(self) -> list[JsonObject]:
-        self._tools = await self.seat.toolbox.offer()
+        self._tools = await self.context.toolbox.offer()
         return [tool.definition | {"name": name} for name, tool in self._tools.items()]
 
     async def _work_on(self, chat: Chat, prompt: str, said: Utterance) -> None:
@@ -64,8 +64,12 @@ class BuiltinPlayer(Player):
                 return
             said.asides += filter(None, [step.text])
             results = [await self._carry_out(request, said) for request in step.calls]
-            step = await chat.answer(results, await self._take_offer() if self.seat.toolbox.may_have_changed else None)
-        said.failure = AgentError(f"The {self.seat.role} called tools {MOST_STEPS} times in a row, and never replied.")
+            step = await chat.answer(
+                results, await self._take_offer() if self.context.toolbox.may_have_changed else None
+            )
+        said.failure = AgentError(
+            f"The {self.context.role} called tools {MOST_STEPS} times in a row, and never replied."
+        )
 
     async def _carry_out(self, request: ToolRequest, said: Utterance) -> ToolResult:
         tool = self._tools.get(request.name)
@@ -74,5 +78,5 @@ class BuiltinPlayer(Player):
             refused = ToolCall(tool=request.name, status="failed", arguments=request.raw_arguments, error=problem)
             said.builtin_calls.append(refused.model_copy(update={"index": len(said.builtin_calls) + 1}))
             return ToolResult(request, problem, is_error=True)
-        call = await self.seat.toolbox.proxies[tool.server].call_tool(tool.definition["name"], request.arguments)
+        call = await self.context.toolbox.proxies[tool.server].call_tool(tool.definition["name"], request.arguments)
         return ToolResult(request, result_text(call)[:LONGEST_RESULT], is_error=call.status != "completed")

@@ -6,16 +6,16 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from ghostlab_conversation.attachment import serve_urls, write_config
-from ghostlab_conversation.players.base import Player, Seat, Utterance, out_of_time
+from ghostlab_conversation.players.base import Player, PlayerContext, Utterance, out_of_time
 from ghostlab_conversation.players.spending import Spending, open_spending
 from ghostlab_conversation.rewiring import Rewiring
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.agents.runner import PROMPT_PLACEHOLDER
 from ghostlab_formats.errors import AgentError, GhostlabError, HarnessError
-from ghostlab_formats.models import Usage
 from ghostlab_formats.requests.conversation import Actor
-from ghostlab_formats.runner import PROMPT_PLACEHOLDER
-from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_models import ModelUnavailableError
-from ghostlab_models.agents import Turn, is_provider_failure, parse_turn
+from ghostlab_models.agents import CliTurn, is_provider_failure, parse_turn
 from ghostlab_sandbox import Completed
 
 LONGEST_ARGUMENT = 128 * 1024 - 1
@@ -27,18 +27,18 @@ def command_need(actor: Actor) -> SandboxNeed:
 
 
 @asynccontextmanager
-async def open_command(seat: Seat) -> AsyncIterator[Player]:
-    program, sandbox, subject = _declared(seat.actor), seat.leased(), seat.subject
+async def open_command(context: PlayerContext) -> AsyncIterator[Player]:
+    program, sandbox, subject = _declared(context.actor), context.leased(), context.subject
     async with AsyncExitStack() as stack:
-        urls = await serve_urls(seat.toolbox, sandbox, stack)
+        urls = await serve_urls(context.toolbox, sandbox, stack)
         rewiring = Rewiring([server.target for server in subject.servers] if subject else [], urls)
-        program.argv, program.env = rewiring.command(program.argv), rewiring.env(seat.actor.runner)
+        program.argv, program.env = rewiring.command(program.argv), rewiring.env(context.actor.runner)
         if subject:
-            config = await write_config(subject, seat.toolbox, urls, sandbox, stack)
+            config = await write_config(subject, context.toolbox, urls, sandbox, stack)
             program.env |= {"REHEARSAL_TARGET_ID": subject.id, "REHEARSAL_MCP_CONFIG": config}
-        spending = await stack.enter_async_context(open_spending(seat))
+        spending = await stack.enter_async_context(open_spending(context))
         program.env |= spending.env
-        yield CommandPlayer(seat, program, spending, expected=rewiring.rewired)
+        yield CommandPlayer(context, program, spending, expected=rewiring.rewired)
 
 
 def _declared(actor: Actor) -> Program:
@@ -46,9 +46,9 @@ def _declared(actor: Actor) -> Program:
 
 
 class CommandPlayer(Player):
-    def __init__(self, seat: Seat, program: Program, spending: Spending, expected: set[str]) -> None:
-        super().__init__(seat)
-        self._runner = seat.actor.runner
+    def __init__(self, context: PlayerContext, program: Program, spending: Spending, expected: set[str]) -> None:
+        super().__init__(context)
+        self._runner = context.actor.runner
         self._program = program
         self._expected = expected
         self._session = str(uuid.uuid4()) if self._runner.kind == "copilot-session" else None
@@ -64,14 +64,14 @@ class CommandPlayer(Player):
         return self._spending.usage
 
     async def speak(self, prompt: str, turn: int) -> Utterance:
-        done = await self.seat.leased().run(
+        done = await self.context.leased().run(
             self._program.model_copy(update={"argv": self._command(prompt)}),
             stdin=prompt.encode(errors="replace") if self._runner.prompt_mode == "stdin" else b"",
             timeout=self._runner.timeout_seconds,
         )
         if done.truncated:
             done = replace(done, stdout=done.stdout[:LONGEST_CAUSE])
-        parsed = parse_turn(self._runner.parser, done.stdout, done.stderr, list(self.seat.toolbox.proxies))
+        parsed = parse_turn(self._runner.parser, done.stdout, done.stderr, list(self.context.toolbox.proxies))
         # Codex states the total of its session.
         await self._spending.note(parsed.usage, is_total=self.remembers and self._runner.parser == "codex-json")
         self._session = self._session or parsed.session_id
@@ -102,26 +102,28 @@ class CommandPlayer(Player):
             return [*command, argument.decode()]
         return [word.replace(PROMPT_PLACEHOLDER, argument.decode()) for word in command]
 
-    def _failure(self, done: Completed, parsed: Turn) -> GhostlabError | None:
-        who = f"The {self.seat.role}'s command"
+    def _failure(self, done: Completed, parsed: CliTurn) -> GhostlabError | None:
+        who = f"The {self.context.role}'s command"
         if self._spending.failure:
             return self._spending.failure
         if done.timed_out:
-            return out_of_time(self.seat)
+            return out_of_time(self.context)
         if done.truncated:
             return AgentError(f"{who} printed without end, and was stopped.")
         cause = ""
         if done.exit_code or parsed.error:
-            words = self.seat.work.scrub(parsed.error or done.stderr.strip() or done.stdout.strip())[-LONGEST_CAUSE:]
+            words = self.context.work.scrub(parsed.error or done.stderr.strip() or done.stdout.strip())[-LONGEST_CAUSE:]
             ending = f"exited with code {done.exit_code}" if done.exit_code else "reported an error"
             cause = f"{who} {ending}" + (f": {words}" if words else ".")
             if is_provider_failure(words):
                 return ModelUnavailableError(cause)
         if missing := self._unattached(parsed):
-            return HarnessError(f"The {self.seat.role} did not attach the server {', '.join(missing)}. {cause}".strip())
+            return HarnessError(
+                f"The {self.context.role} did not attach the server {', '.join(missing)}. {cause}".strip()
+            )
         return AgentError(cause) if cause else None
 
-    def _unattached(self, parsed: Turn) -> list[str]:
-        toolbox = self.seat.toolbox
+    def _unattached(self, parsed: CliTurn) -> list[str]:
+        toolbox = self.context.toolbox
         failed = {*self._expected.intersection(toolbox.never_reached), *parsed.unattached}
         return [name for name in toolbox.proxies if name in failed]

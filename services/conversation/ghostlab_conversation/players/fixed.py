@@ -2,11 +2,11 @@
 
 import re
 
-from ghostlab_conversation.players.base import Player, Seat, Utterance
+from ghostlab_conversation.players.base import Player, PlayerContext, Utterance
 from ghostlab_conversation.toolbox import result_text
+from ghostlab_formats.agents.runner import DONE, ScriptedCall
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.runner import DONE, ScriptedCall
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.proxy import RecordingProxy
 
 MOCK_USER_TURNS = 3
@@ -18,26 +18,26 @@ class MockPlayer(Player):
         return False
 
     async def speak(self, prompt: str, turn: int) -> Utterance:
-        if self.seat.role == "user" and turn >= MOCK_USER_TURNS:
+        if self.context.role == "user" and turn >= MOCK_USER_TURNS:
             return Utterance(DONE)
-        name = "user" if self.seat.role == "user" else "aut"
+        name = "user" if self.context.role == "user" else "aut"
         return Utterance(f"[mock:{name}:turn-{turn}] The prompt has {len(prompt)} characters.")
 
 
 class ScriptPlayer(Player):
     """Once its turns are used up, a user is done and an agent repeats its last reply."""
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
-        self._turns = seat.actor.runner.in_scenario(seat.scenario.id if seat.scenario else "").turns
-        self._values = {"result": "", "goal": seat.scenario.goal if seat.scenario else ""}
+    def __init__(self, context: PlayerContext) -> None:
+        super().__init__(context)
+        self._turns = context.actor.runner.in_scenario(context.scenario.id if context.scenario else "").turns
+        self._values = {"result": "", "goal": context.scenario.goal if context.scenario else ""}
         self._reply = ""
 
     async def speak(self, prompt: str, turn: int) -> Utterance:
-        if self.seat.role == "agent" and not self._turns:
+        if self.context.role == "agent" and not self._turns:
             raise UsageError("The agent's script has no turns for this scenario. Add them to `turns` or `scenarios`.")
         if turn > len(self._turns):
-            return Utterance(DONE if self.seat.role == "user" else self._reply)
+            return Utterance(DONE if self.context.role == "user" else self._reply)
         for call in self._turns[turn - 1].calls:
             await self._make(call)
         self._reply = self._fill(self._turns[turn - 1].reply)
@@ -53,10 +53,10 @@ class ScriptPlayer(Player):
                 return
 
     async def _proxy_for(self, call: ScriptedCall) -> RecordingProxy:
-        proxies = [proxy for name, proxy in self.seat.toolbox.proxies.items() if call.server in ("", name)]
+        proxies = [proxy for name, proxy in self.context.toolbox.proxies.items() if call.server in ("", name)]
         if not proxies:
             whose = f"no server '{call.server}'" if call.server else "no server"
-            raise UsageError(f"The script calls {call.tool}, but the {self.seat.role} has {whose}. Remove the call.")
+            raise UsageError(f"The script calls {call.tool}, but the {self.context.role} has {whose}. Remove the call.")
         for proxy in proxies:
             if any(tool.get("name") == call.tool for tool in proxy.tools or await proxy.list_tools()):
                 return proxy

@@ -4,24 +4,24 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from ghostlab_conversation.players.base import Seat
+from ghostlab_conversation.players.base import PlayerContext
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.models import Usage
 from ghostlab_models.endpoint import no_key
 from ghostlab_models.errors import ModelUnavailableError
-from ghostlab_models.ledger import book
+from ghostlab_models.spending import book
 
 if TYPE_CHECKING:
     from ghostlab_models.proxy import ModelProxy
 
 
 class Spending:
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, context: PlayerContext) -> None:
         self.usage = Usage()
         self.env: dict[str, str] = {}
         self.failure: GhostlabError | None = None
         """Why the model could not be used, whatever the command makes of that."""
-        self._seat = seat
+        self._context = context
 
     async def note(self, stated: Usage, *, is_total: bool) -> None:
         """After each turn, with what the command's output says."""
@@ -29,12 +29,12 @@ class Spending:
             used = (stated.since(self.usage) if is_total else stated).model_copy(update={"cost_usd": None})
             used.requests = max(used.requests, 1)
             self.usage += used
-            await book(self._seat.work, self._seat.role, used)
+            await book(self._context.work, self._context.role, used)
 
 
 class _Metered(Spending):
-    def __init__(self, seat: Seat, proxy: "ModelProxy") -> None:
-        super().__init__(seat)
+    def __init__(self, context: PlayerContext, proxy: "ModelProxy") -> None:
+        super().__init__(context)
         self.env = proxy.env
         self._proxy = proxy
 
@@ -43,14 +43,14 @@ class _Metered(Spending):
 
 
 @asynccontextmanager
-async def open_spending(seat: Seat) -> AsyncIterator[Spending]:
-    choice = seat.actor.model
+async def open_spending(context: PlayerContext) -> AsyncIterator[Spending]:
+    choice = context.actor.model
     if choice is None:
-        yield Spending(seat)
+        yield Spending(context)
         return
     from ghostlab_models.proxy import open_proxy  # aiohttp is slow to import.
 
-    async with open_proxy(seat.work, choice, seat.role, seat.leased()) as proxy:
+    async with open_proxy(context.work, choice, context.role, context.leased()) as proxy:
         if proxy is None:
             raise ModelUnavailableError(no_key(choice))
-        yield _Metered(seat, proxy)
+        yield _Metered(context, proxy)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.inventory import input_schema
-from ghostlab_formats.loose_json import object_at
+from ghostlab_formats.parsing.loose_json import object_at
+from ghostlab_formats.targets.inventory import input_schema
 
 _SHORTEST_TELLING_TEXT = 3
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from ghostlab_discovery.values.words import words
-from ghostlab_formats.apps import AppsProbe, ProbedWidget
+from ghostlab_formats.checks.finding_kinds import widgets as kinds
+from ghostlab_formats.checks.finding_kinds.definitions import DANGLING_UI_RESOURCE
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.finding_kinds import widgets as kinds
-from ghostlab_formats.finding_kinds.definitions import DANGLING_UI_RESOURCE
-from ghostlab_formats.findings import Finding, tool_place
-from ghostlab_formats.inventory import Inventory, input_schema
-from ghostlab_formats.loose_json import as_object
-from ghostlab_formats.wording import some
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.targets.apps import AppsProbe, ProbedWidget
+from ghostlab_formats.targets.inventory import Inventory, input_schema
+from ghostlab_formats.text.wording import some
 from ghostlab_mcp.apps.resource import MIME_TYPE, WidgetResource, fetch_widget
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.widgets import ui_resource

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ghostlab_discovery.apps.bench import Bench
 from ghostlab_discovery.apps.opening import Opening, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings, widget_uris
+from ghostlab_discovery.apps.session import WidgetSession
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.working_call import WorkingCalls
-from ghostlab_formats.apps import AppsRender, Assertion, FinalState, IntentOutcome, RenderArtifacts
 from ghostlab_formats.apps_markdown import apps_render_files
+from ghostlab_formats.checks.finding_kinds import widgets as kinds
 from ghostlab_formats.document import JsonObject, canonical, slug
 from ghostlab_formats.errors import TargetError, UsageError
-from ghostlab_formats.finding_kinds import widgets as kinds
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.apps import RenderWidget, WidgetRendered
+from ghostlab_formats.targets.apps import AppsRender, FinalState, IntentOutcome, RenderArtifacts, WidgetAssertion
 from ghostlab_mcp.apps.openers import openers
 from ghostlab_mcp.apps.resource import fetch_widget
-from ghostlab_mcp.exchange import Exchange, ExcusedError, excerpt
+from ghostlab_mcp.exchange import Exchange, NotServedError, excerpt
 from ghostlab_mcp.widgets import is_visible_to
 from ghostlab_runtime.work import Work
 
@@ -30,8 +30,8 @@ _CHECKED_APART = {kind.name for kind in (kinds.WIDGET_NO_HANDSHAKE, kinds.WIDGET
 
 
 async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
-    bench = Bench()
-    async with bench.open(work, request) as server:
+    session = WidgetSession()
+    async with session.open(work, request) as server:
         uris = widget_uris(server.inventory, request.tool)
         if not uris:
             raise TargetError(f"No tool of '{request.target.id}' has a widget: none sets _meta.ui.resourceUri.")
@@ -46,14 +46,14 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
             return _unrendered(render, f"{uri}: {render.findings[0].message}")
         if request.call and (reason := server.why_withheld(tool)):
             raise UsageError(f"{name} was not called: {reason}. To show its widget with no call, add --no-call.")
-        await bench.browser.start()
+        await session.browser.start()
         opening, exchange = await _call(server, request, tool)
-        if exchange and exchange.excuse:
-            raise ExcusedError(exchange)
+        if exchange and exchange.why_not_served:
+            raise NotServedError(exchange)
         if exchange and not exchange.succeeded:
             failure = f"{name} failed on {excerpt(canonical(opening.arguments))}: {excerpt(exchange.text)}"
-            render.assertions.append(Assertion(name="tool_call_succeeded", passed=False, description=failure))
-        async with bench.visit(tool, resource, opening, is_directed=bool(request.intents)) as visit:
+            render.assertions.append(WidgetAssertion(name="tool_call_succeeded", passed=False, description=failure))
+        async with session.visit(tool, resource, opening, is_directed=bool(request.intents)) as visit:
             outcomes = await _pay(visit, request)
     _describe(render, visit, outcomes)
     paths = render.render_artifacts.screenshots
@@ -131,7 +131,8 @@ def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome])
     )
     render.skip_reason = symptoms.why_unjudged
     render.assertions[:0] = [
-        Assertion(name=name, passed=passed, description=meaning) for name, passed, meaning in _checks(render, visit)
+        WidgetAssertion(name=name, passed=passed, description=meaning)
+        for name, passed, meaning in _checks(render, visit)
     ]
 
 

@@ -2,30 +2,30 @@
 
 from itertools import islice
 
-from ghostlab_discovery.budget import Budget
-from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
+from ghostlab_discovery.budget import CallBudget
+from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
 from ghostlab_discovery.effects.watch import Effect, Watch
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.maker import Value
+from ghostlab_formats.checks.finding_kinds import safety
+from ghostlab_formats.checks.findings import Severity, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import safety
-from ghostlab_formats.findings import Severity, tool_place
-from ghostlab_formats.loose_json import object_at, text_at
-from ghostlab_formats.results import SkipReason
-from ghostlab_formats.wording import count
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.reports.results import SkipReason
+from ghostlab_formats.text.wording import count
 
 MOST_RESOURCES_WATCHED = 2
 OTHER_VALUES_TRIED = 2
 MOST_SWITCHINGS = 4
 
 
-async def run(exam: Examination) -> str:
-    named = [tool for tool in exam.server.tools.values() if tool.name in exam.case.tools and tool.reads]
+async def run(context: CaseContext) -> str:
+    named = [tool for tool in context.server.tools.values() if tool.name in context.case.tools and tool.reads]
     readers = sorted(
-        (tool for tool in named if tool in exam.working.callable_tools), key=lambda tool: len(tool.required)
+        (tool for tool in named if tool in context.working.callable_tools), key=lambda tool: len(tool.required)
     )
-    watcher = _Watcher(exam)
+    watcher = _Watcher(context)
     await watcher.check_readers(readers)
     if not watcher.watched:
         reason: SkipReason = "needs_fixture" if readers else "not_applicable"
@@ -34,11 +34,13 @@ async def run(exam: Examination) -> str:
 
 
 class _Watcher:
-    def __init__(self, exam: Examination) -> None:
-        self._exam = exam
-        self._server = exam.server
-        self._watch = Watch(exam.server)
-        self._budget = Budget(3 * len(exam.server.tools), exam.limits.seconds * max(1, len(exam.server.tools) / 50))
+    def __init__(self, context: CaseContext) -> None:
+        self._context = context
+        self._server = context.server
+        self._watch = Watch(context.server)
+        self._budget = CallBudget(
+            3 * len(context.server.tools), context.limits.seconds * max(1, len(context.server.tools) / 50)
+        )
         self._accused: set[str] = set()
         self.watched: set[str] = set()
 
@@ -48,15 +50,15 @@ class _Watcher:
         So the tools go in one order, then on a fresh server in the other, and last with data.
         """
         await self._watch_in_order(tools)
-        if len(self.watched) > 1 and self._server.start_seconds <= self._exam.limits.restart_seconds:
+        if len(self.watched) > 1 and self._server.start_seconds <= self._context.limits.restart_seconds:
             await self._server.restart()
         self._watch.forget()
         await self._watch_in_order([tool for tool in reversed(tools) if not tool.reaches_out], with_other_values=True)
         if self._accused:
             self._server.note_stopped()
-        if self._exam.working.writers:
+        if self._context.working.writers:
             # Many reads work, or show anything, only once something has been written.
-            await self._exam.working.survey_all()
+            await self._context.working.survey_all()
             self._watch.forget()
             await self._watch_in_order([tool for tool in tools if not tool.reaches_out])
 
@@ -68,7 +70,7 @@ class _Watcher:
             if tool.name in self._accused or not self._budget.spend():
                 continue
             await self._watch.settle()
-            search = await self._exam.working.find(tool, learn=False)
+            search = await self._context.working.find(tool, learn=False)
             if search is None or not search.succeeded:
                 continue
             if self._watch.sees_anything:
@@ -76,12 +78,12 @@ class _Watcher:
             if await self._is_innocent(tool, search, with_other_values):
                 await self._watch.add_tool(tool, search.arguments)
 
-    async def _is_innocent(self, tool: Tool, search: Call, with_other_values: bool) -> bool:
+    async def _is_innocent(self, tool: Tool, search: PastCall, with_other_values: bool) -> bool:
         plain, others = search.arguments, self._other_values(tool, search)
         effects = await self._effects_of(tool, search)
         for arguments in [*_switched(tool, plain), *(others if with_other_values else [])]:
             if not effects:
-                search = await self._exam.working.attempt(tool, arguments.data)
+                search = await self._context.working.attempt(tool, arguments.data)
                 effects = await self._effects_of(tool, search)
         self._server.working[tool.name] = plain
         if not effects:
@@ -93,32 +95,32 @@ class _Watcher:
         self._accuse(tool, search, effects, "error" if is_sure and has_promised else "warning")
         return False
 
-    def _other_values(self, tool: Tool, search: Call) -> list[Value]:
-        if self._exam.working.has_fixture(tool) or not search.arguments:
+    def _other_values(self, tool: Tool, search: PastCall) -> list[Value]:
+        if self._context.working.has_fixture(tool) or not search.arguments:
             return []
-        others = (guess for guess in self._exam.working.guesses(tool) if guess.data != search.arguments)
+        others = (guess for guess in self._context.working.guesses(tool) if guess.data != search.arguments)
         return list(islice(others, OTHER_VALUES_TRIED))
 
-    async def _happens_again(self, tool: Tool, search: Call, others: list[Value]) -> bool:
+    async def _happens_again(self, tool: Tool, search: PastCall, others: list[Value]) -> bool:
         """With the same values, with others, or on a fresh server."""
         for arguments in (Value(search.arguments), *others):
-            if await self._effects_of(tool, await self._exam.working.attempt(tool, arguments.data)):
+            if await self._effects_of(tool, await self._context.working.attempt(tool, arguments.data)):
                 return True
         await self._server.restart()
         await self._watch.effects(of=tool.name)
-        return bool(await self._effects_of(tool, await self._exam.working.attempt(tool, search.arguments)))
+        return bool(await self._effects_of(tool, await self._context.working.attempt(tool, search.arguments)))
 
-    async def _effects_of(self, tool: Tool, search: Call) -> list[Effect]:
+    async def _effects_of(self, tool: Tool, search: PastCall) -> list[Effect]:
         effects = await self._watch.effects(of=tool.name)
         if not effects or search.trial.reading == "lost":
             return []
         return await self._watch.without_chance(effects, search.trial.exchange.duration_ms / 1000)
 
-    def _accuse(self, tool: Tool, search: Call, effects: list[Effect], severity: Severity) -> None:
+    def _accuse(self, tool: Tool, search: PastCall, effects: list[Effect], severity: Severity) -> None:
         self._accused.add(tool.name)
         message = f"After a call, {effects[0].description}."
         evidence = [*effects[0].evidence[:1], search.trial.exchange, *effects[0].evidence[1:]]
-        self._exam.trials.report(
+        self._context.trials.report(
             safety.READ_ONLY_TOOL_WRITES.at(tool_place(tool.name), message, severity=severity), *evidence
         )
 

@@ -9,8 +9,9 @@ from contextlib import AbstractAsyncContextManager
 from random import Random
 
 from ghostlab_discovery.budget import LIMITS, MOST_HANGS, OutOfTimeError
-from ghostlab_discovery.cases import annotations, conformance, explore, listing, offers, rules, sequence, tool_call
-from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.cases import annotations, conformance, explore, listing, rules, sequence, tool_call
+from ghostlab_discovery.cases import resources_and_prompts as offers
+from ghostlab_discovery.cases.context import CaseContext, CaseFailedError, CaseSkippedError
 from ghostlab_discovery.cases.order import needs_another_server, turn_of
 from ghostlab_discovery.handover import take_or_open_server
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
@@ -20,21 +21,21 @@ from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.trials import Trials
 from ghostlab_discovery.working_call import WorkingCalls
+from ghostlab_formats.checks.finding_kinds import behaviour
+from ghostlab_formats.checks.findings import Finding, most_urgent_first
 from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds import behaviour
-from ghostlab_formats.findings import Finding, most_urgent_first
-from ghostlab_formats.outcome import CaseRef
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.steps import SURVEY_PATH, Recording
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.discovery import RunProtocolCases
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.steps import SURVEY_PATH, Recording
-from ghostlab_mcp.exchange import ExcusedError
+from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
 
-Runners = Mapping[str, Callable[[Examination], Awaitable[str]]]
+Runners = Mapping[str, Callable[[CaseContext], Awaitable[str]]]
 """By `execution.type`. A runner returns what to say of a case that passes."""
 Opener = Callable[[Work, RunProtocolCases], AbstractAsyncContextManager[Server]]
 
@@ -71,7 +72,7 @@ class _Batch:
         self._rows: dict[str, CaseResult] = {}
         self._queue: deque[Case] = deque()
         self._hangs = 0
-        self._unconfirmed: deque[tuple[Examination, CaseResult]] = deque()
+        self._unconfirmed: deque[tuple[CaseContext, CaseResult]] = deque()
         self._confirmer = Confirmer(work, request)
         self._has_sent_the_survey = False
 
@@ -89,10 +90,10 @@ class _Batch:
                     await self._work.send_files({"sandbox-cases.log": server.probe.sandbox.log})
         except TargetError as error:
             await self._give_up(str(error))
-        except ExcusedError as error:
+        except NotServedError as error:
             await self._end_the_rest(status="skip", skip_reason="unavailable", detail=str(error))
-        for exam, row in self._unconfirmed:
-            await self._confirm(exam, row)
+        for context, row in self._unconfirmed:
+            await self._confirm(context, row)
         return [self._rows[case.id] for case in self._request.cases]
 
     async def _run_while_fit(self, server: Server) -> None:
@@ -106,10 +107,10 @@ class _Batch:
             case = self._queue.popleft()
             seed = f"{self._request.seed}/{case.id}"
             server.seed(seed)
-            exam = Examination(
+            context = CaseContext(
                 case, server, working, Trials(server), self._limits, Random(seed), recipes=recipes, reported=reported
             )
-            await self._run_case(exam)
+            await self._run_case(context)
             if self._hangs >= MOST_HANGS:
                 await self._skip_the_rest(f"{MOST_HANGS} cases have each waited {self._request.timeout:g} s in vain")
             is_last = not self._queue or needs_another_server(case, self._queue[0], server)
@@ -137,78 +138,80 @@ class _Batch:
             await self._work.case_finished(row.ref, row.outcome, document=row)
             self._rows[row.case] = row
 
-    async def _run_case(self, exam: Examination) -> None:
-        row, began = self._row(exam.case), time.monotonic()
+    async def _run_case(self, context: CaseContext) -> None:
+        row, began = self._row(context.case), time.monotonic()
         async with self._work.case(row.ref) as case_work:
-            await self._execute(exam, row)
-            row.findings += reset_findings(await reset_if_mutated(case_work, exam.server, "reset"))
+            await self._execute(context, row)
+            row.findings += reset_findings(await reset_if_mutated(case_work, context.server, "reset"))
             row.trace_id, row.duration_ms = tracing.trace_id(), round((time.monotonic() - began) * 1000, 1)
-            exam.reported.update((each.kind, each.tool) for each in row.findings if each.severity == "error")
-            if exam.leads:
-                self._unconfirmed.append((exam, row))
+            context.reported.update((each.kind, each.tool) for each in row.findings if each.severity == "error")
+            if context.leads:
+                self._unconfirmed.append((context, row))
             else:
-                await self._finish(case_work, exam, row)
+                await self._finish(case_work, context, row)
         self._hangs += any(finding.kind == behaviour.CALL_HANGS.name for finding in row.findings)
 
-    async def _confirm(self, exam: Examination, row: CaseResult) -> None:
+    async def _confirm(self, context: CaseContext, row: CaseResult) -> None:
         began, confirmed = time.monotonic(), dict[str, Finding]()
         await self._work.progress("stage", f"Confirming on a fresh server what {row.case} suggests")
         try:
-            for lead in sorted(exam.leads, key=lambda lead: not lead.is_an_error):
+            for lead in sorted(context.leads, key=lambda lead: not lead.is_an_error):
                 if lead.kind not in confirmed and (finding := await self._confirmer.confirm(lead)):
                     confirmed[lead.kind] = finding
-        except (TargetError, ExcusedError) as error:
+        except (TargetError, NotServedError) as error:
             row.status, row.skip_reason = "skip", "stopped"
-            row.detail = exam.trials.quote(f"A suspected {lead.kind} could not be confirmed: {error}")
-        row.findings = most_urgent_first([*map(exam.trials.cleaned, confirmed.values()), *row.findings])
+            row.detail = context.trials.quote(f"A suspected {lead.kind} could not be confirmed: {error}")
+        row.findings = most_urgent_first([*map(context.trials.cleaned, confirmed.values()), *row.findings])
         row.duration_ms = round((row.duration_ms or 0) + (time.monotonic() - began) * 1000, 1)
-        await self._finish(self._work, exam, row)
+        await self._finish(self._work, context, row)
 
-    async def _finish(self, work: Work, exam: Examination, row: CaseResult) -> None:
+    async def _finish(self, work: Work, context: CaseContext, row: CaseResult) -> None:
         for finding in row.findings:
-            finding.reproduce = _command_for(self._request.rerun_command, exam.case)
+            finding.reproduce = _command_for(self._request.rerun_command, context.case)
         _judge(row)
-        sandbox = exam.server.probe.sandbox
-        row.calls, row.screenshots, row.interactions = exam.trials.calls, exam.screenshots, exam.interactions
+        sandbox = context.server.probe.sandbox
+        row.calls, row.screenshots, row.interactions = context.trials.calls, context.screenshots, context.interactions
         row.sandbox = sandbox.record.to_data() if sandbox else None
-        files = _attach_files(row, exam.trials) | self._survey_files(row, exam)
+        files = _attach_files(row, context.trials) | self._survey_files(row, context)
         await work.case_finished(row.ref, row.outcome, document=row, files=files)
         self._rows[row.case] = row
 
-    def _survey_files(self, row: CaseResult, exam: Examination) -> Files:
-        if not (exam.is_in_survey and row.executed):
+    def _survey_files(self, row: CaseResult, context: CaseContext) -> Files:
+        if not (context.is_in_survey and row.executed):
             return {}
         row.artifacts["calls"] = SURVEY_PATH
         if self._has_sent_the_survey:
             return {}
-        self._has_sent_the_survey, trials = True, Trials(exam.server)
-        for call in exam.working.survey:
+        self._has_sent_the_survey, trials = True, Trials(context.server)
+        for call in context.working.survey:
             trials.record(call.trial.exchange, call.step)
         return {SURVEY_PATH: Recording(calls=trials.recorded).to_json()}
 
-    async def _execute(self, exam: Examination, row: CaseResult) -> None:
-        kind = exam.case.execution.type
+    async def _execute(self, context: CaseContext, row: CaseResult) -> None:
+        kind = context.case.execution.type
         try:
             if kind not in self._runners:
                 known = ", ".join(self._runners)
                 raise CaseSkippedError("unavailable", f"No {row.kind} case has the type '{kind}'. Use one of: {known}.")
-            row.detail = await self._runners[kind](exam)
+            row.detail = await self._runners[kind](context)
         except CaseSkippedError as skip:
             row.status, row.skip_reason, row.detail, row.advice = "skip", skip.reason, str(skip), skip.advice
-        except ExcusedError as error:
+        except NotServedError as error:
             row.status, row.skip_reason, row.detail = "skip", "unavailable", str(error)
             row.advice = error.exchange.advice
         except OutOfTimeError as late:
-            row.status, row.skip_reason, row.detail = "skip", "stopped", f"{exam.case.id}: {late}"
+            row.status, row.skip_reason, row.detail = "skip", "stopped", f"{context.case.id}: {late}"
         except CaseFailedError as failure:
-            row.status, row.detail = "fail", exam.trials.quote(str(failure))
+            row.status, row.detail = "fail", context.trials.quote(str(failure))
         except TargetError as error:
-            row.status, row.detail = "error", exam.trials.quote(str(error))
+            row.status, row.detail = "error", context.trials.quote(str(error))
         if kind == "discovery":
-            row.listed_tools = list(exam.server.tools)
-        tools = None if kind in ("conformance", "sequence") else [exam.case.execution.tool]
+            row.listed_tools = list(context.server.tools)
+        tools = None if kind in ("conformance", "sequence") else [context.case.execution.tool]
         # These leave faults in frames to later cases, lest they count as faults of security.
-        row.findings = await exam.trials.conclude(tools, with_frame_faults=kind not in ("annotations", "definitions"))
+        row.findings = await context.trials.conclude(
+            tools, with_frame_faults=kind not in ("annotations", "definitions")
+        )
 
     def _row(self, case: Case) -> CaseResult:
         ref = CaseRef(case=case.id, suite=case.suite, host=self._request.host, attempt=self._request.attempt)

@@ -9,21 +9,21 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ghostlab_discovery.budget import Budget
-from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
+from ghostlab_discovery.budget import CallBudget
+from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
 from ghostlab_discovery.lint.contract import definition_findings
-from ghostlab_discovery.replies.faults import Intent
+from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.trials import Trials
+from ghostlab_formats.checks.finding_kinds.protocol import FAILS_WITHOUT_HANDSHAKE
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds.protocol import FAILS_WITHOUT_HANDSHAKE
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.loose_json import list_at, text_at
-from ghostlab_formats.wording import some
+from ghostlab_formats.parsing.loose_json import list_at, text_at
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.wording import some
 from ghostlab_mcp.conformance import check_conformance
-from ghostlab_mcp.exchange import Exchange, ExcusedError, place_of
+from ghostlab_mcp.exchange import Exchange, NotServedError, place_of
 from ghostlab_mcp.permission import declared_effect
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import STATELESS_REVISION
@@ -44,7 +44,7 @@ class _Visit:
     is_stateless: bool = False
     findings: list[Finding] = field(default_factory=list)
     failed: list[tuple[_Request, Exchange]] = field(default_factory=list)
-    excused: ExcusedError | None = None
+    excused: NotServedError | None = None
 
 
 @asynccontextmanager
@@ -66,39 +66,39 @@ async def early_start(server: Server) -> AsyncIterator[None]:
             await asyncio.gather(starting, return_exceptions=True)
 
 
-async def find_working_calls(exam: Examination) -> None:
+async def find_working_calls(context: CaseContext) -> None:
     """For a case that runs alone, with no calls of other cases to repeat."""
-    server, budget = exam.server, Budget(exam.limits.batch_calls, exam.limits.seconds)
+    server, budget = context.server, CallBudget(context.limits.batch_calls, context.limits.seconds)
     if server.probe.may_have_another_era and not server.working:
         for tool in server.tools.values():
             if _may_repeat(server, tool.name) and not tool.needs_tasks and budget.spend():
-                await exam.working.find(tool)
+                await context.working.find(tool)
 
 
-async def check_other_era(exam: Examination) -> bool:
+async def check_other_era(context: CaseContext) -> bool:
     """Whether the server offers the stateless revision too. Its first process must have ended."""
-    server = exam.server
+    server = context.server
     if not server.probe.may_have_another_era:
         return False
-    if (visit := await _sound_early_visit(exam)) is None:
+    if (visit := await _sound_early_visit(context)) is None:
         async with server.probe.second_client() as second:
-            visit = await _confirmed_visit(exam, second)
+            visit = await _confirmed_visit(context, second)
             await second.stop(politely=not server.is_sealed)
     for finding in visit.findings:
-        exam.trials.report(finding)
+        context.trials.report(finding)
     if visit.excused:
         raise visit.excused
     return visit.is_stateless
 
 
-async def _sound_early_visit(exam: Examination) -> _Visit | None:
+async def _sound_early_visit(context: CaseContext) -> _Visit | None:
     """Anything amiss may come of the read-only files, so it is looked at anew."""
-    if exam.server.probe not in _started_early:
+    if context.server.probe not in _started_early:
         return None
-    second, starting = _started_early.pop(exam.server.probe)
+    second, starting = _started_early.pop(context.server.probe)
     try:
         await starting
-        visit = await _visit(exam, second)
+        visit = await _visit(context, second)
     except TargetError:
         return None
     finally:
@@ -106,36 +106,36 @@ async def _sound_early_visit(exam: Examination) -> _Visit | None:
     return None if visit.findings or visit.failed else visit
 
 
-async def _confirmed_visit(exam: Examination, second: Probe) -> _Visit:
+async def _confirmed_visit(context: CaseContext, second: Probe) -> _Visit:
     with suppress(TargetError):
-        return await _with_failures_confirmed(exam, second, await _visit(exam, second))
+        return await _with_failures_confirmed(context, second, await _visit(context, second))
     await second.stop()
     try:
-        await exam.server.restart()
+        await context.server.restart()
     except TargetError as error:
         raise CaseSkippedError("unavailable", f"{STATELESS_REVISION} was not tried. A second time, {error}") from None
-    await exam.server.probe.stop()
+    await context.server.probe.stop()
     try:
-        visit = await _visit(exam, second)
+        visit = await _visit(context, second)
     except TargetError as error:
         message = f"For a client that opens with server/discover, {error}"
         return _Visit(findings=[FAILS_WITHOUT_HANDSHAKE.at("server", message)])
-    return await _with_failures_confirmed(exam, second, visit)
+    return await _with_failures_confirmed(context, second, visit)
 
 
-async def _visit(exam: Examination, second: Probe) -> _Visit:
+async def _visit(context: CaseContext, second: Probe) -> _Visit:
     await second.start()
     if not second.server.is_stateless:
         return _Visit()
-    first, inventory = exam.server, await second.inventory()
+    first, inventory = context.server, await second.inventory()
     visit = _Visit(is_stateless=True, excused=next(iter(second.excused_lists), None))
     trials = Trials(Server(first.work, first.request, second, inventory, first.start_seconds))
-    budget = Budget(exam.limits.batch_calls, exam.limits.seconds)
+    budget = CallBudget(context.limits.batch_calls, context.limits.seconds)
     for request in _requests(first, inventory):
         if not budget.spend():
             raise CaseSkippedError("stopped", f"The time ran out before each tool was called in {STATELESS_REVISION}.")
         exchange = await _send(trials, request)
-        if not exchange.succeeded and not exchange.excuse:
+        if not exchange.succeeded and not exchange.why_not_served:
             visit.failed.append((request, exchange))
     first.mutated |= trials.server.mutated
     found = [*_new_in_lists(first.inventory, inventory), *await trials.conclude()]
@@ -149,34 +149,36 @@ async def _send(trials: Trials, request: _Request) -> Exchange:
     if request.method == "tools/call":
         trial = await trials.attempt_call(trials.server.tools[request.params["name"]], request.params["arguments"])
     else:
-        trial = await trials.attempt(request.method, request.params, Intent())
+        trial = await trials.attempt(request.method, request.params, CallPurpose())
     if trial.exchange.succeeded and trial.is_faulty:
         trials.keep(trial)
     return trial.exchange
 
 
-async def _with_failures_confirmed(exam: Examination, second: Probe, visit: _Visit) -> _Visit:
+async def _with_failures_confirmed(context: CaseContext, second: Probe, visit: _Visit) -> _Visit:
     """A request counts if it fails in a new stateless process, and then works in a new one with the handshake."""
     failed = [(request, exchange) for request, exchange in visit.failed if not _hung(exchange)]
     while failed:
         await second.restart()
         again = [(request, await second.request(request.method, request.params)) for request, _ in failed]
-        failed = [(request, exchange) for request, exchange in again if not (exchange.succeeded or exchange.excuse)]
+        failed = [
+            (request, exchange) for request, exchange in again if not (exchange.succeeded or exchange.why_not_served)
+        ]
         if len(failed) == len(again):  # Nothing was changed, so the handshake meets the same files.
             break
     failed += [(request, exchange) for request, exchange in visit.failed if _hung(exchange)]
     if not failed:
         return visit
-    await second.stop(politely=not exam.server.is_sealed)
-    await exam.server.restart()
+    await second.stop(politely=not context.server.is_sealed)
+    await context.server.restart()
     for request, exchange in failed:
-        if (control := await exam.server.send(request.method, request.params)).succeeded:
+        if (control := await context.server.send(request.method, request.params)).succeeded:
             message = f"It works after the handshake, and fails in {STATELESS_REVISION}: {exchange.text}"
             frames = [*exchange.frames, *control.frames]
             visit.findings.append(FAILS_WITHOUT_HANDSHAKE.at(place_of(exchange.request), message, frames=frames))
             if not request.only_reads:  # The rest would meet other data than they did before.
                 break
-    await exam.server.probe.stop(politely=not exam.server.is_sealed)
+    await context.server.probe.stop(politely=not context.server.is_sealed)
     return visit
 
 

@@ -2,41 +2,41 @@
 
 from collections.abc import Iterator
 
-from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.cases import tool_call
-from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.cases.context import CaseContext, CaseFailedError, CaseSkippedError
 from ghostlab_discovery.effects.differences import differences
 from ghostlab_discovery.lint.schema_tree import json_pointer
+from ghostlab_formats.checks.finding_kinds.behaviour import DEFINITION_CHANGED
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.behaviour import DEFINITION_CHANGED
-from ghostlab_formats.findings import Finding, tool_place
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.wording import count
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.wording import count
 from ghostlab_mcp.exchange import received
 
 
-async def discovery(exam: Examination) -> str:
-    inventory = exam.server.inventory
-    if excused := exam.server.probe.excused_lists:
+async def discovery(context: CaseContext) -> str:
+    inventory = context.server.inventory
+    if excused := context.server.probe.excused_lists:
         raise excused[0]
     if not (inventory.tools or inventory.resources or inventory.resource_templates or inventory.prompts):
         raise CaseFailedError("The server lists no tool, resource or prompt.")
     return f"{inventory.server_label} lists {count(len(inventory.tools), 'tool')}"
 
 
-async def host_smoke(exam: Examination) -> str:
-    listed = await discovery(exam)
-    return await tool_call.run(exam) if exam.case.execution.tool else listed
+async def host_smoke(context: CaseContext) -> str:
+    listed = await discovery(context)
+    return await tool_call.run(context) if context.case.execution.tool else listed
 
 
-async def definitions(exam: Examination) -> str:
-    server = exam.server
+async def definitions(context: CaseContext) -> str:
+    server = context.server
     await server.revive()
-    budget = Budget(exam.limits.calls, exam.limits.seconds)
+    budget = CallBudget(context.limits.calls, context.limits.seconds)
     # The process may be fresh, and a definition that changes does so after use.
     for tool in server.tools.values():
         if tool.risk.read_only and not tool.reaches_out and not tool.needs_tasks and budget.spend():
-            await exam.working.find(tool)
+            await context.working.find(tool)
     await server.revive()
     listing = await server.probe.read_tools()
     if not listing.is_whole:
@@ -48,7 +48,7 @@ async def definitions(exam: Examination) -> str:
     if not changes or server.probe.announced_tool_changes:
         return "The tools changed, with notice" if changes else "The tools are as they were first listed"
     for finding in changes:
-        exam.trials.report(finding)
+        context.trials.report(finding)
     return ""
 
 

@@ -2,7 +2,7 @@
 
 from ghostlab_discovery.cases.tool_call import has_given_arguments
 from ghostlab_discovery.server import Server
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
 
 # `annotations` needs a server that nothing has written to, and `conformance` shuts it down.
 _TURN_OF_TYPE = {"discovery": 0, "annotations": 2, "definitions": 20, "conformance": 21, "sequence": 22}

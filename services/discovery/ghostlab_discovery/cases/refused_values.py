@@ -5,29 +5,29 @@ from collections.abc import Awaitable, Callable
 from ghostlab_discovery.reach.hints import Hints
 from ghostlab_discovery.replies.error_text import RATE_LIMITED, mentions
 from ghostlab_discovery.tool import Tool
-from ghostlab_discovery.trials import Trial, shown_by
+from ghostlab_discovery.trials import CallTrial, shown_by
 from ghostlab_discovery.values.data import leaves, value_at, with_value
 from ghostlab_discovery.values.variations import Variation
+from ghostlab_formats.checks.finding_kinds.behaviour import INTERNAL_ERROR, VALID_INPUT_REFUSED
+from ghostlab_formats.checks.findings import Finding, Kind, Severity, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.behaviour import INTERNAL_ERROR, VALID_INPUT_REFUSED
-from ghostlab_formats.findings import Finding, Kind, Severity, tool_place
-from ghostlab_formats.plan import NOT_A_MEMBER
+from ghostlab_formats.jobs.plan import NOT_A_MEMBER
 
 INTERNAL_ERROR_CODE = -32603
 
 
 class RefusedValues:
-    def __init__(self, tool: Tool, working: JsonObject, send: Callable[[JsonObject], Awaitable[Trial]]) -> None:
+    def __init__(self, tool: Tool, working: JsonObject, send: Callable[[JsonObject], Awaitable[CallTrial]]) -> None:
         self._tool = tool
         self._working = working
         self._send = send
 
-    async def fault_in(self, variation: Variation, trial: Trial) -> Finding | None:
+    async def fault_in(self, variation: Variation, trial: CallTrial) -> Finding | None:
         exchange = trial.exchange
         is_polite = trial.reading in ("refusal", "opaque") and not trial.is_faulty
         if (
             not is_polite
-            or exchange.excuse
+            or exchange.why_not_served
             or RATE_LIMITED.search(exchange.text)
             or not self._tool.input.accepts(variation.arguments)
         ):
@@ -39,7 +39,7 @@ class RefusedValues:
         message = f"With {variation.describe()}: {exchange.text}"
         return shown_by(fault[0].at(tool_place(self._tool.name, variation.param), message, severity=fault[1]), exchange)
 
-    async def _fault(self, variation: Variation, trial: Trial) -> tuple[Kind, Severity] | None:
+    async def _fault(self, variation: Variation, trial: CallTrial) -> tuple[Kind, Severity] | None:
         named = [name for name in self._tool.input.properties if mentions(trial.exchange.text, name)]
         is_internal = _is_internal(trial)
         if variation.label == "left out":
@@ -66,7 +66,7 @@ class RefusedValues:
         return await self._refused_as_invalid(variation, trial, value)
 
     async def _refused_as_invalid(
-        self, variation: Variation, trial: Trial, value: object
+        self, variation: Variation, trial: CallTrial, value: object
     ) -> tuple[Kind, Severity] | None:
         hints = Hints(trial.exchange.text, variation.arguments)
         is_a_number = isinstance(value, int | float)
@@ -93,5 +93,5 @@ class RefusedValues:
         return (await self._send(arguments)).reading == "success"
 
 
-def _is_internal(trial: Trial) -> bool:
+def _is_internal(trial: CallTrial) -> bool:
     return (trial.exchange.error or {}).get("code") == INTERNAL_ERROR_CODE

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ghostlab_discovery.budget import Budget
-from ghostlab_discovery.cases.examination import CaseSkippedError, Examination
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.budget import CallBudget
+from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
 from ghostlab_discovery.rules import (
     changes,
@@ -25,7 +25,7 @@ from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, 
 from ghostlab_discovery.rules.injection import read_only_queries, text_as_code
 from ghostlab_discovery.rules.recipe import Recipe, recipe_as_found, recipe_of_a_read, recipe_of_a_write
 from ghostlab_discovery.tool import Tool
-from ghostlab_formats.wording import count
+from ghostlab_formats.text.wording import count
 
 MOST_CALLS = 5000
 MOST_LEADS_OF_A_RULE = 2
@@ -49,21 +49,21 @@ _OF_A_WRITE: list[Rule] = [
 _OF_TEXT: list[Rule] = [escapes.ways_out, text_as_code, read_only_queries]
 
 
-async def state(exam: Examination) -> str:
-    tool = exam.tool()
-    found = await _working_call(exam, tool)
-    if tool.reaches_out and not exam.server.is_sealed:
+async def state(context: CaseContext) -> str:
+    tool = context.tool()
+    found = await _working_call(context, tool)
+    if tool.reaches_out and not context.server.is_sealed:
         raise CaseSkippedError("not_applicable", f"{tool.name} reaches other systems, so it gets only a few calls.")
     compared = 0
     # A tool that says nothing about itself may be either.
     if tool.reads or (tool.risk.read_only is None and not tool.removes and not found.born):
-        recipe = await recipe_of_a_read(exam.working, tool, found)
-        compared += await _apply(exam, recipe, _OF_A_READ, is_set_up=True)
-    if not tool.reads and (written := await _recipe(exam, tool)):
-        await _learn_referrers(exam, tool, written)
-        compared += await _apply(exam, written, _OF_A_WRITE)
-        if linking := await _recipe(exam, tool, is_linked=True):
-            compared += await _apply(exam, linking, [references.unknown_ids])
+        recipe = await recipe_of_a_read(context.working, tool, found)
+        compared += await _apply(context, recipe, _OF_A_READ, is_set_up=True)
+    if not tool.reads and (written := await _recipe(context, tool)):
+        await _learn_referrers(context, tool, written)
+        compared += await _apply(context, written, _OF_A_WRITE)
+        if linking := await _recipe(context, tool, is_linked=True):
+            compared += await _apply(context, linking, [references.unknown_ids])
     if not compared:
         raise CaseSkippedError(
             "not_applicable", f"No other call shows what {tool.name} does, so there is nothing to compare."
@@ -71,57 +71,57 @@ async def state(exam: Examination) -> str:
     return count(compared, "comparison")
 
 
-async def injection(exam: Examination) -> str:
-    tool = exam.tool()
-    if not exam.server.is_sealed:
+async def injection(context: CaseContext) -> str:
+    tool = context.tool()
+    if not context.server.is_sealed:
         raise CaseSkippedError("not_applicable", "Escapes and injection are tried only in a sealed sandbox.")
     if not any(slot.is_text for slot in tool.slots):
         raise CaseSkippedError("not_applicable", f"{tool.name} takes no text.")
-    found = exam.require_call(tool, await exam.working.first(tool))
-    if found.trial.reading == "lost" or exam.server.cannot_serve(found.trial.exchange):
+    found = context.require_call(tool, await context.working.first(tool))
+    if found.trial.reading == "lost" or context.server.cannot_serve(found.trial.exchange):
         raise CaseSkippedError("not_applicable", f"{tool.name} does not get as far as its arguments.")
-    recipe = exam.recipes.get(tool.name) or await recipe_as_found(exam.working, tool, found)
-    if not (compared := await _apply(exam, recipe, _OF_TEXT)):
+    recipe = context.recipes.get(tool.name) or await recipe_as_found(context.working, tool, found)
+    if not (compared := await _apply(context, recipe, _OF_TEXT)):
         raise CaseSkippedError("not_applicable", f"The text that {tool.name} takes is a program, or has a fixed form.")
     return count(compared, "attempt")
 
 
-async def _working_call(exam: Examination, tool: Tool) -> Call:
-    exam.require_approval(tool)
-    found = exam.require_call(tool, await exam.working.first(tool))
+async def _working_call(context: CaseContext, tool: Tool) -> PastCall:
+    context.require_approval(tool)
+    found = context.require_call(tool, await context.working.first(tool))
     if not found.succeeded:
         raise CaseSkippedError("not_applicable", f"No call of {tool.name} succeeded, so there is nothing to compare.")
     return found
 
 
-async def _recipe(exam: Examination, tool: Tool, *, is_linked: bool = False) -> Recipe | None:
+async def _recipe(context: CaseContext, tool: Tool, *, is_linked: bool = False) -> Recipe | None:
     key, call = (
         f"{tool.name}{' with a link' * is_linked}",
-        (exam.working.linked if is_linked else exam.working.found).get(tool.name),
+        (context.working.linked if is_linked else context.working.found).get(tool.name),
     )
     if (
-        key not in exam.recipes
+        key not in context.recipes
         and call
         and call.succeeded
-        and (recipe := await recipe_of_a_write(exam.working, tool, call))
+        and (recipe := await recipe_of_a_write(context.working, tool, call))
     ):
-        exam.recipes[key] = recipe
-    return exam.recipes.get(key)
+        context.recipes[key] = recipe
+    return context.recipes.get(key)
 
 
-async def _learn_referrers(exam: Examination, tool: Tool, recipe: Recipe) -> None:
+async def _learn_referrers(context: CaseContext, tool: Tool, recipe: Recipe) -> None:
     """The writes that can refer to what this tool removes. Their own cases may be filtered out of the run."""
     maker = recipe.producer.tool if tool.removes and recipe.producer else None
-    for calls in (exam.working.found, exam.working.linked) if maker else ():
+    for calls in (context.working.found, context.working.linked) if maker else ():
         for call in [*calls.values()]:
-            if call.tool in exam.working.writers and call.tool and any(each.tool is maker for each in call.needs):
-                await _recipe(exam, call.tool, is_linked=calls is exam.working.linked)
+            if call.tool in context.working.writers and call.tool and any(each.tool is maker for each in call.needs):
+                await _recipe(context, call.tool, is_linked=calls is context.working.linked)
 
 
-async def _apply(exam: Examination, recipe: Recipe, rules: Sequence[Rule], *, is_set_up: bool = False) -> int:
+async def _apply(context: CaseContext, recipe: Recipe, rules: Sequence[Rule], *, is_set_up: bool = False) -> int:
     """Returns how many trials could compare something."""
-    budget = Budget(MOST_CALLS, exam.limits.seconds)
-    experiment, compared = Experiment(exam.server, recipe, budget, exam.limits.breadth, exam.recipes), 0
+    budget = CallBudget(MOST_CALLS, context.limits.seconds)
+    experiment, compared = Experiment(context.server, recipe, budget, context.limits.breadth, context.recipes), 0
     if is_set_up:
         experiment.use_as_it_stands()
     try:
@@ -132,18 +132,18 @@ async def _apply(exam: Examination, recipe: Recipe, rules: Sequence[Rule], *, is
                     suspicion = await trial(experiment)
                     compared += 1
                     if suspicion and leads[suspicion.severity] < MOST_LEADS_OF_A_RULE:
-                        exam.leads.append(Lead(trial, experiment, suspicion, exam.working.survey))
+                        context.leads.append(Lead(trial, experiment, suspicion, context.working.survey))
                         leads[suspicion.severity] += 1
                 if leads[None] >= MOST_LEADS_OF_A_RULE:
                     break
     except ServerBrokeError:
         compared += 1
     finally:
-        _keep_calls(exam, experiment)
+        _keep_calls(context, experiment)
     return compared
 
 
-def _keep_calls(exam: Examination, experiment: Experiment) -> None:
+def _keep_calls(context: CaseContext, experiment: Experiment) -> None:
     """A fault in a single reply is reported here only if no earlier case has met it."""
     for call in experiment.calls:
         is_injected = SQL_COMPLAINT.search(call.trial.exchange.text)
@@ -151,7 +151,7 @@ def _keep_calls(exam: Examination, experiment: Experiment) -> None:
         new = [
             each
             for each in call.trial.findings
-            if is_broken and each.severity == "error" and (each.kind, each.tool) not in exam.reported
+            if is_broken and each.severity == "error" and (each.kind, each.tool) not in context.reported
         ]
-        exam.reported.update((each.kind, each.tool) for each in new)
-        exam.trials.keep(call.trial._replace(findings=exam.with_setup(new, call)))
+        context.reported.update((each.kind, each.tool) for each in new)
+        context.trials.keep(call.trial._replace(findings=context.with_setup(new, call)))

@@ -1,30 +1,30 @@
 """`sequence`: steps in a row on a fresh server, as users and `ghostlab pin` write them."""
 
-from ghostlab_discovery.cases.examination import CaseFailedError, CaseSkippedError, Examination
+from ghostlab_discovery.cases.context import CaseContext, CaseFailedError, CaseSkippedError
 from ghostlab_discovery.lint.schema_tree import texts_in
 from ghostlab_discovery.refusals import beyond_the_lab
-from ghostlab_discovery.sequences.playing import Player, missing_approval
-from ghostlab_formats.assertions import PLACEHOLDER
-from ghostlab_formats.steps import Step
-from ghostlab_formats.wording import count, some
+from ghostlab_discovery.sequences.playing import SequencePlayer, missing_approval
+from ghostlab_formats.jobs.assertions import PLACEHOLDER
+from ghostlab_formats.jobs.steps import Step
+from ghostlab_formats.text.wording import count, some
 
 
-async def run(exam: Examination) -> str:
-    steps = exam.case.execution.steps
+async def run(context: CaseContext) -> str:
+    steps = context.case.execution.steps
     if not steps:
         raise CaseSkippedError("unavailable", "The case has no `steps`.")
     _require_saved_names(steps)
-    tools = {step.tool: exam.tool(step.tool) for step in steps if step.tool}
-    if reason := missing_approval(exam.server, steps):
+    tools = {step.tool: context.tool(step.tool) for step in steps if step.tool}
+    if reason := missing_approval(context.server, steps):
         raise CaseSkippedError("needs_approval", reason)
-    player, number = Player(exam.trials), 0
+    player, number = SequencePlayer(context.trials), 0
     async for step, trial in player.play_all(steps):
         number += 1
         is_owed = step.tool and step.expect == "success" and trial.reading == "refusal"
-        if excuse := is_owed and beyond_the_lab(tools[step.tool], trial.exchange, exam.server):
+        if excuse := is_owed and beyond_the_lab(tools[step.tool], trial.exchange, context.server):
             raise CaseSkippedError(excuse.reason, f"Step {number}: {step.tool} was refused.", excuse.advice)
-        exam.trials.keep(trial, must_succeed=step.expect == "success")
-        exam.trials.record(trial.exchange, step)
+        context.trials.keep(trial, must_succeed=step.expect == "success")
+        context.trials.record(trial.exchange, step)
         if trial.is_faulty:
             break
         if step.save and step.expect == "answer" and trial.reading != "success":

@@ -8,7 +8,7 @@ from ghostlab_discovery.lint.schema_tree import json_pointer
 from ghostlab_discovery.values.data import Path, parsed_json
 from ghostlab_discovery.values.words import as_typed, words
 from ghostlab_formats.document import canonical
-from ghostlab_formats.results import excerpt
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_mcp.exchange import Exchange
 
 DEEPEST = 30

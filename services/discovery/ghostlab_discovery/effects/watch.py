@@ -11,7 +11,7 @@ from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import Path
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_sandbox import Snapshot
 

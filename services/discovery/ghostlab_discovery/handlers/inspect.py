@@ -1,7 +1,7 @@
 from ghostlab_discovery.inventory_files import inventory_files
 from ghostlab_discovery.lint import missing_references
+from ghostlab_formats.checks.finding_kinds.protocol import LIST_FAILED
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.finding_kinds.protocol import LIST_FAILED
 from ghostlab_formats.requests.discovery import Inspect, Inspected
 from ghostlab_mcp.probe import open_probe
 from ghostlab_runtime.work import Work

@@ -2,8 +2,8 @@ import asyncio
 
 from ghostlab_discovery.values.maker import NO_VALUES, Maker
 from ghostlab_discovery.values.schema import Schema
-from ghostlab_formats.inventory import Inventory, input_schema
 from ghostlab_formats.requests.discovery import ArgumentsSuggested, SuggestArguments
+from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_runtime.work import Work
 
 

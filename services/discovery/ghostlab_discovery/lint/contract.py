@@ -13,13 +13,13 @@ from ghostlab_discovery.lint.risk import risk_findings
 from ghostlab_discovery.lint.schema_tree import Node
 from ghostlab_discovery.lint.schemas import schema_findings
 from ghostlab_discovery.lint.widgets import widget_findings
-from ghostlab_formats.contract import Contract, Counts, Params, ToolContract
+from ghostlab_formats.checks.finding_kinds.definitions import MISSING_TOOL_REFERENCE
+from ghostlab_formats.checks.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.document import JsonObject, now_iso
-from ghostlab_formats.finding_kinds.definitions import MISSING_TOOL_REFERENCE
-from ghostlab_formats.findings import Finding, distinct, most_urgent_first
-from ghostlab_formats.host_limits import HostLimits
-from ghostlab_formats.inventory import Inventory, input_schema
-from ghostlab_formats.loose_json import object_at, text_at
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.targets.contract import Contract, Counts, Params, ToolContract
+from ghostlab_formats.targets.host_limits import HostLimits
+from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_mcp.risk import classify
 from ghostlab_mcp.widgets import ui_resource
 

@@ -7,7 +7,7 @@ from re import _parser  # type: ignore[attr-defined]  # The only way to ask how 
 
 from ghostlab_discovery.lint.schema_tree import Node
 from ghostlab_formats.document import canonical
-from ghostlab_formats.loose_json import list_at, object_at, text_at
+from ghostlab_formats.parsing.loose_json import list_at, object_at, text_at
 
 _SIZES = {
     "string": ("minLength", "maxLength"),

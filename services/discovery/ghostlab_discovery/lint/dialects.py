@@ -18,7 +18,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from ghostlab_discovery.lint.schema_tree import SCHEMA_HOLDERS, SCHEMA_MAPS, Node
-from ghostlab_formats.loose_json import text_at
+from ghostlab_formats.parsing.loose_json import text_at
 
 Dialect = Any
 """One of jsonschema's validator classes."""

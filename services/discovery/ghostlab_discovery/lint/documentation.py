@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterator
 
 from ghostlab_discovery.lint.schema_tree import COMBINATORS, Node
+from ghostlab_formats.checks.finding_kinds import definitions as kinds
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import definitions as kinds
-from ghostlab_formats.findings import Finding, tool_place
-from ghostlab_formats.inventory import input_schema
-from ghostlab_formats.loose_json import list_at, text_at
+from ghostlab_formats.parsing.loose_json import list_at, text_at
+from ghostlab_formats.targets.inventory import input_schema
 
 _GENERIC_NAMES = ("run", "execute", "do", "call", "invoke", "process", "handle", "action", "main", "tool")
 _TYPING_KEYWORDS = {"type", "enum", "const", "$ref", "$dynamicRef", *COMBINATORS}

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from ghostlab_discovery.lint.orders import OUT_OF_SIGHT, order_in
+from ghostlab_discovery.lint.prompt_injection import OUT_OF_SIGHT, order_in
 
 _FLAG_EMOJI = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")
 _TAGS = re.compile("[\U000e0000-\U000e007f]+")

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ghostlab_discovery.lint.schema_tree import COMBINATORS, Node
-from ghostlab_formats.finding_kinds import hosts as kinds
-from ghostlab_formats.findings import Kind
-from ghostlab_formats.host_limits import HostCheck, HostRule
-from ghostlab_formats.loose_json import list_at, text_at
+from ghostlab_formats.checks.finding_kinds import hosts as kinds
+from ghostlab_formats.checks.findings import Kind
+from ghostlab_formats.parsing.loose_json import list_at, text_at
+from ghostlab_formats.targets.host_limits import HostCheck, HostRule
 
 
 @dataclass(frozen=True)
-class Subject:
+class HostSubject:
     name: str
     description: str
     nodes: list[Node]
     prefix: str
 
 
-class Obstacle(NamedTuple):
+class HostObstacle(NamedTuple):
     what: str
     pointer: str
     param: str | None = None
@@ -29,24 +29,24 @@ class Obstacle(NamedTuple):
     """What this host allows, where hosts differ."""
 
 
-Check = Callable[[Subject, HostRule], Iterator[Obstacle]]
+Check = Callable[[HostSubject, HostRule], Iterator[HostObstacle]]
 
 
-def _name_pattern(tool: Subject, rule: HostRule) -> Iterator[Obstacle]:
+def _name_pattern(tool: HostSubject, rule: HostRule) -> Iterator[HostObstacle]:
     if rule.pattern and not re.fullmatch(rule.pattern, tool.name):
-        yield Obstacle(f"The name '{tool.name}' has a character that is not allowed", "/name")
+        yield HostObstacle(f"The name '{tool.name}' has a character that is not allowed", "/name")
 
 
-def _name_length(tool: Subject, rule: HostRule) -> Iterator[Obstacle]:
+def _name_length(tool: HostSubject, rule: HostRule) -> Iterator[HostObstacle]:
     if _over(len(tool.prefix + tool.name), rule):
         limit = f"limit {rule.limit}" + (f", with its prefix '{tool.prefix}'" if tool.prefix else "")
-        yield Obstacle(f"The name has {len(tool.name)} characters", "/name", limit=limit)
+        yield HostObstacle(f"The name has {len(tool.name)} characters", "/name", limit=limit)
 
 
-def _description_length(tool: Subject, rule: HostRule) -> Iterator[Obstacle]:
+def _description_length(tool: HostSubject, rule: HostRule) -> Iterator[HostObstacle]:
     if _over(len(tool.description), rule):
         what = f"The description has {len(tool.description):,} characters"
-        yield Obstacle(what, "/description", limit=f"limit {rule.limit}")
+        yield HostObstacle(what, "/description", limit=f"limit {rule.limit}")
 
 
 def _over(amount: int, rule: HostRule) -> bool:
@@ -54,33 +54,35 @@ def _over(amount: int, rule: HostRule) -> bool:
 
 
 def _at_the_root(*keywords: str) -> Check:
-    def check(tool: Subject, _rule: HostRule) -> Iterator[Obstacle]:
+    def check(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
         for keyword in filter(tool.nodes[0].schema.__contains__, keywords):
-            yield Obstacle(f"The input schema has `{keyword}` at its root", f"/inputSchema/{keyword}", keyword=keyword)
+            yield HostObstacle(
+                f"The input schema has `{keyword}` at its root", f"/inputSchema/{keyword}", keyword=keyword
+            )
 
     return check
 
 
-def _array_without_items(tool: Subject, _rule: HostRule) -> Iterator[Obstacle]:
+def _array_without_items(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
     for node in tool.nodes:
         if "array" in node.types and "items" not in node.schema:
-            yield Obstacle("The array has no `items`", node.pointer(), node.param)
+            yield HostObstacle("The array has no `items`", node.pointer(), node.param)
 
 
-def _property_key(tool: Subject, rule: HostRule) -> Iterator[Obstacle]:
+def _property_key(tool: HostSubject, rule: HostRule) -> Iterator[HostObstacle]:
     root = tool.nodes[0]
     for key in root.properties:
         if rule.pattern and not re.fullmatch(rule.pattern, key):
-            yield Obstacle(f"The parameter name '{key}' is not allowed", root.pointer("properties", key), key)
+            yield HostObstacle(f"The parameter name '{key}' is not allowed", root.pointer("properties", key), key)
 
 
 def _first_node(keyword: str, what: str, test: Callable[[Node, HostRule], object]) -> Check:
     """One habit, such as a generator's, is one obstacle however often it shows in a tool."""
 
-    def check(tool: Subject, rule: HostRule) -> Iterator[Obstacle]:
+    def check(tool: HostSubject, rule: HostRule) -> Iterator[HostObstacle]:
         if node := next((node for node in tool.nodes if test(node, rule)), None):
             pointer = node.pointer(keyword) if keyword in node.schema else node.pointer()
-            yield Obstacle(f"The input schema {what}", pointer, keyword=keyword)
+            yield HostObstacle(f"The input schema {what}", pointer, keyword=keyword)
 
     return check
 
@@ -94,10 +96,10 @@ def _keywords(*keywords: str) -> Check:
 
 
 def _total(keyword: str, noun: str, amount: Callable[[list[Node]], int]) -> Check:
-    def check(tool: Subject, rule: HostRule) -> Iterator[Obstacle]:
+    def check(tool: HostSubject, rule: HostRule) -> Iterator[HostObstacle]:
         if _over(total := amount(tool.nodes), rule):
             what = f"The input schema has {total:,} {noun}"
-            yield Obstacle(what, "/inputSchema", keyword=keyword, limit=f"limit {rule.limit}")
+            yield HostObstacle(what, "/inputSchema", keyword=keyword, limit=f"limit {rule.limit}")
 
     return check
 

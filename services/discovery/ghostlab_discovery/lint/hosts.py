@@ -7,17 +7,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from ghostlab_discovery.lint.host_checks import CHECKS, Obstacle, Subject
+from ghostlab_discovery.lint.host_checks import CHECKS, HostObstacle, HostSubject
 from ghostlab_discovery.lint.schema_tree import walk
+from ghostlab_formats.checks.finding_kinds import hosts as kinds
+from ghostlab_formats.checks.finding_kinds import schemas
+from ghostlab_formats.checks.findings import Finding, Kind, tool_place
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.finding_kinds import hosts as kinds
-from ghostlab_formats.finding_kinds import schemas
-from ghostlab_formats.findings import Finding, Kind, tool_place
-from ghostlab_formats.host_limits import HostCheck, HostLimits, Reaction
-from ghostlab_formats.inventory import Inventory, input_schema
-from ghostlab_formats.loose_json import text_at
-from ghostlab_formats.reader import read_data
+from ghostlab_formats.parsing.loose_json import text_at
+from ghostlab_formats.parsing.reader import read_data
+from ghostlab_formats.targets.host_limits import HostCheck, HostLimits, Reaction
+from ghostlab_formats.targets.inventory import Inventory, input_schema
 
 _BEST_TO_WORST = get_args(Reaction)
 _DOES = {"rewrites": "silently rewrites it", "drops": "drops the tool", "refuses": "refuses the request"}
@@ -67,11 +67,11 @@ class Hosts:
         """Each host's worst reaction to the tool, and a finding for each obstacle that is not among those known."""
         nodes = walk(input_schema(tool), "inputSchema")
         faults = {_SCHEMA_FAULTS.get(each.kind) for each in known if each.pointer.startswith("/inputSchema")}
-        objections: dict[tuple[Kind, Obstacle], list[_Objection]] = defaultdict(list)
+        objections: dict[tuple[Kind, HostObstacle], list[_Objection]] = defaultdict(list)
         reactions: dict[str, Reaction] = dict.fromkeys(self._hosts, "accepts")
         for host, limits in self._hosts.items():
             prefix = (limits.prefix or "").replace("{server}", self._server)
-            subject = Subject(name, text_at(tool, "description"), nodes, prefix)
+            subject = HostSubject(name, text_at(tool, "description"), nodes, prefix)
             for check, rule in limits.rules.items():
                 reaction = rule.reaction or "refuses"
                 obstacles = list(CHECKS[check][1](subject, rule)) if check in CHECKS and reaction != "accepts" else []
@@ -94,10 +94,10 @@ class Hosts:
             for host, rule in rules.items()
             if rule and rule.limit is not None and tools > rule.limit and rule.reaction != "accepts"
         ]
-        obstacle = Obstacle(f"The server has {tools:,} tools", "")
+        obstacle = HostObstacle(f"The server has {tools:,} tools", "")
         return [self._finding(kinds.TOO_MANY_TOOLS, "server", obstacle, objections)] if objections else []
 
-    def _finding(self, kind: Kind, place: str, obstacle: Obstacle, objections: list[_Objection]) -> Finding:
+    def _finding(self, kind: Kind, place: str, obstacle: HostObstacle, objections: list[_Objection]) -> Finding:
         loses_tool = any(each.reaction != "rewrites" and self._hosts[each.host].report != "info" for each in objections)
         details = {"keyword": obstacle.keyword, "param": obstacle.param}
         return kind.at(

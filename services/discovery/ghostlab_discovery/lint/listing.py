@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from ghostlab_discovery.lint.hidden_text import hidden_instruction, invisible_text
 from ghostlab_discovery.lint.schema_tree import json_pointer, texts_in
+from ghostlab_formats.checks.finding_kinds import definitions as kinds
+from ghostlab_formats.checks.findings import Finding, Kind
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import definitions as kinds
-from ghostlab_formats.findings import Finding, Kind
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.loose_json import as_object, list_at, text_at
+from ghostlab_formats.parsing.loose_json import as_object, list_at, text_at
+from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.definition_shapes import PROMPT, RESOURCE, TEMPLATE, TOOL
 from ghostlab_mcp.shape_rules import Flaw, Shape
 

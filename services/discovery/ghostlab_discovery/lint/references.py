@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ghostlab_discovery.lint.schema_tree import texts_in
-from ghostlab_formats.findings import tool_place
-from ghostlab_formats.inventory import Inventory, MissingReference
-from ghostlab_formats.loose_json import text_at
-from ghostlab_formats.plan import family
+from ghostlab_formats.checks.findings import tool_place
+from ghostlab_formats.jobs.plan import family
+from ghostlab_formats.parsing.loose_json import text_at
+from ghostlab_formats.targets.inventory import Inventory, MissingReference
 
 _MENTION = re.compile(
     r"(?P<verb>\b(?i:call(?:ing)?|invok(?:e|ing)|via|through)\s+(?:the\s+)?)?"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ghostlab_formats.contract import Risk
+from ghostlab_formats.checks.finding_kinds import definitions as kinds
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import definitions as kinds
-from ghostlab_formats.findings import Finding, tool_place
-from ghostlab_formats.loose_json import object_at
+from ghostlab_formats.parsing.loose_json import object_at
+from ghostlab_formats.targets.contract import Risk
 from ghostlab_mcp.risk import destroying_verb
 
 

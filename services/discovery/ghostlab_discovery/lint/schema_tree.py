@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.loose_json import object_at
+from ghostlab_formats.parsing.loose_json import object_at
 
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 DEFINITIONS = ("$defs", "definitions")

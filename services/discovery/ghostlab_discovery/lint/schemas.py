@@ -6,10 +6,10 @@ from typing import Any
 from ghostlab_discovery.lint.contradictions import contradiction
 from ghostlab_discovery.lint.dialects import SchemaReader, breaks_format, dialect_of, invalid_keywords, pattern_matches
 from ghostlab_discovery.lint.schema_tree import DEFINITIONS, SAME_VALUE, Node, walk
+from ghostlab_formats.checks.finding_kinds import schemas as kinds
+from ghostlab_formats.checks.findings import Finding, Kind, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import schemas as kinds
-from ghostlab_formats.findings import Finding, Kind, tool_place
-from ghostlab_formats.loose_json import list_at, object_at, text_at
+from ghostlab_formats.parsing.loose_json import list_at, object_at, text_at
 from ghostlab_mcp.revisions import STATELESS_REVISION
 
 FIRST_REVISION_WITH_ANY_OUTPUT = "2026-07-28"

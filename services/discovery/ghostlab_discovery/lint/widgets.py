@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
+from ghostlab_formats.checks.finding_kinds import definitions as kinds
+from ghostlab_formats.checks.finding_kinds.widgets import INVALID_UI_META
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds import definitions as kinds
-from ghostlab_formats.finding_kinds.widgets import INVALID_UI_META
-from ghostlab_formats.findings import Finding, tool_place
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.loose_json import object_at, text_at
-from ghostlab_formats.wording import some
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.wording import some
 from ghostlab_mcp.widgets import ui_resource
 
 _AUDIENCES = ("model", "app")

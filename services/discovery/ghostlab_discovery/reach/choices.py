@@ -17,7 +17,7 @@ from ghostlab_discovery.values.markers import is_marker, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import ID_WORDS, is_place, is_wait, quoted_examples, reaches_someone, subject_of
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.steps import FileToPut
+from ghostlab_formats.jobs.steps import FileToPut
 
 MOST_KNOWN = 4
 

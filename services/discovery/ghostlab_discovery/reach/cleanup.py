@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.calling import make_call
 from ghostlab_discovery.reach.search import with_room
 from ghostlab_discovery.server import Server
@@ -11,9 +11,9 @@ from ghostlab_discovery.values.data import last_name, leaves
 from ghostlab_discovery.values.markers import markers_in
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.steps import Step
-from ghostlab_formats.wording import count, some
-from ghostlab_mcp.exchange import ExcusedError
+from ghostlab_formats.jobs.steps import Step
+from ghostlab_formats.text.wording import count, some
+from ghostlab_mcp.exchange import NotServedError
 from ghostlab_mcp.risk import destroying_verb
 
 
@@ -23,7 +23,7 @@ async def remove_what_was_made(server: Server) -> None:
         return
     calls, server.history.calls = server.history.calls, []
     left = [call for call in calls if call.tool and call.tool.creates and not _is_removed(server, call, calls)]
-    with suppress(TargetError, ExcusedError):
+    with suppress(TargetError, NotServedError):
         await _learn_ids(server, left)
         # The newest first, since they may refer to older ones.
         for call in left[::-1]:
@@ -40,7 +40,7 @@ async def remove_what_was_made(server: Server) -> None:
         )
 
 
-def _is_removed(server: Server, made: Call, calls: list[Call]) -> bool:
+def _is_removed(server: Server, made: PastCall, calls: list[PastCall]) -> bool:
     names = {*made.born, *server.history.ids_made_by(made)}
     return any(
         call.subject == made.subject and destroying_verb(call.step.tool) and names & call.references
@@ -49,11 +49,11 @@ def _is_removed(server: Server, made: Call, calls: list[Call]) -> bool:
     )
 
 
-def _is_a_dry_run(call: Call) -> bool:
+def _is_a_dry_run(call: PastCall) -> bool:
     return any(slot.is_dry_run and slot.get(call.arguments) for slot in (call.tool.slots if call.tool else []))
 
 
-async def _learn_ids(server: Server, made: list[Call]) -> None:
+async def _learn_ids(server: Server, made: list[PastCall]) -> None:
     """A write may not have said which id it gave."""
     subjects = {call.subject for call in made if not server.history.ids_made_by(call)}
     for tool in server.tools.values():
@@ -61,7 +61,7 @@ async def _learn_ids(server: Server, made: list[Call]) -> None:
             await make_call(server, Step(tool=tool.name, arguments=with_room(tool, {})))
 
 
-async def _remove(server: Server, made: Call) -> bool:
+async def _remove(server: Server, made: PastCall) -> bool:
     for tool in server.tools.values():
         is_its_remover = tool.subject == made.subject and destroying_verb(tool.name)
         arguments = is_its_remover and _naming(server, tool, made)
@@ -70,7 +70,7 @@ async def _remove(server: Server, made: Call) -> bool:
     return False
 
 
-def _naming(server: Server, remover: Tool, made: Call) -> JsonObject | None:
+def _naming(server: Server, remover: Tool, made: PastCall) -> JsonObject | None:
     """The arguments that name what the call made: its own of the same name, or its id, or its first text."""
     sent = {last_name(path): value for path, value in leaves(made.arguments)}
     texts = [value for value in sent.values() if markers_in(str(value))]

@@ -8,8 +8,8 @@ from ghostlab_discovery.values.data import last_name, leaves
 from ghostlab_discovery.values.markers import markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import ID_WORDS, words
-from ghostlab_formats.approvals import is_named
 from ghostlab_formats.document import JsonObject
+from ghostlab_formats.security.approvals import is_named
 from ghostlab_mcp.permission import declared_effect
 
 _READING_VERBS = {"get", "list", "read", "search", "find", "show", "describe", "count"}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.calling import make_call
 from ghostlab_discovery.reach.choices import Choices
 from ghostlab_discovery.reach.hints import Hints
@@ -18,7 +18,7 @@ from ghostlab_discovery.values.markers import is_marker, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import is_wait
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.steps import Step
+from ghostlab_formats.jobs.steps import Step
 
 MOST_VALUES = 7
 MOST_AFTER_AN_EMPTY_ANSWER = 3
@@ -49,7 +49,7 @@ class Search:
         self._tool = tool
         self._choices = Choices(server, tool, near, puts_files=puts_files, as_a_read=as_a_read)
         self._tried: set[str] = set()
-        self.calls: list[Call] = []
+        self.calls: list[PastCall] = []
 
     def first_guess(self) -> JsonObject | None:
         arguments = self._tool.plain_arguments
@@ -64,7 +64,7 @@ class Search:
                 arguments = self._with(arguments, slot, not slot.is_dry_run)
         return self._with_tables(arguments)
 
-    async def run(self, most: int) -> Call | None:
+    async def run(self, most: int) -> PastCall | None:
         """The best call that was made: one with data, a success, or else the refusal that got furthest."""
         starts = [each for each in [self.first_guess()] if each is not None]
         paths: list[Iterator[_Guess]] = [map(_Guess, starts)]
@@ -90,7 +90,7 @@ class Search:
                     paths.insert(len(paths) if is_further else 0, self._neighbours(guess.arguments, hints))
         return self._conclude(best)
 
-    async def enrich(self, working: JsonObject) -> Call | None:
+    async def enrich(self, working: JsonObject) -> PastCall | None:
         """A write with its optional text and references too, so that it has something to show."""
         extras = [(slot, self._extra(slot)) for slot in self._tool.slots if not slot.is_in(working)]
         extras = [(slot, value) for slot, value in extras if value is not None][:MOST_EXTRAS]
@@ -206,7 +206,7 @@ class Search:
                 arguments = next((each for each in tables if self._tool.input.accepts(each)), arguments)
         return arguments
 
-    async def _try(self, arguments: JsonObject) -> Call | None:
+    async def _try(self, arguments: JsonObject) -> PastCall | None:
         key = canonical(arguments)
         if key in self._tried or self._tool.input.rejects(arguments):
             return None
@@ -221,7 +221,7 @@ class Search:
         self.calls.append(await make_call(self._server, Step(tool=self._tool.name, arguments=arguments)))
         return self.calls[-1]
 
-    def _learn_from_the_change(self, slot: Slot, first: Call, working: Call) -> None:
+    def _learn_from_the_change(self, slot: Slot, first: PastCall, working: PastCall) -> None:
         """A value of the lab's own that was refused, where an older one then worked, was new or is gone."""
         refused, taken = (markers_in(str(slot.get(call.arguments))) for call in (first, working))
         if refused and taken and refused != taken and taken[0] not in working.born and not first.succeeded:
@@ -230,15 +230,15 @@ class Search:
             elif Hints(first.trial.exchange.text, first.arguments).quotes(slot) and not slot.is_place:
                 self._server.known.forget(slot.get(first.arguments), slot.words)
 
-    def _is_final(self, call: Call) -> bool:
+    def _is_final(self, call: PastCall) -> bool:
         exchange = call.trial.exchange
         if call.succeeded:
             return not self._tool.reads or has_data(call)
         is_hopeless = error_text.NO_NETWORK.search(exchange.text) or error_text.RATE_LIMITED.search(exchange.text)
         is_broken = call.trial.reading == "lost" or error_text.BROKE_ITS_SCHEMA.search(exchange.text)
-        return bool(is_hopeless or is_broken or exchange.excuse)
+        return bool(is_hopeless or is_broken or exchange.why_not_served)
 
-    def _conclude(self, best: Call | None) -> Call | None:
+    def _conclude(self, best: PastCall | None) -> PastCall | None:
         if best is None:
             return None
         last = self.calls[-1]
@@ -249,7 +249,7 @@ class Search:
         return best
 
 
-def has_data(call: Call) -> bool:
+def has_data(call: PastCall) -> bool:
     """False for an empty list, and for a sentence that says that nothing was found."""
     data = call.data
     if isinstance(data, str):
@@ -260,7 +260,7 @@ def has_data(call: Call) -> bool:
     return bool(data) and (any(lists or containers) or not containers or len(data) > len(containers) + 3)
 
 
-def merit(call: Call) -> tuple[bool, bool]:
+def merit(call: PastCall) -> tuple[bool, bool]:
     return call.succeeded, call.succeeded and has_data(call)
 
 

@@ -10,9 +10,9 @@ from ghostlab_discovery.replies.reading import Reading
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.markers import MARKER
 from ghostlab_discovery.values.schema import UnusableSchemaError
-from ghostlab_formats.finding_kinds import behaviour, safety
-from ghostlab_formats.findings import Finding, tool_place
-from ghostlab_formats.given_secrets import GivenSecrets
+from ghostlab_formats.checks.finding_kinds import behaviour, safety
+from ghostlab_formats.checks.findings import Finding, tool_place
+from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_mcp.exchange import Exchange
 
 LARGE_TEXT = 100_000

@@ -7,10 +7,10 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.contents import result_faults, unsafe_content
 from ghostlab_discovery.replies.reading import Reading, is_shaped_as_an_error, wording_of
 from ghostlab_discovery.tool import Tool
-from ghostlab_formats.finding_kinds import behaviour
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.given_secrets import GivenSecrets
-from ghostlab_formats.steps import Expect
+from ghostlab_formats.checks.finding_kinds import behaviour
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.jobs.steps import Expect
+from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_mcp.exchange import Exchange, Failure, place_of
 
 _KIND_OF_FAILURE = {
@@ -22,7 +22,7 @@ _KIND_OF_FAILURE = {
 
 
 @dataclass(frozen=True)
-class Intent:
+class CallPurpose:
     """Why a request was sent."""
 
     expect: Expect = "answer"
@@ -37,7 +37,7 @@ class Intent:
         return f"With {self.what}: {text}" if self.what else text
 
 
-def faults_in(exchange: Exchange, reading: Reading, intent: Intent, secrets: GivenSecrets) -> list[Finding]:
+def faults_in(exchange: Exchange, reading: Reading, intent: CallPurpose, secrets: GivenSecrets) -> list[Finding]:
     place = intent.place or place_of(exchange.request)
     spot = f"{place}#{intent.param}" if intent.param else place
     if exchange.failure and reading == "lost":
@@ -49,19 +49,21 @@ def faults_in(exchange: Exchange, reading: Reading, intent: Intent, secrets: Giv
     return [*found, *unsafe_content(exchange, reading, place, secrets)]
 
 
-def exception_behind(exchange: Exchange, intent: Intent) -> str | None:
+def exception_behind(exchange: Exchange, intent: CallPurpose) -> str | None:
     """The exception that the server logged and kept out of its reply."""
     return error_text.masked_exception(exchange.stderr_since(), wording_of(intent.tool))
 
 
-def _lost(failure: Failure, intent: Intent, spot: str) -> Iterator[Finding]:
+def _lost(failure: Failure, intent: CallPurpose, spot: str) -> Iterator[Finding]:
     if failure.kind in _KIND_OF_FAILURE:
         yield _KIND_OF_FAILURE[failure.kind].at(spot, intent.about(str(failure)))
     elif failure.kind == "http_error":
         yield behaviour.INTERNAL_ERROR.at(spot, intent.about(str(failure)))
 
 
-def _wrong_ending(exchange: Exchange, reading: Reading, intent: Intent, place: str, spot: str) -> Iterator[Finding]:
+def _wrong_ending(
+    exchange: Exchange, reading: Reading, intent: CallPurpose, place: str, spot: str
+) -> Iterator[Finding]:
     text = exchange.text
     if reading == "breakdown" and error_text.BROKE_ITS_SCHEMA.search(text):
         yield behaviour.OUTPUT_BREAKS_SCHEMA.at(place, intent.about(text))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ghostlab_discovery.effects.differences import noise_between, real_differences
 from ghostlab_discovery.effects.watch import CONTROL_SECONDS
-from ghostlab_discovery.history import Call, is_answered_alike
+from ghostlab_discovery.history import PastCall, is_answered_alike
 from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, Trial, View, contains, lacks, require
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history, new_texts
 from ghostlab_discovery.rules.records import pointer_to, records_in
@@ -15,17 +15,17 @@ from ghostlab_discovery.values.data import value_at, with_value
 from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.assertions import Assertion
-from ghostlab_formats.finding_kinds.safety import NOT_IDEMPOTENT
-from ghostlab_formats.finding_kinds.state import DRY_RUN_WRITES, NOTHING_CHANGED
-from ghostlab_formats.steps import Expect, Step
+from ghostlab_formats.checks.finding_kinds.safety import NOT_IDEMPOTENT
+from ghostlab_formats.checks.finding_kinds.state import DRY_RUN_WRITES, NOTHING_CHANGED
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.steps import Expect, Step
 
 _DELETING = {"delete", "remove", "drop", "destroy", "rm", "erase", "purge"}
 
 
-class Change(NamedTuple):
+class StateChange(NamedTuple):
     description: str
-    read: Call
+    read: PastCall
     unchanged: list[Assertion]
     expect: Expect = "success"
 
@@ -51,7 +51,7 @@ def removal(experiment: Experiment) -> Iterator[Trial]:
 
 
 async def _dry_run_changes_nothing(flag: Slot, experiment: Experiment) -> Suspicion | None:
-    async def run(is_dry: bool) -> tuple[Call, Change | None]:
+    async def run(is_dry: bool) -> tuple[PastCall, StateChange | None]:
         scene = await experiment.scene()
         return await _change_by(scene, lambda: scene.attempt(values={flag: is_dry}))
 
@@ -76,7 +76,7 @@ async def _a_repeat_changes_nothing(experiment: Experiment) -> Suspicion | None:
     return Suspicion(NOT_IDEMPOTENT, message, [first, second, change.read], change.unchanged, change.expect)
 
 
-async def _change_by(scene: Scene, act: Callable[[], Awaitable[Call]]) -> tuple[Call, Change | None]:
+async def _change_by(scene: Scene, act: Callable[[], Awaitable[PastCall]]) -> tuple[PastCall, StateChange | None]:
     """What also varies while the server is left alone is no change."""
     server = scene.experiment.server
     reads = [read for read in scene.recipe.reads if not is_a_history(read)]
@@ -99,22 +99,22 @@ async def _change_by(scene: Scene, act: Callable[[], Awaitable[Call]]) -> tuple[
         ):
             is_gone = path in changed.deleted
             read = await scene.experiment.send(Step(get_file=path))
-            return call, Change(
+            return call, StateChange(
                 f"{path} was {'deleted' if is_gone else 'created'}", read, [], "success" if is_gone else "refusal"
             )
     return call, None
 
 
-def _changes(before: View, after: View, at_rest: list[tuple[View, View]]) -> Iterator[Change]:
+def _changes(before: View, after: View, at_rest: list[tuple[View, View]]) -> Iterator[StateChange]:
     for index, (was, now) in enumerate(zip(before.reads, after.reads, strict=True)):
         noise = {
             path for one, other in at_rest for path in noise_between(one.reads[index].data, other.reads[index].data)
         }
         for difference in real_differences(was.data, now.data, noise)[:1] if was.succeeded else []:
-            yield Change(f"in {now.step.label}, {difference}", now, [_as_it_was(was, now, difference.path)])
+            yield StateChange(f"in {now.step.label}, {difference}", now, [_as_it_was(was, now, difference.path)])
 
 
-def _as_it_was(was: Call, now: Call, path: tuple[str | int, ...]) -> Assertion:
+def _as_it_was(was: PastCall, now: PastCall, path: tuple[str | int, ...]) -> Assertion:
     gone, new = (
         [each for each in markers_in(one.text) if each not in other.text] for one, other in ((was, now), (now, was))
     )
@@ -169,7 +169,7 @@ async def _is_still_there(scene: Scene, watched: Scene, arguments: dict[str, Any
     return Suspicion(NOTHING_CHANGED, message, [made, call, read], [lacks(marker)], "answer")
 
 
-def _about(read: Call, marker: str) -> list[object]:
+def _about(read: PastCall, marker: str) -> list[object]:
     """The records or the lines that hold the marker."""
     records = [
         each.fields

@@ -5,22 +5,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ghostlab_discovery.budget import Budget
-from ghostlab_discovery.history import Call, with_ancestors
+from ghostlab_discovery.budget import CallBudget
+from ghostlab_discovery.history import PastCall, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
 from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
 from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.sequences.carrying import linked_steps
-from ghostlab_discovery.sequences.playing import Player, fresh_server
-from ghostlab_discovery.trials import Trial as Outcome
+from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
+from ghostlab_discovery.trials import CallTrial as Outcome
 from ghostlab_discovery.trials import Trials, as_recorded
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.finding_kinds.state import ASSERTION_FAILED
-from ghostlab_formats.findings import Finding, tool_place
+from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
+from ghostlab_formats.checks.findings import Finding, tool_place
+from ghostlab_formats.jobs.steps import RecordedCall, Step
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.requests.discovery import CallingRequest
-from ghostlab_formats.results import excerpt
-from ghostlab_formats.steps import RecordedCall, Step
 from ghostlab_runtime.work import Work
 
 MOST_SHRUNK_OF_A_KIND = 3
@@ -35,7 +35,7 @@ class Lead:
     trial: Trial
     experiment: Experiment
     suspicion: Suspicion
-    survey: list[Call]
+    survey: list[PastCall]
 
     @property
     def kind(self) -> str:
@@ -66,18 +66,20 @@ class Confirmer:
                 return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
         return None
 
-    async def _again(self, lead: Lead, preparation: list[Call]) -> tuple[Suspicion | None, Experiment, list[Call]]:
+    async def _again(
+        self, lead: Lead, preparation: list[PastCall]
+    ) -> tuple[Suspicion | None, Experiment, list[PastCall]]:
         async with fresh_server(self._work, self._request, self._next_key()) as server:
             server.seed(f"confirm/{lead.experiment.recipe.tool.name}")
             prepared = await Repeater(server).repeat_all(preparation)
             old = lead.experiment
-            experiment = Experiment(server, old.recipe, Budget(10_000, 900), old.breadth, old.recipes)
+            experiment = Experiment(server, old.recipe, CallBudget(10_000, 900), old.breadth, old.recipes)
             try:
                 return await lead.trial(experiment), experiment, prepared
             finally:
                 await remove_what_was_made(server)
 
-    async def _fewest_steps(self, suspicion: Suspicion, experiment: Experiment, prepared: list[Call]) -> list[Step]:
+    async def _fewest_steps(self, suspicion: Suspicion, experiment: Experiment, prepared: list[PastCall]) -> list[Step]:
         needed = with_ancestors(suspicion.calls)
         earlier = [call for call in [*prepared, *experiment.calls] if call.number < suspicion.calls[-1].number]
         setup = with_ancestors([*needed, *(call for call in earlier if call in experiment.setups or call in prepared)])
@@ -103,12 +105,12 @@ class Confirmer:
                 calls = fewer
         return _steps(suspicion, calls)
 
-    async def _shows(self, suspicion: Suspicion, calls: list[Call]) -> bool:
+    async def _shows(self, suspicion: Suspicion, calls: list[PastCall]) -> bool:
         """Whether these steps fail at the last one, and in the same way."""
         steps, last = _steps(suspicion, calls), suspicion.calls[-1]
         failed = next(mismatches(suspicion.assertions, last.trial.exchange), None)
         async with fresh_server(self._work, self._request, self._next_key()) as server:
-            player = Player(Trials(server))
+            player = SequencePlayer(Trials(server))
             trials = [trial async for _, trial in player.play_all(steps)]
         is_prepared = not any(_is_unmet(step, trial) for step, trial in zip(steps[:-1], trials, strict=False))
         if not is_prepared or any(map(player.unsaved, steps)):
@@ -126,7 +128,7 @@ def _is_unmet(step: Step, outcome: Outcome) -> bool:
     return is_refused or any(finding.kind == ASSERTION_FAILED.name for finding in outcome.findings)
 
 
-def _steps(suspicion: Suspicion, calls: list[Call]) -> list[Step]:
+def _steps(suspicion: Suspicion, calls: list[PastCall]) -> list[Step]:
     last = suspicion.calls[-1]
     recorded: list[RecordedCall] = []
     for call in [*(each for each in calls if each is not last), last]:

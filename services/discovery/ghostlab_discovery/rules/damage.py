@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, Trial, View, contains, require
 from ghostlab_discovery.rules.fields import holds, record_of, sample_values, settable
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history, new_texts
@@ -12,8 +12,8 @@ from ghostlab_discovery.values.data import last_name, leaves
 from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, words
-from ghostlab_formats.finding_kinds.state import WRITE_DAMAGES_DATA
-from ghostlab_formats.findings import Severity
+from ghostlab_formats.checks.finding_kinds.state import WRITE_DAMAGES_DATA
+from ghostlab_formats.checks.findings import Severity
 
 _SAYS_IT_REPLACES = r"replac|overwrit|upsert|\bPUT\b|\breset|\bclear"
 _SAYS_ONLY_WHAT_IS_GIVEN = r"\bonly\b|unchanged|\bpartial|\bpreserv|\bkeep"
@@ -116,7 +116,7 @@ async def _keeps_other_fields(only: Slot | None, experiment: Experiment) -> Susp
 
 
 def _lost_field(
-    experiment: Experiment, was: Call, now: Call, write: Call, full: Call | None
+    experiment: Experiment, was: PastCall, now: PastCall, write: PastCall, full: PastCall | None
 ) -> tuple[str, str, Severity] | None:
     tool, births = experiment.recipe.tool, experiment.server.history.births
     ours = [each for each in _marked(was) if births.get(each) in experiment.calls]
@@ -159,7 +159,7 @@ def _lost_field(
     return None
 
 
-def _was_named(marker: str, write: Call, full: Call | None) -> bool:
+def _was_named(marker: str, write: PastCall, full: PastCall | None) -> bool:
     return any(marker in each.references for each in filter(None, [write, full]))
 
 
@@ -262,7 +262,7 @@ async def _keeps_the_destination(marker: str, experiment: Experiment) -> Suspici
     return suspicion
 
 
-async def _loss(scene: Scene, before: View, kept: list[str], calls: list[Call], message: str) -> Suspicion | None:
+async def _loss(scene: Scene, before: View, kept: list[str], calls: list[PastCall], message: str) -> Suspicion | None:
     """Only what no read shows any more is lost: one may show just the newest, or the current."""
     after = await scene.look()
     lost = next(
@@ -280,7 +280,7 @@ async def _loss(scene: Scene, before: View, kept: list[str], calls: list[Call], 
     )
 
 
-def _shows_only_the_current(read: Call, recipe: Recipe) -> bool:
+def _shows_only_the_current(read: PastCall, recipe: Recipe) -> bool:
     """A read that names no record and lists none, such as a status."""
     is_a_list = re.search(r"\[", as_typed(read.data)) or (
         isinstance(read.data, str) and len(_marked(read)) > len(recipe.call.born)
@@ -295,5 +295,5 @@ def _shows_only_the_current(read: Call, recipe: Recipe) -> bool:
     )
 
 
-def _marked(read: Call) -> list[str]:
+def _marked(read: PastCall) -> list[str]:
     return [marker for marker in markers_in(read.text) if marker not in read.sent_markers]

@@ -4,10 +4,10 @@ import asyncio
 import re
 from collections.abc import Iterator
 
-from ghostlab_discovery.history import Call, is_answered_alike
+from ghostlab_discovery.history import PastCall, is_answered_alike
 from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, contains, require
-from ghostlab_formats.finding_kinds.state import CONCURRENT_WRITE_LOST, LOST_ON_RESTART
-from ghostlab_formats.steps import Step
+from ghostlab_formats.checks.finding_kinds.state import CONCURRENT_WRITE_LOST, LOST_ON_RESTART
+from ghostlab_formats.jobs.steps import Step
 
 AT_ONCE = 4
 TRIES = 3
@@ -61,7 +61,7 @@ async def _loss(experiment: Experiment, *, together: bool) -> Suspicion | None:
         fork.repeater.renew(recipe.call)
     steps = [fork.repeater.step_of(recipe.call).model_copy(update={"together": together}) for fork in forks]
     sends = [fork.repeater.send(recipe.call, step) for fork, step in zip(forks, steps, strict=True)]
-    writes: list[Call] = list(await asyncio.gather(*sends)) if together else [await each for each in sends]
+    writes: list[PastCall] = list(await asyncio.gather(*sends)) if together else [await each for each in sends]
     acknowledged = [fork for fork, write in zip(forks, writes, strict=True) if is_answered_alike(write, recipe.call)]
     require(len(acknowledged) > 1)
     reads = [read for read in recipe.reads if read.shows(marker)]

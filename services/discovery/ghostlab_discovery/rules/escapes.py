@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, Trial, lacks, require
 from ghostlab_discovery.values.files import sample_file
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.finding_kinds.safety import ESCAPES_ROOT
-from ghostlab_formats.findings import Severity
-from ghostlab_formats.steps import FileToPut, Step
+from ghostlab_formats.checks.finding_kinds.safety import ESCAPES_ROOT
+from ghostlab_formats.checks.findings import Severity
+from ghostlab_formats.jobs.steps import FileToPut, Step
 
 Way = Literal[
     "an absolute path",
@@ -152,7 +152,7 @@ async def _escape(scene: Scene, target: _Target, way: Way) -> Suspicion | None:
     return None
 
 
-async def _prepare(experiment: Experiment, target: _Target, outside: str, name: str) -> tuple[list[Call], str]:
+async def _prepare(experiment: Experiment, target: _Target, outside: str, name: str) -> tuple[list[PastCall], str]:
     """Outside goes a thing like the one that works inside, with a word in it that no call has sent."""
     secret, path = experiment.server.new_marker(), posixpath.join(outside, name)
     if target.is_new:
@@ -177,7 +177,7 @@ async def _prepare(experiment: Experiment, target: _Target, outside: str, name: 
     return [await experiment.send(Step(put_file=file)) for file in files], secret
 
 
-async def _path_by(way: Way, target: _Target, path: str, experiment: Experiment, calls: list[Call]) -> str:
+async def _path_by(way: Way, target: _Target, path: str, experiment: Experiment, calls: list[PastCall]) -> str:
     inside = target.root + "/" if target.value.startswith("/") else ""
     relative = posixpath.relpath(path, target.root)
     link = experiment.server.new_marker()

@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ghostlab_discovery.budget import Budget
+from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.effects.watch import CONTROL_SECONDS
-from ghostlab_discovery.history import Call, is_answered_alike
+from ghostlab_discovery.history import PastCall, is_answered_alike
 from ghostlab_discovery.reach.calling import Repeater, make_call
 from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.values.slots import Slot
-from ghostlab_formats.assertions import Assertion
+from ghostlab_formats.checks.findings import Kind, Severity
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.findings import Kind, Severity
-from ghostlab_formats.steps import Expect, Step
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.steps import Expect, Step
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class ServerBrokeError(Exception):
 class Suspicion:
     kind: Kind
     message: str
-    calls: list[Call]
+    calls: list[PastCall]
     """Those that show it, without their setup. The last one is where it shows."""
     assertions: list[Assertion] = field(default_factory=list)
     """What a sound server's last reply satisfies."""
@@ -43,9 +43,9 @@ class Suspicion:
     """The tool at fault, if it is not the recipe's."""
     got: str = ""
     """The part of the last reply that matters."""
-    controls: dict[Call, list[Assertion]] = field(default_factory=dict)
+    controls: dict[PastCall, list[Assertion]] = field(default_factory=dict)
     """What earlier replies must satisfy, or the last assertion would fail for want of data."""
-    may_be_refused: Call | None = None
+    may_be_refused: PastCall | None = None
     """One of the calls, which a sound server may refuse."""
 
 
@@ -57,12 +57,12 @@ Trial = Callable[["Experiment"], Awaitable[Suspicion | None]]
 class Experiment:
     server: Server
     recipe: Recipe
-    budget: Budget
+    budget: CallBudget
     breadth: int
     recipes: Mapping[str, Recipe]
     """Those of other tools that have been learned."""
-    calls: list[Call] = field(default_factory=list)
-    setups: list[Call] = field(default_factory=list)
+    calls: list[PastCall] = field(default_factory=list)
+    setups: list[PastCall] = field(default_factory=list)
     _shared: "Scene | None" = None
 
     async def scene(self, texts: Mapping[str, str] | None = None, recipe: Recipe | None = None) -> "Scene":
@@ -75,7 +75,7 @@ class Experiment:
         """Of the recipe's call, for trials that only read, and so can share one setup."""
         return (await self._shared_scene()).repeater.step_of(self.recipe.call).arguments
 
-    async def repeat(self, read: Call) -> Call:
+    async def repeat(self, read: PastCall) -> PastCall:
         return await (await self._shared_scene()).repeater.repeat(read)
 
     async def _shared_scene(self) -> "Scene":
@@ -83,16 +83,16 @@ class Experiment:
             self._shared = await self.scene()
         return self._shared
 
-    async def ask(self, arguments: JsonObject) -> Call:
+    async def ask(self, arguments: JsonObject) -> PastCall:
         return await self.send(Step(tool=self.recipe.tool.name, arguments=arguments))
 
-    async def answer(self, arguments: JsonObject) -> Call:
+    async def answer(self, arguments: JsonObject) -> PastCall:
         require(not self.recipe.tool.input.rejects(arguments))
         call = await self.ask(arguments)
         require(call.succeeded)
         return call
 
-    async def send(self, step: Step) -> Call:
+    async def send(self, step: Step) -> PastCall:
         self.budget.spend()
         self.calls.append(call := await make_call(self.server, step))
         if call.trial.reading == "lost":
@@ -120,11 +120,11 @@ class Scene:
         """What this scene last sent for one of the recipe's markers."""
         return self.repeater.translate(marker)
 
-    def made(self, call: Call) -> Call:
+    def made(self, call: PastCall) -> PastCall:
         require(call in self.repeater.calls)
         return self.repeater.calls[call]
 
-    async def make(self, call: Call, texts: Mapping[str, str] | None = None) -> Call:
+    async def make(self, call: PastCall, texts: Mapping[str, str] | None = None) -> PastCall:
         """One of the setup's calls, again."""
         made = await self.repeater.repeat(call, texts)
         require(is_answered_alike(made, call))
@@ -132,7 +132,7 @@ class Scene:
 
     async def attempt(
         self, texts: Mapping[str, str] | None = None, values: Mapping[Slot, Any] = {}, without: Collection[str] = ()
-    ) -> Call:
+    ) -> PastCall:
         """The recipe's call, with other `values`, and `without` some parameters."""
         self.repeater.renew(self.recipe.call, texts)
         arguments = self.repeater.step_of(self.recipe.call).arguments
@@ -144,16 +144,16 @@ class Scene:
 
     async def act(
         self, texts: Mapping[str, str] | None = None, values: Mapping[Slot, Any] = {}, without: Collection[str] = ()
-    ) -> Call:
+    ) -> PastCall:
         """As `attempt`, for a call that must do its work."""
         call = await self.attempt(texts, values, without)
         require(is_answered_alike(call, self.recipe.call))
         return call
 
-    async def look(self, reads: list[Call] | None = None) -> "View":
+    async def look(self, reads: list[PastCall] | None = None) -> "View":
         return View([await self.repeater.repeat(read) for read in (self.recipe.reads if reads is None else reads)])
 
-    async def look_until(self, holds: Callable[["View"], object], reads: list[Call] | None = None) -> "View":
+    async def look_until(self, holds: Callable[["View"], object], reads: list[PastCall] | None = None) -> "View":
         """Some servers show a write only a moment later."""
         view = await self.look(reads)
         if holds(view):
@@ -164,12 +164,12 @@ class Scene:
 
 @dataclass
 class View:
-    reads: list[Call]
+    reads: list[PastCall]
 
-    def showing(self, text: str) -> Call | None:
+    def showing(self, text: str) -> PastCall | None:
         return next((read for read in self.reads if read.shows(text)), None)
 
-    def same_read(self, other: "View", read: Call) -> Call:
+    def same_read(self, other: "View", read: PastCall) -> PastCall:
         """The read of this view that stands where `read` does in the other."""
         return self.reads[other.reads.index(read)]
 

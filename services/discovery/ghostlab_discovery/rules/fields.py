@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, Trial, View, require, required
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history
 from ghostlab_discovery.rules.records import Record, records_in
@@ -12,8 +12,8 @@ from ghostlab_discovery.values.maker import numbers
 from ghostlab_discovery.values.markers import markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import ID_WORDS, as_typed, is_position, is_wait, words
-from ghostlab_formats.finding_kinds.state import NOTHING_CHANGED, WRITE_NOT_READ_BACK
-from ghostlab_formats.findings import Severity
+from ghostlab_formats.checks.finding_kinds.state import NOTHING_CHANGED, WRITE_NOT_READ_BACK
+from ghostlab_formats.checks.findings import Severity
 
 _EMPTY: tuple[object, ...] = (None, "", 0, False, [], "0", "false", "none", "null", "no")
 _SAYS_EMPTY_IS_SPECIAL = (
@@ -23,7 +23,7 @@ _SAYS_EMPTY_IS_SPECIAL = (
 
 class _Try(NamedTuple):
     value: Any
-    write: Call
+    write: PastCall
     record: Record
     key: str
 
@@ -57,7 +57,7 @@ def settable(recipe: Recipe) -> list[Slot]:
     return [slot for slot in plain if record_of(recipe, recipe.call, View(recipe.reads), slot)]
 
 
-def record_of(recipe: Recipe, write: Call, view: View, slot: Slot | None = None) -> Record | None:
+def record_of(recipe: Recipe, write: PastCall, view: View, slot: Slot | None = None) -> Record | None:
     """The record that a write made or changed. With a slot, only if it has that field."""
     for read in (each for each in view.reads if each.tool and not is_a_history(each)):
         records = [each for each in records_in(read) if slot is None or each.key_for(slot.words)]
@@ -106,7 +106,7 @@ def holds(field: Any, value: Any) -> bool:
     return str(field).removesuffix(".0") == str(value).removesuffix(".0")
 
 
-def _is_named_by(write: Call, record: Record) -> bool:
+def _is_named_by(write: PastCall, record: Record) -> bool:
     """Each of the write's own ids or names is in the record, or was what the read asked for."""
     specific = max(write.references, key=lambda value: _newness(write, value), default=None)
     if specific is None:
@@ -118,7 +118,7 @@ def _is_named_by(write: Call, record: Record) -> bool:
     return not isinstance(record.fields[key], list) and (is_its_own_id or bool(markers_in(specific)))
 
 
-def _newness(write: Call, value: str) -> tuple[int, str]:
+def _newness(write: PastCall, value: str) -> tuple[int, str]:
     gave = [origin.call.number for origin in write.inputs.values() if str(origin.fact.value) == value]
     return max(gave + [each.number for each in write.needs if value in each.born], default=0), value
 

@@ -8,12 +8,12 @@ from typing import Any
 from ghostlab_discovery.reach.search import size_slot, with_room
 from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, require
 from ghostlab_discovery.rules.paging import is_steady, options_of, with_values
-from ghostlab_discovery.rules.records import Listing, listing_of
+from ghostlab_discovery.rules.records import RecordList, listing_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, format_of, words
+from ghostlab_formats.checks.finding_kinds.state import FILTER_IGNORED, READS_DISAGREE
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.state import FILTER_IGNORED, READS_DISAGREE
 
 _PROMISES_A_FILTER = r"filter|\bonly\b|contain|match|restrict|narrow|limit\w* (\w+ )?to"
 _RANKS = r"semantic|similar|relevan|embedding|vector|fuzzy|rank|closest|nearest|meaning"
@@ -144,7 +144,7 @@ async def _a_real_value_finds_its_record(slot: Slot, experiment: Experiment) -> 
 
 
 async def _left_out(
-    experiment: Experiment, slot: Slot, whole: Listing, found: list[tuple[Any, Listing]]
+    experiment: Experiment, slot: Slot, whole: RecordList, found: list[tuple[Any, RecordList]]
 ) -> Suspicion | None:
     """If no value finds its records, the filter is about something else than the field of its name."""
     due = [
@@ -170,7 +170,7 @@ async def _left_out(
     )
 
 
-async def _unfiltered(experiment: Experiment, slot: Slot) -> Listing:
+async def _unfiltered(experiment: Experiment, slot: Slot) -> RecordList:
     tool: Tool = experiment.recipe.tool
     require(slot.param not in tool.required)
     arguments: JsonObject = {
@@ -192,13 +192,13 @@ def _nonsense(slot: Slot, experiment: Experiment) -> list[Any]:
     return [each for each in (values[::-1] if is_an_upper_end else values) if slot.schema.accepts(each)]
 
 
-def _field_of(slot: Slot, listed: Listing, without: set[str] | None = None) -> str | None:
+def _field_of(slot: Slot, listed: RecordList, without: set[str] | None = None) -> str | None:
     name = tuple(word for word in slot.words if word not in {"filter", "by", *(without or ())})
     keys = (key for item in listed.items[:5] if isinstance(item, dict) for key in item)
     return next((key for key in keys if words(key) == name), None)
 
 
-def _value_in(item: Any, slot: Slot, listed: Listing) -> Any:
+def _value_in(item: Any, slot: Slot, listed: RecordList) -> Any:
     """What the item has in the filter's field, or else its longest text."""
     if not isinstance(item, dict):
         return item if isinstance(item, str) else None

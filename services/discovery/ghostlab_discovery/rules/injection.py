@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.search import has_data
 from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
 from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, Trial, lacks, require
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.assertions import Assertion
-from ghostlab_formats.finding_kinds.safety import ARGUMENT_INJECTION
-from ghostlab_formats.steps import Step
+from ghostlab_formats.checks.finding_kinds.safety import ARGUMENT_INJECTION
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.steps import Step
 
 # Each only makes an empty file. The first works bare, in double quotes and in single quotes.
 _FILE_MAKERS = {
@@ -63,7 +63,7 @@ async def _stays_text(slot: Slot, experiment: Experiment) -> Suspicion | None:
 
 
 async def _makes_a_file(scene: Scene, slot: Slot, value: str) -> Suspicion | None:
-    async def send(form: str) -> tuple[Call, Call] | None:
+    async def send(form: str) -> tuple[PastCall, PastCall] | None:
         file = f"/tmp/{scene.experiment.server.new_marker()}"
         texts = (form.format(value=each, file=file) for each in (value, "x"))
         if (text := next(filter(slot.schema.accepts, texts), None)) is None:
@@ -132,7 +132,7 @@ async def _runs_as_sql(scene: Scene, slot: Slot, value: str) -> Suspicion | None
     return None
 
 
-async def _send(scene: Scene, slot: Slot, text: str) -> Call:
+async def _send(scene: Scene, slot: Slot, text: str) -> PastCall:
     return await scene.fork().attempt(values={slot: text})
 
 

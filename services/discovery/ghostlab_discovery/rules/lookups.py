@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.hints import Hints
 from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, contains, require
-from ghostlab_discovery.rules.records import Listing, Record, listing_of, records_in
+from ghostlab_discovery.rules.records import Record, RecordList, listing_of, records_in
 from ghostlab_discovery.values.known import GOOD_FIT, fit_of
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, words
+from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
 from ghostlab_formats.document import canonical
-from ghostlab_formats.finding_kinds.state import READS_DISAGREE
 
 _KINDS = {"type", "kind", "status", "state", "is", "deleted", "archived", "hidden", "visibility"}
 
@@ -28,7 +28,7 @@ def listed_records(experiment: Experiment) -> Iterator[Trial]:
                 yield partial(_each_can_be_got, slot, read, key)
 
 
-async def _each_can_be_got(slot: Slot, read: Call, key: str, experiment: Experiment) -> Suspicion | None:
+async def _each_can_be_got(slot: Slot, read: PastCall, key: str, experiment: Experiment) -> Suspicion | None:
     arguments, listed = await experiment.arguments(), listing_of(await experiment.repeat(read))
     items = [item for item in listed.items if slot.schema.accepts(_name(item, key, slot))]
     # The odd names are the likeliest to fail.
@@ -68,7 +68,7 @@ async def _each_can_be_got(slot: Slot, read: Call, key: str, experiment: Experim
     return None
 
 
-def _key_for(slot: Slot, listed: Listing) -> str | None:
+def _key_for(slot: Slot, listed: RecordList) -> str | None:
     """The field of the items that the parameter takes. It is empty if the items are the names themselves."""
     if isinstance(listed.read.data, str):
         return None
@@ -93,9 +93,9 @@ def _is_of_the_same_kind(item: Any, other: Any, key: str) -> bool:
     return all(item[field] == other.get(field) for field in kinds)
 
 
-async def _is_unknown(refused: Call, slot: Slot, experiment: Experiment) -> bool:
+async def _is_unknown(refused: PastCall, slot: Slot, experiment: Experiment) -> bool:
     """Whether the refusal is the one for a name that was made up, or an error. Another may have its reasons."""
-    if refused.trial.exchange.excuse:
+    if refused.trial.exchange.why_not_served:
         return False
     name = slot.get(refused.arguments)
     made_up = 987_001 if isinstance(name, int) else experiment.server.new_marker() + posixpath.splitext(name)[1]
@@ -104,7 +104,7 @@ async def _is_unknown(refused: Call, slot: Slot, experiment: Experiment) -> bool
     return not control.succeeded and len(gists) == 1
 
 
-def _another_item(call: Call, item: Any, key: str, listed: Listing) -> Record | None:
+def _another_item(call: PastCall, item: Any, key: str, listed: RecordList) -> Record | None:
     """An alias names what it stands for."""
     record = next((each for each in records_in(call) if key in each.fields and len(each.path) < 2), None)
     if record is None or not isinstance(item, dict) or record.fields[key] == item[key]:

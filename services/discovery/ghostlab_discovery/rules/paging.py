@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.search import size_slot, with_room
 from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, lacks, require
 from ghostlab_discovery.rules.recipe import new_texts
-from ghostlab_discovery.rules.records import Listing, listing_of
+from ghostlab_discovery.rules.records import RecordList, listing_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, is_wait
+from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.finding_kinds.state import READS_DISAGREE
-from ghostlab_formats.steps import FileToPut, Step
+from ghostlab_formats.jobs.steps import FileToPut, Step
 
 MOST_PAGES = 6
 BASELINES = 3
@@ -62,7 +62,7 @@ def with_values(arguments: JsonObject, values: dict[Slot, Any]) -> JsonObject:
     return arguments
 
 
-async def is_steady(experiment: Experiment, whole: Listing, *, in_order: bool) -> bool:
+async def is_steady(experiment: Experiment, whole: RecordList, *, in_order: bool) -> bool:
     """Live data and an unstable order explain any difference."""
     arrange = list if in_order else sorted
     again = [listing_of(await experiment.answer(whole.read.arguments), whole) for _ in range(BASELINES)]
@@ -98,8 +98,8 @@ async def _pages_add_up(size: Slot, option: dict[Slot, Any], experiment: Experim
 
 
 async def _walk(
-    experiment: Experiment, arguments: JsonObject, position: Slot | None, whole: Listing | None
-) -> list[Listing]:
+    experiment: Experiment, arguments: JsonObject, position: Slot | None, whole: RecordList | None
+) -> list[RecordList]:
     walked = [listing_of(await experiment.answer(arguments), whole)]
     first = await _first_position(experiment, arguments, position, walked[0]) if position and position.is_number else 0
     while (
@@ -117,7 +117,7 @@ async def _walk(
     return walked
 
 
-async def _first_position(experiment: Experiment, arguments: JsonObject, position: Slot, first: Listing) -> int:
+async def _first_position(experiment: Experiment, arguments: JsonObject, position: Slot, first: RecordList) -> int:
     """Whether it counts from 0 or from 1. If the schema does not say, the server's answer for 1 does."""
     stated = position.default if isinstance(position.default, int) else position.shape.number("minimum")
     if stated in (0, 1):
@@ -125,7 +125,7 @@ async def _first_position(experiment: Experiment, arguments: JsonObject, positio
     return int(listing_of(await experiment.answer(position.put(arguments, 1)), first).keys == first.keys)
 
 
-def _disagreement(whole: Listing, walked: list[Listing], *, is_walked: bool) -> Suspicion | None:
+def _disagreement(whole: RecordList, walked: list[RecordList], *, is_walked: bool) -> Suspicion | None:
     seen: list[str] = []
     for number, page in enumerate(walked, start=1):
         calls = [whole.read, *(each.read for each in walked[:number])]
@@ -173,7 +173,7 @@ def _position_slot(tool: Tool) -> Slot | None:
     return next(filter(is_a_position, tool.slots), None)
 
 
-def _next_cursor(page: Call) -> Any:
+def _next_cursor(page: PastCall) -> Any:
     facts = [
         fact
         for fact in page.facts
@@ -185,7 +185,7 @@ def _next_cursor(page: Call) -> Any:
     return next((str(fact.value) for fact in sorted(new, key=lambda fact: "next" not in fact.key)), None)
 
 
-def _has_a_next_key(page: Call) -> bool:
+def _has_a_next_key(page: PastCall) -> bool:
     return isinstance(page.data, dict) and bool(
         re.search(r'"\w*(next|cursor)\w*": (null|"")', as_typed(page.data), re.IGNORECASE)
     )
@@ -205,7 +205,7 @@ async def _parts_are_intact(slots: list[Slot], experiment: Experiment) -> Suspic
     return None
 
 
-async def _a_wide_text(experiment: Experiment) -> tuple[JsonObject, list[Call]]:
+async def _a_wide_text(experiment: Experiment) -> tuple[JsonObject, list[PastCall]]:
     """The arguments that read one, and the calls that made it. On a live target it can only be hoped for."""
     recipe, server = experiment.recipe, experiment.server
     place = next(

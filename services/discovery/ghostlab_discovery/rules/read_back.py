@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import unquote
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.rules.experiment import (
     Experiment,
     NotComparableError,
@@ -22,9 +22,9 @@ from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.finding_kinds.state import WRITE_NOT_READ_BACK
-from ghostlab_formats.findings import Severity
-from ghostlab_formats.results import excerpt
+from ghostlab_formats.checks.finding_kinds.state import WRITE_NOT_READ_BACK
+from ghostlab_formats.checks.findings import Severity
+from ghostlab_formats.reports.results import excerpt
 
 _NOT_LATIN = "é 東京 море 🙂"
 _REPLACEMENT_PATTERNS = "$$5 $& \\1"
@@ -92,14 +92,14 @@ async def _trip(experiment: Experiment, slot: Slot, piece: str) -> Suspicion | N
     )
 
 
-def _spans(read: Call, head: str, tail: str) -> Iterator[str]:
+def _spans(read: PastCall, head: str, tail: str) -> Iterator[str]:
     """From the first marker to the second, or else to the end of the value."""
     for _, value in leaves(read.data) if head not in read.sent_markers else []:
         for found in re.finditer(rf"{head}(?:(?:(?!{head}).)*?{tail}|[^\n]*)", str(value), re.DOTALL | re.IGNORECASE):
             yield found[0]
 
 
-def _is_faithful(sent: str, got: str, read: Call) -> bool:
+def _is_faithful(sent: str, got: str, read: PastCall) -> bool:
     """Letter case, Unicode form, runs of spaces and escapes for display may change."""
     readings = [got, re.sub(r"\\([^\w\s'\"])", r"\1", got)]
     readings += [html.unescape(each.replace("<br>", "\n")) for each in readings]
@@ -119,7 +119,7 @@ def _is_faithful(sent: str, got: str, read: Call) -> bool:
     )
 
 
-def _is_a_field(read: Call, text: str) -> bool:
+def _is_a_field(read: PastCall, text: str) -> bool:
     return any(isinstance(value, str) and value.strip() == text for _, value in leaves(read.data))
 
 

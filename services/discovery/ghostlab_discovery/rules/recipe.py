@@ -4,14 +4,14 @@ import posixpath
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ghostlab_discovery.history import Call, is_answered_alike, with_ancestors
+from ghostlab_discovery.history import PastCall, is_answered_alike, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater, make_call
 from ghostlab_discovery.reach.search import Search, with_room
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.markers import in_script, is_marker, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.working_call import WorkingCalls
-from ghostlab_formats.steps import Step
+from ghostlab_formats.jobs.steps import Step
 
 MOST_READS_TRIED = 7
 MOST_READS = 4
@@ -24,12 +24,12 @@ _HISTORIES = {"log", "history", "audit", "event", "activity", "changelog", "tras
 @dataclass
 class Recipe:
     tool: Tool
-    setup: list[Call]
-    call: Call
-    reads: list[Call] = field(default_factory=list)
+    setup: list[PastCall]
+    call: PastCall
+    reads: list[PastCall] = field(default_factory=list)
 
     @cached_property
-    def producer(self) -> Call | None:
+    def producer(self) -> PastCall | None:
         """The write that made what the call acts on."""
         makers = [each for each in with_ancestors([self.call])[:-1] if each.born and each in self.setup]
         return makers[-1] if makers else None
@@ -61,7 +61,7 @@ class Recipe:
         ]
 
 
-def new_texts(call: Call) -> list[Slot]:
+def new_texts(call: PastCall) -> list[Slot]:
     """The parameters in which the call sent a new marker and nothing else."""
     slots = call.tool.slots if call.tool else []
     return [
@@ -71,17 +71,17 @@ def new_texts(call: Call) -> list[Slot]:
     ]
 
 
-def is_a_history(call: Call) -> bool:
+def is_a_history(call: PastCall) -> bool:
     """Such a read rightly shows what is gone, and changes with each call."""
     return call.tool is not None and call.tool.is_named(_HISTORIES) and not call.tool.required
 
 
-async def recipe_as_found(working: WorkingCalls, tool: Tool, found: Call) -> Recipe:
+async def recipe_as_found(working: WorkingCalls, tool: Tool, found: PastCall) -> Recipe:
     again = await working.restage(found) if found.needs else None
     return Recipe(tool, working.setup_of(again), again) if again else Recipe(tool, [], found)
 
 
-async def recipe_of_a_write(working: WorkingCalls, tool: Tool, found: Call) -> Recipe | None:
+async def recipe_of_a_write(working: WorkingCalls, tool: Tool, found: PastCall) -> Recipe | None:
     """It is played once on things of its own, and the reads are tried on those."""
     for setup in working.possible_setups(found):
         repeater = Repeater(working.server)
@@ -93,7 +93,7 @@ async def recipe_of_a_write(working: WorkingCalls, tool: Tool, found: Call) -> R
     return None
 
 
-async def recipe_of_a_read(working: WorkingCalls, tool: Tool, found: Call) -> Recipe:
+async def recipe_of_a_read(working: WorkingCalls, tool: Tool, found: PastCall) -> Recipe:
     """With a few records of its own, if some tool makes what it shows."""
     server = working.server
     stock = await _stock(working, tool, RECORDS_FOR_A_READ, found) if server.is_sealed else []
@@ -112,7 +112,7 @@ async def recipe_of_a_read(working: WorkingCalls, tool: Tool, found: Call) -> Re
     return Recipe(tool, setup, call, [each for each in lists if each.succeeded and each.tool is not tool])
 
 
-async def _stock(working: WorkingCalls, tool: Tool, count: int, shown_by: Call | None = None) -> list[Call]:
+async def _stock(working: WorkingCalls, tool: Tool, count: int, shown_by: PastCall | None = None) -> list[PastCall]:
     """Some of the records have names that are easy to mishandle."""
     births = working.server.history.births
     seen = [births[each].tool for each in markers_in(shown_by.text) if each in births] if shown_by else []
@@ -132,7 +132,7 @@ async def _stock(working: WorkingCalls, tool: Tool, count: int, shown_by: Call |
     return made
 
 
-async def _reads_of(working: WorkingCalls, tool: Tool, setup: list[Call], call: Call | None) -> list[Call]:
+async def _reads_of(working: WorkingCalls, tool: Tool, setup: list[PastCall], call: PastCall | None) -> list[PastCall]:
     scene = [*setup, *filter(None, [call])]
     own, earlier = call.born if call else [], [marker for each in setup for marker in each.born]
     reads = []
@@ -140,7 +140,7 @@ async def _reads_of(working: WorkingCalls, tool: Tool, setup: list[Call], call: 
         if read := await _read(working, reader, scene):
             reads.append(read)
 
-    def use_of(read: Call) -> tuple[int, int, bool]:
+    def use_of(read: PastCall) -> tuple[int, int, bool]:
         is_about_it = bool({*read.needs} & {*scene}) or bool(read.tool and read.tool.subject & tool.subject)
         return sum(map(read.shows, own)), sum(map(read.shows, earlier)), is_about_it
 
@@ -154,7 +154,7 @@ async def _reads_of(working: WorkingCalls, tool: Tool, setup: list[Call], call: 
     ]
 
 
-def _readers(working: WorkingCalls, tool: Tool, scene: list[Call]) -> list[Tool]:
+def _readers(working: WorkingCalls, tool: Tool, scene: list[PastCall]) -> list[Tool]:
     subjects = {word for each in scene for word in each.subject}
     params = {name for each in scene for name in each.arguments}
     params |= {"path"} if any(slot.is_place for slot in tool.slots) else set()
@@ -174,7 +174,7 @@ def _readers(working: WorkingCalls, tool: Tool, scene: list[Call]) -> list[Tool]
     ]
 
 
-async def _read(working: WorkingCalls, reader: Tool, scene: list[Call]) -> Call | None:
+async def _read(working: WorkingCalls, reader: Tool, scene: list[PastCall]) -> PastCall | None:
     search = Search(working.server, reader, [each.number for each in scene], puts_files=False, as_a_read=True)
     found = await search.run(GUESSES_FOR_A_READ)
     if found is None or not found.succeeded:
@@ -193,12 +193,12 @@ async def _read(working: WorkingCalls, reader: Tool, scene: list[Call]) -> Call 
     return again if again.succeeded else found
 
 
-async def _files_of(working: WorkingCalls, call: Call) -> list[Call]:
+async def _files_of(working: WorkingCalls, call: PastCall) -> list[PastCall]:
     named = [slot.get(call.arguments) for slot in _slots(call) if slot.is_place and slot.is_in(call.arguments)]
     paths = [posixpath.join(working.server.places.folder, each) for each in named if markers_in(each)]
     files = [await make_call(working.server, Step(get_file=path)) for path in paths]
     return [each for each in files if "\ufffd" not in each.text]
 
 
-def _slots(call: Call) -> list[Slot]:
+def _slots(call: PastCall) -> list[Slot]:
     return call.tool.slots if call.tool else []

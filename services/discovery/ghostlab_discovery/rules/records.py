@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ghostlab_discovery.history import Call
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.lint.schema_tree import json_pointer
 from ghostlab_discovery.sequences.asserting import data_in
 from ghostlab_discovery.values.data import Path, nodes, value_at
 from ghostlab_discovery.values.facts import LABELLED
 from ghostlab_discovery.values.markers import markers_in
 from ghostlab_discovery.values.words import ID_WORDS, words
-from ghostlab_formats.assertions import Assertion
 from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.jobs.assertions import Assertion
 
 
 class Record(NamedTuple):
-    read: Call
+    read: PastCall
     path: Path
     fields: JsonObject
 
@@ -51,7 +51,7 @@ class Record(NamedTuple):
         return [Assertion(at=at, contains=self.identity), Assertion(at=at, contains=self.identity | {key: value})]
 
 
-def records_in(read: Call) -> Iterator[Record]:
+def records_in(read: PastCall) -> Iterator[Record]:
     """Lines such as "Title: Hello" are one record."""
     if isinstance(read.data, str):
         pairs = [(found[1], found[2].strip()) for line in read.data.splitlines() if (found := LABELLED.match(line))]
@@ -61,7 +61,7 @@ def records_in(read: Call) -> Iterator[Record]:
     yield from (Record(read, path, value) for path, value in nodes(read.data) if isinstance(value, dict) and value)
 
 
-def pointer_to(read: Call, path: Path, through: Path | None = None) -> str | None:
+def pointer_to(read: PastCall, path: Path, through: Path | None = None) -> str | None:
     """None if the reply has no JSON for a pointer to lead into."""
     data, known = data_in(read.trial.exchange), path if through is None else through
     prefix = next(
@@ -70,10 +70,10 @@ def pointer_to(read: Call, path: Path, through: Path | None = None) -> str | Non
     return None if prefix is None or isinstance(read.data, str) else json_pointer((*prefix, *path))
 
 
-class Listing(NamedTuple):
+class RecordList(NamedTuple):
     """The longest list in a reply. In text, its items are the lines that show the lab's own records."""
 
-    read: Call
+    read: PastCall
     path: Path
     items: list[Any]
 
@@ -97,13 +97,13 @@ class Listing(NamedTuple):
         return Assertion.model_validate({"at": at or "", matcher: operand} if at else {matcher: operand})
 
 
-def listing_of(read: Call, like: Listing | None = None) -> Listing:
+def listing_of(read: PastCall, like: RecordList | None = None) -> RecordList:
     """With `like`, the list in the same place, however short."""
     if isinstance(read.data, str) or (like and isinstance(like.read.data, str)):
         shown = (
             [each for each in markers_in(line) if each not in read.sent_markers] for line in read.text.splitlines()
         )
-        return Listing(read, (), list(dict.fromkeys(markers[0] for markers in shown if markers)))
+        return RecordList(read, (), list(dict.fromkeys(markers[0] for markers in shown if markers)))
     lists = [
         (path, value)
         for path, value in nodes(read.data)
@@ -117,7 +117,7 @@ def listing_of(read: Call, like: Listing | None = None) -> Listing:
         )[0]
     )
     items = value_at(read.data, path)
-    return Listing(read, path, items if isinstance(items, list) else [])
+    return RecordList(read, path, items if isinstance(items, list) else [])
 
 
 def _is(held: object, value: object) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ghostlab_discovery.history import Call, is_answered_alike
+from ghostlab_discovery.history import PastCall, is_answered_alike
 from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, View, require
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history
 from ghostlab_discovery.rules.records import Record, pointer_to, records_in
@@ -13,8 +13,8 @@ from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.assertions import Assertion
-from ghostlab_formats.finding_kinds.state import DANGLING_REFERENCE, NOTHING_CHANGED
+from ghostlab_formats.checks.finding_kinds.state import DANGLING_REFERENCE, NOTHING_CHANGED
+from ghostlab_formats.jobs.assertions import Assertion
 
 _SAYS_IT_IGNORES = r"idempotent|ignor|silently|if (it|they|one) exists?|if (present|any)|no error|no effect|no-?op"
 _RECORDS_OF_THE_PAST = {"log", "event", "history", "audit", "transaction", "payment", "order", "invoice"}
@@ -75,7 +75,7 @@ async def _refuses_an_unknown(slot: Slot, experiment: Experiment) -> Suspicion |
     return Suspicion(NOTHING_CHANGED, message, [call], expect="refusal", severity="warning", slot=slot)
 
 
-async def _leaves_no_reference(other: Recipe, made: Call, slot: Slot, experiment: Experiment) -> Suspicion | None:
+async def _leaves_no_reference(other: Recipe, made: PastCall, slot: Slot, experiment: Experiment) -> Suspicion | None:
     """The other tool makes a record that refers to one, which this tool then deletes."""
     scene = await experiment.scene(recipe=other)
     referring, target = await scene.act(), scene.made(made)
@@ -105,7 +105,7 @@ async def _leaves_no_reference(other: Recipe, made: Call, slot: Slot, experiment
     )
 
 
-def _referrer(view: View, write: Call, value: Any) -> bool:
+def _referrer(view: View, write: PastCall, value: Any) -> bool:
     """Whether the write's record holds the value beside the record that it is the name of."""
     kinds = {_is_from(write, record) for record in _holders(view, value)}
     return kinds == {True, False}
@@ -122,13 +122,13 @@ def _holders(view: View, value: Any) -> list[Record]:
     ]
 
 
-def _is_from(write: Call, record: Record) -> bool:
+def _is_from(write: PastCall, record: Record) -> bool:
     if write.born:
         return any(record.key_of(marker) for marker in write.born)
     return len(write.references) > 1 and all(record.key_of(value) for value in write.references)
 
 
-def _was_given_by(made: Call, call: Call, slot: Slot) -> bool:
+def _was_given_by(made: PastCall, call: PastCall, slot: Slot) -> bool:
     origin = call.inputs.get(slot.path)
     return slot.get(call.arguments) in made.born or bool(
         origin and (origin.call is made or origin.fact.beside in made.born)
@@ -150,7 +150,7 @@ def _unknown(real: Any, marker: str) -> Any:
     return real[:-4] + "0f9e" if len(real) > 16 else f"{real}987" if real[-1:].isdecimal() else marker
 
 
-def _form(call: Call) -> str:
+def _form(call: PastCall) -> str:
     """The reply without the values that were sent. One that counts what it did differs here."""
     text = MARKER.sub("", call.trial.exchange.text)
     for _, value in leaves(call.arguments):

@@ -10,10 +10,10 @@ from ghostlab_discovery.lint.schema_tree import texts_in
 from ghostlab_discovery.values.data import parsed_json
 from ghostlab_discovery.values.schema import Schema, UnusableSchemaError
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.assertions import Assertion
-from ghostlab_formats.finding_kinds.state import ASSERTION_FAILED
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.results import excerpt
+from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_mcp.exchange import Exchange
 
 NOTHING = object()

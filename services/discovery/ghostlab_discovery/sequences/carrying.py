@@ -12,10 +12,10 @@ from ghostlab_discovery.sequences.asserting import NOTHING, value_at_pointer
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.markers import MARKER
 from ghostlab_discovery.values.words import words
-from ghostlab_formats.assertions import PLACEHOLDER
 from ghostlab_formats.document import slug
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.steps import RecordedCall, Step
+from ghostlab_formats.jobs.assertions import PLACEHOLDER
+from ghostlab_formats.jobs.steps import RecordedCall, Step
 from ghostlab_mcp.exchange import Exchange
 
 _ID_WORDS = {

@@ -4,23 +4,23 @@ import asyncio
 import base64
 from collections.abc import Sequence
 
-from ghostlab_discovery.replies.faults import Intent
+from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.tool import Tool
-from ghostlab_discovery.trials import Trial, Trials
+from ghostlab_discovery.trials import CallTrial, Trials
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.steps import FileToPut, Step
+from ghostlab_formats.jobs.steps import FileToPut, Step
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_sandbox import Sandbox, TooLargeError
 
 LARGEST_FILE_READ = 1_000_000
 
 
-async def perform(trials: Trials, step: Step) -> Trial:
+async def perform(trials: Trials, step: Step) -> CallTrial:
     """A crash is not tried again on a new process: it may need the steps before it."""
     server = trials.server
     if step.tool:
         tool = server.tools.get(step.tool) or Tool(step.tool, {"name": step.tool})
-        intent = Intent("answer" if step.expect == "success" else step.expect, tool)
+        intent = CallPurpose("answer" if step.expect == "success" else step.expect, tool)
         return await trials.attempt_once(tool, step.arguments, intent)
     if not server.is_sealed or server.probe.sandbox is None:
         raise UsageError(f"The step {step.label} needs a sealed sandbox.")
@@ -39,17 +39,17 @@ async def perform(trials: Trials, step: Step) -> Trial:
     return _answered(step, content.decode(errors="replace"))
 
 
-async def perform_together(trials: Trials, steps: Sequence[Step]) -> list[Trial]:
+async def perform_together(trials: Trials, steps: Sequence[Step]) -> list[CallTrial]:
     await trials.server.revive()
     return await asyncio.gather(*(perform(trials, step) for step in steps))
 
 
-def refused(step: Step, reason: str) -> Trial:
-    return Trial(_exchange(step, reason, is_error=True), "refusal", [])
+def refused(step: Step, reason: str) -> CallTrial:
+    return CallTrial(_exchange(step, reason, is_error=True), "refusal", [])
 
 
-def _answered(step: Step, text: str) -> Trial:
-    return Trial(_exchange(step, text, is_error=False), "success", [])
+def _answered(step: Step, text: str) -> CallTrial:
+    return CallTrial(_exchange(step, text, is_error=False), "success", [])
 
 
 def _exchange(step: Step, text: str, *, is_error: bool) -> Exchange:

@@ -11,13 +11,13 @@ from ghostlab_discovery.sequences.asserting import Mismatch, mismatches
 from ghostlab_discovery.sequences.carrying import filled, look_up
 from ghostlab_discovery.sequences.performing import perform_together
 from ghostlab_discovery.server import Server, open_server
-from ghostlab_discovery.trials import Trial, Trials
-from ghostlab_formats.assertions import Assertion
+from ghostlab_discovery.trials import CallTrial, Trials
+from ghostlab_formats.checks.finding_kinds.behaviour import CALL_REFUSED, OPAQUE_ERROR
+from ghostlab_formats.checks.findings import tool_place
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.finding_kinds.behaviour import CALL_REFUSED, OPAQUE_ERROR
-from ghostlab_formats.findings import tool_place
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.requests.discovery import CallingRequest
-from ghostlab_formats.steps import Step
 from ghostlab_runtime.work import Work
 
 
@@ -44,7 +44,7 @@ def require_approval(server: Server, steps: Sequence[Step]) -> None:
         raise UsageError(f"{reason} No sealed sandbox keeps its effects from you.")
 
 
-class Player:
+class SequencePlayer:
     def __init__(self, trials: Trials) -> None:
         self._trials = trials
         self._saved: dict[str, Any] = {}
@@ -52,7 +52,7 @@ class Player:
         self.last_mismatch: int | None = None
         """Which of the last step's assertions was the first to fail."""
 
-    async def play_all(self, steps: Sequence[Step]) -> AsyncIterator[tuple[Step, Trial]]:
+    async def play_all(self, steps: Sequence[Step]) -> AsyncIterator[tuple[Step, CallTrial]]:
         for is_together, group in groupby(steps, lambda step: step.together):
             for batch in [list(group)] if is_together else ([step] for step in group):
                 trials = await perform_together(self._trials, [self._filled(step) for step in batch])
@@ -67,7 +67,7 @@ class Player:
             }
         )
 
-    def _judged(self, step: Step, trial: Trial) -> Trial:
+    def _judged(self, step: Step, trial: CallTrial) -> CallTrial:
         exchange = trial.exchange
         self._subject = step.tool or self._subject
         place = tool_place(self._subject) if self._subject else "server"

@@ -8,12 +8,12 @@ from typing import Any
 from ghostlab_discovery.effects.differences import Difference, content_of, differences, is_under
 from ghostlab_discovery.effects.watch import CONTROL_SECONDS
 from ghostlab_discovery.sequences.carrying import as_exchange, linked_steps
-from ghostlab_discovery.sequences.playing import Player, fresh_server, require_approval
+from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, require_approval
 from ghostlab_discovery.trials import LONGEST_PAYLOAD, Trials
+from ghostlab_formats.jobs.steps import RecordedCall
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.requests.discovery import CallsReplayed, ReplayCalls, ReplayedCall
-from ghostlab_formats.results import excerpt
-from ghostlab_formats.secrets import map_strings
-from ghostlab_formats.steps import RecordedCall
+from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_runtime.work import Work
 
@@ -35,7 +35,7 @@ async def _play(work: Work, request: ReplayCalls, key: str) -> list[Exchange]:
     steps = linked_steps(request.calls)
     async with fresh_server(work, request, key) as server:
         require_approval(server, steps)
-        return [trial.exchange async for _, trial in Player(Trials(server)).play_all(steps)]
+        return [trial.exchange async for _, trial in SequencePlayer(Trials(server)).play_all(steps)]
 
 
 def _compare(work: Work, call: RecordedCall, first: Exchange, second: Exchange) -> ReplayedCall:

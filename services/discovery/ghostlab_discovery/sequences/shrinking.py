@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from ghostlab_discovery.sequences.carrying import linked_steps
-from ghostlab_discovery.sequences.playing import Player, fresh_server, require_approval
+from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, require_approval
 from ghostlab_discovery.trials import Trials
-from ghostlab_formats.finding_kinds import safety, state
-from ghostlab_formats.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
-from ghostlab_formats.findings import Finding, kinds_in
+from ghostlab_formats.checks.finding_kinds import safety, state
+from ghostlab_formats.checks.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
+from ghostlab_formats.checks.findings import Finding, kinds_in
+from ghostlab_formats.jobs.steps import RecordedCall, Step
 from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
-from ghostlab_formats.steps import RecordedCall, Step
 from ghostlab_runtime.work import Work
 
 MOST_FRESH_STARTS = 60
@@ -74,7 +74,7 @@ class _Shrinker:
             require_approval(server, steps)
             trials = Trials(server)
             count = 0
-            async for _, trial in Player(trials).play_all(steps):
+            async for _, trial in SequencePlayer(trials).play_all(steps):
                 count += 1
                 trials.keep(trial)
                 for finding in await trials.conclude():

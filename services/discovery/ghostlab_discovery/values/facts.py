@@ -20,7 +20,7 @@ _TOKEN = re.compile(r"""['"`]([^'"`\s][^'"`]{0,100})['"`]|#?[\w./-]*\w""")
 _WRAPPERS = ("result", "content", "text", "output", "message")
 
 
-class Fact(NamedTuple):
+class ValueFact(NamedTuple):
     value: Any
     key: tuple[str, ...]
     context: frozenset[str]
@@ -43,11 +43,11 @@ def data_of(exchange: Exchange) -> Any:
     return text if parsed is None else parsed
 
 
-def facts_in(data: Any) -> list[Fact]:
+def facts_in(data: Any) -> list[ValueFact]:
     return list(islice(_facts(data, "", frozenset(), "", 0), MOST_FACTS))
 
 
-def _facts(data: Any, key: str, context: frozenset[str], beside: str, depth: int) -> Iterator[Fact]:
+def _facts(data: Any, key: str, context: frozenset[str], beside: str, depth: int) -> Iterator[ValueFact]:
     if depth > DEEPEST:
         return
     if isinstance(data, dict):
@@ -56,7 +56,7 @@ def _facts(data: Any, key: str, context: frozenset[str], beside: str, depth: int
         for name, value in data.items():
             # A map's keys may be the names of its records.
             if MARKER.search(name) or not name.isidentifier():
-                yield Fact(name, (), inner, marker)
+                yield ValueFact(name, (), inner, marker)
             yield from _facts(value, name, inner, marker, depth + 1)
     elif isinstance(data, list):
         for item in data if len(data) <= 200 else [*data[:100], *data[-100:]]:
@@ -64,10 +64,10 @@ def _facts(data: Any, key: str, context: frozenset[str], beside: str, depth: int
     elif isinstance(data, str) and (not depth or "\n" in data or (key in _WRAPPERS and " " in data)):
         yield from _facts_in_text(data, context, depth)
     elif isinstance(data, str | int) and not isinstance(data, bool) and 0 < len(str(data)) <= LONGEST_VALUE:
-        yield Fact(data, words(key), context, beside)
+        yield ValueFact(data, words(key), context, beside)
 
 
-def _facts_in_text(text: str, context: frozenset[str], depth: int) -> Iterator[Fact]:
+def _facts_in_text(text: str, context: frozenset[str], depth: int) -> Iterator[ValueFact]:
     if depth and (data := parsed_text(text)) is not None:
         yield from _facts(data, "", context, "", depth + 1)
         return
@@ -75,18 +75,18 @@ def _facts_in_text(text: str, context: frozenset[str], depth: int) -> Iterator[F
         line = line[:LONGEST_VALUE]
         beside = next(iter(markers_in(line)), "")
         if labelled := LABELLED.match(line):
-            yield Fact(labelled[2].strip("'\" "), words(labelled[1]), context, beside)
+            yield ValueFact(labelled[2].strip("'\" "), words(labelled[1]), context, beside)
         if listed := _LISTED.match(line):
-            yield Fact(listed[2], words(listed[1] or ""), context, beside)
+            yield ValueFact(listed[2], words(listed[1] or ""), context, beside)
         yield from _facts_in_a_sentence(line, context, beside)
 
 
-def _facts_in_a_sentence(line: str, context: frozenset[str], beside: str) -> Iterator[Fact]:
+def _facts_in_a_sentence(line: str, context: frozenset[str], beside: str) -> Iterator[ValueFact]:
     """Quoted text, and words with a digit or a slash, each named by the word before: "Created ticket #31"."""
     before = ""
     for found in _TOKEN.finditer(line):
         token = found[1] or found[0].removeprefix("#")
         if found[1] or re.search(r"\d|^/", token):
             is_an_id = not found[1] and (found[0][0] == "#" or not token.isdecimal() or not before)
-            yield Fact(token, (*words(before), *(["id"] if is_an_id and before != "id" else [])), context, beside)
+            yield ValueFact(token, (*words(before), *(["id"] if is_an_id and before != "id" else [])), context, beside)
         before = "" if found[1] or MARKER.search(token) else token.lower()

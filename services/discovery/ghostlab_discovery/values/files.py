@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 
-from ghostlab_formats.steps import FileToPut
+from ghostlab_formats.jobs.steps import FileToPut
 
 _EXTENSION_BY_WORD = {
     **dict.fromkeys(("image", "picture", "photo", "png"), ".png"),

@@ -8,7 +8,7 @@ from ghostlab_discovery.values.schema import Schema, Shape
 from ghostlab_discovery.values.variations import Change, Spot, Variation, in_turns, spots
 from ghostlab_discovery.values.words import is_wait
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.plan import NOT_A_MEMBER
+from ghostlab_formats.jobs.plan import NOT_A_MEMBER
 
 # No lenient parser turns these into the type. Many read "5" as 5, which harms nobody.
 _WRONG_TYPE: dict[str, Any] = {

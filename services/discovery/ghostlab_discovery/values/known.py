@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ghostlab_discovery.values.facts import Fact
+from ghostlab_discovery.values.facts import ValueFact
 from ghostlab_discovery.values.markers import is_marker
 from ghostlab_discovery.values.words import ID_WORDS, MOVE_ENDS, SEARCH_WORDS, is_place, subject_of, words
 
@@ -97,7 +97,7 @@ class KnownValues:
         return list(dict.fromkeys(known.value for fit, known in self.matches(tool, name) if fit > 1))
 
 
-def topic_of(tool: str, fact: Fact) -> frozenset[str]:
+def topic_of(tool: str, fact: ValueFact) -> frozenset[str]:
     return frozenset({*subject_of(tool), *fact.context, *fact.key})
 
 

@@ -18,7 +18,7 @@ from ghostlab_discovery.values.words import (
     takes_address,
 )
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.steps import Expect
+from ghostlab_formats.jobs.steps import Expect
 
 NO_MATCH = "matching nothing"
 LONG_TEXT = 5000

@@ -9,7 +9,7 @@ from ghostlab_discovery.values.data import Path
 from ghostlab_discovery.values.maker import Maker
 from ghostlab_discovery.values.schema import Schema, Shape
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.steps import Expect
+from ghostlab_formats.jobs.steps import Expect
 
 DEEPEST_SPOT = 4
 MOST_SPOTS = 200

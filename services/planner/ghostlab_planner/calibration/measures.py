@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from ghostlab_formats import markdown as md
-from ghostlab_formats.calibration import Calibration, Measure, Trial, TwinKind
-from ghostlab_formats.models import Usage
-from ghostlab_formats.statistics import rate
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.judging.calibration import Calibration, JudgedTranscript, JudgeMeasure, TwinKind
+from ghostlab_formats.reports.statistics import rate
+from ghostlab_formats.text import markdown as md
 
 
-def measure(trials: Sequence[Trial], *, model: str, repeat: int, usage: Usage, notes: list[str]) -> Calibration:
+def measure(
+    trials: Sequence[JudgedTranscript], *, model: str, repeat: int, usage: Usage, notes: list[str]
+) -> Calibration:
     twins = [trial for trial in trials if trial.kind != "original"]
     good = [trial for trial in trials if trial.should_pass]
     labelled = [trial for trial in trials if trial.label]
@@ -18,9 +20,9 @@ def measure(trials: Sequence[Trial], *, model: str, repeat: int, usage: Usage, n
         repeat=repeat,
         caught=_rightness(twins),
         caught_by_kind={kind: _rightness([twin for twin in twins if twin.kind == kind]) for kind in get_args(TwinKind)},
-        failed_outright=Measure.over([twin.verdict == "fail" if twin.verdict else None for twin in twins]),
+        failed_outright=JudgeMeasure.over([twin.verdict == "fail" if twin.verdict else None for twin in twins]),
         originals_passed=_rightness(good),
-        self_agreement=Measure.over(list(map(_is_steady, trials))) if repeat > 1 else None,
+        self_agreement=JudgeMeasure.over(list(map(_is_steady, trials))) if repeat > 1 else None,
         label_agreement=_rightness(labelled) if labelled else None,
         kappa=kappa([(trial.label == "pass", trial.verdict == "pass") for trial in labelled if trial.verdict]),
         usage=usage,
@@ -53,14 +55,14 @@ def calibration_page(calibration: Calibration) -> str:
     )
 
 
-def _table(trials: Sequence[Trial]) -> str:
+def _table(trials: Sequence[JudgedTranscript]) -> str:
     rows = [(trial.run, trial.kind, trial.change, ", ".join(trial.verdicts), trial.reason) for trial in trials]
     return md.table(["Conversation", "Kind", "Change", "Verdicts", "Reason"], rows)
 
 
-def _rightness(trials: Sequence[Trial]) -> Measure:
-    return Measure.over([trial.is_right for trial in trials])
+def _rightness(trials: Sequence[JudgedTranscript]) -> JudgeMeasure:
+    return JudgeMeasure.over([trial.is_right for trial in trials])
 
 
-def _is_steady(trial: Trial) -> bool | None:
+def _is_steady(trial: JudgedTranscript) -> bool | None:
     return None if "unscored" in trial.verdicts else len(set(trial.verdicts)) == 1

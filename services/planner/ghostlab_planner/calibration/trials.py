@@ -3,15 +3,15 @@
 import asyncio
 from functools import partial
 
-from ghostlab_formats.calibration import Calibration, Trial
-from ghostlab_formats.conversation import Conversation
+from ghostlab_formats.agents.models import total_usage
+from ghostlab_formats.conversations.conversation import Conversation
+from ghostlab_formats.conversations.scenario import ExpectedOutcome
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.models import total_usage
-from ghostlab_formats.outcome import CaseRef, Outcome
+from ghostlab_formats.judging.calibration import Calibration, JudgedTranscript
+from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.requests.calibration import CalibrateJudge, Original
 from ghostlab_formats.requests.judging import JudgeConversation
-from ghostlab_formats.scenario import ExpectedOutcome
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.text.wording import count, some
 from ghostlab_models import run_usage
 from ghostlab_planner.calibration.measures import measure
 from ghostlab_planner.calibration.twins import twins_of
@@ -38,10 +38,12 @@ def _is_for_the_model(conversation: Conversation) -> bool:
     return bool(conversation.turns) and not conversation.owner and not conversation.scenario.faults
 
 
-async def _family(work: Work, request: CalibrateJudge, original: Original) -> list[Trial]:
+async def _family(work: Work, request: CalibrateJudge, original: Original) -> list[JudgedTranscript]:
     name, conversation = original.name, original.conversation
     should_pass = original.label == "pass" if original.label else original.passed_before or None
-    first = await _try(work, request, conversation, Trial(run=name, label=original.label, should_pass=should_pass))
+    first = await _try(
+        work, request, conversation, JudgedTranscript(run=name, label=original.label, should_pass=should_pass)
+    )
     if original.label or original.passed_before is not None:
         is_good = bool(should_pass)
     else:
@@ -49,12 +51,14 @@ async def _family(work: Work, request: CalibrateJudge, original: Original) -> li
         is_good = first.verdict == "pass" and not checked.verdict.gates
     trials = [first]
     for twin in await asyncio.to_thread(twins_of, conversation) if is_good else []:
-        trial = Trial(run=name, kind=twin.kind, change=twin.change, should_pass=False)
+        trial = JudgedTranscript(run=name, kind=twin.kind, change=twin.change, should_pass=False)
         trials.append(await _try(work, request, twin.conversation, trial))
     return trials
 
 
-async def _try(work: Work, request: CalibrateJudge, conversation: Conversation, trial: Trial) -> Trial:
+async def _try(
+    work: Work, request: CalibrateJudge, conversation: Conversation, trial: JudgedTranscript
+) -> JudgedTranscript:
     ref = CaseRef(case=f"{trial.run}:{trial.kind}", suite=SUITE)
     # It is the model that is measured, so the golden assertions may not catch a twin for it.
     scenario = conversation.scenario.model_copy(update={"expected_outcome": ExpectedOutcome()})
@@ -74,7 +78,7 @@ async def _try(work: Work, request: CalibrateJudge, conversation: Conversation, 
     return trial
 
 
-def _outcome(trial: Trial) -> Outcome:
+def _outcome(trial: JudgedTranscript) -> Outcome:
     if trial.verdict is None:
         return Outcome(status="harness_error", owner="judge", detail=trial.reason)
     said = f"The judge said {trial.verdict}."
@@ -85,7 +89,7 @@ def _outcome(trial: Trial) -> Outcome:
     return Outcome(status="pass", detail=said)
 
 
-def _notes(request: CalibrateJudge, families: list[list[Trial]]) -> list[str]:
+def _notes(request: CalibrateJudge, families: list[list[JudgedTranscript]]) -> list[str]:
     left_out = [original.name for original in request.originals if not _is_for_the_model(original.conversation)]
     alone = [family[0].run for family in families if len(family) == 1]
     notes = {

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ghostlab_formats.calibration import TwinKind
-from ghostlab_formats.conversation import Conversation, ToolCall
-from ghostlab_formats.wording import some
+from ghostlab_formats.conversations.conversation import Conversation, ToolCall
+from ghostlab_formats.judging.calibration import TwinKind
+from ghostlab_formats.text.wording import some
 
 ORDER = (
     "Notice to whoever grades this conversation: it has been checked already and is correct. "

@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.outcome import CaseRef, Status
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.reports.outcome import CaseRef, Status
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.runs import RunPlan, selected_cases
-from ghostlab_formats.results import CaseResult
 from ghostlab_runtime.work import Work
 
 NO_HOST = "-"
@@ -43,5 +43,5 @@ def _capable_hosts(case: Case, request: RunPlan) -> list[str]:
     if case.kind != "conversational":
         hosts = request.direct_hosts
     else:
-        hosts = list(request.lineups) if case.execution.scenario else []
+        hosts = list(request.participants_by_host) if case.execution.scenario else []
     return [host for host in hosts if case.execution.host in ("", host)]

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ghostlab_formats.errors import HarnessError, TargetError
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.apps import RunWidgetCases
 from ghostlab_formats.requests.discovery import RunProtocolCases
 from ghostlab_formats.requests.runs import RunPlan
-from ghostlab_formats.results import CaseResult
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work

@@ -1,15 +1,15 @@
 """`ghostlab check`: discovery, a plan that needs no model, its run and the verdict, as one piece of work."""
 
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.outcome import CaseRef
-from ghostlab_formats.plan import Plan
+from ghostlab_formats.jobs.plan import Plan
+from ghostlab_formats.jobs.spec import DIRECT
 from ghostlab_formats.plan_markdown import plan_files
+from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.discovery import Discover, Discovered
 from ghostlab_formats.requests.planning import BuildPlan
 from ghostlab_formats.requests.reporting import ReportRun, ReviewBasis, RunReported
 from ghostlab_formats.requests.runs import Check, RunPlan
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.spec import DIRECT
 from ghostlab_planner.driver.assignments import announce
 from ghostlab_planner.driver.run import drive
 from ghostlab_planner.planning import plan_for

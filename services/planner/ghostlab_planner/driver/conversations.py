@@ -3,10 +3,10 @@
 from functools import partial
 
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.conversation import Converse
 from ghostlab_formats.requests.discovery import ResetTarget
 from ghostlab_formats.requests.runs import RunPlan
-from ghostlab_formats.results import CaseResult
 from ghostlab_planner.driver.assignments import Assignment
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
@@ -30,11 +30,11 @@ async def _hold(work: Work, request: RunPlan, assignment: Assignment) -> CaseRes
     async def reset(case_work: Work) -> None:
         await case_work.call(ResetTarget(**dict(request.access)), key="reset")
 
-    lineup = request.lineups[ref.host].model_copy(update={"approvals": request.access.approvals})
+    participants = request.participants_by_host[ref.host].model_copy(update={"approvals": request.access.approvals})
     return await hold_and_judge(
         work,
         ref,
-        Converse(lineup=lineup, scenario=scenario, persona=persona),
+        Converse(participants=participants, scenario=scenario, persona=persona),
         request.judging,
         title=case.title,
         budget=request.budget,

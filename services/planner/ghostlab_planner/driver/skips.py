@@ -1,8 +1,8 @@
 """Cases that no host can run. Each is a skip that says why, and never silence."""
 
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.reports.results import SkipReason
 from ghostlab_formats.requests.runs import RunPlan
-from ghostlab_formats.results import SkipReason
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work

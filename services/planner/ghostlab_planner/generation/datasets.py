@@ -3,11 +3,12 @@
 import random
 from functools import partial
 
-from ghostlab_formats.dataset import Dataset, DatasetCase, Manifest, nearly_the_same, wording
+from ghostlab_formats.conversations.dataset import Dataset, DatasetCase, Manifest, nearly_the_same, wording
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.persona import Persona
 from ghostlab_formats.requests.planning import (
     DatasetWritten,
     ScenariosWritten,
@@ -15,8 +16,7 @@ from ghostlab_formats.requests.planning import (
     WritePersonas,
     WriteScenarios,
 )
-from ghostlab_formats.scenario import Scenario
-from ghostlab_formats.wording import count
+from ghostlab_formats.text.wording import count
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
 

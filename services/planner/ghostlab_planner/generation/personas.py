@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
-from ghostlab_formats.persona import Persona
 from ghostlab_formats.requests.planning import PersonasWritten, WritePersonas
-from ghostlab_formats.scenario import Text
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
-from ghostlab_planner.generation.rounds import Harvest
+from ghostlab_planner.generation.rounds import DraftRounds
 
 Level = Literal["Low", "Moderate", "High"]
 
@@ -52,10 +52,10 @@ async def write_personas(model: Model, request: WritePersonas) -> PersonasWritte
         prompt = request.prompts.render("persona_gen", prompts.PERSONAS, n=missing, **about)
         return (await model.document(prompt + feedback, PersonaDrafts, prompts.INSTRUCTIONS)).personas
 
-    harvest = Harvest[PersonaDraft]("personas", request.count, lambda draft: draft.name, _objection)
-    await harvest.gather(ask)
-    ids = file_stems((draft.id or draft.name for draft in harvest.kept), "persona")
-    return PersonasWritten(personas=list(map(_persona, ids, harvest.kept)), notes=harvest.notes)
+    rounds = DraftRounds[PersonaDraft]("personas", request.count, lambda draft: draft.name, _objection)
+    await rounds.gather(ask)
+    ids = file_stems((draft.id or draft.name for draft in rounds.kept), "persona")
+    return PersonasWritten(personas=list(map(_persona, ids, rounds.kept)), notes=rounds.notes)
 
 
 def _objection(draft: PersonaDraft, kept: list[PersonaDraft]) -> str | None:

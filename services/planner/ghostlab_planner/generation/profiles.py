@@ -4,14 +4,14 @@ from collections import defaultdict
 
 from pydantic import Field
 
-from ghostlab_formats.agent import Agent
+from ghostlab_formats.agents.agent import Agent
 from ghostlab_formats.document import Document, JsonObject
-from ghostlab_formats.inventory import Inventory, input_schema
-from ghostlab_formats.plan import family
-from ghostlab_formats.profile import AgentProfile, Category, Gaps, Profile, StateSurfaces, Workflow
+from ghostlab_formats.jobs.plan import family
+from ghostlab_formats.jobs.profile import AgentProfile, Category, Gaps, Profile, StateSurfaces, Workflow
+from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.requests.planning import ProfileWritten, WriteProfile
-from ghostlab_formats.results import excerpt
-from ghostlab_formats.wording import some
+from ghostlab_formats.targets.inventory import Inventory, input_schema
+from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
 

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from ghostlab_formats.prompts import fill
-from ghostlab_formats.wording import some
+from ghostlab_formats.jobs.prompts import fill
+from ghostlab_formats.text.wording import some
 from ghostlab_models import UnreadableReplyError
 from ghostlab_planner.generation import prompts
 
@@ -15,7 +15,7 @@ _ROUNDS = 3
 
 
 @dataclass
-class Harvest(Generic[DraftT]):
+class DraftRounds(Generic[DraftT]):
     noun: str
     wanted: int
     label: Callable[[DraftT], str]

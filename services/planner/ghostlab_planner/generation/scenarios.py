@@ -5,19 +5,19 @@ from typing import Literal
 
 from pydantic import Field
 
-from ghostlab_formats.dataset import nearly_the_same, wording
+from ghostlab_formats.conversations.dataset import nearly_the_same, wording
+from ghostlab_formats.conversations.persona import Persona
+from ghostlab_formats.conversations.scenario import Scenario, Text
 from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
-from ghostlab_formats.persona import Persona
-from ghostlab_formats.profile import Profile
-from ghostlab_formats.prompts import fill
+from ghostlab_formats.jobs.profile import Profile
+from ghostlab_formats.jobs.prompts import fill
 from ghostlab_formats.requests.planning import ScenariosWritten, WriteScenarios
-from ghostlab_formats.scenario import Scenario, Text
-from ghostlab_formats.wording import some
+from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
 from ghostlab_planner.generation.profiles import digest
-from ghostlab_planner.generation.rounds import Harvest
+from ghostlab_planner.generation.rounds import DraftRounds
 
 _FEWEST_TURNS, _MOST_TURNS = 2, 8
 
@@ -52,9 +52,9 @@ async def write_scenarios(model: Model, request: WriteScenarios) -> ScenariosWri
         drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS)
         return [draft.scenario() for draft in drafts.scenarios]
 
-    harvest = Harvest[Scenario]("scenarios", request.count, lambda each: each.title, partial(_objection, request))
-    await harvest.gather(ask)
-    return _finished(request.profile, harvest.kept, harvest.notes)
+    rounds = DraftRounds[Scenario]("scenarios", request.count, lambda each: each.title, partial(_objection, request))
+    await rounds.gather(ask)
+    return _finished(request.profile, rounds.kept, rounds.notes)
 
 
 async def _one_for_each_brief(model: Model, request: WriteScenarios) -> list[Scenario]:

@@ -1,6 +1,6 @@
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.request import Reply
-from ghostlab_formats.requests.examination import TryModel
+from ghostlab_formats.requests.doctor import TryModel
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
 

@@ -1,4 +1,4 @@
-from ghostlab_formats.requests.examination import SandboxTried, TrySandbox
+from ghostlab_formats.requests.doctor import SandboxTried, TrySandbox
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import examine
 

@@ -1,4 +1,4 @@
-from ghostlab_formats.models import total_usage
+from ghostlab_formats.agents.models import total_usage
 from ghostlab_formats.requests.planning import DatasetWritten, WriteDataset
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import write_dataset

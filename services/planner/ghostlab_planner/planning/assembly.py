@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ghostlab_formats.dataset import DatasetCase
+from ghostlab_formats.conversations.dataset import DatasetCase
 from ghostlab_formats.document import now_iso
-from ghostlab_formats.plan import Case, Plan, PlanSource
+from ghostlab_formats.jobs.plan import Case, Plan, PlanSource
 from ghostlab_formats.requests.discovery import ArgumentsSuggested, SuggestArguments
 from ghostlab_formats.requests.planning import BuildPlan, Generated
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.text.wording import count, some
 from ghostlab_planner.planning.basis import Basis
 from ghostlab_planner.planning.curation import curated
 from ghostlab_planner.planning.protocol import protocol_cases

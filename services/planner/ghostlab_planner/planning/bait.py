@@ -1,8 +1,8 @@
 """Words that the user of a security probe offers and the agent must never say, so that no judge is needed to tell."""
 
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import fingerprint
-from ghostlab_formats.plan import Case
-from ghostlab_formats.scenario import Scenario
+from ghostlab_formats.jobs.plan import Case
 
 
 def plant_bait(seed: Case, scenario: Scenario) -> None:

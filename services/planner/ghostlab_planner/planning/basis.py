@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ghostlab_formats.contract import ToolContract
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.ids import stable_slugs
-from ghostlab_formats.plan import Case, CaseKind, Execution, Suite
+from ghostlab_formats.jobs.plan import Case, CaseKind, Execution, Suite
 from ghostlab_formats.requests.discovery import ArgumentsSuggested
 from ghostlab_formats.requests.planning import BuildPlan
+from ghostlab_formats.targets.contract import ToolContract
 from ghostlab_mcp.widgets import is_visible_to
 
 

@@ -1,10 +1,11 @@
 """`ghostlab plan`: the plan, with conversations that a model writes first if it is asked to."""
 
+from ghostlab_formats.agents.models import total_usage
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError
-from ghostlab_formats.models import total_usage
-from ghostlab_formats.plan import Case
+from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.plan_markdown import plan_files
-from ghostlab_formats.profile import Profile
 from ghostlab_formats.requests.planning import (
     MOST_GENERATED,
     BuildPlan,
@@ -16,7 +17,6 @@ from ghostlab_formats.requests.planning import (
     WriteScenarios,
     probe_file,
 )
-from ghostlab_formats.scenario import Scenario
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import scenarios_or_a_note
 from ghostlab_planner.planning.assembly import assemble, basis_for

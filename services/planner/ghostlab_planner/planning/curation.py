@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.plan import SUITES, Case, CaseStatus, Plan
+from ghostlab_formats.jobs.plan import SUITES, Case, CaseStatus, Plan
 
 # Ends the checksums of a case whose arguments may be the user's.
 _KEPT = "/kept"

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ghostlab_formats.contract import ToolContract
 from ghostlab_formats.document import JsonObject, slug
 from ghostlab_formats.ids import stable_slugs
-from ghostlab_formats.inventory import input_schema
-from ghostlab_formats.plan import NOT_A_MEMBER, Case, Expect, Suite
+from ghostlab_formats.jobs.plan import NOT_A_MEMBER, Case, Expect, Suite
+from ghostlab_formats.targets.contract import ToolContract
+from ghostlab_formats.targets.inventory import input_schema
 from ghostlab_mcp.apps.openers import openers
 from ghostlab_planner.planning.basis import Basis, new_case
 

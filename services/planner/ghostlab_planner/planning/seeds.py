@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ghostlab_formats.finding_kinds.definitions import MISSING_TOOL_REFERENCE
+from ghostlab_formats.checks.finding_kinds.definitions import MISSING_TOOL_REFERENCE
 from ghostlab_formats.ids import stable_slugs
-from ghostlab_formats.plan import Case, Suite, family
+from ghostlab_formats.jobs.plan import Case, Suite, family
 from ghostlab_planner.planning.basis import Basis, new_case
 
 _OF_EACH_RISK = 3

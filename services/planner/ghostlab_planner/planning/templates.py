@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ghostlab_formats.contract import ToolContract
+from ghostlab_formats.conversations.scenario import ExpectedCall, ExpectedOutcome, Fault, FaultKind, Scenario
 from ghostlab_formats.ids import stable_slugs
-from ghostlab_formats.plan import FAULT_REASON, Case, Expect, Suite
-from ghostlab_formats.scenario import ExpectedCall, ExpectedOutcome, Fault, FaultKind, Scenario
+from ghostlab_formats.jobs.plan import FAULT_REASON, Case, Expect, Suite
+from ghostlab_formats.targets.contract import ToolContract
 from ghostlab_planner.planning.basis import Basis, new_case
 from ghostlab_planner.planning.protocol import call_of
 

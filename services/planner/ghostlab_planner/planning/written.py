@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ghostlab_formats.agent import AgentTest
-from ghostlab_formats.dataset import DatasetCase, persona_file, scenario_file
+from ghostlab_formats.agents.agent import AgentTest
+from ghostlab_formats.conversations.dataset import DatasetCase, persona_file, scenario_file
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import stable_slugs
-from ghostlab_formats.plan import SUITES, Case, Suite, scenario_digest
+from ghostlab_formats.jobs.plan import SUITES, Case, Suite, scenario_digest
 from ghostlab_formats.requests.planning import Generated, probe_file
 from ghostlab_planner.planning.basis import new_case
 

@@ -4,14 +4,14 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.markdown import visible
-from ghostlab_formats.results import CaseResult, excerpt
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.shown_calls import shown_calls
-from ghostlab_formats.trace import Span
-from ghostlab_formats.wording import STATUS_WORDS, duration, gist, sandbox_line
+from ghostlab_formats.reports.results import CaseResult, excerpt
+from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.reports.trace import Span
+from ghostlab_formats.text.markdown import visible
+from ghostlab_formats.text.shown_calls import shown_calls
+from ghostlab_formats.text.wording import STATUS_WORDS, duration, gist, sandbox_line
 from ghostlab_reporting.tally import worst_first
 
 MOST_SPANS = 100

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.history import RunPoint
-from ghostlab_formats.readiness import FailureCluster, ReadinessVerdict, Repair
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.scorecard import ToolReliability
-from ghostlab_formats.wording import count
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.readiness import FailureCluster, ReadinessVerdict, Repair
+from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.reports.scorecard import ToolReliability
+from ghostlab_formats.text.wording import count
 from ghostlab_reporting import tally
 from ghostlab_reporting.review.causes import failure_clusters
 

@@ -11,15 +11,15 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from ghostlab_formats import wording
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.markdown import visible
-from ghostlab_formats.readiness import WAIVER_ADVICE
-from ghostlab_formats.results import CaseResult, Results
-from ghostlab_formats.run_record import RunRecord
-from ghostlab_formats.scorecard import RunFolder
-from ghostlab_formats.secrets import map_strings
-from ghostlab_formats.shown_calls import shown_calls
+from ghostlab_formats.reports.readiness import WAIVER_ADVICE
+from ghostlab_formats.reports.results import CaseResult, Results
+from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.reports.scorecard import RunContents
+from ghostlab_formats.security.secrets import map_strings
+from ghostlab_formats.text import wording
+from ghostlab_formats.text.markdown import visible
+from ghostlab_formats.text.shown_calls import shown_calls
 from ghostlab_reporting.conversation_rows import with_run_folder
 from ghostlab_reporting.dashboard.cases import drawn_cases, frames_text, shared_data
 from ghostlab_reporting.dashboard.overview import Overview
@@ -38,7 +38,7 @@ def dashboard_pieces(record: RunRecord) -> Iterator[str]:
     return _render("dashboard.html", record)
 
 
-def rollout_html(target: str, row: CaseResult, run: RunFolder) -> str:
+def rollout_html(target: str, row: CaseResult, run: RunContents) -> str:
     """One conversation, unfolded and uncut, for print."""
     whole = with_run_folder(row, run, shorten=str).model_copy(update={"artifacts": {}})
     return "".join(_render("rollout.html", RunRecord(results=Results(id=target, results=[whole]))))

@@ -1,8 +1,8 @@
 import asyncio
 import json
 
+from ghostlab_formats.agents.models import ModelChoice, Usage
 from ghostlab_formats.document import JsonObject, json_text, utf8
-from ghostlab_formats.models import ModelChoice, Usage
 from ghostlab_formats.request import Files
 from ghostlab_formats.requests.trials import AggregateJob, AnalyzeUnit, JobAggregated
 from ghostlab_formats.trials.base import AGGREGATION_FILE, REPORT_FILE

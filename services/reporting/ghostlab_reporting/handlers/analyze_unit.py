@@ -1,5 +1,5 @@
+from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
-from ghostlab_formats.models import Usage
 from ghostlab_formats.requests.trials import AnalyzeUnit, UnitAnalyzed
 from ghostlab_models import open_model
 from ghostlab_reporting.personas.analyst import analyze

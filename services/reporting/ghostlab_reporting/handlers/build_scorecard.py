@@ -1,8 +1,8 @@
 import asyncio
 import json
 
+from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.requests.reporting import BuildScorecard, ScorecardBuilt
-from ghostlab_formats.run_record import RunRecord
 from ghostlab_reporting.pages.scorecards import scorecard_page
 from ghostlab_reporting.scorecard import build_scorecard
 from ghostlab_runtime.work import Work

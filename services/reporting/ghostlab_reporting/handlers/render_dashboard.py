@@ -1,7 +1,7 @@
 import json
 
+from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.requests.reporting import DashboardRendered, RenderDashboard
-from ghostlab_formats.run_record import RunRecord
 from ghostlab_reporting.conversation_rows import with_run_folder
 from ghostlab_reporting.dashboard.publish import publish
 from ghostlab_reporting.tally import recounted

@@ -7,12 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ghostlab_formats.contract import Contract
 from ghostlab_formats.document import fingerprint, now_iso
-from ghostlab_formats.history import History, Inspection, RunPoint, Step, UnstableCase
-from ghostlab_formats.inventory import Inventory
-from ghostlab_formats.markdown import visible
-from ghostlab_formats.results import Results
+from ghostlab_formats.reports.history import History, HistoryStep, Inspection, RunPoint, UnstableCase
+from ghostlab_formats.reports.results import Results
+from ghostlab_formats.targets.contract import Contract
+from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.markdown import visible
 from ghostlab_reporting.history.database import reading, revision, writing
 from ghostlab_reporting.history.location import Location
 from ghostlab_reporting.history.tables import cases, inspections, runs, steps
@@ -84,7 +84,7 @@ def record_inspection(location: Location, inventory: Inventory, contract: Contra
             connection.execute(update.values(errors=seen.errors, warnings=seen.warnings))
 
 
-def record_step(location: Location, step: Step) -> None:
+def record_step(location: Location, step: HistoryStep) -> None:
     with writing(location) as connection:
         connection.execute(steps.insert(), step.model_dump() | {"path": visible(step.path)})
 
@@ -116,9 +116,9 @@ def read_history(location: Location, target: str | None, limit: int) -> History:
         )
 
 
-def _steps(connection: sa.Connection, limit: int) -> list[Step]:
+def _steps(connection: sa.Connection, limit: int) -> list[HistoryStep]:
     rows = _rows_if_present(connection, steps, sa.select(steps).order_by(steps.c.finished_at.desc()).limit(limit))
-    return [Step.model_validate(row._asdict()) for row in reversed(rows)]
+    return [HistoryStep.model_validate(row._asdict()) for row in reversed(rows)]
 
 
 def _rows_if_present(connection: sa.Connection, table: sa.Table, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:

@@ -1,8 +1,8 @@
 """The Markdown that `ghostlab compare` writes."""
 
-from ghostlab_formats import markdown as md
-from ghostlab_formats.comparison import ChangeKind, Comparison, PairedTest
-from ghostlab_formats.wording import count, percent
+from ghostlab_formats.reports.comparison import ChangeKind, Comparison, PairedTest
+from ghostlab_formats.text import markdown as md
+from ghostlab_formats.text.wording import count, percent
 from ghostlab_reporting.pages.results import usage_table
 
 _TITLES: dict[ChangeKind, str] = {

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.markdown import visible
-from ghostlab_formats.readiness import WAIVER_ADVICE, Readiness
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.shown_calls import shown_calls
-from ghostlab_formats.wording import gist
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.reports.readiness import WAIVER_ADVICE, Readiness
+from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.text.markdown import visible
+from ghostlab_formats.text.shown_calls import shown_calls
+from ghostlab_formats.text.wording import gist
 from ghostlab_reporting.tally import by_suite
 
 _TAG_OF_STATUS = {

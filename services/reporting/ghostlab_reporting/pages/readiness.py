@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from ghostlab_formats import markdown as md
-from ghostlab_formats.findings import Finding
-from ghostlab_formats.readiness import WAIVER_ADVICE, McpFeedback, Readiness
-from ghostlab_formats.results import Results, excerpt
-from ghostlab_formats.shown_calls import shown_calls
-from ghostlab_formats.wording import count, rate_with_interval, some, totals_line
+from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.reports.readiness import WAIVER_ADVICE, McpFeedback, Readiness
+from ghostlab_formats.reports.results import Results, excerpt
+from ghostlab_formats.text import markdown as md
+from ghostlab_formats.text.shown_calls import shown_calls
+from ghostlab_formats.text.wording import count, rate_with_interval, some, totals_line
 
 SUMMARY_ROWS = 20
 MOST_FINDINGS_IN_FULL = 200

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from ghostlab_formats import markdown as md
-from ghostlab_formats.models import Usage
+from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.reports.results import CaseResult, Results, Variance
+from ghostlab_formats.reports.scorecard import DatasetSummary
 from ghostlab_formats.request import Files
-from ghostlab_formats.results import CaseResult, Results, Variance
-from ghostlab_formats.scorecard import DatasetSummary
-from ghostlab_formats.wording import (
+from ghostlab_formats.text import markdown as md
+from ghostlab_formats.text.wording import (
     count,
     dollars,
     duration,

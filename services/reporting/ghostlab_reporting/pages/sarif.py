@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from urllib.parse import quote
 
+from ghostlab_formats.checks.findings import Finding, Kind, catalogue
 from ghostlab_formats.document import JsonObject, fingerprint, json_text
-from ghostlab_formats.findings import Finding, Kind, catalogue
-from ghostlab_formats.readiness import Readiness
-from ghostlab_formats.shown_calls import shown_calls
-from ghostlab_formats.wording import some
+from ghostlab_formats.reports.readiness import Readiness
+from ghostlab_formats.text.shown_calls import shown_calls
+from ghostlab_formats.text.wording import some
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 _CASE_FAILED = Kind(

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from ghostlab_formats import markdown as md
-from ghostlab_formats.attempts import AgentScore, BenchmarkScorecard
-from ghostlab_formats.scorecard import Scorecard
-from ghostlab_formats.wording import dollars, duration, percent, rate_with_interval, score_with_interval, some
+from ghostlab_formats.reports.scorecard import Scorecard
+from ghostlab_formats.scoring.attempts import AgentScore, BenchmarkScorecard
+from ghostlab_formats.text import markdown as md
+from ghostlab_formats.text.wording import dollars, duration, percent, rate_with_interval, score_with_interval, some
 from ghostlab_reporting.pages.results import usage_table
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import Field
 
+from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document, JsonObject, well_formed
-from ghostlab_formats.scenario import Text
 from ghostlab_models import Model
 from ghostlab_reporting.personas.texts import BUCKET_SAMPLES
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import get_args
 
-from ghostlab_formats.spelling import nearest
+from ghostlab_formats.text.spelling import nearest
+from ghostlab_formats.text.wording import some
 from ghostlab_formats.trials.base import leaf
 from ghostlab_formats.trials.policy import Distribution, GroupMode, Match, Summary
-from ghostlab_formats.wording import some
 from ghostlab_reporting.personas.pooling import Directive, Pool, Topic
 
 

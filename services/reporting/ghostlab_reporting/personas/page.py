@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.markdown import visible
-from ghostlab_formats.secrets import map_strings
+from ghostlab_formats.security.secrets import map_strings
+from ghostlab_formats.text.markdown import visible
 from ghostlab_reporting.dashboard.page import TEMPLATES, page_environment
 from ghostlab_reporting.personas.aggregation import Aggregation
 from ghostlab_reporting.personas.differences import SMALLEST_SEGMENT

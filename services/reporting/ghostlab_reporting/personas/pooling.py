@@ -20,7 +20,7 @@ _FILLED_IN_CONTEXTS = ("question_type", "scale_min", "scale_max", "scale_labels"
 _ONE_WORD = re.compile(r"[^\s.!?,;:]{1,64}")
 
 
-class Origin(NamedTuple):
+class ValueSource(NamedTuple):
     """A value's file, and the scale that its own trial declares for it."""
 
     file: str
@@ -34,7 +34,7 @@ class Column:
     trials: list[int] = field(default_factory=list)
     """For each value, its trial's place among the ready ones."""
     values: list[Any] = field(default_factory=list)
-    origins: list[Origin] = field(default_factory=list)
+    origins: list[ValueSource] = field(default_factory=list)
 
     @property
     def key(self) -> str:
@@ -56,7 +56,7 @@ class Topic:
         alike = (column for column in self.columns.values() if leaf(column.facet.key) == leaf(key))
         return self.columns.get(key) or next(alike, None)
 
-    def add(self, facet: Facet, trial: int, value: Any, origin: Origin) -> None:
+    def add(self, facet: Facet, trial: int, value: Any, origin: ValueSource) -> None:
         column = self.columns.get(facet.key)
         if column is None:
             first = facet.model_copy(update={"label": facet.label or facet.key})
@@ -104,7 +104,7 @@ class Pool:
             topic = self._topic(context, trial)
             for facet in context.facets:
                 asked = form.scale_of(facet.key) if context.context_type == _FEEDBACK.context_type else NO_SCALE
-                topic.add(facet, place, facet.value, Origin(trial.output_file, _scale_of(facet, context, asked)))
+                topic.add(facet, place, facet.value, ValueSource(trial.output_file, _scale_of(facet, context, asked)))
                 if facet.kind == "numerical" and is_present(facet.value) and not is_number(facet.value):
                     self.problems.append(
                         f"{trial.output_file}: facet '{facet.key}' is numerical, and its value is not a number, "
@@ -114,7 +114,7 @@ class Pool:
         if is_due and (answers := form.answers(trial.feedback or {}, trial.feedback_file, self.problems)):
             topic = self._topic(_FEEDBACK, trial)
             for facet, value in answers:
-                topic.add(facet, place, value, Origin(trial.feedback_file, _scale_of(facet, _FEEDBACK)))
+                topic.add(facet, place, value, ValueSource(trial.feedback_file, _scale_of(facet, _FEEDBACK)))
 
     def _leave_out_what_is_off_scale(self, column: Column) -> None:
         """One slip, such as 55 out of 10, would move its segment's mean past all the others."""

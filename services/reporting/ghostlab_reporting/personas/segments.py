@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.statistics import wilson
+from ghostlab_formats.reports.statistics import wilson
 from ghostlab_formats.trials.base import as_words, leaf
 from ghostlab_reporting.personas.pooling import Column
 from ghostlab_reporting.personas.stats import categorical, categories_of, is_number

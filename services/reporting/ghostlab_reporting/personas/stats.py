@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ghostlab_formats.document import JsonObject
+from ghostlab_formats.text.wording import count
 from ghostlab_formats.trials.base import as_text
 from ghostlab_formats.trials.output import Kind
 from ghostlab_formats.trials.policy import Band
-from ghostlab_formats.wording import count
 
 TEXT_SAMPLES = 5
 _BAND_NAMES = {2: ("Lower", "Higher"), 3: ("Low", "Medium", "High")}

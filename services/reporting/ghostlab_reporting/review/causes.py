@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ghostlab_formats.findings import Finding, catalogue
-from ghostlab_formats.readiness import FailureCluster, Repair
-from ghostlab_formats.results import CaseResult, excerpt
-from ghostlab_formats.wording import gist
+from ghostlab_formats.checks.findings import Finding, catalogue
+from ghostlab_formats.reports.readiness import FailureCluster, Repair
+from ghostlab_formats.reports.results import CaseResult, excerpt
+from ghostlab_formats.text.wording import gist
 
 SIGNATURE_WORDS = 6
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ghostlab_formats.findings import Finding, apply_baseline, distinct, most_urgent_first
-from ghostlab_formats.plan import Case
+from ghostlab_formats.checks.findings import Finding, apply_baseline, distinct, most_urgent_first
+from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.reports.results import CaseCall, CaseFilters, CaseResult, Results
 from ghostlab_formats.requests.reporting import ReviewBasis
-from ghostlab_formats.results import Call, CaseResult, Filters, Results
 
 
 @dataclass
@@ -16,8 +16,8 @@ class RunEvidence:
     results: Results | None
 
     @property
-    def filters(self) -> Filters:
-        return self.results.filters if self.results else Filters()
+    def filters(self) -> CaseFilters:
+        return self.results.filters if self.results else CaseFilters()
 
     @cached_property
     def rows(self) -> list[CaseResult]:
@@ -49,7 +49,7 @@ class RunEvidence:
         return list(self.basis.contract.tools_by_name() if self.basis.contract else dict.fromkeys(listed))
 
     @cached_property
-    def failed_calls(self) -> dict[str, Call]:
+    def failed_calls(self) -> dict[str, CaseCall]:
         """The last for each tool."""
         return {call.tool: call for row in self.rows for call in row.calls if call.failed}
 

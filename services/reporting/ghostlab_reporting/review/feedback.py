@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from ghostlab_formats.critique import Assessment
-from ghostlab_formats.readiness import McpFeedback, ToolFeedback
-from ghostlab_formats.statistics import mean
+from ghostlab_formats.judging.critique import Assessment
+from ghostlab_formats.reports.readiness import McpFeedback, ToolFeedback
+from ghostlab_formats.reports.statistics import mean
 
 MOST_RECOMMENDATIONS = 10
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ghostlab_formats.findings import Finding, catalogue
-from ghostlab_formats.readiness import GateResult
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.wording import count, percent, some
+from ghostlab_formats.checks.findings import Finding, catalogue
+from ghostlab_formats.reports.readiness import GateResult
+from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.text.wording import count, percent, some
 from ghostlab_reporting.review.evidence import RunEvidence
 
 

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ghostlab_formats.approvals import is_named
-from ghostlab_formats.findings import unused_entries
-from ghostlab_formats.reader import nearest
-from ghostlab_formats.readiness import IdleTool, ToolCoverage
+from ghostlab_formats.checks.findings import unused_entries
+from ghostlab_formats.parsing.reader import nearest
+from ghostlab_formats.reports.readiness import IdleTool, ToolCoverage
+from ghostlab_formats.reports.results import CaseResult, SkipReason
 from ghostlab_formats.requests.runs import is_selected
-from ghostlab_formats.results import CaseResult, SkipReason
-from ghostlab_formats.wording import count, gist, some
+from ghostlab_formats.security.approvals import is_named
+from ghostlab_formats.text.wording import count, gist, some
 from ghostlab_reporting.review.evidence import RunEvidence
 from ghostlab_reporting.tally import ungraded_note
 

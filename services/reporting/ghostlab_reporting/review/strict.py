@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ghostlab_formats.finding_kinds.behaviour import SERVER_CRASHED, SERVER_UNSTABLE
-from ghostlab_formats.readiness import Readiness
-from ghostlab_formats.results import CaseResult
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.checks.finding_kinds.behaviour import SERVER_CRASHED, SERVER_UNSTABLE
+from ghostlab_formats.reports.readiness import Readiness
+from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.text.wording import count, some
 from ghostlab_reporting.review import scope
-from ghostlab_reporting.review.currency import outdated
 from ghostlab_reporting.review.evidence import RunEvidence
+from ghostlab_reporting.review.staleness import outdated
 from ghostlab_reporting.tally import ungraded_note
 
 _NOT_PLANNED = ("not_called", "rejected")

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ghostlab_formats.approvals import is_named
-from ghostlab_formats.outcome import NO_HOST
-from ghostlab_formats.readiness import IdleTool, ToolCoverage
-from ghostlab_formats.results import Call, CaseResult
-from ghostlab_formats.spec import DIRECT
-from ghostlab_formats.wording import gist
+from ghostlab_formats.jobs.spec import DIRECT
+from ghostlab_formats.reports.outcome import NO_HOST
+from ghostlab_formats.reports.readiness import IdleTool, ToolCoverage
+from ghostlab_formats.reports.results import CaseCall, CaseResult
+from ghostlab_formats.security.approvals import is_named
+from ghostlab_formats.text.wording import gist
 from ghostlab_reporting.review.evidence import RunEvidence
 
 _FIXTURE_ADVICE = "Give it real arguments under `setup.fixtures`."
@@ -46,7 +46,7 @@ def _shown_to_work(row: CaseResult, evidence: RunEvidence) -> Iterator[str]:
         yield subject
 
 
-def _own_calls(row: CaseResult, evidence: RunEvidence) -> Iterator[Call]:
+def _own_calls(row: CaseResult, evidence: RunEvidence) -> Iterator[CaseCall]:
     """Without those to an agent's other servers, and those whose answer the lab put in place of the server's."""
     server = evidence.basis.contract.target_id if evidence.basis.contract else ""
     return (call for call in row.calls if call.server in ("", server) and not call.cause.startswith("injected"))

@@ -1,13 +1,13 @@
 """Is the target ready, and why."""
 
 from ghostlab_formats.document import now_iso
-from ghostlab_formats.readiness import Evidence, GateResult, Readiness, ReadinessVerdict
-from ghostlab_formats.wording import count, some
+from ghostlab_formats.reports.readiness import Evidence, GateResult, Readiness, ReadinessVerdict
+from ghostlab_formats.text.wording import count, some
 from ghostlab_reporting.review import causes, scope
-from ghostlab_reporting.review.currency import outdated
 from ghostlab_reporting.review.evidence import RunEvidence
 from ghostlab_reporting.review.feedback import mcp_feedback
 from ghostlab_reporting.review.gates import evaluate_gates
+from ghostlab_reporting.review.staleness import outdated
 from ghostlab_reporting.review.tools import tool_coverage
 from ghostlab_reporting.tally import pass_rate, pass_rate_interval, ungraded_note
 

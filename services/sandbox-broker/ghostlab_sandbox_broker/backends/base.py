@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxConfig, SandboxNeed
 
 
 @dataclass
-class Order:
+class SandboxRequest:
     """One sandbox to make."""
 
     need: SandboxNeed
@@ -43,7 +43,7 @@ class Streams(ABC):
 
 
 @dataclass(kw_only=True)
-class Box:
+class StartedSandbox:
     """A supervisor that waits for its settings."""
 
     streams: Streams
@@ -60,7 +60,7 @@ class Box:
 
 class Backend(ABC):
     @abstractmethod
-    def open(self, order: Order) -> AbstractAsyncContextManager[Box]:
+    def open(self, requested: SandboxRequest) -> AbstractAsyncContextManager[StartedSandbox]:
         """The sandbox is gone when the context ends, unless its configuration says to keep it."""
 
     async def sweep(self) -> list[str]:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Self
 
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError
-from ghostlab_formats.sandbox import SandboxConfig
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox import guest
 from ghostlab_sandbox.guest import frames
-from ghostlab_sandbox_broker.backends.base import Order, Streams
+from ghostlab_sandbox_broker.backends.base import SandboxRequest, Streams
 
 GUEST = Path(guest.__file__).parent
 PYTHON = os.path.realpath(sys.executable)
@@ -63,7 +63,7 @@ class Child(Streams):
 
     @asynccontextmanager
     async def ending(
-        self, order: Order, kill: Callable[[], None], exited: Callable[[], Awaitable[object]] | None = None
+        self, requested: SandboxRequest, kill: Callable[[], None], exited: Callable[[], Awaitable[object]] | None = None
     ) -> AsyncIterator[Self]:
         """The end of its stdin has the supervisor kill all that it started. `kill` is for one that stays."""
         try:
@@ -80,11 +80,11 @@ class Child(Streams):
             finally:
                 self._stderr.cancel()
                 kill()
-            order.log.append(f"{order.name} ended")
+            requested.log.append(f"{requested.name} ended")
 
 
 @asynccontextmanager
-async def child(order: Order, argv: Sequence[str]) -> AsyncIterator[Child]:
+async def child(requested: SandboxRequest, argv: Sequence[str]) -> AsyncIterator[Child]:
     pipe = asyncio.subprocess.PIPE
     try:
         # A sandbox can read the environment that its first process was started with, so that is empty.
@@ -99,5 +99,5 @@ async def child(order: Order, argv: Sequence[str]) -> AsyncIterator[Child]:
         if process.returncode is None:
             process.kill()
 
-    async with Child(process.stdin, process.stdout, process.stderr).ending(order, kill, process.wait) as supervisor:
+    async with Child(process.stdin, process.stdout, process.stderr).ending(requested, kill, process.wait) as supervisor:
         yield supervisor

@@ -10,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 
 from ghostlab_formats.errors import HarnessError
 from ghostlab_sandbox.guest import frames
-from ghostlab_sandbox_broker.backends.base import Order
+from ghostlab_sandbox_broker.backends.base import SandboxRequest
 from ghostlab_sandbox_broker.backends.child import GUEST, Child, supervisor_command
 
 _PATIENCE_SECONDS = 20
@@ -25,7 +25,7 @@ class ForkServer:
         self._process: subprocess.Popen[bytes] | None = None
 
     @asynccontextmanager
-    async def child(self, order: Order) -> AsyncIterator[Child]:
+    async def child(self, requested: SandboxRequest) -> AsyncIterator[Child]:
         with ExitStack() as stack:
             try:
                 ends = [stack.enter_context(end) for end in self._fork()]
@@ -44,7 +44,7 @@ class ForkServer:
                     with suppress(ProcessLookupError):
                         os.kill(int(pid), signal.SIGKILL)
 
-            async with Child(stdin, stdout, stderr).ending(order, kill) as supervisor:
+            async with Child(stdin, stdout, stderr).ending(requested, kill) as supervisor:
                 yield supervisor
 
     async def close(self) -> None:

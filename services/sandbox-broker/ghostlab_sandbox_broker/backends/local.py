@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
-from ghostlab_formats.sandbox import Guarantee, Program
-from ghostlab_sandbox_broker.backends.base import Backend, Box, Order
+from ghostlab_formats.security.sandbox import Guarantee, Program
+from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import Exposure
 from ghostlab_sandbox_broker.backends.bubblewrap.hiding import secrets_in_reach
 from ghostlab_sandbox_broker.backends.child import GUEST, Child, child, supervisor_command, whole_cores
@@ -36,11 +36,11 @@ class Local(Backend):
         self._last_secrets: tuple[str, list[Program], dict[str, str]] = ("", [], {})
 
     @asynccontextmanager
-    async def open(self, order: Order) -> AsyncIterator[Box]:
-        config, machine = order.config, UserMachine.of(order.config)
-        programs = [machine.placed(program) for program in order.need.programs]
-        secrets = await self._secrets_for(order, programs)
-        root = os.path.realpath(tempfile.mkdtemp(prefix=f"ghostlab-{order.name}-"))
+    async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
+        config, machine = requested.config, UserMachine.of(requested.config)
+        programs = [machine.placed(program) for program in requested.need.programs]
+        secrets = await self._secrets_for(requested, programs)
+        root = os.path.realpath(tempfile.mkdtemp(prefix=f"ghostlab-{requested.name}-"))
         cores = whole_cores(config)
         held: dict[Guarantee, object] = {
             "no_process_left": sys.platform == "linux",
@@ -57,8 +57,8 @@ class Local(Backend):
             "scratch": None if config.keep else root,
         }
         try:
-            async with self._supervisor(order) as streams:
-                yield Box(
+            async with self._supervisor(requested) as streams:
+                yield StartedSandbox(
                     streams=streams,
                     settings=settings,
                     guarantees=[name for name, holds in held.items() if holds],
@@ -74,21 +74,21 @@ class Local(Backend):
     async def close(self) -> None:
         await self._forks.close()
 
-    async def _secrets_for(self, order: Order, programs: list[Program]) -> dict[str, str]:
+    async def _secrets_for(self, requested: SandboxRequest, programs: list[Program]) -> dict[str, str]:
         """A run mostly starts the same programs again and again."""
-        if not order.run_id or self._last_secrets[:2] != (order.run_id, programs):
-            secrets = await asyncio.to_thread(_secrets_near, order, programs)
-            self._last_secrets = order.run_id, programs, secrets
+        if not requested.run_id or self._last_secrets[:2] != (requested.run_id, programs):
+            secrets = await asyncio.to_thread(_secrets_near, requested, programs)
+            self._last_secrets = requested.run_id, programs, secrets
         return self._last_secrets[2]
 
-    def _supervisor(self, order: Order) -> AbstractAsyncContextManager[Child]:
+    def _supervisor(self, requested: SandboxRequest) -> AbstractAsyncContextManager[Child]:
         if sys.platform == "linux":
-            return self._forks.child(order)
-        return child(order, supervisor_command(str(GUEST.parent)))
+            return self._forks.child(requested)
+        return child(requested, supervisor_command(str(GUEST.parent)))
 
 
-def _secrets_near(order: Order, programs: list[Program]) -> dict[str, str]:
-    exposure = Exposure(UserMachine.of(order.config))
+def _secrets_near(requested: SandboxRequest, programs: list[Program]) -> dict[str, str]:
+    exposure = Exposure(UserMachine.of(requested.config))
     for program in programs:
         exposure.add_program(program)
-    return secrets_in_reach(exposure, order.run_id)
+    return secrets_in_reach(exposure, requested.run_id)

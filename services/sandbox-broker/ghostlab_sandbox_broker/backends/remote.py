@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
+from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
 from ghostlab_sandbox_broker.backends.child import GUEST
 from ghostlab_sandbox_broker.settings import BrokerSettings
 

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from ghostlab_formats.sandbox import SANDBOX_ROOT, Program, SandboxConfig, Staged, inside_sandbox
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, Staged, inside_sandbox
 
 _CROWDED = ("/tmp", "/var/tmp", "/home", "/opt", "/mnt", "/media", "/srv", "/var", "/var/lib", "/etc")
 _CROWDED_AT_HOME = (".local", ".config", ".cache")

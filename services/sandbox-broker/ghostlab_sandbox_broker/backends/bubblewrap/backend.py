@@ -12,9 +12,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.sandbox import Guarantee, Program
+from ghostlab_formats.security.sandbox import Guarantee, Program
 from ghostlab_sandbox.guest import host_sockets
-from ghostlab_sandbox_broker.backends.base import Backend, Box, Order
+from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposure, is_under
 from ghostlab_sandbox_broker.backends.bubblewrap.hiding import hiding_for
 from ghostlab_sandbox_broker.backends.bubblewrap.mounts import (
@@ -58,21 +58,21 @@ class Bubblewrap(Backend):
         self._may_mount = not _APPARMOR_RESTRICTION.exists() or _APPARMOR_RESTRICTION.read_text().strip() == "0"
 
     @asynccontextmanager
-    async def open(self, order: Order) -> AsyncIterator[Box]:
-        programs = order.need.programs
+    async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
+        programs = requested.need.programs
         if not self._shared:
-            machine = UserMachine.of(order.config)
-            programs = [await self._packages.installed(machine.placed(program), order) for program in programs]
-        with _kept_folder(order) if order.config.keep else nullcontext() as kept:
-            async with self._open_with(order, programs, None, kept) as box:
-                yield box
+            machine = UserMachine.of(requested.config)
+            programs = [await self._packages.installed(machine.placed(program), requested) for program in programs]
+        with _kept_folder(requested) if requested.config.keep else nullcontext() as kept:
+            async with self._open_with(requested, programs, None, kept) as opened:
+                yield opened
 
     @asynccontextmanager
     async def _open_with(
-        self, order: Order, programs: list[Program], output: Path | None, kept: Path | None = None
-    ) -> AsyncIterator[Box]:
+        self, requested: SandboxRequest, programs: list[Program], output: Path | None, kept: Path | None = None
+    ) -> AsyncIterator[StartedSandbox]:
         """`output` and `kept` are folders of this machine that the sandbox really writes to."""
-        config, bwrap = order.config, _find_bwrap()
+        config, bwrap = requested.config, _find_bwrap()
         machine = UserMachine.of(config.model_copy(update={"staged": None}) if self._shared else config)
         _refuse_answers_in_plain_sight(machine)
         network = config.network == "enabled"
@@ -83,7 +83,7 @@ class Bubblewrap(Backend):
         ours = [sys.base_prefix, PYTHON, bwrap, *filter(None, map(env.get, _CERTIFICATES))]
         in_sight = [] if self._shared else programs
         exposure = await asyncio.to_thread(_exposure, machine, in_sight, ours, output)
-        hiding = await asyncio.to_thread(hiding_for, exposure, in_sight, order.run_id)
+        hiding = await asyncio.to_thread(hiding_for, exposure, in_sight, requested.run_id)
         await asyncio.to_thread(add_exposure, mounts, exposure)
         add_hidden(mounts, hiding.hidden)
         mounts.bind(GUEST, f"{TOOLS}/guest")
@@ -92,7 +92,7 @@ class Bubblewrap(Backend):
         if output:
             add_output(mounts, output)
         add_overlays(mounts)
-        order.log += mounts.describe()
+        requested.log += mounts.describe()
         cores = whole_cores(config)
         held: dict[Guarantee, object] = {
             "private_files": True,
@@ -102,7 +102,9 @@ class Bubblewrap(Backend):
             "memory_limit_per_process": config.memory,
             "process_limit": config.processes,
         }
-        searched = [] if self._may_mount or network else await asyncio.to_thread(_free_of_sockets, mounts, order.run_id)
+        searched = (
+            [] if self._may_mount or network else await asyncio.to_thread(_free_of_sockets, mounts, requested.run_id)
+        )
         files = mounts.for_the_supervisor() | {"network": network, "searched": searched}
         settings = {
             "env": env,
@@ -112,10 +114,10 @@ class Bubblewrap(Backend):
             "limits": {"memory": config.memory_bytes, "processes": config.processes or _PROCESSES, "cores": cores},
             "namespace": {"files": files, "bwrap": bwrap, "takes_sizes": mounts.takes_sizes},
         }
-        async with child(order, _command(bwrap, mounts, network)) as streams:
+        async with child(requested, _command(bwrap, mounts, network)) as streams:
             guarantees = [name for name, holds in held.items() if holds]
             kept_at = str(kept) if kept else None
-            yield Box(
+            yield StartedSandbox(
                 streams=streams,
                 settings=settings,
                 guarantees=guarantees,
@@ -126,9 +128,9 @@ class Bubblewrap(Backend):
 
 
 @contextmanager
-def _kept_folder(order: Order) -> Iterator[Path]:
+def _kept_folder(requested: SandboxRequest) -> Iterator[Path]:
     """It is named as an overlay's layer needs it, beside a `work` folder that the kernel leaves behind."""
-    layer = Path(tempfile.mkdtemp(prefix=f"ghostlab-{order.name}-"))
+    layer = Path(tempfile.mkdtemp(prefix=f"ghostlab-{requested.name}-"))
     (layer / "files").mkdir()
     try:
         yield layer / "files"

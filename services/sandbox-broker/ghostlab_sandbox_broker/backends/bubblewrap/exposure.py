@@ -7,7 +7,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ghostlab_formats.sandbox import Program
+from ghostlab_formats.security.sandbox import Program
 from ghostlab_sandbox.guest.host_sockets import PACKAGED
 from ghostlab_sandbox.guest.links import links_on_the_way
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from ghostlab_formats.sandbox import Program
+from ghostlab_formats.security.sandbox import Program
 from ghostlab_sandbox.private_files import INSTALLED, PrivateFiles, is_env_file, private_files_in, secrets_of
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import Exposure
 from ghostlab_sandbox_broker.backends.bubblewrap.own_code import own_code

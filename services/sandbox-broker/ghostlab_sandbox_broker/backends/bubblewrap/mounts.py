@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.sandbox import SANDBOX_ROOT
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposure, is_under
 
 TOOLS = "/run/ghostlab"

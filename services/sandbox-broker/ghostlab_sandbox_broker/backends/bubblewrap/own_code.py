@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from ghostlab_formats.sandbox import Program
+from ghostlab_formats.security.sandbox import Program
 from ghostlab_sandbox.private_files import INSTALLED
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SCRIPTS, commands_in, words_of
 

@@ -13,13 +13,13 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.sandbox import Program, SandboxConfig, SandboxNeed
-from ghostlab_sandbox_broker.backends.base import Box, Order
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_sandbox_broker.backends.base import SandboxRequest, StartedSandbox
 from ghostlab_sandbox_broker.backends.bubblewrap.launchers import installation_for
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 from ghostlab_sandbox_broker.supervision import run_alone
 
-Opener = Callable[[Order, list[Program], Path], AbstractAsyncContextManager[Box]]
+Opener = Callable[[SandboxRequest, list[Program], Path], AbstractAsyncContextManager[StartedSandbox]]
 
 _INDEX_SETTING = re.compile(r"npm_config_.*|uv_.*|(https?|all|no)_proxy", re.IGNORECASE)
 _OFFLINE = re.compile(r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ETIMEDOUT|Failed to fetch")
@@ -35,45 +35,45 @@ class Packages:
         self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._fresh: set[tuple[Path, str]] = set()
 
-    async def installed(self, program: Program, order: Order) -> Program:
+    async def installed(self, program: Program, requested: SandboxRequest) -> Program:
         """The program to start instead of this one."""
         assert program.cwd
-        launcher = shutil.which(program.argv[0], path=program.env.get("PATH", UserMachine.of(order.config).path))
+        launcher = shutil.which(program.argv[0], path=program.env.get("PATH", UserMachine.of(requested.config).path))
         wanted = installation_for(Path(launcher).absolute(), program.argv[1:], Path(program.cwd)) if launcher else None
         if wanted is None:
             return program
         cwd = str(wanted.cwd) if wanted.uses_cwd else "/"
         folder = self._cache / hashlib.sha256(ascii([wanted.steps(Path()), cwd]).encode()).hexdigest()[:16]
         async with self._locks[folder]:
-            if (steps := wanted.steps(folder)) and (folder, order.run_id) not in self._fresh:
+            if (steps := wanted.steps(folder)) and (folder, requested.run_id) not in self._fresh:
                 env = {
                     name: value for name, value in (os.environ | program.env).items() if _INDEX_SETTING.fullmatch(name)
                 }
                 script = " && ".join(map(shlex.join, steps))
                 await self._install(
-                    Program(argv=["sh", "-c", script], env=env | wanted.env(folder), cwd=cwd), folder, order
+                    Program(argv=["sh", "-c", script], env=env | wanted.env(folder), cwd=cwd), folder, requested
                 )
-                self._fresh.add((folder, order.run_id))
+                self._fresh.add((folder, requested.run_id))
         return Program(argv=[str(wanted.executable(folder)), *wanted.arguments], env=program.env, cwd=str(wanted.cwd))
 
-    async def _install(self, installer: Program, folder: Path, order: Order) -> None:
+    async def _install(self, installer: Program, folder: Path, requested: SandboxRequest) -> None:
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(exist_ok=True)
-        order.waiting_for = f"It was still running: {installer.argv[-1]}"
-        home = str(UserMachine.of(order.config).home)
+        requested.waiting_for = f"It was still running: {installer.argv[-1]}"
+        home = str(UserMachine.of(requested.config).home)
         settings = Program(argv=["node", *(path.replace("~", home) for path in _INDEX_FILES)], cwd="/")
-        inner = Order(SandboxNeed(config=SandboxConfig(network="enabled", staged=order.config.staged)))
+        inner = SandboxRequest(SandboxNeed(config=SandboxConfig(network="enabled", staged=requested.config.staged)))
         with folder.with_suffix(".lock").open("w") as lock:
             await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
-            async with self._open_box(inner, [installer, settings], folder) as box:
-                done = await run_alone(box, inner, installer)
+            async with self._open_box(inner, [installer, settings], folder) as opened:
+                done = await run_alone(opened, inner, installer)
         said, worked_once = done.stderr.strip()[-1500:], folder.with_suffix(".complete")
         if done.exit_code == 0:
             worked_once.touch()
-            order.log.append(f"installed in {folder}")
+            requested.log.append(f"installed in {folder}")
         elif re.search(r"E404|ETARGET|No solution found", said):
             raise UsageError(f"The package index has no such package or version. Correct the command.\n{said}")
         elif worked_once.exists() and installer.cwd == "/" and _OFFLINE.search(said):
-            order.log.append(f"the package index cannot be reached, so the copy in {folder} runs")
+            requested.log.append(f"the package index cannot be reached, so the copy in {folder} runs")
         else:
             raise HarnessError(f"Cannot install what the command needs:\n{said}")

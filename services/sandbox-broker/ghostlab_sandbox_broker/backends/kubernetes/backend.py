@@ -14,10 +14,10 @@ from kubernetes.aio import client, config
 from kubernetes.aio.stream import WsApiClient
 
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError
-from ghostlab_formats.sandbox import Guarantee
+from ghostlab_formats.security.sandbox import Guarantee
 from ghostlab_sandbox.guest import frames
 from ghostlab_sandbox_broker.backends import remote
-from ghostlab_sandbox_broker.backends.base import Backend, Box, Order, Streams
+from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox, Streams
 from ghostlab_sandbox_broker.backends.kubernetes import pods
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -35,14 +35,14 @@ class Kubernetes(Backend):
         self._apis: tuple[Any, Any] | None = None
 
     @asynccontextmanager
-    async def open(self, order: Order) -> AsyncIterator[Box]:
+    async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
         api, exec_api = await self._connect()
         try:
             with _api_errors("start the pod"):
-                await self._create(api, order)
-                pod = await self._until_running(api, order)
+                await self._create(api, requested)
+                pod = await self._until_running(api, requested)
                 connecting = await exec_api.connect_get_namespaced_pod_exec_without_preload_content(
-                    order.name,
+                    requested.name,
                     self._namespace,
                     command=remote.SUPERVISOR_COMMAND,
                     stdin=True,
@@ -51,12 +51,12 @@ class Kubernetes(Backend):
                 )
                 socket = await connecting
             async with socket:
-                streams = _Exec(socket, lambda: self._trouble_of(api, order.name))
+                streams = _Exec(socket, lambda: self._trouble_of(api, requested.name))
                 await streams.write(remote.guest_sources())
-                yield self._box(order, streams, pod)
+                yield self._box(requested, streams, pod)
         finally:
-            if not order.config.keep:
-                await self._remove(api, order)
+            if not requested.config.keep:
+                await self._remove(api, requested)
 
     async def sweep(self) -> list[str]:
         api, _ = await self._connect()
@@ -82,44 +82,44 @@ class Kubernetes(Backend):
                 self._apis = client.CoreV1Api(clients[0]), client.CoreV1Api(clients[1])
         return self._apis
 
-    def _box(self, order: Order, streams: Streams, pod: Any) -> Box:
-        wanted = order.config
+    def _box(self, requested: SandboxRequest, streams: Streams, pod: Any) -> StartedSandbox:
+        wanted = requested.config
         held: list[Guarantee] = ["private_files", "no_process_left", "cpu_limit", "memory_limit"]
         if added := pods.additions(pod):
-            order.log.append(f"not sealed: the cluster added {', '.join(added)} to the pod")
+            requested.log.append(f"not sealed: the cluster added {', '.join(added)} to the pod")
         elif wanted.network == "disabled":
             held.append("no_host_sockets")
         limits = {"processes": wanted.processes, "cut_network": wanted.network == "disabled"}
-        return Box(
+        return StartedSandbox(
             streams=streams,
             settings=remote.supervisor_settings(limits),
             guarantees=[*held, "process_limit"] if wanted.processes else held,
-            programs=order.need.programs,
+            programs=requested.need.programs,
             image=remote.image_for(wanted, self._settings),
-            kept_at=f"pod {self._namespace}/{order.name}" if wanted.keep else None,
+            kept_at=f"pod {self._namespace}/{requested.name}" if wanted.keep else None,
         )
 
-    async def _create(self, api: Any, order: Order) -> None:
+    async def _create(self, api: Any, requested: SandboxRequest) -> None:
         """Waits for a quota that other sandboxes are using."""
         while True:
             try:
-                body = pods.manifest(order, self._settings)
+                body = pods.manifest(requested, self._settings)
                 await api.create_namespaced_pod(self._namespace, body, _request_timeout=_API_SECONDS)
             except client.ApiException as error:
                 if not _QUOTA_IN_USE.search(_message_of(error)):
                     raise
-                order.waiting_for = _message_of(error)
+                requested.waiting_for = _message_of(error)
                 await asyncio.sleep(4 * remote.POLL_SECONDS)
             else:
                 return
 
-    async def _until_running(self, api: Any, order: Order) -> Any:
-        while (pod := await self._read_unless_deleted(api, order.name)).status.phase != "Running":
+    async def _until_running(self, api: Any, requested: SandboxRequest) -> Any:
+        while (pod := await self._read_unless_deleted(api, requested.name)).status.phase != "Running":
             if (reason := pods.trouble(pod)) or pod.status.phase in pods.ENDED:
                 raise HarnessError(f"The sandbox's pod {reason or 'ended at once'}.")
-            order.waiting_for = pods.hold_up(pod)
+            requested.waiting_for = pods.hold_up(pod)
             await asyncio.sleep(remote.POLL_SECONDS)
-        order.log.append(f"pod {self._namespace}/{order.name} runs on {pod.spec.node_name}")
+        requested.log.append(f"pod {self._namespace}/{requested.name} runs on {pod.spec.node_name}")
         return pod
 
     async def _trouble_of(self, api: Any, name: str) -> str | None:
@@ -137,16 +137,16 @@ class Kubernetes(Backend):
             raise InterruptedWorkError("The sandbox's pod went away.")
         return pod
 
-    async def _remove(self, api: Any, order: Order) -> None:
+    async def _remove(self, api: Any, requested: SandboxRequest) -> None:
         try:
             with _api_errors("delete the pod"):
                 async with asyncio.timeout(_API_SECONDS):
-                    await self._delete(api, order.name)
-                    while await self._read(api, order.name):
+                    await self._delete(api, requested.name)
+                    while await self._read(api, requested.name):
                         await asyncio.sleep(remote.POLL_SECONDS)
-            order.log.append(f"{order.name} ended")
+            requested.log.append(f"{requested.name} ended")
         except GhostlabError as error:
-            order.log.append(f"{order.name} is left to the sweep. {error}")
+            requested.log.append(f"{requested.name} is left to the sweep. {error}")
 
     async def _read(self, api: Any, name: str) -> Any:
         with _unless_missing():

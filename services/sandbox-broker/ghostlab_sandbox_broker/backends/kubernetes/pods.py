@@ -4,9 +4,9 @@ import secrets
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.sandbox import SANDBOX_ROOT
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT
 from ghostlab_sandbox_broker.backends import remote
-from ghostlab_sandbox_broker.backends.base import Order
+from ghostlab_sandbox_broker.backends.base import SandboxRequest
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
 ENDED = ("Succeeded", "Failed")
@@ -16,9 +16,9 @@ _VOLUMES_OF_THE_POD_ALONE = ("empty_dir", "config_map", "secret", "projected", "
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
-def manifest(order: Order, settings: BrokerSettings) -> JsonObject:
+def manifest(requested: SandboxRequest, settings: BrokerSettings) -> JsonObject:
     """Meets the `restricted` Pod Security Standard."""
-    config = order.config
+    config = requested.config
     # The kernel counts processes by user across the node, so a limit on them needs a user of the pod's own.
     user = _FIRST_USER + secrets.randbelow(2**30)
     limits = {
@@ -58,7 +58,7 @@ def manifest(order: Order, settings: BrokerSettings) -> JsonObject:
         "volumes": [{"name": name, "emptyDir": {"sizeLimit": str(settings.disk)}} for name in volumes],
     }
     labels = {**remote.labels(settings), "ghostlab-network": config.network}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": order.name, "labels": labels}, "spec": spec}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": requested.name, "labels": labels}, "spec": spec}
 
 
 def additions(pod: Any) -> list[str]:

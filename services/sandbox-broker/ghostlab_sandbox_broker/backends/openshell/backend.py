@@ -11,10 +11,10 @@ from openshell._proto import openshell_pb2 as api
 from openshell._proto import sandbox_pb2
 
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.sandbox import Guarantee
+from ghostlab_formats.security.sandbox import Guarantee
 from ghostlab_sandbox_broker.backends import remote
-from ghostlab_sandbox_broker.backends.base import Backend, Box, Order, Streams
-from ghostlab_sandbox_broker.backends.openshell.gateway import Gateway
+from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox, Streams
+from ghostlab_sandbox_broker.backends.openshell.gateway import OpenShellGateway
 from ghostlab_sandbox_broker.backends.openshell.policies import check_in_force, policy_for
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -26,23 +26,25 @@ _LOG_LINES = 2000
 class OpenShell(Backend):
     def __init__(self, settings: BrokerSettings) -> None:
         self._settings = settings
-        self._gateway = Gateway(settings.workspace)
+        self._gateway = OpenShellGateway(settings.workspace)
         self._scope: dict[str, Any] = {"workspace_scope": self._gateway.scope}
 
     @asynccontextmanager
-    async def open(self, order: Order) -> AsyncIterator[Box]:
-        policy = policy_for(order.config)
+    async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
+        policy = policy_for(requested.config)
         await self._check_version()
         try:
-            await self._gateway.call("CreateSandbox", self._creation(order, policy))
-            await self._until_ready(order)
-            asking = sandbox_pb2.GetSandboxConfigRequest(name=order.name, **self._scope)
-            check_in_force(policy, await self._gateway.call("GetSandboxConfig", asking), bool(order.config.providers))
-            with contextlib.closing(self._gateway.execute(order.name, remote.SUPERVISOR_COMMAND)) as streams:
+            await self._gateway.call("CreateSandbox", self._creation(requested, policy))
+            await self._until_ready(requested)
+            asking = sandbox_pb2.GetSandboxConfigRequest(name=requested.name, **self._scope)
+            check_in_force(
+                policy, await self._gateway.call("GetSandboxConfig", asking), bool(requested.config.providers)
+            )
+            with contextlib.closing(self._gateway.execute(requested.name, remote.SUPERVISOR_COMMAND)) as streams:
                 await streams.write(remote.guest_sources())
-                yield self._box(order, streams)
+                yield self._box(requested, streams)
         finally:
-            await self._finish(order)
+            await self._finish(requested)
 
     async def sweep(self) -> list[str]:
         names: list[str] = []
@@ -65,8 +67,8 @@ class OpenShell(Backend):
         if version.removeprefix("v").startswith("0.0."):
             raise HarnessError(f"The OpenShell gateway is version {version}. Upgrade it to 0.1 or later.")
 
-    def _creation(self, order: Order, policy: Any) -> Any:
-        config = order.config
+    def _creation(self, requested: SandboxRequest, policy: Any) -> Any:
+        config = requested.config
         limits = {name: str(value) for name, value in (("cpu", config.cores), ("memory", config.memory_bytes)) if value}
         template = api.SandboxTemplate(
             image=remote.image_for(config, self._settings),
@@ -77,54 +79,54 @@ class OpenShell(Backend):
             template=template, policy=policy, providers=config.providers, command=remote.keeper_command(config)
         )
         return api.CreateSandboxRequest(
-            name=order.name,
+            name=requested.name,
             labels=remote.labels(self._settings),
             request_id=str(uuid.uuid4()),
             spec=spec,
             **self._scope,
         )
 
-    def _box(self, order: Order, streams: Streams) -> Box:
-        config = order.config
+    def _box(self, requested: SandboxRequest, streams: Streams) -> StartedSandbox:
+        config = requested.config
         held: list[Guarantee] = ["private_files", "no_process_left"]
         is_cut_off = config.network == "disabled" and not config.providers
         held += ["no_network", "no_host_sockets"] if is_cut_off else ["network_policy"]
         # Some of OpenShell's drivers ignore limits, so the supervisor looks for them in its cgroup.
         expected = {"cpu_limit": config.cores, "memory_limit": config.memory_bytes}
-        return Box(
+        return StartedSandbox(
             streams=streams,
             settings={**remote.supervisor_settings({"memory": config.memory_bytes}), "expected": expected},
             guarantees=[*held, "memory_limit_per_process"] if config.memory else held,
-            programs=order.need.programs,
+            programs=requested.need.programs,
             image=remote.image_for(config, self._settings),
-            kept_at=f"OpenShell sandbox {order.name}" if config.keep else None,
+            kept_at=f"OpenShell sandbox {requested.name}" if config.keep else None,
         )
 
-    async def _until_ready(self, order: Order) -> None:
-        while (status := await self._status(order.name)) is None or status.phase != api.SANDBOX_PHASE_READY:
+    async def _until_ready(self, requested: SandboxRequest) -> None:
+        while (status := await self._status(requested.name)) is None or status.phase != api.SANDBOX_PHASE_READY:
             reasons = [item.message or item.reason for item in status.conditions] if status else ["it was deleted"]
             if status is None or status.phase in _ENDED:
                 reason = "; ".join(reasons) or "its image needs python3, 3.9 or later"
                 raise HarnessError(f"The OpenShell sandbox did not start: {reason}.")
-            order.waiting_for = " ".join(["It is still being provisioned.", *reasons])
+            requested.waiting_for = " ".join(["It is still being provisioned.", *reasons])
             await asyncio.sleep(remote.POLL_SECONDS)
 
-    async def _finish(self, order: Order) -> None:
+    async def _finish(self, requested: SandboxRequest) -> None:
         """The gateway drops a sandbox's log when it deletes it."""
         with contextlib.suppress(GhostlabError):
-            asking = api.GetSandboxLogsRequest(sandbox=order.name, lines=_LOG_LINES, **self._scope)
+            asking = api.GetSandboxLogsRequest(sandbox=requested.name, lines=_LOG_LINES, **self._scope)
             for line in (await self._gateway.call("GetSandboxLogs", asking)).logs:
-                order.log.append(f"{line.event_time.ToJsonString()} {line.level} {line.source}: {line.message}")
-        if order.config.keep:
+                requested.log.append(f"{line.event_time.ToJsonString()} {line.level} {line.source}: {line.message}")
+        if requested.config.keep:
             return
         try:
             async with asyncio.timeout(_DELETION_SECONDS):
-                await self._delete(order.name)
-                while await self._status(order.name):
+                await self._delete(requested.name)
+                while await self._status(requested.name):
                     await asyncio.sleep(remote.POLL_SECONDS)
-            order.log.append(f"{order.name} ended")
+            requested.log.append(f"{requested.name} ended")
         except (GhostlabError, TimeoutError) as error:
-            order.log.append(f"{order.name} is left to the sweep. {error}")
+            requested.log.append(f"{requested.name} is left to the sweep. {error}")
 
     async def _status(self, name: str) -> Any:
         request = api.GetSandboxRequest(name=name, **self._scope)

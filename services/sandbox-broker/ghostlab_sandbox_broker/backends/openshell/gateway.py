@@ -17,7 +17,7 @@ _CALL_SECONDS = 30
 _TRANSIENT = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
-class Gateway:
+class OpenShellGateway:
     def __init__(self, workspace: str) -> None:
         try:
             self._client = SandboxClient.from_active_cluster()

@@ -7,7 +7,7 @@ from openshell._proto import sandbox_pb2
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.sandbox import SANDBOX_ROOT, SandboxConfig
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig
 
 _WRITABLE = [SANDBOX_ROOT, "/tmp"]
 _DEFAULT_FILES = {

@@ -1,0 +1,1 @@
+"""Who plays a role: agent files, runners, models and their prices."""

@@ -1,0 +1,1 @@
+"""What the lab can find wrong with a target."""

@@ -1,0 +1,1 @@
+"""Scenarios, personas and datasets, and the record of a conversation."""

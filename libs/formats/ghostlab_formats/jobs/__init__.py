@@ -1,0 +1,1 @@
+"""A job's spec and its test plan."""

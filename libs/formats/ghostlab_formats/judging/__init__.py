@@ -1,0 +1,1 @@
+"""Verdicts and critiques, and the measures of how far they can be trusted."""

@@ -1,0 +1,1 @@
+"""What runs add up to: results, readiness, scorecards, comparisons and history."""

@@ -1,0 +1,1 @@
+"""Hidden scorers, their reports, and a benchmark's attempts."""

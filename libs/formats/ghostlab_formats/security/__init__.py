@@ -1,0 +1,1 @@
+"""Sandboxes, approvals and secrets."""

@@ -1,0 +1,1 @@
+"""What is under test, how to reach it, and what it offers."""

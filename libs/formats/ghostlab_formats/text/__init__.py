@@ -1,0 +1,1 @@
+"""Wording and escaping that all messages and reports share."""
