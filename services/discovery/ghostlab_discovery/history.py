@@ -11,6 +11,7 @@ from ghostlab_discovery.values.data import Path, last_name, leaves
 from ghostlab_discovery.values.facts import ValueFact, data_of, facts_in
 from ghostlab_discovery.values.known import CODE, GOOD_FIT, Known, KnownValues, fit_of, topic_of
 from ghostlab_discovery.values.markers import is_marker, markers_in
+from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import ID_WORDS, MOVE_ENDS, is_place, words
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.steps import Step
@@ -82,6 +83,14 @@ class PastCall:
     def sent_markers(self) -> list[str]:
         return markers_in(self.step.to_data() if self.tool is None else self.arguments)
 
+    @cached_property
+    def shown_markers(self) -> list[str]:
+        return [marker for marker in markers_in(self.text) if marker not in self.sent_markers]
+
+    @property
+    def slots(self) -> list[Slot]:
+        return self.tool.slots if self.tool else []
+
     @property
     def links_to_its_own_kind(self) -> list[str]:
         """The optional parameters by which it refers to what the same tool made."""
@@ -101,20 +110,13 @@ class PastCall:
     @cached_property
     def scope(self) -> tuple[tuple[str, Any], ...]:
         """The arguments that say which of the lab's things it is about."""
-        named = (
-            slot
-            for slot in (self.tool.slots if self.tool else [])
-            if len(slot.path) == 1 and slot.param in self.arguments
-        )
+        given = {
+            slot: slot.get(self.arguments) for slot in self.slots if len(slot.path) == 1 and slot.is_in(self.arguments)
+        }
         return tuple(
-            (slot.param, slot.get(self.arguments))
-            for slot in named
-            if (
-                slot.is_id
-                or slot.is_place
-                or slot.path in self.inputs
-                or str(slot.get(self.arguments)) in self.references
-            )
+            (slot.param, value)
+            for slot, value in given.items()
+            if slot.is_id or slot.is_place or slot.path in self.inputs or str(value) in self.references
         )
 
     @cached_property
@@ -205,30 +207,13 @@ class CallHistory:
         return (latest[-1] if latest[-1].call.writes else latest[0]) if latest else None
 
     def _learn_what_was_sent(self, call: PastCall) -> None:
-        if put := call.step.put_file:
-            sent = [ValueFact(marker, ("text",), frozenset({"file"})) for marker in markers_in(put.text)]
-        else:
-            places = (
-                {slot.words for slot in call.tool.slots if slot.is_place and slot.is_named(MOVE_ENDS)}
-                if call.tool
-                else set()
-            )
-            sent = [fact._replace(key=("path",)) if fact.key in places else fact for fact in facts_in(call.arguments)]
-            sent += [
-                fact._replace(value=marker)
-                for fact in sent
-                if " " in str(fact.value)
-                for marker in markers_in(str(fact.value))
-            ]
-        for fact in sent:
-            is_ours = markers_in(str(fact.value)) or CODE.fullmatch(str(fact.value))
-            if (
-                fact.value in call.born
-                and not is_place(" ".join(fact.key))
-                and {"name", *ID_WORDS, *(call.tool.subject if call.tool else ())}.isdisjoint(fact.key[-1:])
-            ):
+        for fact in _facts_sent(call):
+            is_a_place = is_place(" ".join(fact.key))
+            is_a_name = not {"name", *ID_WORDS, *call.subject}.isdisjoint(fact.key[-1:])
+            if fact.value in call.born and not (is_a_place or is_a_name):
                 fact = fact._replace(context=fact.context | {"text"})
-            if is_ours or str(fact.value) in call.references or (call.born and is_place(" ".join(fact.key))):
+            is_ours = markers_in(str(fact.value)) or CODE.fullmatch(str(fact.value))
+            if is_ours or str(fact.value) in call.references or (call.born and is_a_place):
                 self._add(call, fact, (call.number,), call.number)
 
     def _learn_what_came_back(self, call: PastCall) -> None:
@@ -254,6 +239,16 @@ class CallHistory:
     def _add(self, call: PastCall, fact: ValueFact, calls: tuple[int, ...], age: int) -> None:
         if not (isinstance(fact.value, str) and self._is_secret(fact.value)):
             self._known.add(Known(fact.value, fact.key, topic_of(call.step.tool, fact), calls, age, call.scope))
+
+
+def _facts_sent(call: PastCall) -> list[ValueFact]:
+    """The ends of a move count as paths, and each marker in a sentence as a value of its own."""
+    if put := call.step.put_file:
+        return [ValueFact(marker, ("text",), frozenset({"file"})) for marker in markers_in(put.text)]
+    ends = {slot.words for slot in call.slots if slot.is_place and slot.is_named(MOVE_ENDS)}
+    facts = [fact._replace(key=("path",)) if fact.key in ends else fact for fact in facts_in(call.arguments)]
+    sentences = [fact for fact in facts if " " in str(fact.value)]
+    return [*facts, *(fact._replace(value=marker) for fact in sentences for marker in markers_in(str(fact.value)))]
 
 
 def _topic(origin: Origin) -> frozenset[str]:

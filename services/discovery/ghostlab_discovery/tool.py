@@ -41,6 +41,11 @@ class Tool:
         """Whether a call may take away what other tools need."""
         return not self.reads and not self.creates and bool(destroying_verb(self.name) or self.is_named(_ENDING))
 
+    @property
+    def works_once(self) -> bool:
+        """Whether a call may leave nothing under the name that it was given."""
+        return self.removes or self.is_named({"move", "rename", "mv"})
+
     @cached_property
     def creates(self) -> bool:
         return not self.reads and self.is_named(_CREATING) and not destroying_verb(self.name)
@@ -71,6 +76,10 @@ class Tool:
     @cached_property
     def slots(self) -> list[Slot]:
         return slots_of(self.name, self.description, self.input, self.plain_arguments or {})
+
+    def needs(self, slot: Slot) -> bool:
+        """At any depth: a field of a required object may be optional."""
+        return slot.is_in(self.plain_arguments or {})
 
     def is_named(self, verbs: set[str]) -> bool:
         return not verbs.isdisjoint(words(self.name))

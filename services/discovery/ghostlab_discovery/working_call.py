@@ -114,6 +114,7 @@ class WorkingCalls:
         for tool in readers:
             if not tool.required:
                 await self._keep(tool, await self._search(tool))
+        await self.server.look_for_listed_files(self.found.values())
         for number in range(self.limits.rounds):
             before = self._worked()
             for tool in [*self.writers, *readers]:

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ghostlab_discovery.budget import CallBudget
-from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
+from ghostlab_discovery.cases.context import CaseSkippedError, CaseContext
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
 from ghostlab_discovery.rules import (
     changes,
-    damage,
+    damaged_fields,
+    damaged_records,
     durability,
     escapes,
     fields,
     filters,
     lookups,
     paging,
+    parts,
     read_back,
     references,
 )
@@ -29,15 +31,16 @@ from ghostlab_formats.text.wording import count
 
 MOST_CALLS = 5000
 MOST_LEADS_OF_A_RULE = 2
+MOST_READS_COMPARED = 2
 
-_OF_A_READ: list[Rule] = [paging.pages, paging.parts, filters.filters, lookups.listed_records]
+_OF_A_READ: list[Rule] = [paging.pages, parts.parts, filters.filters, lookups.listed_records]
 _OF_A_WRITE: list[Rule] = [
     read_back.awkward_text,
     fields.field_values,
-    damage.other_fields,
-    damage.other_lines,
-    damage.other_records,
-    damage.occupied_destination,
+    damaged_fields.other_fields,
+    damaged_fields.other_lines,
+    damaged_records.other_records,
+    damaged_records.occupied_destination,
     changes.dry_run,
     changes.repetition,
     changes.removal,
@@ -81,6 +84,7 @@ async def injection(context: CaseContext) -> str:
     if found.trial.reading == "lost" or context.server.cannot_serve(found.trial.exchange):
         raise CaseSkippedError("not_applicable", f"{tool.name} does not get as far as its arguments.")
     recipe = context.recipes.get(tool.name) or await recipe_as_found(context.working, tool, found)
+    await _learn_reads_of_the_same_places(context, tool)
     if not (compared := await _apply(context, recipe, _OF_TEXT)):
         raise CaseSkippedError("not_applicable", f"The text that {tool.name} takes is a program, or has a fixed form.")
     return count(compared, "attempt")
@@ -95,16 +99,10 @@ async def _working_call(context: CaseContext, tool: Tool) -> PastCall:
 
 
 async def _recipe(context: CaseContext, tool: Tool, *, is_linked: bool = False) -> Recipe | None:
-    key, call = (
-        f"{tool.name}{' with a link' * is_linked}",
-        (context.working.linked if is_linked else context.working.found).get(tool.name),
-    )
-    if (
-        key not in context.recipes
-        and call
-        and call.succeeded
-        and (recipe := await recipe_of_a_write(context.working, tool, call))
-    ):
+    key = f"{tool.name} with a link" if is_linked else tool.name
+    call = (context.working.linked if is_linked else context.working.found).get(tool.name)
+    is_due = key not in context.recipes and call is not None and call.succeeded
+    if call and is_due and (recipe := await recipe_of_a_write(context.working, tool, call)):
         context.recipes[key] = recipe
     return context.recipes.get(key)
 
@@ -116,6 +114,14 @@ async def _learn_referrers(context: CaseContext, tool: Tool, recipe: Recipe) -> 
         for call in [*calls.values()]:
             if call.tool in context.working.writers and call.tool and any(each.tool is maker for each in call.needs):
                 await _recipe(context, call.tool, is_linked=calls is context.working.linked)
+
+
+async def _learn_reads_of_the_same_places(context: CaseContext, tool: Tool) -> None:
+    working = [(call.tool, call) for call in context.working.found.values() if call.succeeded and call.tool]
+    alike = [each for each in working if any(escapes.twins_of(slot, each[0]) for slot in tool.slots)]
+    for other, call in [each for each in alike if each[0] is not tool][:MOST_READS_COMPARED]:
+        if other.name not in context.recipes:
+            context.recipes[other.name] = await recipe_as_found(context.working, other, call)
 
 
 async def _apply(context: CaseContext, recipe: Recipe, rules: Sequence[Rule], *, is_set_up: bool = False) -> int:

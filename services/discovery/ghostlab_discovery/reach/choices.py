@@ -86,13 +86,11 @@ class Choices:
             return True
         if slot.is_named(_NEW):
             return False
-        things = set(slot.words) - {"id", "name"}
-        if self._tool.creates and (
-            not things or (things <= self._tool.subject and slot.param not in self._tool.required)
-        ):
-            return slot.is_id and len(slot.path) > 1
-        described = described_things(slot.description)
+        things, described = set(slot.words) - ID_WORDS - {"name"}, described_things(slot.description)
         is_anothers = described and described.isdisjoint({*self._tool.subject, "new", "unique"}) and self.known(slot)
+        is_its_own = not things or (things <= self._tool.subject and slot.param not in self._tool.required)
+        if self._tool.creates and is_its_own:
+            return slot.is_id and (len(slot.path) > 1 or bool(is_anothers))
         return slot.is_id or slot.is_named(_EXISTING) or bool(is_anothers) or slot.name in self._server.references
 
     def _value(self, slot: Slot, hints: Hints | None) -> Iterator[Any]:
@@ -181,7 +179,7 @@ class Choices:
     def _place(self, slot: Slot, hints: Hints | None) -> Iterator[Any]:
         places, wanted = self._server.places, self._extensions_of(slot, hints)
         offered = [each for each in hints.folders if not posixpath.splitext(each)[1]] if hints else []
-        folders = list(filter(None, [*places.named, places.cwd, *offered[:2]]))
+        folders = list(filter(None, [*places.named, *places.listed[:1], places.cwd, *offered[:2]]))
         known = [each for each in self.known(slot) if each.endswith(tuple(wanted) or "")]
         if slot.is_folder:
             existing = [*folders[:1], *known[:2], ".", *folders]
@@ -191,10 +189,12 @@ class Choices:
             others = [each for each in files if each.endswith(tuple(wanted) or "")][:2]
             made = self._made(slot, wanted or [posixpath.splitext(each)[1] for each in known[:1]])
             known = [self._in_its_folder(each) for each in known]
-            existing = [*known[:2], *made, *others, *known, *self.known(slot, 3), *folders[:1], "."]
+            # An edit can be repeated only on a file that is made anew each time.
+            first = known if self._reads else [each for each in known if markers_in(each)]
+            existing = [*first[:2], *made, *known[:2], *others, *known, *self.known(slot, 3), *folders[:1], "."]
         usual = [posixpath.splitext(each)[1] for each in known if markers_in(each)]
         name = self.fresh(slot) + ("" if slot.is_folder else next(filter(None, [*wanted, *usual]), ".txt"))
-        takes_names = "name" in slot.name.lower() or any(markers_in(each) and "/" not in each for each in known[:1])
+        takes_names = slot.is_relative or any(markers_in(each) and "/" not in each for each in known[:1])
         paths = [posixpath.join(folder, name) for folder in folders]
         fresh = [] if self._reads else [name, *paths] if takes_names else [*paths[:1], name, *paths]
         makes_folders = self._tool.subject <= _FOLDER_SUBJECTS | self._prefix and self._tool.creates
@@ -226,9 +226,10 @@ class Choices:
         for extension in (extensions[:1] or [".txt"]) if self._puts_files else []:
             name = self._markers.setdefault((*slot.path, "file"), self._server.new_marker()) + extension
             path = posixpath.join(self._server.places.folder, name)
-            if put := sample_file(path, *self._made_words) or self._copy_of_the_last_written(path):
+            is_text = extension in self._server.places.text_extensions
+            if put := sample_file(path, *self._made_words, is_text=is_text) or self._copy_of_the_last_written(path):
                 self.files |= {path: put, name: put}
-                yield from (path, name)
+                yield from (name, path) if slot.is_relative else (path, name)
 
     def _copy_of_the_last_written(self, path: str) -> FileToPut | None:
         written = (

@@ -3,15 +3,20 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ghostlab_discovery.values.words import is_place, words
-from ghostlab_sandbox import Sandbox
+from ghostlab_sandbox import Sandbox, TooLargeError
 
 MOST_LISTED = 200
 MOST_SEARCHED = 2000
+MOST_LOOKED_UP = 2
+LARGEST_TEXT = 1_000_000
 
 _PROGRAM = re.compile(r"\.(py|[cm]?js|ts|jar)$")
+_FILE_NAME = re.compile(r"\w[\w/-]*\.[a-z]\w{0,4}")
 _CONFINING = {"root", "allow", "allowed", "repo", "repository", "workspace", "vault", "base", "sandbox", "jail"}
 
 
@@ -24,11 +29,15 @@ class Places:
     """Those of them that are given as a boundary, and not as a mere default."""
     files: list[str] = field(default_factory=list)
     """What a sealed sandbox holds in the named folders, or else in the working folder."""
+    listed: list[str] = field(default_factory=list)
+    """The folders that hold what the server's own listings name."""
+    text_extensions: set[str] = field(default_factory=set)
+    """Those of its listed files that are plain text."""
 
     @property
     def folder(self) -> str:
         """Where new files go."""
-        return next(iter(self.named), self.cwd)
+        return next(iter([*self.named, *self.listed]), self.cwd)
 
 
 async def find_places(settings: Iterable[tuple[str, str]], cwd: str, sandbox: Sandbox | None) -> Places:
@@ -49,6 +58,16 @@ async def find_places(settings: Iterable[tuple[str, str]], cwd: str, sandbox: Sa
     if sandbox and not places.named:
         places.files = [each for each in await sandbox.list_files(places.cwd, MOST_LISTED) if not each.endswith("/")]
     return places
+
+
+async def learn_from_a_listing(names: Iterable[str], places: Places, sandbox: Sandbox) -> None:
+    """A server may keep its files in a folder that no setting names."""
+    for name in islice(filter(_FILE_NAME.fullmatch, names), MOST_LOOKED_UP):
+        if (path := await locate(name, places, sandbox)).endswith(f"/{name}"):
+            places.listed.append(path.removesuffix(f"/{name}"))
+            with suppress(OSError, TooLargeError):
+                if b"\0" not in await sandbox.read_file(path, limit=LARGEST_TEXT):
+                    places.text_extensions.add(posixpath.splitext(name)[1])
 
 
 async def locate(value: str, places: Places, sandbox: Sandbox) -> str:

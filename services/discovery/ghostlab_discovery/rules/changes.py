@@ -8,19 +8,31 @@ from typing import Any, NamedTuple
 from ghostlab_discovery.effects.differences import noise_between, real_differences
 from ghostlab_discovery.effects.watch import CONTROL_SECONDS
 from ghostlab_discovery.history import PastCall, is_answered_alike
-from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, Trial, View, contains, lacks, require
-from ghostlab_discovery.rules.recipe import Recipe, is_a_history, new_texts
+from ghostlab_discovery.rules.experiment import (
+    Experiment,
+    Scene,
+    Suspicion,
+    CallTrial,
+    View,
+    contains,
+    lacks,
+    require,
+    required,
+)
+from ghostlab_discovery.rules.recipe import is_a_history, new_texts
 from ghostlab_discovery.rules.records import pointer_to, records_in
 from ghostlab_discovery.values.data import value_at, with_value
 from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.safety import NOT_IDEMPOTENT
 from ghostlab_formats.checks.finding_kinds.state import DRY_RUN_WRITES, NOTHING_CHANGED
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, Step
+from ghostlab_sandbox import Changes
 
 _DELETING = {"delete", "remove", "drop", "destroy", "rm", "erase", "purge"}
+_PASSING_FILES = (".lock", ".tmp", "-wal", "-shm")
 
 
 class StateChange(NamedTuple):
@@ -30,16 +42,22 @@ class StateChange(NamedTuple):
     expect: Expect = "success"
 
 
-def dry_run(experiment: Experiment) -> Iterator[Trial]:
-    yield from (partial(_dry_run_changes_nothing, slot) for slot in experiment.recipe.tool.slots if slot.is_dry_run)
+def dry_run(experiment: Experiment) -> Iterator[CallTrial]:
+    recipe = experiment.recipe
+    given = [slot for slot in recipe.tool.slots if slot.is_free_text and slot.is_in(recipe.call.arguments)]
+    existing = [slot for slot in given if not slot.is_id and slot not in new_texts(recipe.call)]
+    for flag in (slot for slot in recipe.tool.slots if slot.is_dry_run):
+        yield partial(_dry_run_changes_nothing, flag, None)
+        # Along the way a tool may make what a new name stands for, such as a category.
+        yield from (partial(_dry_run_changes_nothing, flag, slot) for slot in existing[: experiment.breadth])
 
 
-def repetition(experiment: Experiment) -> Iterator[Trial]:
+def repetition(experiment: Experiment) -> Iterator[CallTrial]:
     if experiment.recipe.tool.risk.idempotent:
         yield _a_repeat_changes_nothing
 
 
-def removal(experiment: Experiment) -> Iterator[Trial]:
+def removal(experiment: Experiment) -> Iterator[CallTrial]:
     recipe = experiment.recipe
     producer = recipe.producer
     if not (producer and recipe.tool.is_named(_DELETING) and recipe.tool.subject == producer.subject):
@@ -50,10 +68,11 @@ def removal(experiment: Experiment) -> Iterator[Trial]:
     yield from (partial(_removes_each, slot) for slot in recipe.references() if slot.path[-1] == 0)
 
 
-async def _dry_run_changes_nothing(flag: Slot, experiment: Experiment) -> Suspicion | None:
+async def _dry_run_changes_nothing(flag: Slot, renamed: Slot | None, experiment: Experiment) -> Suspicion | None:
     async def run(is_dry: bool) -> tuple[PastCall, StateChange | None]:
         scene = await experiment.scene()
-        return await _change_by(scene, lambda: scene.attempt(values={flag: is_dry}))
+        values = {flag: is_dry} | ({renamed: experiment.server.new_marker()} if renamed else {})
+        return await _change_by(scene, lambda: scene.attempt(values=values))
 
     call, change = await run(True)
     require(call.succeeded)
@@ -90,19 +109,19 @@ async def _change_by(scene: Scene, act: Callable[[], Awaitable[PastCall]]) -> tu
         later = [View([await scene.experiment.send(read.step) for read in before.reads]) for _ in range(4)]
         if change := next(_changes(before, after, [(first, before), *((after, each) for each in later)]), None):
             return call, change
-    # Other files may be logs, counters or locks.
-    for path in [*changed.deleted, *changed.created] if changed else []:
-        if (
-            changed
-            and (path in changed.deleted or {*markers_in(path)} & {*call.born})
-            and not path.endswith((".lock", ".tmp", "-wal", "-shm"))
-        ):
-            is_gone = path in changed.deleted
-            read = await scene.experiment.send(Step(get_file=path))
-            return call, StateChange(
-                f"{path} was {'deleted' if is_gone else 'created'}", read, [], "success" if is_gone else "refusal"
-            )
-    return call, None
+    return call, changed and await _changed_file(scene.experiment, call, changed)
+
+
+async def _changed_file(experiment: Experiment, call: PastCall, changed: Changes) -> StateChange | None:
+    """A file that is new and not named for the call's data may be a log, a counter or a lock."""
+    made = [path for path in changed.created if not {*call.born}.isdisjoint(markers_in(path))]
+    path = next((each for each in [*changed.deleted, *made] if not each.endswith(_PASSING_FILES)), None)
+    if path is None:
+        return None
+    read = await experiment.send(Step(get_file=path))
+    if path in made:
+        return StateChange(f"{path} was created", read, [], "refusal")
+    return StateChange(f"{path} was deleted", read, [])
 
 
 def _changes(before: View, after: View, at_rest: list[tuple[View, View]]) -> Iterator[StateChange]:
@@ -115,9 +134,8 @@ def _changes(before: View, after: View, at_rest: list[tuple[View, View]]) -> Ite
 
 
 def _as_it_was(was: PastCall, now: PastCall, path: tuple[str | int, ...]) -> Assertion:
-    gone, new = (
-        [each for each in markers_in(one.text) if each not in other.text] for one, other in ((was, now), (now, was))
-    )
+    gone = [each for each in markers_in(was.text) if each not in now.text]
+    new = [each for each in markers_in(now.text) if each not in was.text]
     at, value = pointer_to(was, path), value_at(was.data, path)
     if gone or new:
         return contains(gone[0]) if gone else lacks(new[0])
@@ -134,25 +152,20 @@ async def _removes_it(marker: str | None, experiment: Experiment) -> Suspicion |
 
 
 async def _removes_each(slot: Slot, experiment: Experiment) -> Suspicion | None:
-    recipe, scene = experiment.recipe, await experiment.scene()
-    assert recipe.producer
+    scene = await experiment.scene()
     other = scene.fork()
-    await other.make(recipe.producer)
-    items = [slot.get(each.repeater.step_of(recipe.call).arguments) for each in (scene, other)]
+    await other.make(required(experiment.recipe.producer))
+    items = [slot.get(each.step().arguments) for each in (scene, other)]
     require(items[0] != items[1])
-    return await _is_still_there(
-        scene, other, with_value(scene.repeater.step_of(recipe.call).arguments, slot.path[:-1], items)
-    )
+    return await _is_still_there(scene, other, with_value(scene.step().arguments, slot.path[:-1], items))
 
 
 async def _is_still_there(scene: Scene, watched: Scene, arguments: dict[str, Any]) -> Suspicion | None:
     """A soft delete changes what some read shows."""
-    recipe: Recipe = scene.recipe
-    assert recipe.producer
-    made, before = watched.made(recipe.producer), await watched.look()
-    shown = [
-        (marker, read) for marker in made.born for read in before.reads if read.shows(marker) and not is_a_history(read)
-    ]
+    recipe = scene.recipe
+    made, before = watched.made(required(recipe.producer)), await watched.look()
+    reads = [read for read in before.reads if not is_a_history(read)]
+    shown = [(marker, read) for marker in made.born for read in reads if read.shows(marker)]
     require(shown)
     call = await scene.experiment.answer(arguments) if arguments else await scene.act()
     require(is_answered_alike(call, recipe.call) and "confirm" not in call.text)
@@ -163,9 +176,8 @@ async def _is_still_there(scene: Scene, watched: Scene, arguments: dict[str, Any
     if is_changed(after := await watched.look_until(is_changed)):
         return None
     marker, read = shown[0][0], after.same_read(before, shown[0][1])
-    message = (
-        f"The call succeeded with {as_typed(call.arguments)[:200]}, and {read.step.label} shows the record as before."
-    )
+    sent = as_typed(call.arguments)[:200]
+    message = f"The call succeeded with {sent}, and {read.step.label} shows the record as before."
     return Suspicion(NOTHING_CHANGED, message, [made, call, read], [lacks(marker)], "answer")
 
 
@@ -176,4 +188,8 @@ def _about(read: PastCall, marker: str) -> list[object]:
         for each in records_in(read)
         if any(marker in str(value).lower() for value in each.fields.values() if not isinstance(value, dict | list))
     ]
-    return [*records] or [line for line in read.text.splitlines() if marker in line]
+    return (
+        [*records]
+        if records and not isinstance(read.data, str)
+        else [*records, *(line for line in read.text.splitlines() if marker in line)]
+    )

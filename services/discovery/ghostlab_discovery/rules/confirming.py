@@ -9,18 +9,19 @@ from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.history import PastCall, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
-from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
+from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, CallTrial
 from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
 from ghostlab_discovery.trials import CallTrial as Outcome
 from ghostlab_discovery.trials import Trials, as_recorded
 from ghostlab_discovery.values.words import as_typed
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
 from ghostlab_formats.checks.findings import Finding, tool_place
-from ghostlab_formats.jobs.steps import RecordedCall, Step
-from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_formats.reports.results import excerpt
+from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
 from ghostlab_runtime.work import Work
 
 MOST_SHRUNK_OF_A_KIND = 3
@@ -32,7 +33,7 @@ LONGEST_PREPARATION = 30
 class Lead:
     """A trial that raised a suspicion on the shared server."""
 
-    trial: Trial
+    trial: CallTrial
     experiment: Experiment
     suspicion: Suspicion
     survey: list[PastCall]
@@ -66,9 +67,7 @@ class Confirmer:
                 return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
         return None
 
-    async def _again(
-        self, lead: Lead, preparation: list[PastCall]
-    ) -> tuple[Suspicion | None, Experiment, list[PastCall]]:
+    async def _again(self, lead: Lead, preparation: list[PastCall]) -> tuple[Suspicion | None, Experiment, list[PastCall]]:
         async with fresh_server(self._work, self._request, self._next_key()) as server:
             server.seed(f"confirm/{lead.experiment.recipe.tool.name}")
             prepared = await Repeater(server).repeat_all(preparation)
@@ -94,11 +93,8 @@ class Confirmer:
             if await self._shows(suspicion, option):
                 calls = option
                 break
-        spare = (
-            [call for call in calls if call not in needed]
-            if self._confirmed[suspicion.kind.name] <= MOST_SHRUNK_OF_A_KIND
-            else []
-        )
+        is_worth_it = self._confirmed[suspicion.kind.name] <= MOST_SHRUNK_OF_A_KIND
+        spare = [call for call in calls if call not in needed and is_worth_it]
         for call in spare[::-1][:MOST_SHRINKING_STARTS]:
             fewer = [each for each in calls if each is not call]
             if not any(call in each.needs for each in fewer) and await self._shows(suspicion, fewer):
@@ -130,20 +126,17 @@ def _is_unmet(step: Step, outcome: Outcome) -> bool:
 
 def _steps(suspicion: Suspicion, calls: list[PastCall]) -> list[Step]:
     last = suspicion.calls[-1]
-    recorded: list[RecordedCall] = []
-    for call in [*(each for each in calls if each is not last), last]:
-        expect = (
-            suspicion.expect
-            if call is last
-            else "success"
-            if call.succeeded and call is not suspicion.may_be_refused
-            else "answer"
+
+    def as_a_step(call: PastCall, expect: Expect, assertions: list[Assertion]) -> RecordedCall:
+        return as_recorded(call.trial.exchange, call.step).model_copy(
+            update={"expect": expect, "assertions": assertions}
         )
-        update = {
-            "expect": expect,
-            "assertions": suspicion.assertions if call is last else suspicion.controls.get(call, []),
-        }
-        recorded.append(as_recorded(call.trial.exchange, call.step).model_copy(update=update))
+
+    recorded = []
+    for call in (each for each in calls if each is not last):
+        is_owed = call.succeeded and call is not suspicion.may_be_refused
+        recorded.append(as_a_step(call, "success" if is_owed else "answer", suspicion.controls.get(call, [])))
+    recorded.append(as_a_step(last, suspicion.expect, suspicion.assertions))
     return linked_steps(recorded, {str(origin.fact.value) for call in calls for origin in call.inputs.values()})
 
 

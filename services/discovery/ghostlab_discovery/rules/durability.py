@@ -59,30 +59,23 @@ async def _loss(experiment: Experiment, *, together: bool) -> Suspicion | None:
     forks = [scene.fork() for _ in range(AT_ONCE)]
     for fork in forks:
         fork.repeater.renew(recipe.call)
-    steps = [fork.repeater.step_of(recipe.call).model_copy(update={"together": together}) for fork in forks]
+    steps = [fork.step().model_copy(update={"together": together}) for fork in forks]
     sends = [fork.repeater.send(recipe.call, step) for fork, step in zip(forks, steps, strict=True)]
     writes: list[PastCall] = list(await asyncio.gather(*sends)) if together else [await each for each in sends]
     acknowledged = [fork for fork, write in zip(forks, writes, strict=True) if is_answered_alike(write, recipe.call)]
     require(len(acknowledged) > 1)
     reads = [read for read in recipe.reads if read.shows(marker)]
+    # A tool that keeps only its last value would make each try wait in vain.
+    is_worth_waiting = together and (recipe.tool.creates or not recipe.references())
     for fork in acknowledged:
         text = fork.text(marker)
-        # A tool that keeps only its last value would make each try wait in vain.
-        is_worth_waiting = together and (recipe.tool.creates or not recipe.references())
-        view = await fork.look_until(lambda view: view.showing(text) or not is_worth_waiting, reads)  # noqa: B023
+        view = await (fork.look_for(text, reads) if is_worth_waiting else fork.look(reads))
         if not view.showing(text):
+            read = view.reads[0]
             message = f"Of {len(acknowledged)} writes that were sent at once and acknowledged, {text} is missing."
-            ordered = sorted(writes, key=lambda call: steps.index(call.step))
-            return Suspicion(
-                CONCURRENT_WRITE_LOST,
-                message,
-                [*ordered, view.reads[0]],
-                [
-                    contains(each.text(marker))
-                    for each in acknowledged
-                    if view.reads[0].step == each.repeater.step_of(reads[0]) or each is fork
-                ],
-            )
+            due = [each for each in acknowledged if each is fork or each.repeater.step_of(reads[0]) == read.step]
+            assertions = [contains(each.text(marker)) for each in due]
+            return Suspicion(CONCURRENT_WRITE_LOST, message, [*writes, read], assertions)
     return None
 
 
@@ -91,10 +84,7 @@ async def _keeps_it_over_a_restart(experiment: Experiment) -> Suspicion | None:
     write, before = await scene.act(), await scene.look()
     marker = next((each for each in write.born if before.showing(each)), "")
     require(marker)
-    restarted, after = (
-        await experiment.send(Step(restart=True)),
-        await scene.look_until(lambda view: view.showing(marker)),
-    )
+    restarted, after = await experiment.send(Step(restart=True)), await scene.look_for(marker)
     if after.showing(marker):
         return None
     read = after.same_read(before, before.showing(marker) or before.reads[0])

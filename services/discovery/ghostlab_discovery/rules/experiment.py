@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from ghostlab_discovery.budget import CallBudget
@@ -12,9 +12,9 @@ from ghostlab_discovery.reach.calling import Repeater, make_call
 from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.values.slots import Slot
-from ghostlab_formats.checks.findings import Kind, Severity
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.checks.findings import Kind, Severity
 from ghostlab_formats.jobs.steps import Expect, Step
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class Suspicion:
     """One of the calls, which a sound server may refuse."""
 
 
-Trial = Callable[["Experiment"], Awaitable[Suspicion | None]]
+CallTrial = Callable[["Experiment"], Awaitable[Suspicion | None]]
 """It must give the same outcome on any server in the same state, since it is run again to confirm."""
 
 
@@ -65,6 +65,9 @@ class Experiment:
     setups: list[PastCall] = field(default_factory=list)
     _shared: "Scene | None" = None
 
+    def with_recipe(self, recipe: Recipe) -> "Experiment":
+        return replace(self, recipe=recipe, _shared=None)
+
     async def scene(self, texts: Mapping[str, str] | None = None, recipe: Recipe | None = None) -> "Scene":
         """The recipe's setup, made anew. `texts` says what to send for some of its markers."""
         scene = Scene(self, recipe or self.recipe, Repeater(self.server, self.send))
@@ -73,15 +76,23 @@ class Experiment:
 
     async def arguments(self) -> JsonObject:
         """Of the recipe's call, for trials that only read, and so can share one setup."""
-        return (await self._shared_scene()).repeater.step_of(self.recipe.call).arguments
+        return (await self.shared_scene()).step().arguments
 
     async def repeat(self, read: PastCall) -> PastCall:
-        return await (await self._shared_scene()).repeater.repeat(read)
+        return await (await self.shared_scene()).repeater.repeat(read)
 
-    async def _shared_scene(self) -> "Scene":
+    async def shared_scene(self) -> "Scene":
         if self._shared is None:
             self._shared = await self.scene()
         return self._shared
+
+    async def attempt_with(self, slot: Slot, value: Any) -> PastCall:
+        """The recipe's call with one other value. The setup is made anew only if a call may have used it up."""
+        scene = await self.shared_scene()
+        call = await scene.fork().attempt(values={slot: value})
+        if call.succeeded and self.recipe.tool.works_once:
+            self._shared = None
+        return call
 
     async def ask(self, arguments: JsonObject) -> PastCall:
         return await self.send(Step(tool=self.recipe.tool.name, arguments=arguments))
@@ -104,7 +115,7 @@ class Experiment:
         self._shared = Scene(self, self.recipe, Repeater(self.server, self.send))
 
 
-Rule = Callable[[Experiment], Iterator[Trial]]
+Rule = Callable[[Experiment], Iterator[CallTrial]]
 
 
 @dataclass
@@ -120,6 +131,10 @@ class Scene:
         """What this scene last sent for one of the recipe's markers."""
         return self.repeater.translate(marker)
 
+    def step(self) -> Step:
+        """The recipe's call, with this scene's markers and ids."""
+        return self.repeater.step_of(self.recipe.call)
+
     def made(self, call: PastCall) -> PastCall:
         require(call in self.repeater.calls)
         return self.repeater.calls[call]
@@ -131,19 +146,20 @@ class Scene:
         return made
 
     async def attempt(
-        self, texts: Mapping[str, str] | None = None, values: Mapping[Slot, Any] = {}, without: Collection[str] = ()
+        self, texts: Mapping[str, str] | None = None, values: Mapping[Slot, Any] = {}, without: Collection[Slot] = ()
     ) -> PastCall:
         """The recipe's call, with other `values`, and `without` some parameters."""
         self.repeater.renew(self.recipe.call, texts)
-        arguments = self.repeater.step_of(self.recipe.call).arguments
-        arguments = {name: value for name, value in arguments.items() if name not in without}
+        arguments = self.step().arguments
+        for slot in without:
+            arguments = slot.drop(arguments)
         for slot, value in values.items():
             arguments = slot.put(arguments, value)
         require(not self.recipe.tool.input.rejects(arguments))
         return await self.repeater.send(self.recipe.call, Step(tool=self.recipe.tool.name, arguments=arguments))
 
     async def act(
-        self, texts: Mapping[str, str] | None = None, values: Mapping[Slot, Any] = {}, without: Collection[str] = ()
+        self, texts: Mapping[str, str] | None = None, values: Mapping[Slot, Any] = {}, without: Collection[Slot] = ()
     ) -> PastCall:
         """As `attempt`, for a call that must do its work."""
         call = await self.attempt(texts, values, without)
@@ -160,6 +176,9 @@ class Scene:
             return view
         await asyncio.sleep(CONTROL_SECONDS)
         return await self.look(reads)
+
+    async def look_for(self, text: str, reads: list[PastCall] | None = None) -> "View":
+        return await self.look_until(lambda view: view.showing(text), reads)
 
 
 @dataclass

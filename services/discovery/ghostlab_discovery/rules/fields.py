@@ -1,5 +1,6 @@
 """`write_not_read_back` and `nothing_changed`: a field takes each value that it is given, 0 and false too."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -42,19 +43,16 @@ def field_values(experiment: Experiment) -> Iterator[Trial]:
 
 def settable(recipe: Recipe) -> list[Slot]:
     """The parameters that have a field of their own name in the record that the call wrote."""
-    named = {*recipe.references()} | {
-        slot for slot in recipe.tool.slots if slot.name in recipe.tool.risk.credential_params
-    }
-    plain = [
-        slot
-        for slot in recipe.tool.slots
-        if slot not in named
-        and not slot.is_id
-        and slot.shape.type != "object"
-        and (slot.is_free_text or not slot.is_text)
-        if not (slot.is_number and (is_position(slot.name) or is_wait(slot.name))) and not slot.is_dry_run
-    ]
-    return [slot for slot in plain if record_of(recipe, recipe.call, View(recipe.reads), slot)]
+    fields = [slot for slot in recipe.tool.slots if _is_a_field(slot, recipe)]
+    return [slot for slot in fields if record_of(recipe, recipe.call, View(recipe.reads), slot)]
+
+
+def _is_a_field(slot: Slot, recipe: Recipe) -> bool:
+    if slot.is_id or slot.is_dry_run or slot in recipe.references() or slot.name in recipe.tool.risk.credential_params:
+        return False
+    if slot.is_number:
+        return not is_position(slot.name) and not is_wait(slot.name)
+    return slot.is_free_text if slot.is_text else slot.shape.type != "object"
 
 
 def record_of(recipe: Recipe, write: PastCall, view: View, slot: Slot | None = None) -> Record | None:
@@ -62,14 +60,9 @@ def record_of(recipe: Recipe, write: PastCall, view: View, slot: Slot | None = N
     for read in (each for each in view.reads if each.tool and not is_a_history(each)):
         records = [each for each in records_in(read) if slot is None or each.key_for(slot.words)]
         found = [each for each in records if any(each.key_of(marker) for marker in write.born)]
-        about = {*read.subject, *(slot.words if slot else ())}
         if not found and not recipe.tool.creates:
             named = [each for each in records if _is_named_by(write, each)]
-            found = [
-                each
-                for each in named
-                if slot is None or recipe.tool.subject <= about | {*words(" ".join(map(str, each.path)))}
-            ]
+            found = [each for each in named if slot is None or recipe.tool.subject <= {*each.topic, *slot.words}]
         if len(found) == 1:
             return found[0]
     return None
@@ -86,12 +79,8 @@ def sample_values(slot: Slot, experiment: Experiment) -> list[Any]:
         return [each for each in [*dict.fromkeys(values), 0] if slot.schema.accepts(each)]
     # In a new record, empty text may rightly stand for a default.
     recipe = experiment.recipe
-    can_be_empty = (
-        slot.param not in recipe.tool.required
-        and len(slot.path) == 1
-        and not recipe.tool.creates
-        and recipe.references()
-    )
+    is_optional = not recipe.tool.needs(slot) and slot.path[-1] != 0
+    can_be_empty = is_optional and not recipe.tool.creates and recipe.references()
     texts = [experiment.server.new_marker() for _ in range(2)]
     return [each for each in [*texts, *([""] if can_be_empty else [])] if slot.schema.accepts(each)]
 
@@ -129,7 +118,9 @@ async def _takes_each_value(slot: Slot, experiment: Experiment) -> Suspicion | N
     tries = [await _set(scene, slot, value) for value in values]
     missed = [each for each in tries if not holds(each.shown, each.value)]
     is_special = values[-1] == slot.default or recipe.tool.says(_SAYS_EMPTY_IS_SPECIAL)
-    if missed == tries[-1:] and not values[-1] and not is_special:
+    # A page may show an empty value as a dash or a cross, so only another real value counts against it.
+    shows_another = tries[-1].shown == tries[-2].shown or re.fullmatch(r"-?[\d.]+", str(tries[-1].shown))
+    if missed == tries[-1:] and not values[-1] and shows_another and not is_special:
         kind, wrong, earlier = WRITE_NOT_READ_BACK, tries[-1], [] if recipe.tool.creates else [tries[-2].write]
     elif _is_ignored(slot, tries):
         kind, earlier = WRITE_NOT_READ_BACK if recipe.shown_texts else NOTHING_CHANGED, []
@@ -140,15 +131,8 @@ async def _takes_each_value(slot: Slot, experiment: Experiment) -> Suspicion | N
     message = f"`{slot.name}` was set to {as_typed(value)}, and {read.step.label} shows {as_typed(wrong.shown)}."
     assertions = wrong.record.has(wrong.key, [value] if isinstance(wrong.shown, list) and value else value)
     severity: Severity | None = "warning" if value == "" else None
-    return Suspicion(
-        kind,
-        message,
-        [*earlier, wrong.write, read],
-        assertions,
-        severity=severity,
-        slot=slot,
-        got=as_typed(wrong.record.fields),
-    )
+    calls, got = [*earlier, wrong.write, read], as_typed(wrong.record.fields)
+    return Suspicion(kind, message, calls, assertions, severity=severity, slot=slot, got=got)
 
 
 def _is_ignored(slot: Slot, tries: list[_Try]) -> bool:
@@ -179,15 +163,12 @@ async def _does_what_its_reply_says(experiment: Experiment) -> Suspicion | None:
     require(any(len(each.fields) > 2 for each in records_in(recipe.call)))
     scene = await experiment.scene()
     before, write = await scene.look(), await scene.act()
-    was = record_of(recipe, write, before)
-    claims = [each.fields for each in records_in(write) if was and was.identity.items() <= each.fields.items()]
-    require(was and claims and len(claims[0].keys() & was.fields.keys()) > 2)
-    assert was
-    changed = [
-        key
-        for key, value in claims[0].items()
-        if key in was.fields and was.fields[key] != value and isinstance(value, str | bool)
-    ]
+    was = required(record_of(recipe, write, before))
+    replies = (each.fields for each in records_in(write) if was.identity.items() <= each.fields.items())
+    claimed = required(next(replies, None))
+    shared = [key for key in claimed if key in was.fields]
+    require(len(shared) > 2)
+    changed = [key for key in shared if was.fields[key] != claimed[key] and isinstance(claimed[key], str | bool)]
 
     def is_unchanged(view: View) -> bool:
         now = record_of(recipe, write, view)
@@ -195,11 +176,7 @@ async def _does_what_its_reply_says(experiment: Experiment) -> Suspicion | None:
 
     if not changed or not is_unchanged(view := await scene.look_until(lambda view: not is_unchanged(view))):
         return None
-    now = record_of(recipe, write, view)
-    assert now
-    key = changed[0]
-    said, shown = as_typed(claims[0][key]), as_typed(now.fields[key])
+    now, key = required(record_of(recipe, write, view)), changed[0]
+    said, shown = as_typed(claimed[key]), as_typed(now.fields[key])
     message = f"The reply says that `{key}` is now {said}, and {now.read.step.label} still shows {shown}."
-    return Suspicion(
-        NOTHING_CHANGED, message, [write, now.read], now.has(key, claims[0][key]), got=as_typed(now.fields)
-    )
+    return Suspicion(NOTHING_CHANGED, message, [write, now.read], now.has(key, claimed[key]), got=as_typed(now.fields))

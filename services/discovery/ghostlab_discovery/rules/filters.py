@@ -5,58 +5,25 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.search import size_slot, with_room
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, require
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, require, required
 from ghostlab_discovery.rules.paging import is_steady, options_of, with_values
 from ghostlab_discovery.rules.records import RecordList, listing_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, format_of, words
 from ghostlab_formats.checks.finding_kinds.state import FILTER_IGNORED, READS_DISAGREE
-from ghostlab_formats.document import JsonObject
 
 _PROMISES_A_FILTER = r"filter|\bonly\b|contain|match|restrict|narrow|limit\w* (\w+ )?to"
 _RANKS = r"semantic|similar|relevan|embedding|vector|fuzzy|rank|closest|nearest|meaning"
-_NO_FILTER = {
-    "exclude",
-    "ignore",
-    "not",
-    "skip",
-    "except",
-    "without",
-    "sort",
-    "order",
-    "field",
-    "include",
-    "format",
-    "cursor",
-    "token",
-    "highlight",
-    "expand",
-    "language",
-    "locale",
-    "timezone",
-    "context",
-    "after",
-}
+_SHAPES_THE_REPLY = "sort order field include format cursor token highlight expand language locale timezone context"
+_NO_FILTER = {"exclude", "ignore", "not", "skip", "except", "without", *_SHAPES_THE_REPLY.split()}
 
 
-def filters(experiment: Experiment) -> Iterator[Trial]:
-    recipe = experiment.recipe
-    tool, listed = recipe.tool, listing_of(recipe.call)
-    slots = [
-        slot
-        for slot in tool.slots
-        if not slot.is_named(_NO_FILTER - {"after"}) and slot is not size_slot(tool) and len(slot.path) < 3
-    ]
-    slots = [
-        slot
-        for slot in slots
-        if slot.is_search
-        or _field_of(slot, listed)
-        or re.search(_PROMISES_A_FILTER, slot.description, re.IGNORECASE)
-        or (slot.is_id and slot.is_in(recipe.call.arguments))
-    ]
+def filters(experiment: Experiment) -> Iterator[CallTrial]:
+    tool = experiment.recipe.tool
+    slots = [slot for slot in tool.slots if _may_filter(slot, tool, experiment.recipe.call)]
     for slot in slots[: 2 * experiment.breadth]:
         if slot.shape.members or slot.shape.type == "boolean":
             yield partial(_members_divide_the_list, slot)
@@ -64,6 +31,14 @@ def filters(experiment: Experiment) -> Iterator[Trial]:
             others = [option for option in options_of(tool) if slot not in option][: experiment.breadth - 1]
             yield from (partial(_nonsense_matches_nothing, slot, option) for option in [{}, *others])
             yield partial(_a_real_value_finds_its_record, slot)
+
+
+def _may_filter(slot: Slot, tool: Tool, call: PastCall) -> bool:
+    if slot.is_named(_NO_FILTER) or slot is size_slot(tool) or len(slot.path) > 2:
+        return False
+    is_described = re.search(_PROMISES_A_FILTER, slot.description, re.IGNORECASE)
+    is_a_parent = slot.is_id and slot.is_in(call.arguments)
+    return bool(slot.is_search or is_described or is_a_parent or _field_of(slot, listing_of(call)))
 
 
 async def _nonsense_matches_nothing(slot: Slot, option: dict[Slot, Any], experiment: Experiment) -> Suspicion | None:
@@ -102,24 +77,15 @@ async def _members_divide_the_list(slot: Slot, experiment: Experiment) -> Suspic
     key, members = _field_of(slot, whole), slot.shape.members or [True, False]
     present = [each for each in members if any(_value_in(item, slot, whole) == each for item in whole.items)]
     require(key and present)
-    tried = [
-        *present[:3],
-        *[
-            each
-            for each in members
-            if each not in present and each is not None and str(each).lower() not in ("all", "any")
-        ][:1],
-    ]
+    absent = [each for each in members if each not in (*present, None) and str(each).lower() not in ("all", "any")]
+    tried = [*present[:3], *absent[:1]]
     found = [listing_of(await experiment.answer(slot.put(whole.read.arguments, each)), whole) for each in tried]
     if len(tried) > 1 and all(sorted(each.keys) == sorted(whole.keys) for each in found):
         member, listed = tried[-1], found[-1]
-        stray = next((item for item in whole.items if _value_in(item, slot, whole) != member), None)
+        stray = required(next((item for item in whole.items if _value_in(item, slot, whole) != member), None))
         # A switch such as `archived` may add records, and a level may mean "at least".
-        require(
-            stray is not None
-            and (len(present) > 1 or re.search(r"filter|\bonly\b", slot.description, re.IGNORECASE))
-            and not re.search(r"includ|also|at least|or (above|higher)", slot.description, re.IGNORECASE)
-        )
+        require(not re.search(r"includ|also|at least|or (above|higher)", slot.description, re.IGNORECASE))
+        require(len(present) > 1 or re.search(r"filter|\bonly\b", slot.description, re.IGNORECASE))
         message = f"With `{slot.name}` set to {as_typed(member)}, records with another {key} come back too."
         return Suspicion(
             FILTER_IGNORED, message, [listed.read], [listed.holding(stray, matcher="not_contains")], slot=slot
@@ -129,15 +95,10 @@ async def _members_divide_the_list(slot: Slot, experiment: Experiment) -> Suspic
 
 async def _a_real_value_finds_its_record(slot: Slot, experiment: Experiment) -> Suspicion | None:
     whole = await _unfiltered(experiment, slot)
-    values = [
-        each for each in (_value_in(item, slot, whole) for item in whole.items) if _field_of(slot, whole) and each
-    ]
-    values = [
-        each
-        for each in dict.fromkeys(values)
-        if slot.schema.accepts(each) and not format_of(slot.name, slot.shape.text("format"))
-    ]
-    require(len(values) > 1 and slot.is_free_text)
+    require(slot.is_free_text and _field_of(slot, whole))
+    held = dict.fromkeys(_value_in(item, slot, whole) for item in whole.items)
+    values = [each for each in held if each and slot.schema.accepts(each)]
+    require(len(values) > 1)
     tried = list(dict.fromkeys([*values[:2], *values[-experiment.breadth :]]))
     found = [listing_of(await experiment.answer(slot.put(whole.read.arguments, each)), whole) for each in tried]
     return await _left_out(experiment, slot, whole, list(zip(tried, found, strict=True)))
@@ -160,22 +121,14 @@ async def _left_out(
     require(await is_steady(experiment, whole, in_order=False))
     value, listed, item = missing[0]
     message = f"The whole list has {keys[id(item)][:80]}, and its own `{slot.name}`, {as_typed(value)}, leaves it out."
-    return Suspicion(
-        READS_DISAGREE,
-        message,
-        [whole.read, listed.read],
-        [listed.holding(item)],
-        slot=slot,
-        controls={whole.read: [whole.holding(item)]},
-    )
+    calls, controls = [whole.read, listed.read], {whole.read: [whole.holding(item)]}
+    return Suspicion(READS_DISAGREE, message, calls, [listed.holding(item)], slot=slot, controls=controls)
 
 
 async def _unfiltered(experiment: Experiment, slot: Slot) -> RecordList:
-    tool: Tool = experiment.recipe.tool
+    tool = experiment.recipe.tool
     require(slot.param not in tool.required)
-    arguments: JsonObject = {
-        name: value for name, value in (await experiment.arguments()).items() if name != slot.param
-    }
+    arguments = {name: value for name, value in (await experiment.arguments()).items() if name != slot.param}
     return listing_of(await experiment.answer(with_room(tool, arguments)))
 
 

@@ -7,18 +7,17 @@ from typing import Any
 
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.hints import Hints
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, contains, require
-from ghostlab_discovery.rules.records import Record, RecordList, listing_of, records_in
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, contains, require
+from ghostlab_discovery.rules.records import RecordList, Record, listing_of, records_in
 from ghostlab_discovery.values.known import GOOD_FIT, fit_of
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, words
 from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
-from ghostlab_formats.document import canonical
 
 _KINDS = {"type", "kind", "status", "state", "is", "deleted", "archived", "hidden", "visibility"}
 
 
-def listed_records(experiment: Experiment) -> Iterator[Trial]:
+def listed_records(experiment: Experiment) -> Iterator[CallTrial]:
     recipe = experiment.recipe
     keys = [slot for slot in recipe.tool.slots if slot.is_in(recipe.call.arguments) and (slot.is_text or slot.is_id)]
     for slot in (each for each in keys[-2:] if not each.is_search and not each.is_sql):
@@ -30,58 +29,46 @@ def listed_records(experiment: Experiment) -> Iterator[Trial]:
 
 async def _each_can_be_got(slot: Slot, read: PastCall, key: str, experiment: Experiment) -> Suspicion | None:
     arguments, listed = await experiment.arguments(), listing_of(await experiment.repeat(read))
-    items = [item for item in listed.items if slot.schema.accepts(_name(item, key, slot))]
-    # The odd names are the likeliest to fail.
-    odd = sorted(
-        items,
-        key=lambda item: (
-            str(_name(item, key, slot)).isascii(),
-            str(_name(item, key, slot)).isalnum(),
-            -len(str(_name(item, key, slot))),
-        ),
-    )
-    chosen = {canonical(item): item for item in [*items[:2], *odd[: 2 * experiment.breadth], *items[-2:]]}.values()
-    got = [(item, await experiment.ask(slot.put(arguments, _name(item, key, slot)))) for item in chosen]
-    found = [(item, call) for item, call in got if call.succeeded]
+    items = {name: item for item in listed.items if (name := _name(item, key, slot)) is not None}
+    got = {name: await experiment.ask(slot.put(arguments, name)) for name in _sample([*items], experiment.breadth)}
+    found = [items[name] for name, call in got.items() if call.succeeded]
     require(found)
-    for item, call in got:
-        name = _name(item, key, slot)
+    for name, call in got.items():
+        item, lists_it = items[name], f"{read.step.label} lists {as_typed(name)}"
         if other := call.succeeded and _another_item(call, item, key, listed):
-            message = (
-                f"Asked for {as_typed(name)}, which {read.step.label} lists, it returns {as_typed(other.fields[key])}."
-            )
+            message = f"{lists_it}, and asked for that, this tool returns {as_typed(other.fields[key])}."
             return Suspicion(READS_DISAGREE, message, [listed.read, call], other.has(key, item[key])[-1:], slot=slot)
-        if (
-            not call.succeeded
-            and any(_is_of_the_same_kind(item, each, key) for each, _ in found)
-            and await _is_unknown(call, slot, experiment)
-        ):
-            require(
-                name in [_name(each, key, slot) for each in listing_of(await experiment.repeat(read), listed).items]
-            )
-            message = (
-                f"{read.step.label} lists {as_typed(name)}, and this tool answers as for a name that does not exist."
-            )
-            return Suspicion(
-                READS_DISAGREE, message, [listed.read, call], slot=slot, controls={listed.read: [contains(str(name))]}
-            )
+        is_owed = not call.succeeded and any(_is_of_the_same_kind(item, each, key) for each in found)
+        if is_owed and await _is_unknown(call, slot, experiment):
+            again = listing_of(await experiment.repeat(read), listed)
+            require(any(_name(each, key, slot) == name for each in again.items))
+            message = f"{lists_it}, and this tool answers as for a name that does not exist."
+            controls = {listed.read: [contains(str(name))]}
+            return Suspicion(READS_DISAGREE, message, [listed.read, call], slot=slot, controls=controls)
     return None
+
+
+def _sample(names: list[str | int], breadth: int) -> list[str | int]:
+    """The first, the last, and the odd ones, which are the likeliest to fail."""
+    odd = sorted(names, key=lambda name: (str(name).isascii(), str(name).isalnum(), -len(str(name))))
+    return list(dict.fromkeys([*names[:2], *odd[: 2 * breadth], *names[-2:]]))
 
 
 def _key_for(slot: Slot, listed: RecordList) -> str | None:
     """The field of the items that the parameter takes. It is empty if the items are the names themselves."""
     if isinstance(listed.read.data, str):
         return None
-    topic = frozenset({*listed.read.subject, *words(" ".join(map(str, listed.path)))})
     keys = list(listed.items[0]) if isinstance(listed.items[0], dict) else [""]
-    fits = {key: fit_of(slot.tool, slot.name, words(key), topic | {*words(key)}) for key in keys}
+    fits = {key: fit_of(slot.tool, slot.name, words(key), listed.topic | {*words(key)}) for key in keys}
     best = max(fits, key=lambda key: fits[key], default=None)
     return best if best is not None and fits[best] > GOOD_FIT else None
 
 
-def _name(item: Any, key: str, slot: Slot) -> Any:
+def _name(item: Any, key: str, slot: Slot) -> str | int | None:
+    """None if the parameter would not take it."""
     name = item.get(key) if isinstance(item, dict) else item
-    return str(name) if slot.is_text and isinstance(name, int) else name
+    name = str(name) if slot.is_text and isinstance(name, int) else name
+    return name if isinstance(name, str | int) and slot.schema.accepts(name) else None
 
 
 def _is_of_the_same_kind(item: Any, other: Any, key: str) -> bool:
@@ -111,12 +98,5 @@ def _another_item(call: PastCall, item: Any, key: str, listed: RecordList) -> Re
         return None
     is_listed = any(isinstance(each, dict) and each.get(key) == record.fields[key] for each in listed.items)
     mentions_the_other = record.fields[key] in item.values() or Record(call, (), record.fields).key_of(item[key])
-    assert call.tool
-    return (
-        record
-        if is_listed
-        and not mentions_the_other
-        and call.subject <= listed.read.subject
-        and not call.tool.says("alias|redirect|synonym|canonical")
-        else None
-    )
+    may_be_an_alias = mentions_the_other or (call.tool and call.tool.says("alias|redirect|synonym|canonical"))
+    return record if is_listed and call.subject <= listed.read.subject and not may_be_an_alias else None

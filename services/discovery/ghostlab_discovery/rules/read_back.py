@@ -13,7 +13,7 @@ from ghostlab_discovery.rules.experiment import (
     Experiment,
     NotComparableError,
     Suspicion,
-    Trial,
+    CallTrial,
     View,
     contains,
     require,
@@ -36,7 +36,7 @@ _SAYS_IT_REWRITES = r"sanitiz|sanitis|slug|strip(s|ped)|normali[sz]|transliterat
 _TAKES_PATTERNS = r"regex|regular expression|back.?reference|capture group|\$1|template|placeholder"
 
 
-def awkward_text(experiment: Experiment) -> Iterator[Trial]:
+def awkward_text(experiment: Experiment) -> Iterator[CallTrial]:
     recipe = experiment.recipe
     for slot in recipe.shown_texts[: experiment.breadth]:
         if not re.search(_SAYS_IT_REWRITES, slot.description, re.IGNORECASE):
@@ -77,7 +77,7 @@ async def _trip(experiment: Experiment, slot: Slot, piece: str) -> Suspicion | N
     require(slot.schema.accepts(text))
     scene = await experiment.scene()
     write = await scene.act({marker: text})
-    view = await scene.look_until(lambda view: view.showing(head), reads)
+    view = await scene.look_for(head, reads)
     found = [(read, span) for read in view.reads for span in _spans(read, head, tail)]
     if any(_is_faithful(text, span, read) for read, span in found) or _is_split_into_a_list(view, head, tail):
         return None
@@ -87,8 +87,9 @@ async def _trip(experiment: Experiment, slot: Slot, piece: str) -> Suspicion | N
     message = f"`{slot.name}` was written as {as_typed(excerpt(text, 90))}, and {read.step.label} "
     message += f"returns {as_typed(excerpt(got, 90))}." if got else "does not return it."
     severity: Severity | None = "warning" if any(each in piece for each in _OF_SOME_SIZE) else None
+    shown = as_typed(got) if got else ""
     return Suspicion(
-        WRITE_NOT_READ_BACK, message, [write, read], [contains(text)], severity=severity, slot=slot, got=got
+        WRITE_NOT_READ_BACK, message, [write, read], [contains(text)], severity=severity, slot=slot, got=shown
     )
 
 
@@ -103,20 +104,21 @@ def _is_faithful(sent: str, got: str, read: PastCall) -> bool:
     """Letter case, Unicode form, runs of spaces and escapes for display may change."""
     readings = [got, re.sub(r"\\([^\w\s'\"])", r"\1", got)]
     readings += [html.unescape(each.replace("<br>", "\n")) for each in readings]
-    is_text = isinstance(read.data, str) or (
-        "\n" in read.text and len(got) < len(read.text) and not _is_a_field(read, got)
-    )
-    if is_text:
-        unquoted = got.encode("latin-1", "backslashreplace").decode("unicode_escape", "ignore") if "\\" in got else got
-        whole = unquoted.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        readings += [whole, got.replace('""', '"'), unquote(got), re.sub(r"\n\W*(?:\d+\W+)?", "\n", got)]
-    alike = [each for each in readings if _plain(each) == _plain(sent)]
+    is_in_a_page = isinstance(read.data, str) or ("\n" in read.text and not _is_a_field(read, got))
+    readings += _unquoted(got) if is_in_a_page else []
+    # A page that is laid out for reading has its own line endings. A file that is returned whole has not.
+    is_laid_out = is_in_a_page and read.tool is not None and not str(read.data).strip().startswith(got)
     return any(
-        ("\r\n" in sent) == ("\r\n" in each)
-        or "\n" not in each
-        or (is_text and read.tool and each != read.data.strip()[: len(each)])
-        for each in alike
+        _plain(each) == _plain(sent) and (is_laid_out or "\n" not in each or ("\r\n" in sent) == ("\r\n" in each))
+        for each in readings
     )
+
+
+def _unquoted(text: str) -> list[str]:
+    """What it may stand for as a literal of code, a cell of CSV, a part of a URL, or indented or numbered lines."""
+    literal = text.encode("latin-1", "backslashreplace").decode("unicode_escape", "ignore")
+    literal = literal.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return [literal, text.replace('""', '"'), unquote(text), re.sub(r"\n\W*(?:\d+\W+)?", "\n", text)]
 
 
 def _is_a_field(read: PastCall, text: str) -> bool:

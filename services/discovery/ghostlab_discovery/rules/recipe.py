@@ -8,7 +8,7 @@ from ghostlab_discovery.history import PastCall, is_answered_alike, with_ancesto
 from ghostlab_discovery.reach.calling import Repeater, make_call
 from ghostlab_discovery.reach.search import Search, with_room
 from ghostlab_discovery.tool import Tool
-from ghostlab_discovery.values.markers import in_script, is_marker, markers_in
+from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.working_call import WorkingCalls
 from ghostlab_formats.jobs.steps import Step
@@ -18,7 +18,19 @@ MOST_READS = 4
 GUESSES_FOR_A_READ = 3
 RECORDS_FOR_A_READ = 5
 
-_HISTORIES = {"log", "history", "audit", "event", "activity", "changelog", "trash", "deleted", "stat", "metric"}
+_HISTORIES = {
+    "log",
+    "history",
+    "audit",
+    "event",
+    "activity",
+    "change",
+    "changelog",
+    "trash",
+    "deleted",
+    "stat",
+    "metric",
+}
 
 
 @dataclass
@@ -45,11 +57,8 @@ class Recipe:
 
     def is_a_key(self, marker: str) -> bool:
         """Whether a read looks the record up by it."""
-        return any(
-            marker in str(slot.get(read.arguments)) and not slot.is_search
-            for read in self.reads
-            for slot in (read.tool.slots if read.tool else [])
-        )
+        keys = (slot.get(read.arguments) for read in self.reads for slot in read.slots if not slot.is_search)
+        return any(marker in str(key) for key in keys)
 
     def references(self) -> list[Slot]:
         """The parameters that name something which the setup made."""
@@ -63,12 +72,7 @@ class Recipe:
 
 def new_texts(call: PastCall) -> list[Slot]:
     """The parameters in which the call sent a new marker and nothing else."""
-    slots = call.tool.slots if call.tool else []
-    return [
-        slot
-        for slot in slots
-        if slot.is_free_text and is_marker(text := slot.get(call.arguments)) and text in call.born
-    ]
+    return [slot for slot in call.slots if slot.is_free_text and slot.get(call.arguments) in call.born]
 
 
 def is_a_history(call: PastCall) -> bool:
@@ -97,16 +101,10 @@ async def recipe_of_a_read(working: WorkingCalls, tool: Tool, found: PastCall) -
     """With a few records of its own, if some tool makes what it shows."""
     server = working.server
     stock = await _stock(working, tool, RECORDS_FOR_A_READ, found) if server.is_sealed else []
-    lists = [
-        await working.attempt(each.tool, with_room(each.tool, each.arguments))
-        for each in working.lists_about(tool)
-        if each.tool
-    ]
-    call = (
-        await Search(server, tool, [each.number for each in stock], as_a_read=True).run(GUESSES_FOR_A_READ)
-        if stock
-        else None
-    )
+    listers = [(each.tool, each.arguments) for each in working.lists_about(tool) if each.tool]
+    lists = [await working.attempt(lister, with_room(lister, arguments)) for lister, arguments in listers]
+    search = Search(server, tool, [each.number for each in stock], as_a_read=True)
+    call = await search.run(GUESSES_FOR_A_READ) if stock else None
     call = call if call and call.succeeded else found
     setup = [each for each in with_ancestors([*stock, call]) if each is not call]
     return Recipe(tool, setup, call, [each for each in lists if each.succeeded and each.tool is not tool])
@@ -148,10 +146,10 @@ async def _reads_of(working: WorkingCalls, tool: Tool, setup: list[PastCall], ca
     if not any(use_of(read)[0] for read in useful) and call and working.server.is_sealed:
         useful += [read for read in await _files_of(working, call) if use_of(read)[0]]
     # A search shows only what was asked for, so a changed value would seem to be gone.
-    plain = [read for read in useful if not any(slot.is_search and slot.is_in(read.arguments) for slot in _slots(read))]
-    return sorted(plain if any(any(use_of(read)[:2]) for read in plain) else useful, key=use_of, reverse=True)[
-        :MOST_READS
-    ]
+    plain = [read for read in useful if not any(slot.is_search and slot.is_in(read.arguments) for slot in read.slots)]
+    if any(any(use_of(read)[:2]) for read in plain):
+        useful = plain
+    return sorted(useful, key=use_of, reverse=True)[:MOST_READS]
 
 
 def _readers(working: WorkingCalls, tool: Tool, scene: list[PastCall]) -> list[Tool]:
@@ -169,9 +167,8 @@ def _readers(working: WorkingCalls, tool: Tool, scene: list[PastCall]) -> list[T
         for each in working.callable_tools
         if each is not tool and working.has_worked(each) and not each.removes and each.risk.read_only is not False
     ]
-    return sorted((each for each in readers if each.reads or working.server.is_sealed), key=closeness, reverse=True)[
-        :MOST_READS_TRIED
-    ]
+    readers = [each for each in readers if each.reads or working.server.is_sealed]
+    return sorted(readers, key=closeness, reverse=True)[:MOST_READS_TRIED]
 
 
 async def _read(working: WorkingCalls, reader: Tool, scene: list[PastCall]) -> PastCall | None:
@@ -183,22 +180,15 @@ async def _read(working: WorkingCalls, reader: Tool, scene: list[PastCall]) -> P
     if roomy == found.arguments and reader.reads:
         return found
     again = await working.attempt(reader, roomy)
-    if not reader.reads:
-        return (
-            again
-            if (again.succeeded and again.data == found.data)
-            or (again.text.startswith(found.text[:40]) and roomy != found.arguments)
-            else None
-        )
-    return again if again.succeeded else found
+    if reader.reads:
+        return again if again.succeeded else found
+    # A tool that does not say that it reads must answer the same twice, though a larger page may hold more.
+    is_larger = roomy != found.arguments and again.text.startswith(found.text[:40])
+    return again if again.succeeded and (again.data == found.data or is_larger) else None
 
 
 async def _files_of(working: WorkingCalls, call: PastCall) -> list[PastCall]:
-    named = [slot.get(call.arguments) for slot in _slots(call) if slot.is_place and slot.is_in(call.arguments)]
+    named = [slot.get(call.arguments) for slot in call.slots if slot.is_place and slot.is_in(call.arguments)]
     paths = [posixpath.join(working.server.places.folder, each) for each in named if markers_in(each)]
     files = [await make_call(working.server, Step(get_file=path)) for path in paths]
     return [each for each in files if "\ufffd" not in each.text]
-
-
-def _slots(call: PastCall) -> list[Slot]:
-    return call.tool.slots if call.tool else []

@@ -1,17 +1,19 @@
 """The records in a reply, and assertions that point at them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.lint.schema_tree import json_pointer
+from ghostlab_discovery.reach.search import has_data
 from ghostlab_discovery.sequences.asserting import data_in
 from ghostlab_discovery.values.data import Path, nodes, value_at
-from ghostlab_discovery.values.facts import LABELLED
-from ghostlab_discovery.values.markers import markers_in
+from ghostlab_discovery.values.markers import MARKER, markers_in
+from ghostlab_discovery.values.text_lists import lists_in, records_in_text
 from ghostlab_discovery.values.words import ID_WORDS, words
-from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.document import JsonObject, canonical
 
 
 class Record(NamedTuple):
@@ -34,6 +36,10 @@ class Record(NamedTuple):
         return next((key for key, each in held if not isinstance(each, dict | bool) and _is(each, value)), None)
 
     @property
+    def topic(self) -> frozenset[str]:
+        return _topic(self.read, self.path)
+
+    @property
     def identity(self) -> JsonObject:
         """A field that tells it from its neighbours."""
         ids = (key for key in self.fields if not ID_WORDS.isdisjoint(words(key)[-1:]))
@@ -52,11 +58,9 @@ class Record(NamedTuple):
 
 
 def records_in(read: PastCall) -> Iterator[Record]:
-    """Lines such as "Title: Hello" are one record."""
     if isinstance(read.data, str):
-        pairs = [(found[1], found[2].strip()) for line in read.data.splitlines() if (found := LABELLED.match(line))]
-        if pairs and len(dict(pairs)) == len(pairs):
-            yield Record(read, (), dict(pairs))
+        found = records_in_text(read.data)
+        yield from (Record(read, (index,) if len(found) > 1 else (), fields) for index, fields in enumerate(found))
         return
     yield from (Record(read, path, value) for path, value in nodes(read.data) if isinstance(value, dict) and value)
 
@@ -71,17 +75,24 @@ def pointer_to(read: PastCall, path: Path, through: Path | None = None) -> str |
 
 
 class RecordList(NamedTuple):
-    """The longest list in a reply. In text, its items are the lines that show the lab's own records."""
+    """The longest list in a reply. In text, its items are lines, and its path says how they begin."""
 
     read: PastCall
     path: Path
     items: list[Any]
 
     @property
+    def topic(self) -> frozenset[str]:
+        return _topic(self.read, self.path)
+
+    @property
     def keys(self) -> list[str]:
-        return [canonical(self.identity_of(item)) for item in self.items]
+        return [" ".join(canonical(self.identity_of(item)).split()) for item in self.items]
 
     def identity_of(self, item: Any) -> Any:
+        if isinstance(self.read.data, str):
+            ours = re.search(rf"(?:{MARKER.pattern})+", item)
+            return ours[0] if ours and ours[0] not in self.read.sent_markers else item
         if not isinstance(item, dict):
             return item
         ids = [key for key in item if words(key) in (("id",), ("uuid",))]
@@ -99,25 +110,34 @@ class RecordList(NamedTuple):
 
 def listing_of(read: PastCall, like: RecordList | None = None) -> RecordList:
     """With `like`, the list in the same place, however short."""
-    if isinstance(read.data, str) or (like and isinstance(like.read.data, str)):
-        shown = (
-            [each for each in markers_in(line) if each not in read.sent_markers] for line in read.text.splitlines()
-        )
-        return RecordList(read, (), list(dict.fromkeys(markers[0] for markers in shown if markers)))
-    lists = [
-        (path, value)
-        for path, value in nodes(read.data)
-        if isinstance(value, list) and len(path) < 3 and int not in map(type, path)
-    ]
-    path = (
-        like.path
-        if like
-        else max(
-            lists, key=lambda each: (any(isinstance(item, dict) for item in each[1]), len(each[1])), default=((), [])
-        )[0]
-    )
+    if isinstance(read.data, str):
+        lists = lists_in(read.data) if read.succeeded and has_data(read) else {}
+        form = str(next(iter(like.path), "")) if like else _likeliest_form(read, lists)
+        return RecordList(read, (form,), lists.get(form, []))
+    path = like.path if like else _longest_list(read.data)
     items = value_at(read.data, path)
     return RecordList(read, path, items if isinstance(items, list) else [])
+
+
+def _likeliest_form(read: PastCall, lists: dict[str, list[str]]) -> str:
+    """The one with a line for each record, at best with the lab's own among them."""
+
+    def rank(form: str) -> tuple[bool, bool, int]:
+        keys = RecordList(read, (form,), lists[form]).keys
+        return len({*keys}) == len(keys) > 1, not {*read.shown_markers}.isdisjoint(markers_in(keys)), len(keys)
+
+    return max(lists, key=rank, default="")
+
+
+def _longest_list(data: Any) -> Path:
+    """One of records beats one of plain values."""
+    near = ((path, value) for path, value in nodes(data) if len(path) < 3 and int not in map(type, path))
+    ranks = {path: (dict in map(type, value), len(value)) for path, value in near if isinstance(value, list)}
+    return max(ranks, key=lambda path: ranks[path], default=())
+
+
+def _topic(read: PastCall, path: Path) -> frozenset[str]:
+    return read.subject | {*words(" ".join(map(str, path)))}
 
 
 def _is(held: object, value: object) -> bool:

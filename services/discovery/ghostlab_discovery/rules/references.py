@@ -2,44 +2,43 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 from ghostlab_discovery.history import PastCall, is_answered_alike
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, View, require
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, View, require, required
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history
 from ghostlab_discovery.rules.records import Record, pointer_to, records_in
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.checks.finding_kinds.state import DANGLING_REFERENCE, NOTHING_CHANGED
 from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.checks.finding_kinds.state import DANGLING_REFERENCE, NOTHING_CHANGED
 
 _SAYS_IT_IGNORES = r"idempotent|ignor|silently|if (it|they|one) exists?|if (present|any)|no error|no effect|no-?op"
 _RECORDS_OF_THE_PAST = {"log", "event", "history", "audit", "transaction", "payment", "order", "invoice"}
 
 
-def unknown_ids(experiment: Experiment) -> Iterator[Trial]:
-    slots = [
-        slot
-        for slot in experiment.recipe.references()
-        if slot.is_id or markers_in(str(slot.get(experiment.recipe.call.arguments)))
-    ]
+def unknown_ids(experiment: Experiment) -> Iterator[CallTrial]:
+    recipe = experiment.recipe
+    slots = [slot for slot in recipe.references() if slot.is_id or markers_in(str(slot.get(recipe.call.arguments)))]
     yield from (partial(_refuses_an_unknown, slot) for slot in slots[::-1][: experiment.breadth] if not slot.is_place)
 
 
-def deleted_ids(experiment: Experiment) -> Iterator[Trial]:
-    producer = experiment.recipe.producer
-    if not (producer and experiment.recipe.tool.removes and experiment.recipe.tool.subject == producer.subject):
+def deleted_ids(experiment: Experiment) -> Iterator[CallTrial]:
+    tool, producer = experiment.recipe.tool, experiment.recipe.producer
+    if not (producer and tool.removes and tool.subject == producer.subject):
         return
     for other in experiment.recipes.values():
-        for made in other.setup if not other.tool.removes and not other.tool.is_named(_RECORDS_OF_THE_PAST) else []:
-            for slot in other.references() if made.step.tool == producer.step.tool else []:
-                if _was_given_by(made, other.call, slot) and _referrer(
-                    View(other.reads), other.call, slot.get(other.call.arguments)
-                ):
-                    yield partial(_leaves_no_reference, other, made, slot)
+        if other.tool.removes or other.tool.is_named(_RECORDS_OF_THE_PAST):
+            continue
+        targets = [made for made in other.setup if made.step.tool == producer.step.tool]
+        for made, slot in product(targets, other.references()):
+            if _was_given_by(made, other.call, slot) and _stores_a_reference(other, slot):
+                yield partial(_leaves_no_reference, other, made, slot)
 
 
 async def _refuses_an_unknown(slot: Slot, experiment: Experiment) -> Suspicion | None:
@@ -49,25 +48,12 @@ async def _refuses_an_unknown(slot: Slot, experiment: Experiment) -> Suspicion |
     if not is_answered_alike(call, recipe.call):
         return None
     view = await scene.look()
-    if _referrer(View(recipe.reads), recipe.call, slot.get(recipe.call.arguments)):
-        holders = _holders(view, unknown)
-        if holders and all(_is_from(call, record) for record in holders):
-            record = holders[0]
-            message = f"`{slot.name}` took {as_typed(unknown)}, which does not exist, and the reference is stored."
-            return Suspicion(
-                DANGLING_REFERENCE,
-                message,
-                [call, record.read],
-                [_without(record, unknown)],
-                slot=slot,
-                may_be_refused=call,
-                got=as_typed(record.fields),
-            )
+    if _stores_a_reference(recipe, slot) and (record := _dangling(view, call, unknown)):
+        message = f"`{slot.name}` took {as_typed(unknown)}, which does not exist, and the reference is stored."
+        return replace(_held_by(record, unknown, message, [call]), slot=slot, may_be_refused=call)
     is_seen = any(view.showing(str(each)) for each in (unknown, *call.born))
-    could_be_seen = recipe.shown_texts or (
-        recipe.tool.removes
-        and any(read.shows(each) for read in recipe.reads for made in recipe.setup for each in made.born)
-    )
+    shows_the_setup = any(View(recipe.reads).showing(each) for made in recipe.setup for each in made.born)
+    could_be_seen = recipe.shown_texts or (recipe.tool.removes and shows_the_setup)
     if is_seen or not could_be_seen or _form(call) != _form(recipe.call):
         return None
     require(not (recipe.tool.removes and recipe.tool.risk.idempotent) and not recipe.tool.says(_SAYS_IT_IGNORES))
@@ -79,47 +65,42 @@ async def _leaves_no_reference(other: Recipe, made: PastCall, slot: Slot, experi
     """The other tool makes a record that refers to one, which this tool then deletes."""
     scene = await experiment.scene(recipe=other)
     referring, target = await scene.act(), scene.made(made)
-    producer, value = experiment.recipe.producer, slot.get(referring.arguments)
-    assert producer
-    remover = scene.fork()
-    remover.recipe = experiment.recipe
-    remover.repeater.stand_in(producer, target)
+    value, remover = slot.get(referring.arguments), replace(scene.fork(), recipe=experiment.recipe)
+    remover.repeater.stand_in(required(experiment.recipe.producer), target)
     deletion = await remover.act()
     require(str(value) in deletion.references)
-    view = await scene.look_until(lambda view: not _holders(view, value))
-    holders = _holders(view, value)
-    # While the record itself is still shown, as after a soft delete, a reference to it is sound.
-    if not holders or not all(_is_from(referring, record) for record in holders):
+    record = _dangling(await scene.look_until(lambda view: not _holders(view, value)), referring, value)
+    if record is None:
         return None
-    record = holders[0]
-    message = (
-        f"{as_typed(value)} was deleted, and {record.read.step.label} still refers to it in `{record.key_of(value)}`."
-    )
-    return Suspicion(
-        DANGLING_REFERENCE,
-        message,
-        [referring, deletion, record.read],
-        [_without(record, value)],
-        "answer",
-        got=as_typed(record.fields),
-    )
+    where = f"{record.read.step.label} still refers to it in `{record.key_of(value)}`"
+    message = f"{as_typed(value)} was deleted, and {where}."
+    return replace(_held_by(record, value, message, [referring, deletion]), expect="answer")
 
 
-def _referrer(view: View, write: PastCall, value: Any) -> bool:
-    """Whether the write's record holds the value beside the record that it is the name of."""
-    kinds = {_is_from(write, record) for record in _holders(view, value)}
-    return kinds == {True, False}
+def _stores_a_reference(recipe: Recipe, slot: Slot) -> bool:
+    """Whether the reads show the value both in the record that the call wrote and in the one that it names."""
+    holders = _holders(View(recipe.reads), slot.get(recipe.call.arguments))
+    return {_is_from(recipe.call, record) for record in holders} == {True, False}
+
+
+def _dangling(view: View, write: PastCall, value: Any) -> Record | None:
+    """While the record that it names is still shown, as after a soft delete, a reference is sound."""
+    holders = _holders(view, value)
+    return holders[0] if holders and all(_is_from(write, record) for record in holders) else None
+
+
+def _held_by(record: Record, value: Any, message: str, writes: list[PastCall]) -> Suspicion:
+    calls, assertions = [*writes, record.read], [_without(record, value)]
+    return Suspicion(DANGLING_REFERENCE, message, calls, assertions, got=as_typed(record.fields))
 
 
 def _holders(view: View, value: Any) -> list[Record]:
-    reads = [read for read in view.reads if not is_a_history(read)]
-    # A small number under another name is a count.
-    records = [record for read in reads for record in records_in(read) if record.key_of(value)]
-    return [
-        each
-        for each in records
-        if not str(value).isdecimal() or re.search(r"(?i)ids?$|number", each.key_of(value) or "")
-    ]
+    def holds(record: Record) -> bool:
+        key = record.key_of(value)
+        # A small number under another name is a count.
+        return key is not None and (not str(value).isdecimal() or bool(re.search(r"(?i)ids?$|number", key)))
+
+    return [record for read in view.reads if not is_a_history(read) for record in records_in(read) if holds(record)]
 
 
 def _is_from(write: PastCall, record: Record) -> bool:
@@ -154,9 +135,6 @@ def _form(call: PastCall) -> str:
     """The reply without the values that were sent. One that counts what it did differs here."""
     text = MARKER.sub("", call.trial.exchange.text)
     for _, value in leaves(call.arguments):
-        text = (
-            re.sub(rf"(?<!\w){re.escape(MARKER.sub('', str(value)))}(?!\w)", "", text)
-            if len(str(value)) > 1 or isinstance(value, int)
-            else text
-        )
+        if len(str(value)) > 1 or isinstance(value, int):
+            text = re.sub(rf"(?<!\w){re.escape(MARKER.sub('', str(value)))}(?!\w)", "", text)
     return text

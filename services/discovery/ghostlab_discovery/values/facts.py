@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ghostlab_discovery.values.data import LONGEST_TEXT_READ, parsed_text
 from ghostlab_discovery.values.markers import MARKER, markers_in
+from ghostlab_discovery.values.text_lists import LABELLED
 from ghostlab_discovery.values.words import words
 from ghostlab_mcp.exchange import Exchange
 
@@ -14,7 +15,6 @@ MOST_FACTS = 2000
 LONGEST_VALUE = 300
 DEEPEST = 7
 
-LABELLED = re.compile(r"^[\s*-]*([^\W\d][\w ]{0,30}?)\**\s*[:=]\**\s*(\S.{0,300})$")
 _LISTED = re.compile(r"^[\s*-]*(?:\[(\w+)\]\s+)?([^\s:]{1,200})(?::\s.*|\s+[-(].*)?$")
 _TOKEN = re.compile(r"""['"`]([^'"`\s][^'"`]{0,100})['"`]|#?[\w./-]*\w""")
 _WRAPPERS = ("result", "content", "text", "output", "message")
@@ -76,7 +76,7 @@ def _facts_in_text(text: str, context: frozenset[str], depth: int) -> Iterator[V
         beside = next(iter(markers_in(line)), "")
         if labelled := LABELLED.match(line):
             yield ValueFact(labelled[2].strip("'\" "), words(labelled[1]), context, beside)
-        if listed := _LISTED.match(line):
+        if (listed := _LISTED.match(line)) and re.search(r"\w", listed[2]):
             yield ValueFact(listed[2], words(listed[1] or ""), context, beside)
         yield from _facts_in_a_sentence(line, context, beside)
 

@@ -24,7 +24,7 @@ def extensions_in(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, [*usual, *named])))
 
 
-def sample_file(path: str, first: str, second: str) -> FileToPut | None:
+def sample_file(path: str, first: str, second: str, *, is_text: bool = False) -> FileToPut | None:
     """A file that holds both words, if its kind can. None for a kind that the lab cannot write."""
     extension = path.rpartition("/")[2].partition(".")[2]
     if extension in ("png", "pdf"):
@@ -32,7 +32,7 @@ def sample_file(path: str, first: str, second: str) -> FileToPut | None:
         return FileToPut(path=path, base64=base64.b64encode(data).decode())
     table = f"name,amount\n{first},3\n{second},5\n"
     texts = {
-        **dict.fromkeys(("", "txt", "log"), f"{first}\n{second}\n"),
+        **dict.fromkeys(("", "txt", "log", extension if is_text else ""), f"{first}\n{second}\n"),
         **dict.fromkeys(("yaml", "yml"), f"name: {first}\nnote: {second}\n"),
         **dict.fromkeys(("xml", "html", "htm"), f"<html><body><h1>{first}</h1><p>{second}</p></body></html>\n"),
         **dict.fromkeys(("py", "js", "ts", "toml"), f'{first} = "{second}"\n'),

@@ -69,7 +69,8 @@ class KnownValues:
         def rank(pair: tuple[int, Known]) -> tuple[bool, int, int]:
             fit, known = pair
             is_near = fit > 1 and any(number in near for number in known.calls)
-            return not is_near, -fit - min(len(subject & known.topic), 2), -known.age
+            is_ours = fit >= GOOD_FIT and known.age > 0
+            return not is_near, -fit - is_ours - min(len(subject & known.topic), 2), -known.age
 
         return sorted(fits, key=rank)
 
@@ -158,7 +159,7 @@ def _searches(wanted: tuple[str, ...]) -> bool:
 
 def described_things(description: str) -> frozenset[str]:
     """The course in "A course id", and the entity in "The name of the entity"."""
-    pattern = r"\b(?:name|id)s? of (?:the |an? )?(?:existing )?(\w+)|\b(?!the\b|an?\b)(\w+)(?:'s)? (?:name|id)s?\b"
+    pattern = r"\b(?:name|id)s? of (?:the |an? )?(?:existing )?(\w+)|\b(?!the\b|an?\b)(\w+)(?:'s)? (?:name|id|key)s?\b"
     return frozenset(
         word for found in re.findall(pattern, description[:200], re.IGNORECASE) for word in words("".join(found))
     )

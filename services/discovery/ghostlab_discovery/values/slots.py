@@ -102,6 +102,12 @@ class Slot:
         )
         return self.shape.type == "boolean" and is_named
 
+    @cached_property
+    def is_relative(self) -> bool:
+        """Whether it is said to be a name or a path below some folder of the server's."""
+        said = self.description.lower()
+        return "name" in self.name.lower() or ("relative" in said and "absolute" not in said)
+
     @property
     def is_search(self) -> bool:
         return self.is_text and self.is_named(SEARCH_WORDS) and not self.is_sql
@@ -134,6 +140,14 @@ class Slot:
                 arguments = with_value(arguments, around, value_at(self.sample, around))
         return dict(with_value(arguments, self.path, value))
 
+    def drop(self, arguments: JsonObject) -> JsonObject:
+        """For an item, its whole list goes."""
+        around = self.path[: max(index for index, step in enumerate(self.path) if isinstance(step, str))]
+        holder = value_at(arguments, around)
+        if not isinstance(holder, dict):
+            return arguments
+        return dict(with_value(arguments, around, {key: value for key, value in holder.items() if key != self.name}))
+
 
 def slots_of(tool: str, description: str, schema: Schema, plain: JsonObject) -> list[Slot]:
     found: dict[Path, Slot] = {}
@@ -143,7 +157,10 @@ def slots_of(tool: str, description: str, schema: Schema, plain: JsonObject) -> 
         inherited = (
             described.get(spot.path[:-1], "") if spot.path[-1:] == (0,) else _in_docstring(spot.name, description)
         )
-        text = described.setdefault(spot.path, spot.shape.text("description") or inherited)
+        own = spot.shape.text("description")
+        text = described.setdefault(
+            spot.path, f"{own} {inherited}".strip() if spot.path[-1:] == (0,) else own or inherited
+        )
         if spot.path and spot.shape.type not in ("array", "null") and not spot.shape.properties:
             found.setdefault(spot.path, Slot(tool, spot.path, spot.schema, spot.shape, text, spot.put(spot.value)))
     return list(found.values())

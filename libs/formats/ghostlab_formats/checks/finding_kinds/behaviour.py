@@ -34,14 +34,15 @@ LARGE_RESULT = Kind(
     "large_result",
     "info",
     4,
-    "A result has over 100,000 characters of text, or about 25,000 tokens. Some hosts cut it there.",
+    "A result has over 100,000 characters of text, where some hosts cut it. With no way to page, it is a warning, or "
+    "an error if the tool needs no argument.",
     "Offer paging or a filter, with a small default.",
 )
 INTERNAL_ERROR = Kind(
     "internal_error",
     "error",
     1,
-    "A request ended in an unhandled exception or an internal error.",
+    "An error carries a runtime's exception text, or -32603 comes for an enum member, a bound or a length alone.",
     "Handle this input. If it is not supported, say so in the schema, and refuse it with the reason.",
 )
 OPAQUE_ERROR = Kind(
@@ -55,8 +56,8 @@ CALL_REFUSED = Kind(
     "call_refused",
     "error",
     1,
-    "A call was refused although nothing in it was made up: its values came from a fixture or the schema itself.",
-    "Make the call succeed, or correct the fixture or the schema.",
+    "A call was refused although you gave its arguments, in a fixture, a case or a step.",
+    "Make the call succeed, or correct the arguments.",
 )
 VALID_INPUT_REFUSED = Kind(
     "valid_input_refused",
