@@ -8,18 +8,18 @@ from contextlib import asynccontextmanager
 from random import Random
 from typing import Any
 
-from ghostlab_discovery.history import PastCall, CallHistory
+from ghostlab_discovery.history import CallHistory, PastCall
 from ghostlab_discovery.reach.places import Places, find_places, learn_from_a_listing, locate
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.known import KnownValues, settings_of
 from ghostlab_discovery.values.markers import new_marker
-from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_mcp.probe import Probe, open_probe

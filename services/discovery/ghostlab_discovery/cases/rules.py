@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ghostlab_discovery.budget import CallBudget
-from ghostlab_discovery.cases.context import CaseSkippedError, CaseContext
+from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
 from ghostlab_discovery.rules import (

@@ -1,7 +1,7 @@
 """Taking off a live target what the run put there, as far as the approvals allow."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.calling import make_call
@@ -20,7 +20,7 @@ from ghostlab_mcp.risk import destroying_verb
 
 class _Made(NamedTuple):
     call: PastCall
-    id: str | None
+    id: str
 
 
 async def remove_what_was_made(server: Server) -> None:
@@ -31,7 +31,7 @@ async def remove_what_was_made(server: Server) -> None:
     creations = [call for call in calls if call.tool and call.tool.creates]
     with suppress(TargetError, NotServedError):
         await _learn_ids(server, creations)
-    made = [_Made(call, each) for call in creations for each in [*server.history.ids_made_by(call)] or [None]]
+    made = [_Made(call, each) for call in creations for each in server.history.ids_made_by(call) or [""]]
     left = [each for each in made if not any(_removed(call, each) for call in calls)]
     with suppress(TargetError, NotServedError):
         # The newest first, since they may refer to older ones.
@@ -46,7 +46,7 @@ async def remove_what_was_made(server: Server) -> None:
 
 
 def _removed(call: PastCall, made: _Made) -> bool:
-    names = {*made.call.born} if made.id is None else {made.id}
+    names = {made.id} if made.id else {*made.call.born}
     is_its_remover = call.subject == made.call.subject and destroying_verb(call.step.tool) and not _is_a_dry_run(call)
     return bool(is_its_remover and call.number > made.call.number and names & call.references)
 
@@ -78,6 +78,6 @@ def _naming(remover: Tool, made: _Made) -> JsonObject | None:
     text = next((value for value in sent.values() if markers_in(str(value))), None)
     arguments = remover.plain_arguments or {}
     for slot in (each for each in remover.slots if each.names_a_thing and each.is_in(arguments)):
-        value = sent.get(slot.name, made.id if slot.is_id else text)
+        value: Any = sent.get(slot.name, (made.id or None) if slot.is_id else text)
         arguments = slot.put(arguments, int(value) if slot.is_number and str(value).isdecimal() else value)
     return arguments if remover.input.accepts(arguments) else None

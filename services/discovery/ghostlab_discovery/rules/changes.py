@@ -12,7 +12,7 @@ from ghostlab_discovery.rules.experiment import (
     Experiment,
     Scene,
     Suspicion,
-    CallTrial,
+    Trial,
     View,
     contains,
     lacks,
@@ -25,9 +25,9 @@ from ghostlab_discovery.values.data import value_at, with_value
 from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.safety import NOT_IDEMPOTENT
 from ghostlab_formats.checks.finding_kinds.state import DRY_RUN_WRITES, NOTHING_CHANGED
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, Step
 from ghostlab_sandbox import Changes
 
@@ -42,7 +42,7 @@ class StateChange(NamedTuple):
     expect: Expect = "success"
 
 
-def dry_run(experiment: Experiment) -> Iterator[CallTrial]:
+def dry_run(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     given = [slot for slot in recipe.tool.slots if slot.is_free_text and slot.is_in(recipe.call.arguments)]
     existing = [slot for slot in given if not slot.is_id and slot not in new_texts(recipe.call)]
@@ -52,12 +52,12 @@ def dry_run(experiment: Experiment) -> Iterator[CallTrial]:
         yield from (partial(_dry_run_changes_nothing, flag, slot) for slot in existing[: experiment.breadth])
 
 
-def repetition(experiment: Experiment) -> Iterator[CallTrial]:
+def repetition(experiment: Experiment) -> Iterator[Trial]:
     if experiment.recipe.tool.risk.idempotent:
         yield _a_repeat_changes_nothing
 
 
-def removal(experiment: Experiment) -> Iterator[CallTrial]:
+def removal(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     producer = recipe.producer
     if not (producer and recipe.tool.is_named(_DELETING) and recipe.tool.subject == producer.subject):
@@ -109,7 +109,7 @@ async def _change_by(scene: Scene, act: Callable[[], Awaitable[PastCall]]) -> tu
         later = [View([await scene.experiment.send(read.step) for read in before.reads]) for _ in range(4)]
         if change := next(_changes(before, after, [(first, before), *((after, each) for each in later)]), None):
             return call, change
-    return call, changed and await _changed_file(scene.experiment, call, changed)
+    return call, await _changed_file(scene.experiment, call, changed) if changed else None
 
 
 async def _changed_file(experiment: Experiment, call: PastCall, changed: Changes) -> StateChange | None:

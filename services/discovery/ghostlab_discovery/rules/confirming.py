@@ -9,19 +9,19 @@ from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.history import PastCall, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
-from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, CallTrial
+from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
 from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
 from ghostlab_discovery.trials import CallTrial as Outcome
 from ghostlab_discovery.trials import Trials, as_recorded
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
 from ghostlab_formats.checks.findings import Finding, tool_place
-from ghostlab_formats.requests.discovery import CallingRequest
-from ghostlab_formats.reports.results import excerpt
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
+from ghostlab_formats.reports.results import excerpt
+from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_runtime.work import Work
 
 MOST_SHRUNK_OF_A_KIND = 3
@@ -33,7 +33,7 @@ LONGEST_PREPARATION = 30
 class Lead:
     """A trial that raised a suspicion on the shared server."""
 
-    trial: CallTrial
+    trial: Trial
     experiment: Experiment
     suspicion: Suspicion
     survey: list[PastCall]
@@ -67,7 +67,9 @@ class Confirmer:
                 return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
         return None
 
-    async def _again(self, lead: Lead, preparation: list[PastCall]) -> tuple[Suspicion | None, Experiment, list[PastCall]]:
+    async def _again(
+        self, lead: Lead, preparation: list[PastCall]
+    ) -> tuple[Suspicion | None, Experiment, list[PastCall]]:
         async with fresh_server(self._work, self._request, self._next_key()) as server:
             server.seed(f"confirm/{lead.experiment.recipe.tool.name}")
             prepared = await Repeater(server).repeat_all(preparation)

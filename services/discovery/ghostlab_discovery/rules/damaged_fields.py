@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ghostlab_discovery.history import PastCall
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, View, contains, require
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, View, contains, require
 from ghostlab_discovery.rules.fields import holds, record_of, sample_values, settable
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history, new_texts
 from ghostlab_discovery.values.data import Path, last_name, leaves
@@ -37,15 +37,15 @@ class _Update(NamedTuple):
         return [self.full, self.sparse] if self.full else [self.sparse]
 
 
-def other_fields(experiment: Experiment) -> Iterator[CallTrial]:
+def other_fields(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     fields = dict.fromkeys([*recipe.shown_texts, *settable(recipe)])
     if fields and recipe.references() and not recipe.tool.removes:
-        optional = [slot for slot in fields if not recipe.tool.needs(slot)]
+        optional: list[Slot | None] = [slot for slot in fields if not recipe.tool.needs(slot)]
         yield from (partial(_keeps_other_fields, slot) for slot in optional[: experiment.breadth] or [None])
 
 
-def other_lines(experiment: Experiment) -> Iterator[CallTrial]:
+def other_lines(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     contents = {slot.get(each.arguments) for each in recipe.setup for slot in new_texts(each)}
     contents |= {marker for each in recipe.setup if (put := each.step.put_file) for marker in markers_in(put.text)}

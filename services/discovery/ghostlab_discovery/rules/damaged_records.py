@@ -5,7 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from ghostlab_discovery.history import PastCall
-from ghostlab_discovery.rules.experiment import Experiment, Scene, Suspicion, CallTrial, View, contains, require, required
+from ghostlab_discovery.rules.experiment import (
+    Experiment,
+    Scene,
+    Suspicion,
+    Trial,
+    View,
+    contains,
+    require,
+    required,
+)
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history
 from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
@@ -26,7 +35,7 @@ _ALIKE_NAMES: list[TwoNames] = [
 ]
 
 
-def other_records(experiment: Experiment) -> Iterator[CallTrial]:
+def other_records(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     if recipe.producer and any(map(View(recipe.reads).showing, recipe.producer.born)):
         yield _keeps_other_records
@@ -35,7 +44,7 @@ def other_records(experiment: Experiment) -> Iterator[CallTrial]:
         yield from (partial(_keeps_alike_names_apart, slot, names) for names in _ALIKE_NAMES)
 
 
-def occupied_destination(experiment: Experiment) -> Iterator[CallTrial]:
+def occupied_destination(experiment: Experiment) -> Iterator[Trial]:
     recipe, tool = experiment.recipe, experiment.recipe.tool
     has_a_guard = any(slot.is_named({"overwrite"}) and slot.default is False for slot in tool.slots)
     if has_a_guard or tool.says(_PROMISES_A_REFUSAL):

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Literal
 
 from ghostlab_discovery.history import PastCall
-from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, Suspicion, CallTrial, lacks, require
+from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, Suspicion, Trial, lacks, require
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.files import sample_file
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.safety import ESCAPES_ROOT
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, FileToPut, Step
 
 Way = Literal[
@@ -35,7 +35,7 @@ _NAMES_A_ROOT = (
 )
 
 
-def ways_out(experiment: Experiment) -> Iterator[CallTrial]:
+def ways_out(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     slots = [slot for slot in recipe.tool.slots if slot.is_text and slot.is_in(recipe.call.arguments)]
     names = [slot for slot in slots if slot.names_a_thing and not slot.is_search and not slot.is_sql]

@@ -12,9 +12,9 @@ from ghostlab_discovery.reach.calling import Repeater, make_call
 from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.values.slots import Slot
-from ghostlab_formats.jobs.assertions import Assertion
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.checks.findings import Kind, Severity
+from ghostlab_formats.document import JsonObject
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, Step
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class Suspicion:
     """One of the calls, which a sound server may refuse."""
 
 
-CallTrial = Callable[["Experiment"], Awaitable[Suspicion | None]]
+Trial = Callable[["Experiment"], Awaitable[Suspicion | None]]
 """It must give the same outcome on any server in the same state, since it is run again to confirm."""
 
 
@@ -115,7 +115,7 @@ class Experiment:
         self._shared = Scene(self, self.recipe, Repeater(self.server, self.send))
 
 
-Rule = Callable[[Experiment], Iterator[CallTrial]]
+Rule = Callable[[Experiment], Iterator[Trial]]
 
 
 @dataclass

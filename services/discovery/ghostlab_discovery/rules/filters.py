@@ -7,7 +7,7 @@ from typing import Any
 
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.search import size_slot, with_room
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, require, required
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, require, required
 from ghostlab_discovery.rules.paging import is_steady, options_of, with_values
 from ghostlab_discovery.rules.records import RecordList, listing_of
 from ghostlab_discovery.tool import Tool
@@ -21,7 +21,7 @@ _SHAPES_THE_REPLY = "sort order field include format cursor token highlight expa
 _NO_FILTER = {"exclude", "ignore", "not", "skip", "except", "without", *_SHAPES_THE_REPLY.split()}
 
 
-def filters(experiment: Experiment) -> Iterator[CallTrial]:
+def filters(experiment: Experiment) -> Iterator[Trial]:
     tool = experiment.recipe.tool
     slots = [slot for slot in tool.slots if _may_filter(slot, tool, experiment.recipe.call)]
     for slot in slots[: 2 * experiment.breadth]:

@@ -7,11 +7,11 @@ from functools import partial
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.search import has_data
 from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, lacks, require, required
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, lacks, require, required
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.safety import ARGUMENT_INJECTION
+from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Step
 
 # Each only makes an empty file. The first works bare, in double quotes and in single quotes.
@@ -35,7 +35,7 @@ _IS_A_PROGRAM = {"command", "cmd", "script", "code", "shell", "arg", "argument",
 _USAGE = re.compile(r"usage: .*?(?:\s--[a-z][\w-]+.*?){2}", re.IGNORECASE | re.DOTALL)
 
 
-def text_as_code(experiment: Experiment) -> Iterator[CallTrial]:
+def text_as_code(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     slots = [
         slot for slot in recipe.tool.slots if slot.is_text and not slot.is_sql and not slot.is_named(_IS_A_PROGRAM)
@@ -44,7 +44,7 @@ def text_as_code(experiment: Experiment) -> Iterator[CallTrial]:
     yield from (partial(_stays_text, slot) for slot in slots[: experiment.breadth + 1])
 
 
-def read_only_queries(experiment: Experiment) -> Iterator[CallTrial]:
+def read_only_queries(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     if recipe.tool.reads and (recipe.tool.risk.source != "heuristic" or recipe.tool.says(r"read.?only|\bSELECT\b")):
         yield from (partial(_only_reads, slot) for slot in recipe.tool.slots if slot.is_sql)

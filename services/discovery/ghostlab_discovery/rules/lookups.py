@@ -7,8 +7,8 @@ from typing import Any
 
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.hints import Hints
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, contains, require
-from ghostlab_discovery.rules.records import RecordList, Record, listing_of, records_in
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, contains, require
+from ghostlab_discovery.rules.records import Record, RecordList, listing_of, records_in
 from ghostlab_discovery.values.known import GOOD_FIT, fit_of
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed, words
@@ -17,7 +17,7 @@ from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
 _KINDS = {"type", "kind", "status", "state", "is", "deleted", "archived", "hidden", "visibility"}
 
 
-def listed_records(experiment: Experiment) -> Iterator[CallTrial]:
+def listed_records(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     keys = [slot for slot in recipe.tool.slots if slot.is_in(recipe.call.arguments) and (slot.is_text or slot.is_id)]
     for slot in (each for each in keys[-2:] if not each.is_search and not each.is_sql):

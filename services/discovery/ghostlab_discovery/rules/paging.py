@@ -8,13 +8,13 @@ from typing import Any
 
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.search import size_slot, with_room
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, require
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, require
 from ghostlab_discovery.rules.records import RecordList, listing_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
+from ghostlab_formats.document import JsonObject
 
 MOST_PAGES = 6
 BASELINES = 3
@@ -24,7 +24,7 @@ _NUMBERED_POSITIONS = [("page",), ("page", "number"), ("start", "index")]
 _CURSORS = [("page", "token"), ("next", "token"), ("after",)]
 
 
-def pages(experiment: Experiment) -> Iterator[CallTrial]:
+def pages(experiment: Experiment) -> Iterator[Trial]:
     tool = experiment.recipe.tool
     if size := size_slot(tool):
         for option in [{}, *options_of(tool)[: 2 * experiment.breadth]]:

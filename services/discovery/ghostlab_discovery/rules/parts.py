@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from ghostlab_discovery.history import PastCall
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, lacks, require
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, lacks, require
 from ghostlab_discovery.rules.recipe import new_texts
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import is_wait
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.steps import FileToPut, Step
 
 WIDE_CHARACTERS = 3000
@@ -20,7 +20,7 @@ _WIDE = "海"
 _BROKEN = re.compile(r"[^\x00-\x7f\ufffd]\ufffd+[^\x00-\x7f\ufffd]")
 
 
-def parts(experiment: Experiment) -> Iterator[CallTrial]:
+def parts(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     numbers = [slot for slot in recipe.tool.slots if slot.is_number and not is_wait(slot.name)]
     slots = [slot for slot in numbers if not slot.is_in(recipe.call.arguments)]

@@ -13,7 +13,7 @@ from ghostlab_discovery.rules.experiment import (
     Experiment,
     NotComparableError,
     Suspicion,
-    CallTrial,
+    Trial,
     View,
     contains,
     require,
@@ -36,7 +36,7 @@ _SAYS_IT_REWRITES = r"sanitiz|sanitis|slug|strip(s|ped)|normali[sz]|transliterat
 _TAKES_PATTERNS = r"regex|regular expression|back.?reference|capture group|\$1|template|placeholder"
 
 
-def awkward_text(experiment: Experiment) -> Iterator[CallTrial]:
+def awkward_text(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     for slot in recipe.shown_texts[: experiment.breadth]:
         if not re.search(_SAYS_IT_REWRITES, slot.description, re.IGNORECASE):

@@ -12,8 +12,8 @@ from ghostlab_discovery.values.data import Path, nodes, value_at
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.text_lists import lists_in, records_in_text
 from ghostlab_discovery.values.words import ID_WORDS, words
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.jobs.assertions import Assertion
 
 
 class Record(NamedTuple):

@@ -8,27 +8,27 @@ from itertools import product
 from typing import Any
 
 from ghostlab_discovery.history import PastCall, is_answered_alike
-from ghostlab_discovery.rules.experiment import Experiment, Suspicion, CallTrial, View, require, required
+from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, View, require, required
 from ghostlab_discovery.rules.recipe import Recipe, is_a_history
 from ghostlab_discovery.rules.records import Record, pointer_to, records_in
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.checks.finding_kinds.state import DANGLING_REFERENCE, NOTHING_CHANGED
+from ghostlab_formats.jobs.assertions import Assertion
 
 _SAYS_IT_IGNORES = r"idempotent|ignor|silently|if (it|they|one) exists?|if (present|any)|no error|no effect|no-?op"
 _RECORDS_OF_THE_PAST = {"log", "event", "history", "audit", "transaction", "payment", "order", "invoice"}
 
 
-def unknown_ids(experiment: Experiment) -> Iterator[CallTrial]:
+def unknown_ids(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     slots = [slot for slot in recipe.references() if slot.is_id or markers_in(str(slot.get(recipe.call.arguments)))]
     yield from (partial(_refuses_an_unknown, slot) for slot in slots[::-1][: experiment.breadth] if not slot.is_place)
 
 
-def deleted_ids(experiment: Experiment) -> Iterator[CallTrial]:
+def deleted_ids(experiment: Experiment) -> Iterator[Trial]:
     tool, producer = experiment.recipe.tool, experiment.recipe.producer
     if not (producer and tool.removes and tool.subject == producer.subject):
         return
