@@ -32,7 +32,7 @@ def test_the_demo_shows_a_verdict_and_one_trace_across_the_services(tmp_path):
     services = {span["service"] for span in trace.values()}
     assert services == {"gateway", "planner", "conversation", "sandbox-broker", "judge", "reporting"}
     assert [span for span in trace.values() if span["parent_id"] not in trace] == [root]
-    assert root["linked_trace_ids"] == [next(span["trace_id"] for span in spans if span["name"] == "SubmitRun")]
+    assert root["linked_trace_ids"] == [next(span["trace_id"] for span in spans if "/Submit" in span["name"])]
     assert json.loads((tmp_path / ".ghostlab/demo/lab/pids.json").read_text()) == {}
 
 

@@ -2,20 +2,18 @@
 
 import json
 import subprocess
-import threading
 import time
 from collections import defaultdict
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import httpx
 import pytest
 import yaml
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from ghostlab_cli.stack import SERVICES
 from support.commands import wait_until
+from support.otlp import exported_spans, otlp_receiver
 from support.paced_run import paced_run
 from support.ports import free_port
 from support.programs import ROOT
@@ -28,25 +26,6 @@ QUERIES = [
     for panel in json.loads(dashboard.read_text())["panels"]
     for target in panel["targets"]
 ]
-
-
-@contextmanager
-def otlp_receiver():
-    exports = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            exports.append(ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", exports
-        server.shutdown()
 
 
 @contextmanager
@@ -113,10 +92,8 @@ def test_only_a_missing_service_would_alert(observed):
 def test_a_case_is_one_connected_trace_with_no_prompt_in_it(observed):
     def services_of_a_whole_trace():
         traces = defaultdict(dict)
-        for batch in (batch for export in list(observed.exports) for batch in export.resource_spans):
-            service = next(each.value.string_value for each in batch.resource.attributes if each.key == "service.name")
-            for span in (span for scope in batch.scope_spans for span in scope.spans):
-                traces[span.trace_id][span.span_id] = (span, service)
+        for span, service in exported_spans(observed.exports):
+            traces[span.trace_id][span.span_id] = (span, service)
         for trace in traces.values():
             if [span.name for span, _ in trace.values() if span.parent_span_id not in trace] == ["case case-1"]:
                 yield from {service for _, service in trace.values()}

@@ -183,6 +183,7 @@ async def test_pagination(work, pages, names, expected):
         ({"capabilities": {"tools": {}, "prompts": {}}}, ["error capability_not_served"]),
         ({"capabilities": {"tools": {}, "logging": {}}}, ["warning capability_not_served"]),
         ({"no_ping": True}, ["warning ping_unanswered"]),
+        ({"needs_params": True}, ["error list_failed"]),
         ({"answers_anything": True}, ["error unknown_method_mishandled"]),
         ({"dies_of_unknown": True}, ["error unknown_method_mishandled"]),
         ({"answers_notifications": True}, ["error malformed_message"]),

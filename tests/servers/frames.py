@@ -64,6 +64,8 @@ def answer(method, params):
 
 def frame(request):
     params = request.get("params", {})
+    if "needs_params" in QUIRKS and request["method"] == "tools/list":
+        params = request["params"]
     if params.get("name") == "raw":
         return params["arguments"]["text"].replace("$ID", str(request["id"])).encode("latin-1")
     return json.dumps({"jsonrpc": "2.0", "id": request["id"]} | answer(request["method"], params)).encode() + b"\n"

@@ -79,6 +79,8 @@ class Subscription(ABC):
 
 
 class Bus(ABC):
+    system: str
+    """Its name in traces."""
     state: KeyValue
     results: KeyValue
     chunks: KeyValue

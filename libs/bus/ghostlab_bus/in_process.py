@@ -124,6 +124,8 @@ class _EventLog(EventLog):
 
 
 class InProcessBus(Bus):
+    system = "in_process"
+
     def __init__(self, on_demand: Callable[[str], Awaitable[None]] | None = None) -> None:
         """`on_demand` hears of each queue or subject before it is used, and may start the service behind it."""
         self._on_demand = on_demand

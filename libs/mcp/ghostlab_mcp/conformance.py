@@ -6,6 +6,7 @@ from functools import partial
 
 from ghostlab_formats.checks.finding_kinds.protocol import (
     CAPABILITY_NOT_SERVED,
+    LIST_FAILED,
     PING_UNANSWERED,
     UNKNOWN_METHOD_MISHANDLED,
 )
@@ -30,7 +31,7 @@ async def check_conformance(probe: Probe, *, with_process: bool = True) -> list[
     """
     patience = min(probe.timeout, PATIENCE_SECONDS)
     check_transport = partial(_check_transport, with_process=with_process)
-    for check in (_check_ping, _check_capabilities, _check_unknown_method, check_transport):
+    for check in (_check_ping, _check_list_without_params, _check_capabilities, _check_unknown_method, check_transport):
         async for finding in check(probe, patience):
             probe.report(finding)
     if with_process:
@@ -49,6 +50,18 @@ async def _check_ping(probe: Probe, patience: float) -> AsyncIterator[Finding]:
         yield PING_UNANSWERED.at("server", message, frames=exchange.frames, severity=severity)
     if session.inbox.ending:
         await probe.restart()
+
+
+async def _check_list_without_params(probe: Probe, patience: float) -> AsyncIterator[Finding]:
+    """The lab's other lists have `params`, for their trace context. Those of most clients have none."""
+    if probe.tools and not probe.server.is_stateless:
+        session = await probe.start()
+        exchange = await session.request("tools/list", None, probe.timeout)
+        if exchange.result is None and not exchange.why_not_served:
+            message = f"tools/list, sent with no `params`, got no result: {exchange.text}"
+            yield LIST_FAILED.at("server", message, frames=exchange.frames, referenced="tools/list")
+        if session.inbox.ending:
+            await probe.restart()
 
 
 async def _check_capabilities(probe: Probe, patience: float) -> AsyncIterator[Finding]:

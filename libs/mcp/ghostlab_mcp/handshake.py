@@ -17,6 +17,7 @@ from ghostlab_mcp.revisions import (
     ServerInfo,
 )
 from ghostlab_mcp.session import Session
+from ghostlab_mcp.spans import trace_context, traced_request
 
 _SECOND_TRY_SECONDS = 10
 _REVISION = re.compile(r"\d{4}-\d\d-\d\d")
@@ -36,7 +37,7 @@ async def greet(
         "capabilities": CLIENT_CAPABILITIES,
         "clientInfo": CLIENT_INFO,
     }
-    exchange = await session.request("initialize", offer, timeout)
+    exchange = await traced_request(session, "initialize", offer, timeout)
     if exchange.error and not wanted:
         offered = as_object(exchange.error.get("data")).get("supported")
         mutual = [each for each in HANDSHAKE_REVISIONS if isinstance(offered, list) and each in offered]
@@ -54,7 +55,7 @@ async def greet(
             report(UNKNOWN_REVISION.at("server", message, frames=exchange.frames))
         revision = offer["protocolVersion"]
     session.inbox.revision = str(revision)
-    told = await session.notify("notifications/initialized", timeout)
+    told = await session.notify("notifications/initialized", timeout, trace_context())
     if told.why_not_served:
         return told
     if told.failure:
@@ -86,7 +87,7 @@ def _claims_stateless(result: JsonObject) -> bool:
 
 async def _ask_for_versions(session: Session, timeout: float) -> Exchange:
     session.inbox.revision = STATELESS_REVISION
-    return await session.request("server/discover", None, timeout)
+    return await traced_request(session, "server/discover", None, timeout)
 
 
 async def _discover(session: Session, timeout: float, report: Callable[[Finding], None]) -> ServerInfo | Exchange:

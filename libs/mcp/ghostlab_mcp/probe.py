@@ -8,8 +8,6 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self
 
-from opentelemetry.trace import SpanKind, StatusCode
-
 from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_DECLARED
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
@@ -24,10 +22,9 @@ from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
 from ghostlab_mcp.revisions import ServerInfo
 from ghostlab_mcp.session import Elicit, Session
+from ghostlab_mcp.spans import traced_request
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
-from ghostlab_runtime import tracing
-from ghostlab_runtime.span_content import record_content
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
 
@@ -222,49 +219,26 @@ class Probe:
         session = await self.start()
         if method == self.pulse_method:  # One follows each case, and its span would say nothing.
             exchange = await session.request(method, params, timeout)
-            await self._confirm_timeout(exchange, timeout)
         else:
-            exchange = await self._traced_request(session, method, params, timeout, ask_user)
+            exchange = await traced_request(session, method, params, timeout, ask_user)
+        await self._confirm_timeout(exchange, timeout)
         if exchange.failure and session is self._session:
             self._is_spent |= session.inbox.ending is not None or exchange.failure.status == 404
             self._is_spent |= exchange.failure.kind in ("crashed", "unreachable")
             self._may_be_stuck |= exchange.failure.kind == "timeout" and not self.target.is_remote
         return exchange
 
-    async def _traced_request(
-        self, session: Session, method: str, params: Any, timeout: float, ask_user: Elicit | None
-    ) -> Exchange:
-        name = as_object(params).get("name") if method in ("tools/call", "prompts/get") else None
-        attributes = {
-            "mcp.method.name": method,
-            "mcp.protocol.version": self.server.revision,
-            "gen_ai.tool.name" if method == "tools/call" else "gen_ai.prompt.name": name and excerpt(str(name)),
-        }
-        with tracing.span(
-            f"{method} {excerpt(str(name))}" if name else method, attributes, kind=SpanKind.CLIENT
-        ) as span:
-            exchange = await session.request(method, params, timeout, ask_user=ask_user)
-            await self._confirm_timeout(exchange, timeout)
-            if method == "tools/call":
-                record_content(span, "gen_ai.tool.call.arguments", lambda: as_object(params).get("arguments"))
-                record_content(span, "gen_ai.tool.call.result", lambda: exchange.result or exchange.error)
-            if not exchange.succeeded:
-                span.set_attribute("error.type", error_type := _error_type(exchange))
-                span.set_status(StatusCode.ERROR, error_type)
-        return exchange
-
     async def _connect(self) -> Session:
         timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
-        with tracing.span("initialize", {"mcp.method.name": "initialize"}, kind=SpanKind.CLIENT):
-            began, session = time.monotonic(), Session(self.report, await self._open_transport())
-            try:
-                if self._discover_seconds:
-                    greeted = await greet_stateless_first(session, self._discover_seconds, timeout, self.report)
-                else:
-                    greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
-            except BaseException:
-                await session.close(politely=False)
-                raise
+        began, session = time.monotonic(), Session(self.report, await self._open_transport())
+        try:
+            if self._discover_seconds:
+                greeted = await greet_stateless_first(session, self._discover_seconds, timeout, self.report)
+            else:
+                greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
+        except BaseException:
+            await session.close(politely=False)
+            raise
         if isinstance(greeted, ServerInfo):
             self.server, self._session = greeted, session
             self.starts += 1
@@ -315,9 +289,3 @@ class Probe:
 
 def _program(target: Target) -> Program:
     return Program(argv=target.connection.argv, env=target.connection.env, cwd=target.connection.cwd or None)
-
-
-def _error_type(exchange: Exchange) -> str:
-    if exchange.failure:
-        return exchange.failure.kind
-    return excerpt(str(exchange.error.get("code")), 20) if exchange.error else "tool_error"

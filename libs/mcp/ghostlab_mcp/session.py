@@ -51,12 +51,20 @@ class Session:
         self.listening = self._start(self.transport.listen(), self.inbox.end)
 
     async def request(
-        self, method: str, params: Any, timeout: float, *, text_id: bool = False, ask_user: Elicit | None = None
+        self,
+        method: str,
+        params: Any,
+        timeout: float,
+        *,
+        text_id: bool = False,
+        ask_user: Elicit | None = None,
+        meta: JsonObject | None = None,
     ) -> Exchange:
+        """`meta` is sent in `params._meta`. The Exchange leaves it out, so that evidence is the same in each run."""
         started = time.monotonic()
         process = self.transport.process if isinstance(self.transport, StdioTransport) else None
         logged_before = process.stderr_received if process else 0
-        exchange = await self._converse(method, params, timeout, text_id, ask_user)
+        exchange = await self._converse(partial(self._exchange, method, timeout, text_id, meta), params, ask_user)
         if process:
             exchange.stderr_since = partial(process.stderr_since, logged_before)
         if self._lab_failure:
@@ -66,10 +74,11 @@ class Session:
             self._report(finding)
         return exchange
 
-    async def notify(self, method: str, timeout: float) -> Exchange:
+    async def notify(self, method: str, timeout: float, meta: JsonObject | None = None) -> Exchange:
         """It has a failure if the transport did not take it."""
         exchange = Exchange(notification(method))
-        sending = self._start(self.transport.send(exchange.request), partial(setattr, exchange, "failure"))
+        message = _with_meta(exchange.request, meta)
+        sending = self._start(self.transport.send(message), partial(setattr, exchange, "failure"))
         if not (await asyncio.wait([sending], timeout=timeout))[0]:
             exchange.failure = Failure("timeout", f"The server did not take it within {timeout:g} s")
         return exchange
@@ -83,17 +92,17 @@ class Session:
             await self.transport.close(politely=politely)
 
     async def _converse(
-        self, method: str, params: Any, timeout: float, text_id: bool, ask_user: Elicit | None
+        self, send: Callable[[Any, Elicit | None], Awaitable[Exchange]], params: Any, ask_user: Elicit | None
     ) -> Exchange:
         """A stateless server asks its questions in a result, and gets the answers with the request sent again."""
         if self.inbox.revision != revisions.STATELESS_REVISION:
-            return await self._exchange(method, params, timeout, text_id, ask_user)
+            return await send(params, ask_user)
         params = as_object(params)
         params = params | {"_meta": as_object(params.get("_meta")) | revisions.STATELESS_ENVELOPE}
         answers: JsonObject = {}
         declined: list[str] = []
         for _ in range(_MOST_INPUT_ROUNDS):
-            exchange = await self._exchange(method, params | answers, timeout, text_id)
+            exchange = await send(params | answers, None)
             exchange.declined += declined
             if (result := exchange.result) is None or result.get("resultType") != "input_required":
                 return exchange
@@ -110,14 +119,15 @@ class Session:
         return exchange
 
     async def _exchange(
-        self, method: str, params: Any, timeout: float, text_id: bool, ask_user: Elicit | None = None
+        self, method: str, timeout: float, text_id: bool, meta: JsonObject | None, params: Any, ask_user: Elicit | None
     ) -> Exchange:
         request_id = f"ghostlab-{next(self._ids)}" if text_id else next(self._ids)
         exchange = Exchange(revisions.request_message(request_id, method, params))
         settled = self.inbox.expect(exchange)
         if settled.is_set():
             return exchange
-        sending = self._start(self.transport.send(exchange.request), lambda why: self.inbox.fail(request_id, why))
+        message = _with_meta(exchange.request, meta)
+        sending = self._start(self.transport.send(message), lambda why: self.inbox.fail(request_id, why))
         if ask_user:
             self._users[request_id] = ask_user
         try:
@@ -185,3 +195,11 @@ class Session:
         self._tasks.add(task := asyncio.create_task(job))
         task.add_done_callback(finish)
         return task
+
+
+def _with_meta(message: JsonObject, meta: JsonObject | None) -> JsonObject:
+    """Parameters that are no object are wrong on purpose, and stay so."""
+    params = message.get("params", {})
+    if not meta or not isinstance(params, dict):
+        return message
+    return message | {"params": params | {"_meta": as_object(params.get("_meta")) | meta}}

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from opentelemetry.trace import INVALID_SPAN, Span
+from opentelemetry.trace import INVALID_SPAN, Span, SpanKind
 
 from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.agents.prices import cost_of, require_price
@@ -39,23 +39,23 @@ class Meter:
         """Around one request. An agent CLI may ask for other models than the one that was chosen."""
         await self.check_budget()
         require_price(self._choice, model)
-        async with self._reading(model) as metered:
+        async with self._metered(model) as metered:
             yield metered
 
     async def record(self, model: str, tokens: Usage) -> None:
         """For requests that the lab learns of afterwards."""
-        async with self._reading(model) as metered:
+        async with self._metered(model) as metered:
             metered.tokens = tokens
 
     @asynccontextmanager
-    async def _reading(self, model: str) -> AsyncIterator[MeteredCall]:
+    async def _metered(self, model: str) -> AsyncIterator[MeteredCall]:
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": self._choice.provider.api,
             "gen_ai.request.model": model,
             "ghostlab.role": self._role,
         }
-        with tracing.span(f"chat {model}", attributes) as span:
+        with tracing.span(f"chat {model}", attributes, kind=SpanKind.CLIENT) as span:
             metered = MeteredCall(span)
             yield metered
             if metered.tokens:

@@ -20,7 +20,8 @@ class RunStore:
 
     async def enqueue(self, item: WorkItem) -> None:
         payload = await self.blobs.pack(item.SerializeToString())
-        await self._bus.enqueue(item.operation, self._key(item.key), payload, tracing.headers())
+        with tracing.messaging_span(self._bus.system, "send", item.operation):
+            await self._bus.enqueue(item.operation, self._key(item.key), payload, tracing.headers())
 
     async def result(self, key: str) -> WorkResult | None:
         entry = await self._bus.results.get(self._key(key))
@@ -42,7 +43,7 @@ class RunStore:
         """Appends the event, unless one of its type was already emitted under `key`."""
         event.run_id = self.run_id
         event.time.GetCurrentTime()
-        event.traceparent = tracing.headers().get("traceparent", "")
+        event.traceparent = tracing.trace_context().get("traceparent", "")
         payload = await self.blobs.pack(event.SerializeToString())
         return await self._bus.events.append(
             self.run_id, str(event.WhichOneof("detail")), uuid.uuid4().hex if key is None else key, payload

@@ -6,8 +6,6 @@ import importlib.util
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from opentelemetry.trace import Span, SpanKind
-
 from ghostlab_bus.base import Bus, Headers, Subscription
 from ghostlab_formats.errors import InterruptedWorkError
 from ghostlab_runtime import tracing
@@ -53,23 +51,21 @@ class Service:
         """Answers `Work.request` on the subject, within the caller's trace."""
 
         async def respond(payload: bytes, headers: Headers) -> bytes:
-            async with self.traced(headers, f"process {subject}"):
-                return await answer(payload)
+            async with self.keeping_spans(headers):
+                with tracing.messaging_span(self.bus.system, "process", subject, parent=headers):
+                    return await answer(payload)
 
         async with self.bus.answering(subject, respond):
             yield
 
     @asynccontextmanager
-    async def traced(self, headers: Mapping[str, str], name: str) -> AsyncIterator[Span]:
-        """A span in the trace that the headers carry. It is kept with their run, as are the spans within it."""
+    async def keeping_spans(self, headers: Mapping[str, str]) -> AsyncIterator[None]:
+        """The spans that end within it are kept with the run that the headers name."""
         run_id = headers.get(tracing.RUN_HEADER, "")
         spans: list[events_pb2.Span] = []
         try:
-            with (
-                tracing.scope(service=self.name, run_id=run_id, case="", spans=spans),
-                tracing.span(name, kind=SpanKind.SERVER, parent=headers) as span,
-            ):
-                yield span
+            with tracing.scope(service=self.name, run_id=run_id, case="", spans=spans):
+                yield
         finally:
             if run_id:
                 with suppress(InterruptedWorkError):

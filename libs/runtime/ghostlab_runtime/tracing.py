@@ -2,18 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from opentelemetry import trace
 from opentelemetry.context import Context, attach, detach
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import Decision, Sampler, SamplingResult
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from ghostlab_formats.document import well_formed
@@ -88,11 +89,35 @@ def root_span(name: str, attributes: Attributes, identity: str) -> Iterator[trac
         yield started
 
 
-def headers() -> dict[str, str]:
-    """What carries the current trace and run to another service."""
-    carrier = {RUN_HEADER: run_id} if (run_id := _scope.get().run_id) else {}
+def messaging_span(
+    system: str,
+    operation: Literal["send", "process", "deliver"],
+    destination: str,
+    attributes: Attributes | None = None,
+    *,
+    parent: Mapping[str, str] | None = None,
+) -> AbstractContextManager[trace.Span]:
+    sends = operation == "send"
+    conventional = {
+        "messaging.system": system,
+        "messaging.operation.name": operation,
+        "messaging.operation.type": "send" if sends else "process",
+        "messaging.destination.name": destination,
+    }
+    kind = trace.SpanKind.PRODUCER if sends else trace.SpanKind.CONSUMER
+    return span(f"{operation} {destination}", {**conventional, **(attributes or {})}, kind=kind, parent=parent)
+
+
+def trace_context() -> dict[str, str]:
+    """The W3C headers of the current span."""
+    carrier: dict[str, str] = {}
     _propagator.inject(carrier)
     return carrier
+
+
+def headers() -> dict[str, str]:
+    """What carries the current trace and run to another service."""
+    return trace_context() | ({RUN_HEADER: run_id} if (run_id := _scope.get().run_id) else {})
 
 
 def trace_id() -> str:
@@ -131,8 +156,34 @@ def _with_ids(attributes: Attributes | None) -> Attributes:
 def _tracer(service: str) -> trace.Tracer:
     resource = Resource.create({"service.name": service, "service.namespace": "ghostlab"})
     provider = TracerProvider(resource=resource, id_generator=_SeededIds(), shutdown_on_exit=False)
+    provider.sampler = _RecordingSampler(provider.sampler)
     provider.add_span_processor(_Collector())
     return provider.get_tracer("ghostlab")
+
+
+class _RecordingSampler(Sampler):
+    """`OTEL_TRACES_SAMPLER` decides only what is exported. A run's own spans and the metrics need every span."""
+
+    def __init__(self, configured: Sampler) -> None:
+        self._configured = configured
+
+    def should_sample(
+        self,
+        parent_context: Context | None,
+        trace_id: int,
+        name: str,
+        kind: trace.SpanKind | None = None,
+        attributes: Attributes | None = None,
+        links: Sequence[trace.Link] | None = None,
+        trace_state: trace.TraceState | None = None,
+    ) -> SamplingResult:
+        result = self._configured.should_sample(parent_context, trace_id, name, kind, attributes, links, trace_state)
+        if result.decision.is_recording():
+            return result
+        return SamplingResult(Decision.RECORD_ONLY, attributes, result.trace_state)
+
+    def get_description(self) -> str:
+        return f"Recording{{{self._configured.get_description()}}}"
 
 
 class _SeededIds(RandomIdGenerator):

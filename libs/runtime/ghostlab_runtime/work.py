@@ -8,8 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from opentelemetry.trace import SpanKind
-
 from ghostlab_bus.base import Bus
 from ghostlab_formats.document import Document, JsonObject, well_formed
 from ghostlab_formats.errors import HarnessError, error_of_kind
@@ -123,7 +121,7 @@ class Work:
             "ghostlab.case.owner": outcome.owner,
             "ghostlab.case.duration_ms": outcome.duration_ms,
         }
-        with tracing.span("send case_finished", attributes, kind=SpanKind.PRODUCER) as sending:
+        with tracing.messaging_span(self.bus.system, "send", "case_finished", attributes) as sending:
             sending.set_attribute("ghostlab.case.first_result", await self.run_store.emit(event, case.key))
         if len(self.spans) >= _SPANS_IN_AN_EVENT:
             await self.run_store.emit_spans(self.spans)

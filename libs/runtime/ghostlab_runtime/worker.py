@@ -7,8 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from opentelemetry.trace import SpanKind
-
 from ghostlab_bus.base import Bus, Delivery
 from ghostlab_bus.blobs import Blobs
 from ghostlab_formats.document import json_bytes
@@ -105,15 +103,9 @@ class Worker:
                     supervising.cancel()
 
     async def _handle(self, work: Work, item: WorkItem, delivery: Delivery) -> Reply:
-        attributes = {
-            "messaging.system": "nats",
-            "messaging.operation.name": "process",
-            "messaging.operation.type": "process",
-            "messaging.destination.name": item.operation,
-            "ghostlab.delivery": delivery.number,
-        }
+        attributes = {"ghostlab.delivery": delivery.number}
         pauses = iter(_RETRY_PAUSES)
-        with tracing.span(f"process {item.operation}", attributes, kind=SpanKind.CONSUMER, parent=delivery.headers):
+        with tracing.messaging_span(self._bus.system, "process", item.operation, attributes, parent=delivery.headers):
             while True:
                 request = self._handler.request_type.model_validate(decode(item.request, work.seal))
                 try:

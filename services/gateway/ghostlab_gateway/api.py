@@ -97,7 +97,7 @@ class Gateway(GatewayServiceServicer):
             events = delivered_events(self._bus, request.run_id, TYPES, request.after_sequence, follow=True)
             async with aclosing(events), aclosing(in_batches(events)) as batches:
                 async for batch in batches:
-                    yield api.WatchRunResponse(events=batch, spans=delivery_spans(batch))
+                    yield api.WatchRunResponse(events=batch, spans=delivery_spans(self._bus, batch))
 
     async def Subscribe(self, request: api.SubscribeRequest, context: Context) -> AsyncIterator[api.SubscribeResponse]:
         async with _errors_as_status(context):

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import aclosing
 
-from opentelemetry.trace import SpanKind
-
 from ghostlab_bus.base import Bus
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.secrets import SEAL_OPENING, name_seals, name_seals_in_json
@@ -72,7 +70,7 @@ async def in_batches(events: AsyncIterator[Event]) -> AsyncGenerator[list[Event]
         are_more = gathering.result()
 
 
-def delivery_spans(events: list[Event]) -> list[Span]:
+def delivery_spans(bus: Bus, events: list[Event]) -> list[Span]:
     """Ends each case's trace where its result is handed to the client."""
     spans: list[Span] = []
     for event in events:
@@ -80,7 +78,7 @@ def delivery_spans(events: list[Event]) -> list[Span]:
             parent = {"traceparent": event.traceparent}
             with (
                 tracing.scope(service="gateway", run_id=event.run_id, case=event.case.id, spans=spans),
-                tracing.span("deliver case_finished", kind=SpanKind.CONSUMER, parent=parent),
+                tracing.messaging_span(bus.system, "deliver", "case_finished", parent=parent),
             ):
                 pass
     return spans

@@ -36,10 +36,11 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> 
         return run_id
 
     spans: list[Span] = []
-    attributes = {"rpc.system": "grpc", "rpc.method": "SubmitRun", "ghostlab.operation": submission.operation}
+    method = "ghostlab_wire.v1.GatewayService/SubmitRun"
+    attributes = {"rpc.system.name": "grpc", "rpc.method": method, "ghostlab.operation": submission.operation}
     with (
         tracing.scope(service="gateway", run_id=run_id, seal=seal, spans=spans),
-        tracing.span("SubmitRun", attributes, kind=SpanKind.SERVER, parent={}),
+        tracing.span(method, attributes, kind=SpanKind.SERVER, parent={}) as span,
     ):
         label = seal.scrub(submission.label)[:_LONGEST_LABEL]
         await run_store.keep_secrets(seal.secrets)
@@ -55,6 +56,7 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> 
                 detached=submission.detached,
             )
         )
+        span.set_attribute("rpc.response.status_code", "OK")
     await bus.state.put(_queued_key(run_id), b"queued")
     await run_store.emit_spans(spans)
     return run_id

@@ -123,9 +123,10 @@ class Broker(SandboxServiceServicer):
     ) -> None:
         stack = AsyncExitStack()
         try:
-            async with self._service.traced(opening.trace_headers, "sandbox.start") as span:
-                record, opened, secure_exec = await self._start(requested, stack)
-                span.set_attribute("ghostlab.sandbox.backend", record.backend)
+            async with self._service.keeping_spans(opening.trace_headers):
+                with tracing.span("sandbox.start", parent=opening.trace_headers) as span:
+                    record, opened, secure_exec = await self._start(requested, stack)
+                    span.set_attribute("ghostlab.sandbox.backend", record.backend)
             ready = SandboxReady(
                 record_json=record.model_dump_json(),
                 programs_json=[program.model_dump_json() for program in opened.programs],

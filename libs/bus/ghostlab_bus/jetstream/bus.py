@@ -21,6 +21,8 @@ log = logging.getLogger("ghostlab")
 
 
 class NatsBus(Bus):
+    system = "nats"
+
     def __init__(self, connection: NatsConnection) -> None:
         self._connection = connection
         self.state = NatsKeyValue(connection, "state")

@@ -58,7 +58,8 @@ class StdoutReader:
     def _is_message(self, value: Any) -> bool:
         """A structured log may have an `id` or a `result` too, and a debugging aid may print the request."""
         if not isinstance(value, dict) or any(
-            value == exchange.request for exchange, _ in self._inbox.waiting.values()
+            (value.get("id"), value.get("method")) == (exchange.request["id"], exchange.method)
+            for exchange, _ in self._inbox.waiting.values()
         ):
             return False
         return "jsonrpc" in value or self._is_awaited_reply(value)
