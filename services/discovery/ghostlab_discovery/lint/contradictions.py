@@ -3,9 +3,9 @@
 import math
 import re
 from fractions import Fraction
-from re import _parser  # type: ignore[attr-defined]  # The only way to ask how long a match can be.
 
 from ghostlab_discovery.lint.schema_tree import Node
+from ghostlab_discovery.pattern_tree import match_lengths, parse_pattern
 from ghostlab_formats.document import canonical
 from ghostlab_formats.parsing.loose_json import list_at, object_at, text_at
 
@@ -111,13 +111,12 @@ def _no_size(parts: list[Node]) -> str | None:
 def _no_text(parts: list[Node]) -> str | None:
     pattern = text_at(parts[0].schema, "pattern")
     low, high = max(_numbers(parts, "minLength"), default=0), min(_numbers(parts, "maxLength"), default=math.inf)
-    # Python reads ECMAScript's `[^]` and `[]`, and POSIX's `[[:alpha:]]`, as something else.
+    # Engines differ on where `[^]`, `[]` and `[[:alpha:]]` end.
     if not pattern or re.search(r"\[\^?\]|\[\[", pattern):
         return None
-    try:
-        shortest, longest = _parser.parse(pattern).getwidth()
-    except (re.error, RecursionError, OverflowError):
+    if (tree := parse_pattern(pattern)) is None:
         return None
+    shortest, longest = match_lengths(tree)
     if shortest > high:
         return f"its `pattern` needs {shortest} characters and `maxLength` is {high}"
     is_anchored = pattern.startswith("^") and pattern.endswith("$") and "|" not in pattern and pattern[-2] != "\\"
