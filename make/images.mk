@@ -6,7 +6,7 @@ cluster-tools: $(CLUSTER_IMAGES)
 
 $(CLUSTER_TOOLS)/wheels/.made: requirements.txt tests/servers/python.txt | install
 	@make/install-system-packages.sh buildah:buildah
-	$(BIN)/pip wheel --quiet --wheel-dir $(@D) --constraint requirements.txt '.[apps,openshell,postgres]' hatchling
+	$(BIN)/pip wheel --quiet --wheel-dir $(@D) --constraint requirements.txt '.[apps,kubernetes,openshell,postgres]' hatchling
 	$(BIN)/pip wheel --quiet --wheel-dir $(@D) --constraint tests/servers/python.txt mcp-server-time
 	touch $@
 

@@ -4,7 +4,7 @@ import pytest
 
 from ghostlab_discovery.lint import build_contract
 from ghostlab_discovery.lint.hosts import host_limits
-from ghostlab_formats.contract_markdown import contract_files
+from ghostlab_discovery.pages.contract import contract_files
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.targets.host_limits import HostLimits
 from support.definitions import TEXT, accusations, contract, inventory, tool, with_param

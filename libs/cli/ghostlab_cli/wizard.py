@@ -15,7 +15,7 @@ from ghostlab._jobs.roles import APIS, CLIS, RoleChoice
 from ghostlab._jobs.typed_target import is_url
 from ghostlab._runtimes import program_of
 from ghostlab_cli.options import LONGEST_TIMEOUT
-from ghostlab_formats.agents.runtime import ReasoningEffort
+from ghostlab_formats.agents.clis import ReasoningEffort
 from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.jobs.plan import SUITES
 from ghostlab_formats.requests.planning import MOST_GENERATED

@@ -7,7 +7,8 @@ from typing import Any, cast, get_args
 from urllib.parse import urlsplit
 
 from ghostlab._runtimes import custom_agent, portable, program_of
-from ghostlab_formats.agents.models import Api, Backend, Budget, ModelChoice, Price, Provider
+from ghostlab_formats.agents.clis import Api
+from ghostlab_formats.agents.models import Backend, Budget, ModelChoice, Price, Provider
 from ghostlab_formats.agents.prices import PRICES_VARIABLE, require_price
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import UsageError

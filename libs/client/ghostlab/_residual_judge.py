@@ -8,8 +8,9 @@ from pydantic import Field
 
 from ghostlab._models import BACKENDS, cli_model, require_model
 from ghostlab._participants import ParticipantResolver
+from ghostlab_formats.agents.clis import CliBackend
 from ghostlab_formats.agents.models import ModelChoice
-from ghostlab_formats.agents.runtime import AgentRuntime, CliBackend
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.errors import UsageError

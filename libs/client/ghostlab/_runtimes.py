@@ -4,7 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from ghostlab_formats.agents.runtime import AgentRuntime, CopilotOptions
+from ghostlab_formats.agents.clis import CopilotOptions
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import read_data, read_text

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from ghostlab_formats.agents.models import Api, ModelChoice, Provider
+from ghostlab_formats.agents.clis import Api
+from ghostlab_formats.agents.models import ModelChoice, Provider
 from ghostlab_formats.document import fingerprint
 from ghostlab_runtime.work import Work
 

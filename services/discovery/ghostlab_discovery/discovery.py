@@ -7,15 +7,15 @@ from contextlib import AsyncExitStack, suppress
 from ghostlab_discovery.apps.probing import contract_findings, probe_widgets
 from ghostlab_discovery.cases.both_eras import early_start
 from ghostlab_discovery.handover import leave_running
-from ghostlab_discovery.inventory_files import inventory_files
 from ghostlab_discovery.lint import build_contract, missing_references
+from ghostlab_discovery.pages.apps import apps_probe_files
+from ghostlab_discovery.pages.contract import contract_files
+from ghostlab_discovery.pages.inventory import inventory_files
 from ghostlab_discovery.reset import reset_findings, reset_if_mutated
 from ghostlab_discovery.sampling import take_samples
 from ghostlab_discovery.server import Server, open_server
-from ghostlab_formats.apps_markdown import apps_probe_files
 from ghostlab_formats.checks.finding_kinds.safety import SECRET_LEAKED
 from ghostlab_formats.checks.findings import Finding, apply_baseline
-from ghostlab_formats.contract_markdown import contract_files
 from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.requests.discovery import Discover, Discovered

@@ -5,6 +5,7 @@ import sys
 
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Backend, Guarantee, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS
 from ghostlab_runtime.settings import Settings
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -24,7 +25,7 @@ def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> 
     if backend == "auto":
         needs_openshell = config.providers or config.policy or config.image != DEFAULT_IMAGE or sys.platform != "linux"
         backend = broker.backend or ("openshell" if needs_openshell else "bubblewrap")
-    if backend == "local" and not lab.allow_local:
+    if not SANDBOX_BACKENDS[backend].isolates and not lab.allow_local:
         raise UsageError(
             "This lab does not run programs without a sandbox. Use `--sandbox auto`, or have its operator "
             "start it with `ghostlab up --allow-local` or GHOSTLAB_ALLOW_LOCAL=true."
@@ -34,7 +35,7 @@ def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> 
             f"sandbox.network: this lab does not allow `{config.network}`. Name the hosts in `allowed_hosts`, "
             "or ask its operator to set GHOSTLAB_SANDBOX_ALLOW_NETWORK=true."
         )
-    if lab.shared and config.keep and backend in ("bubblewrap", "local"):
+    if lab.shared and config.keep and not SANDBOX_BACKENDS[backend].runs_images:
         raise UsageError("sandbox.keep: on this lab, nobody could reach a kept sandbox. Export its files instead.")
     _refuse_what_is_foreign(need, backend)
     return backend
@@ -43,7 +44,7 @@ def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> 
 def check_guarantees(need: SandboxNeed, backend: Backend, held: list[Guarantee]) -> None:
     config = need.config
     implied: dict[Guarantee, object] = {
-        "no_network": config.network == "disabled" and backend != "local" and not config.providers,
+        "no_network": config.network == "disabled" and SANDBOX_BACKENDS[backend].isolates and not config.providers,
         "cpu_limit": config.cpu,
         "memory_limit_per_process": config.memory,
         "process_limit": config.processes,
@@ -58,25 +59,25 @@ def check_guarantees(need: SandboxNeed, backend: Backend, held: list[Guarantee])
 def idle_keys(config: SandboxConfig, backend: Backend) -> list[str]:
     """Keys that the configuration sets, and that mean nothing here."""
     keys = ["bin", "policy_after_upload"]
-    keys += ["image", "providers", "policy", "allowed_hosts"] if backend == "local" else []
+    keys += [] if SANDBOX_BACKENDS[backend].isolates else ["image", "providers", "policy", "allowed_hosts"]
     return [key for key in keys if getattr(config, key) and getattr(config, key) != DEFAULT_IMAGE]
 
 
 def _refuse_what_is_foreign(need: SandboxNeed, backend: Backend) -> None:
-    config = need.config
+    config, registered = need.config, SANDBOX_BACKENDS[backend]
+    if not registered.isolates:
+        return
     engines = {posixpath.basename(program.argv[0]) for program in need.programs} & {"docker", "podman", "nerdctl"}
-    if engines and backend != "local":
+    if engines:
         raise UsageError(
             f"{engines.pop()} cannot start containers from inside a sandbox. "
             "The container isolates the program already, so pass --sandbox local."
         )
-    if backend in ("local", "openshell"):
-        return
     for key in ("providers", "policy"):
-        if getattr(config, key):
+        if getattr(config, key) and not registered.takes_policies:
             raise UsageError(f"sandbox.{key} needs the openshell backend, not {backend}. Remove it, or use OpenShell.")
-    if backend == "bubblewrap" and config.image != DEFAULT_IMAGE:
+    if not registered.runs_images and config.image != DEFAULT_IMAGE:
         raise UsageError(
-            f"sandbox.image: bubblewrap runs this machine's programs, not the image {config.image}. "
+            f"sandbox.image: {backend} runs this machine's programs, not the image {config.image}. "
             "Remove `image`, or use the kubernetes or openshell backend."
         )

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
 from pydantic import ByteSize, Field, PositiveInt
 from pydantic_settings import SettingsConfigDict
 
+from ghostlab_formats.security.sandbox_backends import IsolatingBackend
 from ghostlab_runtime.settings import EnvironmentSettings
 
 
@@ -17,7 +17,7 @@ def _cache_folder() -> Path:
 class BrokerSettings(EnvironmentSettings):
     model_config = SettingsConfigDict(env_prefix="GHOSTLAB_SANDBOX_")
 
-    backend: Literal["bubblewrap", "kubernetes", "openshell"] | None = None
+    backend: IsolatingBackend | None = None
     """What `auto` stands for."""
     capacity: PositiveInt = 512
     host: str = "127.0.0.1"

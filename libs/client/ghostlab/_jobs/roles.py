@@ -6,7 +6,8 @@ from typing import Literal, get_args
 
 from ghostlab._agents import read_runner
 from ghostlab._jobs.typed_target import variable
-from ghostlab_formats.agents.models import Api, Backend
+from ghostlab_formats.agents.clis import Api
+from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError

@@ -1,16 +1,19 @@
 """Which model plays a role, what it may spend, and what it spent."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from ghostlab_formats.agents.runtime import AgentRuntime, CliBackend
+from ghostlab_formats.agents.clis import AGENT_CLIS, Api, CliBackend
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import Document
 from ghostlab_formats.security.sandbox import SandboxConfig
 
-Api = Literal["openai", "anthropic"]
-Backend = Literal[Api, CliBackend]
+if TYPE_CHECKING:
+    Backend = str
+else:
+    Backend = Literal[Api, CliBackend]
 Role = Literal["agent", "user", "generator", "judge"]
 
 
@@ -110,7 +113,7 @@ class ModelChoice(Document):
 
     @property
     def is_cli(self) -> bool:
-        return self.backend not in ("openai", "anthropic")
+        return self.backend in AGENT_CLIS
 
     @property
     def label(self) -> str:

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ghostlab_formats.agents.clis import Parser
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.form_answer import FormAnswer
@@ -16,7 +17,6 @@ DONE = "REHEARSAL_DONE"
 PROMPT_PLACEHOLDER = "{prompt}"
 
 RunnerKind = Literal["mock", "script", "builtin", "process", "codex-session", "copilot-session", "runtime"]
-Parser = Literal["text", "codex-json", "claude-json", "copilot-json", "opencode-json", "opencode-text"]
 COMMAND_KINDS = ("process", "codex-session", "copilot-session")
 
 _KEY_OF_KIND = {"script": "turns", "builtin": "model", "runtime": "runtime"} | dict.fromkeys(COMMAND_KINDS, "command")

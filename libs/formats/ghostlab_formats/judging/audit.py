@@ -6,7 +6,6 @@ from pydantic import Field, computed_field
 
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document
-from ghostlab_formats.text import markdown as md
 from ghostlab_formats.text.wording import count
 
 WeaknessKind = Literal["passed_by_decoy", "escaped_by_decoy", "cannot_fail", "cannot_pass"]
@@ -35,14 +34,3 @@ class Audit(Document):
     @property
     def headline(self) -> str:
         return f"Audit: {self.verdict}. {count(len(self.weaknesses), 'weak spot')} among {self.audited:,} audited."
-
-    def files(self) -> dict[str, str]:
-        rows = [(md.code(each.subject), each.detail, each.fix) for each in self.weaknesses]
-        page = md.page(
-            f"Audit of {self.id}",
-            md.escape(self.headline),
-            md.section("Weak spots", md.table(("Where", "What is wrong", "Fix"), rows)),
-            md.section("Not audited", md.bullets(self.unknown)),
-            md.section("Notes", md.bullets(self.notes)),
-        )
-        return {"audit.json": self.to_json(), "audit.md": page}

@@ -8,11 +8,12 @@ from pydantic import Field, field_validator, model_validator
 
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.request import Blob
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 
 SANDBOX_ROOT = "/sandbox"
 DEFAULT_IMAGE = "base"
 
-Backend = Literal["auto", "bubblewrap", "kubernetes", "openshell", "local"]
+Backend = SandboxBackend
 Guarantee = Literal[
     "private_files",
     "no_network",

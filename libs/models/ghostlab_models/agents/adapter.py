@@ -1,4 +1,4 @@
-"""What the four adapters have in common."""
+"""What the adapters have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
@@ -42,7 +42,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Adapter(ABC):
-    """Turns a runtime and a briefing into one CLI's files and command line, and reads its stream of events."""
+    """Turns a runtime and a setup into one CLI's files and command line, and reads its stream of events."""
 
     credentials: ClassVar[tuple[str, ...]]
     """The variables that hold a login of the CLI's own."""

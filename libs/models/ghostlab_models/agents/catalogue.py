@@ -1,29 +1,28 @@
 """The adapters by name, and the parsers that a runner may ask for."""
 
+import pkgutil
 import re
 from collections.abc import Collection
 
-from ghostlab_formats.agents.runner import Parser
-from ghostlab_formats.agents.runtime import CliBackend
+from ghostlab_formats.agents.clis import AGENT_CLIS, Parser
 from ghostlab_models.agents.adapter import Adapter
-from ghostlab_models.agents.claude import Claude
-from ghostlab_models.agents.codex import Codex
-from ghostlab_models.agents.copilot import Copilot
-from ghostlab_models.agents.opencode import OpenCode
 from ghostlab_models.agents.turn import CliTurn, finish_call
 from ghostlab_models.token_counts import json_objects
-
-ADAPTERS: dict[CliBackend, type[Adapter]] = {"codex": Codex, "copilot": Copilot, "opencode": OpenCode, "claude": Claude}
 
 _CALL_LINE = re.compile(r"mcp: ([^\s/]+)/(\S+) (started|\((?:completed|succeeded|failed)\))\s*")
 _LOG_LINE = re.compile(r"mcp(: \S+ (starting|ready)| startup:.*)|\d{4}-\d\d-\d\dT[\d:.]+Z +(ERROR|WARN|INFO) +codex.*")
 
 
+def adapter_of(backend: str) -> type[Adapter]:
+    adapter: type[Adapter] = pkgutil.resolve_name(f"{__package__}.{AGENT_CLIS[backend].adapter}")
+    return adapter
+
+
 def parse_turn(parser: Parser, stdout: str, stderr: str = "", servers: Collection[str] = ()) -> CliTurn:
     """Reads what a runner's command printed. `servers` helps to split tool names that start with a server's."""
-    adapter = next((adapter for name, adapter in ADAPTERS.items() if parser.startswith(f"{name}-")), None)
-    if adapter and (parser != "opencode-text" or any(json_objects(stdout.split("\n")))):
-        return adapter.parse(stdout, stderr, servers)
+    backend, _, output = parser.rpartition("-")
+    if backend and (output == "json" or any(json_objects(stdout.split("\n")))):
+        return adapter_of(backend).parse(stdout, stderr, servers)
     return _read_text(stdout, stderr)
 
 

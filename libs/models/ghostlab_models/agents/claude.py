@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ghostlab_formats.agents.runtime import ClaudeOptions
+from ghostlab_formats.agents.clis import ClaudeOptions
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject, json_text
 from ghostlab_models.agents.adapter import Adapter, Launch, flag

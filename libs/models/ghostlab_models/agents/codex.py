@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ghostlab_formats.agents.runtime import CodexOptions
+from ghostlab_formats.agents.clis import CodexOptions
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject, well_formed
 from ghostlab_models.agents.adapter import KEY_VARIABLE, Adapter, Launch, flag

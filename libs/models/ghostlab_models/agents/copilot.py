@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from ghostlab_formats.agents.clis import CopilotOptions
 from ghostlab_formats.agents.models import Usage
-from ghostlab_formats.agents.runtime import CopilotOptions
 from ghostlab_formats.conversations.conversation import FailureCause, ToolCall
 from ghostlab_formats.document import JsonObject, json_text
 from ghostlab_formats.errors import UsageError

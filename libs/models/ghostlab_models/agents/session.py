@@ -11,8 +11,9 @@ from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import AgentError, GhostlabError, HarnessError, UsageError
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS
 from ghostlab_models.agents.adapter import KEY_VARIABLE, Adapter, AgentSetup
-from ghostlab_models.agents.catalogue import ADAPTERS
+from ghostlab_models.agents.catalogue import adapter_of
 from ghostlab_models.agents.turn import LONGEST_DETAIL, CliTurn, is_provider_failure
 from ghostlab_models.endpoint import no_key
 from ghostlab_models.errors import ModelUnavailableError
@@ -30,7 +31,7 @@ _MOST_OUTPUT = 64 * 2**20
 def need_of(choice: ModelChoice) -> SandboxNeed:
     """A CLI with a login of its own may reach its vendor's hosts. Any other needs no network."""
     runtime, config = _runtime_of(choice), choice.sandbox or SandboxConfig()
-    adapter = ADAPTERS[runtime.backend]
+    adapter = adapter_of(runtime.backend)
     if adapter.has_own_login(runtime):
         hosts = sorted({*config.allowed_hosts, *adapter.hosts_for(runtime)})
         config = config.model_copy(update={"allowed_hosts": hosts})
@@ -125,7 +126,7 @@ async def open_agent(
 ) -> AsyncIterator[AgentSession]:
     """`sandbox` was leased for `sandbox_needed(choice)`."""
     runtime, home = _runtime_of(choice), sandbox.path(f"{HOMES}/{uuid.uuid4().hex[:8]}")
-    kind = ADAPTERS[runtime.backend]
+    kind = adapter_of(runtime.backend)
     names = {legal_name(name, _LONGEST_SERVER_NAME): name for name in setup.servers}
     setup = replace(setup, servers={alias: setup.servers[name] for alias, name in names.items()})
     if role == "user":
@@ -141,7 +142,7 @@ async def open_agent(
             proxy = await stack.enter_async_context(open_proxy(work, choice, role, sandbox))
             env |= {KEY_VARIABLE: proxy.key} if proxy else _stored_login(work, choice, sandbox)
         adapter = kind(runtime, setup, home, proxy, choice.custom_agent)
-        await _furnish(sandbox, adapter)
+        await _put_files(sandbox, adapter)
         session = AgentSession(choice, adapter, proxy.meter if proxy else Meter(work, choice, role), sandbox, env)
         session.server_names = names
         yield session
@@ -158,13 +159,15 @@ def _program_of(choice: ModelChoice) -> str:
 
 def _is_logged_in(choice: ModelChoice, sandbox: Sandbox) -> bool:
     runtime = _runtime_of(choice)
-    has_providers = sandbox.record.backend == "openshell" and choice.sandbox and choice.sandbox.providers
-    return bool(has_providers) or ADAPTERS[runtime.backend].has_own_login(runtime)
+    has_providers = (
+        SANDBOX_BACKENDS[sandbox.record.backend].takes_policies and choice.sandbox and choice.sandbox.providers
+    )
+    return bool(has_providers) or adapter_of(runtime.backend).has_own_login(runtime)
 
 
 def _stored_login(work: Work, choice: ModelChoice, sandbox: Sandbox) -> dict[str, str]:
     """Only the `local` backend on the user's own machine can see a login that the CLI has stored."""
-    kind, staged = ADAPTERS[_runtime_of(choice).backend], choice.sandbox and choice.sandbox.staged
+    kind, staged = adapter_of(_runtime_of(choice).backend), choice.sandbox and choice.sandbox.staged
     if sandbox.record.backend != "local" or work.settings.shared or not staged:
         raise ModelUnavailableError(
             f"{no_key(choice)} To use the CLI's own login, put {kind.credentials[0]} in its `env`, "
@@ -173,7 +176,7 @@ def _stored_login(work: Work, choice: ModelChoice, sandbox: Sandbox) -> dict[str
     return {kind.login_variable: staged.env.get(kind.login_variable) or f"{staged.home}/{kind.login_folder}"}
 
 
-async def _furnish(sandbox: Sandbox, adapter: Adapter) -> None:
+async def _put_files(sandbox: Sandbox, adapter: Adapter) -> None:
     skills = f"{adapter.home}/{adapter.skills_folder}"
     files = {f"{adapter.home}/{name}": utf8(text) for name, text in adapter.files().items()}
     await sandbox.put_files(files | {f"{skills}/.keep": b""})

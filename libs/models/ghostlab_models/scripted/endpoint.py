@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from ghostlab_formats.agents.models import Api, ModelChoice, Provider
+from ghostlab_formats.agents.clis import Api
+from ghostlab_formats.agents.models import ModelChoice, Provider
 from ghostlab_models.scripted.exchange import ModelReply, ModelRequest, Script
 from ghostlab_models.scripted.scripts import follow_directives
 from ghostlab_models.scripted.wires import WIRES

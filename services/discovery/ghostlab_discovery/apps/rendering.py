@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from ghostlab_discovery.apps.opening import Opening, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings, widget_uris
 from ghostlab_discovery.apps.session import WidgetSession
+from ghostlab_discovery.pages.apps import apps_render_files
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.working_call import WorkingCalls
-from ghostlab_formats.apps_markdown import apps_render_files
 from ghostlab_formats.checks.finding_kinds import widgets as kinds
 from ghostlab_formats.document import JsonObject, canonical, slug
 from ghostlab_formats.errors import TargetError, UsageError

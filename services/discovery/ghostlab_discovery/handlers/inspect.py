@@ -1,5 +1,5 @@
-from ghostlab_discovery.inventory_files import inventory_files
 from ghostlab_discovery.lint import missing_references
+from ghostlab_discovery.pages.inventory import inventory_files
 from ghostlab_formats.checks.finding_kinds.protocol import LIST_FAILED
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.requests.discovery import Inspect, Inspected

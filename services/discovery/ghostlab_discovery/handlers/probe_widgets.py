@@ -1,5 +1,5 @@
 from ghostlab_discovery.apps.probing import probe_widgets
-from ghostlab_formats.apps_markdown import apps_probe_files
+from ghostlab_discovery.pages.apps import apps_probe_files
 from ghostlab_formats.requests.apps import ProbeWidgets, WidgetsProbed
 from ghostlab_mcp.probe import open_probe
 from ghostlab_runtime.work import Work

@@ -5,15 +5,11 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from ghostlab_discovery.lint.documentation import documentation_findings
+from ghostlab_discovery.lint.checks import listing
 from ghostlab_discovery.lint.hosts import Hosts
-from ghostlab_discovery.lint.listing import listing_findings
-from ghostlab_discovery.lint.references import missing_references
-from ghostlab_discovery.lint.risk import risk_findings
+from ghostlab_discovery.lint.registry import ListedTool, server_findings, tool_findings
 from ghostlab_discovery.lint.schema_tree import Node
 from ghostlab_discovery.lint.schemas import schema_findings
-from ghostlab_discovery.lint.widgets import widget_findings
-from ghostlab_formats.checks.finding_kinds.definitions import MISSING_TOOL_REFERENCE
 from ghostlab_formats.checks.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.document import JsonObject, now_iso
 from ghostlab_formats.parsing.loose_json import object_at, text_at
@@ -34,19 +30,14 @@ def build_contract(
 ) -> Contract:
     """`extra_findings` are those that came from talking to the server, as did reading `fetched_widgets`."""
     hosts = Hosts(inventory, host_limits or {})
-    tools, findings = [], [*listing_findings(inventory), *_reference_findings(inventory)]
+    tools, findings = [], server_findings(inventory)
     for name, definition in inventory.tools_by_name().items():
         tool = _describe(name, definition)
         in_schemas = list(schema_findings(name, definition, inventory.protocol_version))
         tool.hosts, at_hosts = hosts.judge(name, definition, in_schemas)
         tools.append(tool)
-        findings += [
-            *in_schemas,
-            *at_hosts,
-            *risk_findings(name, definition, tool.risk),
-            *documentation_findings(name, definition),
-            *widget_findings(name, definition, inventory, fetched_widgets),
-        ]
+        listed = ListedTool(name, definition, tool.risk, inventory, fetched_widgets)
+        findings += [*in_schemas, *at_hosts, *tool_findings(listed)]
     findings = most_urgent_first(distinct([*findings, *hosts.too_many(len(tools)), *extra_findings]))
     per_tool = Counter(finding.tool for finding in findings)
     for tool in tools:
@@ -70,7 +61,7 @@ def build_contract(
 
 def definition_findings(inventory: Inventory) -> Iterator[Finding]:
     """The faults that depend on the revision in which the definitions were listed."""
-    yield from listing_findings(inventory)
+    yield from listing.check_server(inventory)
     for name, definition in inventory.tools_by_name().items():
         yield from schema_findings(name, definition, inventory.protocol_version)
 
@@ -94,9 +85,3 @@ def _estimated_tokens(definition: JsonObject) -> int:
     """Of the parts that hosts send to the model. Each provider has its own tokenizer, so this is a rule of thumb."""
     sent = [definition.get(key) for key in ("name", "description", "inputSchema")]
     return math.ceil(len(json.dumps(sent, ensure_ascii=False).encode(errors="replace")) / _BYTES_PER_TOKEN)
-
-
-def _reference_findings(inventory: Inventory) -> Iterable[Finding]:
-    for reference in missing_references(inventory):
-        message = f"The text sends the model to `{reference.referenced}`, which is not a tool of this server."
-        yield MISSING_TOOL_REFERENCE.at(reference.place, message, referenced=reference.referenced)

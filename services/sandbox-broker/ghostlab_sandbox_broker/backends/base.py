@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxConfig, SandboxNeed
+from ghostlab_sandbox_broker.settings import BrokerSettings
 
 
 @dataclass
@@ -59,6 +60,11 @@ class StartedSandbox:
 
 
 class Backend(ABC):
+    def __init__(self, settings: BrokerSettings, shared: bool) -> None:
+        self._settings = settings
+        self._shared = shared
+        """Whether the lab serves people on other machines."""
+
     @abstractmethod
     def open(self, requested: SandboxRequest) -> AbstractAsyncContextManager[StartedSandbox]:
         """The sandbox is gone when the context ends, unless its configuration says to keep it."""

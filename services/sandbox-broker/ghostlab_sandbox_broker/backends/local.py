@@ -16,6 +16,7 @@ from ghostlab_sandbox_broker.backends.bubblewrap.hiding import secrets_in_reach
 from ghostlab_sandbox_broker.backends.child import GUEST, Child, child, supervisor_command, whole_cores
 from ghostlab_sandbox_broker.backends.forks import ForkServer
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
+from ghostlab_sandbox_broker.settings import BrokerSettings
 
 _INHERITED = (
     "USER",
@@ -31,7 +32,8 @@ _INHERITED = (
 
 
 class Local(Backend):
-    def __init__(self) -> None:
+    def __init__(self, settings: BrokerSettings, shared: bool) -> None:
+        super().__init__(settings, shared)
         self._forks = ForkServer()
         self._last_secrets: tuple[str, list[Program], dict[str, str]] = ("", [], {})
 

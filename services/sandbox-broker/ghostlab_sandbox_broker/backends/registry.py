@@ -1,13 +1,14 @@
-"""Makes each backend when it is first used: the clients of Kubernetes and OpenShell are slow to import."""
+"""The broker's backends. One that needs an extra is made when it is first used, since those are slow to import."""
 
 import asyncio
 import contextlib
+import importlib.util
 import logging
+import pkgutil
 
 from ghostlab_formats.errors import GhostlabError, HarnessError
+from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS
 from ghostlab_sandbox_broker.backends.base import Backend
-from ghostlab_sandbox_broker.backends.bubblewrap.backend import Bubblewrap
-from ghostlab_sandbox_broker.backends.local import Local
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
 log = logging.getLogger("ghostlab")
@@ -16,7 +17,8 @@ log = logging.getLogger("ghostlab")
 class Backends:
     def __init__(self, settings: BrokerSettings, shared: bool) -> None:
         self._settings = settings
-        self._made: dict[str, Backend] = {"local": Local(), "bubblewrap": Bubblewrap(settings, shared)}
+        self._shared = shared
+        self._made = {name: self._make(name) for name, backend in SANDBOX_BACKENDS.items() if not backend.extra}
         self._making = asyncio.Lock()
         self._one_was_made = asyncio.Event()
 
@@ -45,15 +47,11 @@ class Backends:
             await backend.close()
 
     def _make(self, name: str) -> Backend:
-        if name == "kubernetes":
-            from ghostlab_sandbox_broker.backends.kubernetes.backend import Kubernetes
-
-            return Kubernetes(self._settings)
-        try:
-            from ghostlab_sandbox_broker.backends.openshell.backend import OpenShell
-        except ModuleNotFoundError:
+        registered = SANDBOX_BACKENDS[name]
+        if (extra := registered.extra) and not importlib.util.find_spec(extra):
             raise HarnessError(
-                "This sandbox needs OpenShell, whose package is not installed: pip install openshell. "
+                f"The {name} sandbox needs the `{extra}` extra. Install it where the lab runs: pip install {extra}. "
                 "Or use --sandbox bubblewrap with no image, providers or policy."
-            ) from None
-        return OpenShell(self._settings)
+            )
+        backend: type[Backend] = pkgutil.resolve_name(f"{__package__}.{registered.implementation}")
+        return backend(self._settings, self._shared)

@@ -51,8 +51,7 @@ _USER_OF_ROOTS_SANDBOXES = 65532
 
 class Bubblewrap(Backend):
     def __init__(self, settings: BrokerSettings, shared: bool) -> None:
-        self._settings = settings
-        self._shared = shared
+        super().__init__(settings, shared)
         self._packages = Packages(settings.cache / "packages", self._open_with)
         # Under Ubuntu's restriction, no child of bwrap may mount anything.
         self._may_mount = not _APPARMOR_RESTRICTION.exists() or _APPARMOR_RESTRICTION.read_text().strip() == "0"

@@ -28,8 +28,8 @@ _QUOTA_IN_USE = re.compile(r"exceeded quota.* used: \S*=[1-9]")
 
 
 class Kubernetes(Backend):
-    def __init__(self, settings: BrokerSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: BrokerSettings, shared: bool) -> None:
+        super().__init__(settings, shared)
         self._namespace = settings.namespace
         self._loading = asyncio.Lock()
         self._apis: tuple[Any, Any] | None = None

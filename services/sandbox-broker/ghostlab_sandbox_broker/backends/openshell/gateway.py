@@ -1,4 +1,4 @@
-"""Calls to the OpenShell gateway. Its SDK finds it and signs in, but has no live stdio: the stubs do the rest."""
+"""Calls to the OpenShell gateway. Its SDK finds it and signs in, but has no live stdio: its gRPC API does the rest."""
 
 import asyncio
 import queue
@@ -7,11 +7,11 @@ from typing import Any
 
 import grpc
 from openshell import SandboxClient, SandboxError
-from openshell._proto import datamodel_pb2, openshell_pb2, openshell_pb2_grpc
 
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError
 from ghostlab_sandbox.guest import frames
 from ghostlab_sandbox_broker.backends.base import Streams
+from ghostlab_sandbox_broker.backends.openshell.messages import message, method
 
 _CALL_SECONDS = 30
 _TRANSIENT = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
@@ -26,27 +26,27 @@ class OpenShellGateway:
                 f"This sandbox needs an OpenShell gateway, and none is configured ({error}). Select one with "
                 "OPENSHELL_GATEWAY, or use --sandbox bubblewrap with no image, providers or policy."
             ) from None
-        self._stub = openshell_pb2_grpc.OpenShellStub(self._client._channel)
-        self.scope = datamodel_pb2.WorkspaceSelector(workspace=workspace)
+        self._channel: grpc.Channel = self._client._channel  # The only way to share its sign-in.
+        self.scope = message("datamodel.v1.WorkspaceSelector", workspace=workspace)
 
-    async def call(self, method: str, request: Any, *, may_be_missing: bool = False) -> Any:
+    async def call(self, name: str, request: Any, *, may_be_missing: bool = False) -> Any:
         """With `may_be_missing`, None if there is no such sandbox."""
         try:
-            return await asyncio.to_thread(getattr(self._stub, method), request, timeout=_CALL_SECONDS)
+            return await asyncio.to_thread(method(self._channel, name), request, timeout=_CALL_SECONDS)
         except grpc.RpcError as error:
             if may_be_missing and error.code() == grpc.StatusCode.NOT_FOUND:
                 return None
             kind = InterruptedWorkError if error.code() in _TRANSIENT else HarnessError
-            raise kind(f"The OpenShell gateway failed {method} ({error.code().name}): {error.details()}") from None
+            raise kind(f"The OpenShell gateway failed {name} ({error.code().name}): {error.details()}") from None
         except SandboxError as error:
             raise HarnessError(f"Cannot sign in to the OpenShell gateway: {error}") from None
 
     def execute(self, sandbox: str, command: list[str]) -> "Exec":
         # A login shell's profile could print into the stream.
-        start = openshell_pb2.ExecSandboxRequest(
-            workspace_scope=self.scope, sandbox=sandbox, command=command, no_login_shell=True
+        start = message(
+            "v1.ExecSandboxRequest", workspace_scope=self.scope, sandbox=sandbox, command=command, no_login_shell=True
         )
-        return Exec(self._stub, start)
+        return Exec(self._channel, start)
 
     def close(self) -> None:
         self._client.close()
@@ -55,10 +55,10 @@ class OpenShellGateway:
 class Exec(Streams):
     """The request stream stays open to the end: closing it closes the whole channel, and loses output."""
 
-    def __init__(self, stub: Any, start: Any) -> None:
+    def __init__(self, channel: grpc.Channel, start: Any) -> None:
         self._requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._requests.put(openshell_pb2.ExecSandboxInput(start=start))
-        self._events = stub.ExecSandboxInteractive(iter(self._requests.get, None))
+        self._requests.put(message("v1.ExecSandboxInput", start=start))
+        self._events = method(channel, "ExecSandboxInteractive")(iter(self._requests.get, None))
         self._reader = ThreadPoolExecutor(1)
         self._said = ""
 
@@ -67,7 +67,7 @@ class Exec(Streams):
 
     async def write(self, data: bytes) -> None:
         for start in range(0, len(data), frames.CHUNK):
-            self._requests.put(openshell_pb2.ExecSandboxInput(stdin=data[start : start + frames.CHUNK]))
+            self._requests.put(message("v1.ExecSandboxInput", stdin=data[start : start + frames.CHUNK]))
 
     async def why_ended(self, started: bool) -> GhostlabError:
         if started:

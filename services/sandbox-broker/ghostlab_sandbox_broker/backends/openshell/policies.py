@@ -3,11 +3,11 @@
 from typing import Any
 
 from google.protobuf import json_format
-from openshell._proto import sandbox_pb2
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig
+from ghostlab_sandbox_broker.backends.openshell.messages import enum_value, message
 
 _WRITABLE = [SANDBOX_ROOT, "/tmp"]
 _DEFAULT_FILES = {
@@ -26,7 +26,7 @@ def policy_for(config: SandboxConfig) -> Any:
         raise UsageError(f"sandbox.policy: {config.policy} is empty, or was not sent with the run.")
     written = config.staged.policy if config.staged and config.staged.policy else {"version": 1}
     try:
-        policy = json_format.ParseDict(_in_wire_form(written), sandbox_pb2.SandboxPolicy())
+        policy = json_format.ParseDict(_in_wire_form(written), message("sandbox.v1.SandboxPolicy"))
     except (json_format.ParseError, AttributeError, TypeError) as error:
         raise UsageError(f"{config.policy} is not an OpenShell policy: {str(error).splitlines()[0]}") from None
     if policy.version != 1:
@@ -41,9 +41,9 @@ def policy_for(config: SandboxConfig) -> Any:
 def check_in_force(sent: Any, effective: Any, has_providers: bool) -> None:
     """`effective` is the gateway's account of the sandbox's configuration."""
     settings = {name: setting.value for name, setting in effective.settings.items()}
-    unset = sandbox_pb2.SettingValue()
+    unset = message("sandbox.v1.SettingValue")
     applied = effective.policy
-    if effective.policy_source == sandbox_pb2.POLICY_SOURCE_GLOBAL:
+    if effective.policy_source == enum_value("sandbox.v1.PolicySource", "POLICY_SOURCE_GLOBAL"):
         problem = "a global policy replaces the sandbox's own"
     elif settings.get("proposal_approval_mode", unset).string_value == "auto":
         problem = "the setting proposal_approval_mode=auto lets a sandbox widen its own policy"

@@ -1,11 +1,11 @@
 """Faults in the metadata that ties a tool to its MCP Apps widget."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
+from ghostlab_discovery.lint.registry import ListedTool
 from ghostlab_formats.checks.finding_kinds import definitions as kinds
 from ghostlab_formats.checks.finding_kinds.widgets import INVALID_UI_META
 from ghostlab_formats.checks.findings import Finding, tool_place
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.text.wording import some
@@ -15,16 +15,16 @@ _AUDIENCES = ("model", "app")
 _OF_THE_RESOURCE = ("csp", "permissions", "domain", "prefersBorder")
 
 
-def widget_findings(name: str, tool: JsonObject, inventory: Inventory, fetched: Collection[str]) -> Iterator[Finding]:
-    place, meta = tool_place(name), object_at(tool, "_meta")
-    uri, alias = ui_resource(tool), text_at(meta, "openai/outputTemplate")
+def check_tool(tool: ListedTool) -> Iterator[Finding]:
+    place, meta = tool_place(tool.name), object_at(tool.definition, "_meta")
+    uri, alias = ui_resource(tool.definition), text_at(meta, "openai/outputTemplate")
     if uri and alias and uri != alias:
         yield kinds.UI_ALIAS_MISMATCH.at(place, f"The widget is '{uri}', and its OpenAI alias is '{alias}'.")
     elif alias and not uri:
         yield kinds.OPENAI_ALIAS_ONLY.at(place, f"Only `openai/outputTemplate` names the widget '{alias}'.")
     elif uri and not alias:
         yield kinds.MISSING_OPENAI_ALIAS.at(place, f"The widget '{uri}' has no `openai/outputTemplate` alias.")
-    if (widget := uri or alias) and widget not in fetched and _is_not_served(widget, inventory):
+    if (widget := uri or alias) and widget not in tool.fetched_widgets and _is_not_served(widget, tool.inventory):
         message = f"The server has no resource '{widget}'."
         yield kinds.DANGLING_UI_RESOURCE.at(place, message, pointer="/_meta", uri=widget)
     visibility = object_at(meta, "ui").get("visibility", list(_AUDIENCES))

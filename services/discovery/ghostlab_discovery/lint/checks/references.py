@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ghostlab_discovery.lint.schema_tree import texts_in
-from ghostlab_formats.checks.findings import tool_place
+from ghostlab_formats.checks.finding_kinds.definitions import MISSING_TOOL_REFERENCE
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.plan import family
 from ghostlab_formats.parsing.loose_json import text_at
 from ghostlab_formats.targets.inventory import Inventory, MissingReference
@@ -14,6 +15,12 @@ _MENTION = re.compile(
     r"`(?P<name>[A-Za-z][\w-]*(?:[._][A-Za-z][\w-]*)+)(?P<call>\([^`]*)?`(?P<noun>\(|\s+tool\b)?"
 )
 _FILE_OR_HOST = re.compile(r"\.(json|ya?ml|toml|md|txt|csv|py|[jt]s|sh|html|xml|com|org|net|io|dev)$")
+
+
+def check_server(inventory: Inventory) -> Iterator[Finding]:
+    for reference in missing_references(inventory):
+        message = f"The text sends the model to `{reference.referenced}`, which is not a tool of this server."
+        yield MISSING_TOOL_REFERENCE.at(reference.place, message, referenced=reference.referenced)
 
 
 def missing_references(inventory: Inventory) -> list[MissingReference]:

@@ -29,7 +29,7 @@ class _Listing(NamedTuple):
     shape: Shape
 
 
-def listing_findings(inventory: Inventory) -> Iterator[Finding]:
+def check_server(inventory: Inventory) -> Iterator[Finding]:
     yield from _hidden_text("instructions", inventory.instructions)
     yield from _hidden_text("server", inventory.server_info)
     if inventory.is_skill:

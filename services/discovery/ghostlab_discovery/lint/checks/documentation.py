@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from ghostlab_discovery.lint.registry import ListedTool
 from ghostlab_discovery.lint.schema_tree import COMBINATORS, Node
 from ghostlab_formats.checks.finding_kinds import definitions as kinds
 from ghostlab_formats.checks.findings import Finding, tool_place
-from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import list_at, text_at
 from ghostlab_formats.targets.inventory import input_schema
 
@@ -18,8 +18,9 @@ _MOST_PARAMS = 12
 _MOST_UNEXPLAINED_MEMBERS = 6
 
 
-def documentation_findings(name: str, tool: JsonObject) -> Iterator[Finding]:
-    place, description = tool_place(name), text_at(tool, "description").strip()
+def check_tool(tool: ListedTool) -> Iterator[Finding]:
+    name = tool.name
+    place, description = tool_place(name), text_at(tool.definition, "description").strip()
     if not description:
         yield kinds.MISSING_TOOL_DESCRIPTION.at(place, "The tool has no description.")
     elif len(description) < _SHORTEST_DESCRIPTION and _weight(description) < _SHORTEST_DESCRIPTION:
@@ -28,7 +29,7 @@ def documentation_findings(name: str, tool: JsonObject) -> Iterator[Finding]:
         yield kinds.GENERIC_TOOL_NAME.at(place, f"The name '{name}' does not say what the tool does.")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         yield kinds.UNCONVENTIONAL_TOOL_NAME.at(place, f"The name '{name}' is not in lower snake_case.")
-    root = Node(input_schema(tool), ("inputSchema",))
+    root = Node(input_schema(tool.definition), ("inputSchema",))
     if len(root.properties) > _MOST_PARAMS:
         yield kinds.LARGE_INPUT_SURFACE.at(place, f"The tool has {len(root.properties)} parameters.")
     for node in root.children():

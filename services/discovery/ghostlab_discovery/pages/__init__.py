@@ -1,0 +1,1 @@
+"""The files that discovery writes, each with a Markdown page."""

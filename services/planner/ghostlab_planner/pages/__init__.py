@@ -1,0 +1,1 @@
+"""The files that the planner writes, each with a Markdown page."""
