@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import hypothesis
 import pytest
 
-from ghostlab._lab import Lab
-from ghostlab_cli.embedded import embedded_connection, embedded_services
+from ghostlab._internal.lab.embedded import embedded_connection, embedded_services
+from ghostlab_client.lab import Lab
 from ghostlab_runtime.logs import configure_logs
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work

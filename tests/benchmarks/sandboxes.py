@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from ghostlab_cli.embedded import embedded_services
+from ghostlab._internal.lab.embedded import embedded_services
 from ghostlab_formats.security.sandbox import Program, SandboxNeed
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work

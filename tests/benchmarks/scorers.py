@@ -9,10 +9,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from ghostlab._lab import Lab
-from ghostlab._participants import ParticipantResolver
-from ghostlab._scorers import read_scoring, upload_tree
-from ghostlab_cli.embedded import embedded_connection
+from ghostlab._internal.inputs.participants import ParticipantResolver
+from ghostlab._internal.inputs.scorers import read_scoring, upload_tree
+from ghostlab._internal.lab.embedded import embedded_connection
+from ghostlab_client.lab import Lab
 from ghostlab_formats.requests.scoring import ScoreCandidate
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_runtime.logs import configure_logs

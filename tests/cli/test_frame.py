@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ghostlab_cli.terminal import printable
+from ghostlab.frontend import printable
 from support.commands import clean_environment
 
 

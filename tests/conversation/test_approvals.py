@@ -7,7 +7,7 @@ import sys
 import pytest
 from mcp import Client
 
-from ghostlab._under_test import UnderTest
+from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.requests.conversation import Judging
 from ghostlab_formats.security.approvals import Approvals

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ghostlab._under_test import UnderTest
+from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab_conversation.rewiring import Rewiring
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.targets.target import Target

@@ -2,8 +2,8 @@ import os
 import signal
 import threading
 
-from ghostlab._jobs.checkpoint import Checkpoint
-from ghostlab._records import read_run
+from ghostlab._internal.records.checkpoint import Checkpoint
+from ghostlab._internal.records.runs import read_run
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_models.scripted import ScriptedEndpoint
 from support.commands import wait_until

@@ -7,16 +7,18 @@ from functools import partial
 import pytest
 from jsonschema import Draft202012Validator
 
-from ghostlab._agents import load_agent, read_runner
-from ghostlab._attempts import read_attempts
-from ghostlab._jobs.job import Job
+from ghostlab._internal.inputs.agents import load_agent, read_runner
+from ghostlab._internal.records.attempts import read_attempts
+from ghostlab.jobs.job import Job
 from ghostlab_cli.commands import review_dataset
 from ghostlab_formats.conversations.dataset import read_dataset
 from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.editor_schemas import editor_schema
-from ghostlab_formats.parsing.reader import InputWarning, read_data, read_document, yaml_text
+from ghostlab_formats.parsing.reader import read_data, read_document
+from ghostlab_formats.parsing.validation import InputWarning
+from ghostlab_formats.parsing.yaml_writer import yaml_text
 from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.trials.policy import Policy

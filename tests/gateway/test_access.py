@@ -7,7 +7,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from ghostlab import Client
-from ghostlab._client import connect
+from ghostlab_client.client import connect
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_runtime.run_store import RunStore
@@ -127,7 +127,7 @@ async def test_a_large_upload_is_refused():
 async def test_a_refused_upload_names_its_cause_at_the_first_try(token, cause, monkeypatch):
     monkeypatch.setenv("GHOSTLAB_PATIENCE_SECONDS", "0")
     async with gateway(max_artifact_size=1000) as lab:
-        monkeypatch.setattr("ghostlab._connection._FIRST_CONTACT_SECONDS", 0)
+        monkeypatch.setattr("ghostlab_client.connection._FIRST_CONTACT_SECONDS", 0)
         uploader, content = lab.lab(token), b"x" * 30_000_000
         for _ in range(30):
             with pytest.raises(UsageError, match=cause):

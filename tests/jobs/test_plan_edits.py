@@ -3,7 +3,7 @@
 import os
 import re
 
-from ghostlab._jobs.editing import save_plan
+from ghostlab.jobs.editing import save_plan
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.parsing.reader import read_data, read_document
 from ghostlab_models.scripted import ScriptedEndpoint

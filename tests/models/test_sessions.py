@@ -5,7 +5,7 @@ import json
 import httpx
 import pytest
 
-from ghostlab._models import choose_model, cli_model
+from ghostlab._internal.inputs.models import choose_model, cli_model
 from ghostlab_formats.agents.models import Budget, Provider
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import AgentError, HarnessError, UsageError

@@ -1,6 +1,6 @@
 import pytest
 
-from ghostlab._trials.job import read_job
+from ghostlab._internal.trials.job import read_job
 from ghostlab_formats.errors import UsageError
 from support.trials import aggregate, facet, output, text, write_policy, write_trial
 

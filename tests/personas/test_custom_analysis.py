@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ghostlab._trials.job import read_job
+from ghostlab._internal.trials.job import read_job
 from ghostlab_formats.requests.trials import AggregateJob
 from ghostlab_models.scripted import ModelReply
 from support.trials import BY_SKILL, RULES, write_cooks, write_policy

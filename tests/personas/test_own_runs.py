@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from ghostlab._participants import ParticipantResolver
-from ghostlab._trials.outcome import update_outcome
-from ghostlab._trials.task import read_task
+from ghostlab._internal.inputs.participants import ParticipantResolver
+from ghostlab._internal.trials.outcome import update_outcome
+from ghostlab._internal.trials.task import read_task
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.reports.outcome import CaseRef

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from ghostlab._generation import GenerationFlags, with_generation
-from ghostlab._jobs.job import Job
+from ghostlab._internal.jobs.generation import GenerationFlags, with_generation
+from ghostlab.jobs.job import Job
 from ghostlab_discovery.lint import build_contract
 from ghostlab_formats.agents.agent import Agent
 from ghostlab_formats.agents.models import Budget

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ghostlab._conversations import read_conversation
+from ghostlab._internal.records.conversations import read_conversation
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.reports.outcome import CaseRef

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from ghostlab._records import read_run
-from ghostlab_cli.rollout import write_rollouts
+from ghostlab._internal.records.rollouts import write_rollouts
+from ghostlab._internal.records.runs import read_run
 from ghostlab_formats.checks.findings import BaselineEntry
 from ghostlab_formats.reports.results import Results, Screenshot
 from ghostlab_formats.security.secrets import Secrets

@@ -10,7 +10,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from ghostlab_cli.history import RunHistory
+from ghostlab.runs.history import RunHistory
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.targets.inventory import Inventory

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ghostlab._attempts import read_attempts
+from ghostlab._internal.records.attempts import read_attempts
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.parsing.reader import InputWarning
+from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_formats.scoring.attempts import Attempt
 from ghostlab_reporting.attempts import score_attempts
 from support.reports import save_conversation, save_summary

@@ -19,7 +19,7 @@ from support.sandboxes import Sleeper, eventually, sh
 
 BROKER = """
 import asyncio
-from ghostlab_cli.embedded import embedded_services
+from ghostlab._internal.lab.embedded import embedded_services
 from ghostlab_sandbox.leases import LEASE_SUBJECT, LeaseRequest
 
 async def main():

@@ -1,7 +1,7 @@
 import pytest
 from openshell._proto import sandbox_pb2
 
-from ghostlab._uploads import stage_sandbox
+from ghostlab._internal.inputs.uploads import stage_sandbox
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ghostlab._uploads import stage_sandbox
+from ghostlab._internal.inputs.uploads import stage_sandbox
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed, Staged
 from ghostlab_formats.security.secrets import Secrets

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ghostlab._uploads import stage_sandbox
+from ghostlab._internal.inputs.uploads import stage_sandbox
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_formats.security.secrets import Secrets

@@ -7,10 +7,10 @@ import tarfile
 
 import pytest
 
-from ghostlab._artifacts import verify_export
-from ghostlab._attempts import read_attempts
+from ghostlab._internal.inputs.artifacts import verify_export
+from ghostlab._internal.records.attempts import read_attempts
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.parsing.reader import InputWarning
+from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_formats.requests.artifacts import WorkspaceExport
 from support.conversations import PUPPET
 from support.programs import npm_bin
@@ -139,7 +139,7 @@ async def test_an_export_that_is_damaged_on_the_way_is_the_labs_failure(run, tmp
         os.truncate(folder / export.archive, 20)
         verify_export(folder, export)
 
-    monkeypatch.setattr("ghostlab._artifacts.verify_export", after_damage)
+    monkeypatch.setattr("ghostlab._internal.inputs.artifacts.verify_export", after_damage)
     assert (await run("true", export_workspace="state.tar.zst"))["status"] == "harness_error"
 
 

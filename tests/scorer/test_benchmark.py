@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from ghostlab._artifacts import verify_export
+from ghostlab._internal.inputs.artifacts import verify_export
 from ghostlab_cli.commands import audit, benchmark
 from ghostlab_formats.errors import UsageError
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
@@ -95,7 +95,7 @@ async def test_an_export_that_is_damaged_on_the_way_loses_its_number_and_is_made
 
     task, agent, out = write_task(tmp_path / "t"), write_agent(tmp_path, "true"), tmp_path / "out"
     for check, code, total, errors in ((after_damage, 1, None, {"harness_error": 1}), (verify_export, 0, 1, {})):
-        monkeypatch.setattr("ghostlab._artifacts.verify_export", check)
+        monkeypatch.setattr("ghostlab._internal.inputs.artifacts.verify_export", check)
         assert await exit_code(benchmark.command([task], [agent], out, resume=True)) == code
         card = read(out / "benchmark-scorecard.json")["agents"]["agent"]
         assert (card["benchmark_score"], card["errors"]) == (total, errors)

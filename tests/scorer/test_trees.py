@@ -12,7 +12,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ghostlab._workspaces import Folder
+from ghostlab._internal.inputs.workspaces import Folder
 from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_sandbox.trees import BadTreeError, Tree, TreeLimits
 from support.scorers import write

@@ -5,8 +5,8 @@ import sys
 import uuid
 from pathlib import Path
 
-from ghostlab._participants import ParticipantResolver
-from ghostlab._under_test import UnderTest
+from ghostlab._internal.inputs.participants import ParticipantResolver
+from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.reports.outcome import CaseRef

@@ -4,9 +4,9 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 from ghostlab import Client
-from ghostlab._client import connect
-from ghostlab._lab import Lab
-from ghostlab_cli.embedded import embedded_services
+from ghostlab._internal.lab.embedded import embedded_services
+from ghostlab_client.client import connect
+from ghostlab_client.lab import Lab
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.requests.runs import Access, Check
 from ghostlab_formats.security.sandbox import SandboxConfig

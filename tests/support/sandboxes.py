@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ghostlab_cli.embedded import embedded_services
+from ghostlab._internal.lab.embedded import embedded_services
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work

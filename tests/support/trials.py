@@ -3,7 +3,7 @@
 import json
 import random
 
-from ghostlab._trials.job import read_job
+from ghostlab._internal.trials.job import read_job
 from ghostlab_formats.trials.job import TrialJob
 from ghostlab_reporting.personas.aggregation import Aggregation
 from support.conversations import write

@@ -9,8 +9,8 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from ghostlab_cli.commands import ui
-from ghostlab_cli.ui.access import AccessGuard
 from ghostlab_formats.errors import UsageError
+from ghostlab_ui.access import AccessGuard
 
 
 def visitor(url, key=None):

@@ -6,7 +6,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from ghostlab._jobs.job import Job
+from ghostlab.jobs.job import Job
 from ghostlab_formats.parsing.reader import read_data
 from support.commands import wait_until
 from support.jobs import call_case, latest, processes_with, read_json, write_json, write_plan, write_spec

@@ -9,16 +9,28 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer._click import Command, Context
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 _TOP_LEVEL_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 _HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
+
+TASKS = {
+    "Check an MCP server": "check inspect diff pin replay apps-probe apps-render",
+    "Test a server, a skill or an agent as a job": "create lab init discover plan test review config ui",
+    "Write personas, scenarios and datasets": (
+        "profile generate-personas generate-scenarios generate-dataset review-dataset cohort"
+    ),
+    "Hold and judge conversations": "run run-dataset evaluate critique calibrate audit",
+    "Give an agent tasks, and score its work": "exec artifact-run scorer-run benchmark",
+    "Read results": "dashboard compare scorecard aggregate history trace",
+    "Use a shared lab": "up serve runs watch cancel events",
+    "Set up": "doctor db schema",
+}
+"""The sections of `--help`."""
 
 
 def summaries() -> dict[str, str]:
@@ -30,34 +42,37 @@ def summaries() -> dict[str, str]:
     return found
 
 
-def load_command(name: str) -> Command:
+def load_command(name: str) -> Any:
     module = importlib.import_module(f"ghostlab_cli.commands.{name.replace('-', '_')}")
     holder = typer.Typer(rich_markup_mode=None, add_completion=False)
     if hasattr(module, "app"):
         for subcommand in module.app.registered_commands:
-            subcommand.callback = _blocking(subcommand.callback)
+            subcommand.callback = _for_typer(subcommand.callback)
         holder.add_typer(module.app, name=name, help=module.__doc__, no_args_is_help=True)
         return typer.main.get_group(holder).commands[name]
     description = "\n\n".join(filter(None, [module.__doc__, inspect.getdoc(module.command)]))
-    holder.command(name, help=description, **getattr(module, "SETTINGS", {}))(_blocking(module.command))
+    holder.command(name, help=description, **getattr(module, "SETTINGS", {}))(_for_typer(module.command))
     command = typer.main.get_command(holder)
     for option in command.params:
         if isinstance(option, TyperOption) and option.multiple and not option.metavar:
             # Each use takes one value, and typer would show `<list[str]>`.
-            option.metavar = re.sub(r"list\[(.*)]", r"\1", option.display_type(Context(command)))
+            option.metavar = re.sub(r"list\[(.*)]", r"\1", option.display_type(typer.Context(command)))
     return command
 
 
-def _blocking(function: Callable[..., Any]) -> Callable[..., Any]:
-    if not inspect.iscoroutinefunction(function):
-        return function
+def _for_typer(function: Callable[..., Any]) -> Callable[..., Any]:
+    """It blocks, and its signature names every flag."""
+    from ghostlab_cli.interrupts import run_until_interrupted
+    from ghostlab_cli.options import flags_of
 
-    @wraps(function)
-    def run(*args: Any, **kwargs: Any) -> Any:
-        from ghostlab_cli.interrupts import run_until_interrupted
+    def run(**flags: Any) -> Any:
+        result = function(**flags)
+        return run_until_interrupted(result) if inspect.iscoroutine(result) else result
 
-        return run_until_interrupted(function(*args, **kwargs))
-
+    flags = flags_of(function)
+    run.__name__, run.__doc__ = function.__name__, function.__doc__
+    run.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    run.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     return run
 
 
@@ -67,9 +82,15 @@ class _LazyGroup(TyperGroup):
         for name, summary in summaries().items():
             self.add_command(TyperCommand(name, help=summary, short_help=summary))
 
-    def resolve_command(self, ctx: Context, args: list[str]) -> tuple[str | None, Command | None, list[str]]:
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
         return name, load_command(name) if name else None, rest
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), self.commands[name].help) for name in names.split()])
 
 
 def _show_version(asked: bool) -> None:

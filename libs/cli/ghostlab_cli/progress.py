@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import typer
 
 from ghostlab import Event
-from ghostlab_cli.terminal import printable
+from ghostlab.frontend import printable
 from ghostlab_formats.jobs.spec import DIRECT
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 

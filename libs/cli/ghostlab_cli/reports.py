@@ -1,69 +1,13 @@
-"""The verdict on the terminal, and the files that CI systems read."""
+"""The verdict on the terminal."""
 
-import os
 from collections import defaultdict
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from ghostlab._files import append_line, write_atomically
 from ghostlab_cli.terminal import say
-from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.readiness import WAIVER_ADVICE, Readiness
-from ghostlab_formats.requests.reporting import Export
 from ghostlab_formats.text.shown_calls import shown_calls
 from ghostlab_formats.text.wording import gist, some
 
 MOST_SHOWN = 5
-
-_OWN_WORDS: dict[Export, bytes] = {
-    "junit": b'<testsuite name="readiness"',
-    "sarif": b'"name": "Ghostlab Platform"',
-    "summary": b"# Ghostlab: ",
-}
-
-JunitOption = Annotated[Path | None, typer.Option("--junit", dir_okay=False, help="Write JUnit XML to this file.")]
-SarifOption = Annotated[Path | None, typer.Option("--sarif", dir_okay=False, help="Write SARIF to this file.")]
-SummaryOption = Annotated[
-    Path | None, typer.Option("--summary", dir_okay=False, help="Write a Markdown summary for a CI job's page here.")
-]
-
-
-@dataclass
-class Exports:
-    junit: Path | None = None
-    sarif: Path | None = None
-    summary: Path | None = None
-
-    def __post_init__(self) -> None:
-        if len({path.resolve() for path in self._paths.values()}) < len(self._paths):
-            raise UsageError("--junit, --sarif and --summary each need a file of their own.")
-
-    @property
-    def names(self) -> list[Export]:
-        return list(self._paths)
-
-    def write(self, texts: dict[Export, str]) -> None:
-        for name, path in self._paths.items():
-            (append_line if _is_shared(path) else write_atomically)(path, texts[name])
-
-    def remove_earlier(self) -> None:
-        """Or a command that fails would leave the last run's report for CI to read. No other file is touched."""
-        for name, path in self._paths.items():
-            if path.is_file() and not _is_shared(path) and _OWN_WORDS[name] in path.read_bytes():
-                path.resolve().unlink()
-
-    @property
-    def _paths(self) -> dict[Export, Path]:
-        given: dict[Export, Path | None] = {"junit": self.junit, "sarif": self.sarif, "summary": self.summary}
-        return {name: path for name, path in given.items() if path}
-
-
-def _is_shared(path: Path) -> bool:
-    """GitHub's file takes the words of all the commands of a step."""
-    return str(path) == os.environ.get("GITHUB_STEP_SUMMARY")
 
 
 def show_readiness(readiness: Readiness) -> None:

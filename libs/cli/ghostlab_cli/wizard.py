@@ -1,24 +1,20 @@
 """The questions of `ghostlab create`. It asks only what the flags left open."""
 
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 import questionary
 
-from ghostlab._agents import load_agent
-from ghostlab._jobs.blueprint import Blueprint
-from ghostlab._jobs.job import job_path
-from ghostlab._jobs.roles import APIS, CLIS, RoleChoice
-from ghostlab._jobs.typed_target import is_url
-from ghostlab._runtimes import program_of
-from ghostlab_cli.options import LONGEST_TIMEOUT
+from ghostlab.jobs.blueprint import Blueprint
+from ghostlab.jobs.job import job_path
+from ghostlab.jobs.roles import APIS, CLIS, RoleChoice, is_available
+from ghostlab.jobs.typed_target import is_url, typed_path
+from ghostlab.options import LONGEST_TIMEOUT, MOST_GENERATED
 from ghostlab_formats.agents.runtime import ReasoningEffort
 from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.jobs.plan import SUITES
-from ghostlab_formats.requests.planning import MOST_GENERATED
 from ghostlab_formats.targets.files import server_names
 
 _SUBJECTS = {"target": "An MCP server", "skill": "A skill", "agent": "An agent with its servers and skills"}
@@ -52,8 +48,7 @@ def ask_name(may_exist: bool) -> str:
 def fill_in(blueprint: Blueprint) -> None:
     _ask_subject(blueprint)
     _ask_sandbox(blueprint)
-    agent = load_agent(blueprint.agent) if blueprint.agent else None
-    if not blueprint.aut.file and not (agent and (agent.runner or agent.runtime)):
+    if not blueprint.aut.file and not blueprint.agent_names_its_runner:
         _ask_role(blueprint.aut, "the agent under test")
         _ask_lifecycle(blueprint.aut)
     if not blueprint.user.file:
@@ -80,11 +75,6 @@ def _ask_subject(blueprint: Blueprint) -> None:
     blueprint.subject_spec(Path())
 
 
-def typed_path(text: str) -> Path:
-    """A terminal puts quotes around a file that is dropped on it."""
-    return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111
-
-
 def _missing_file(text: str) -> str | None:
     found = is_url(text.strip()) or (text.strip() and os.path.lexists(typed_path(text)))
     return None if found else "There is no such file."
@@ -100,7 +90,7 @@ def _ask_sandbox(blueprint: Blueprint) -> None:
 
 def _ask_role(choice: RoleChoice, who: str, like: RoleChoice | None = None) -> None:
     fitting = {name: label for name, label in _BACKENDS.items() if _takes_the_flags(name, choice)} or _BACKENDS
-    usual = like.backend if like and like.backend in fitting else next(filter(_is_available, fitting), None)
+    usual = like.backend if like and like.backend in fitting else next(filter(is_available, fitting), None)
     choice.backend = choice.backend or _select(f"Who plays {who}?", fitting, usual)
     if not choice.model:
         same = (like.model or "") if like and like.backend == choice.backend else ""
@@ -147,12 +137,6 @@ def _ask_size_and_gate(blueprint: Blueprint) -> None:
     blueprint.suites = [] if len(suites) == len(SUITES) else suites
     if blueprint.min_pass_rate is None:
         blueprint.min_pass_rate = _number("Pass rate that a release needs, in percent:", 90, 0, 100) / 100
-
-
-def _is_available(backend: str) -> bool:
-    if backend in APIS:
-        return any(os.environ.get(f"{backend.upper()}_{name}") for name in ("API_KEY", "BASE_URL"))
-    return shutil.which(program_of(backend)) is not None
 
 
 def _select(question: str, labels: Mapping[str, str], default: str | None = None) -> Any:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from typer._click import Context
 from typer.core import TyperCommand
 
 NO_WORDS = "*"
@@ -13,7 +12,7 @@ def with_word_lists(*flags: str) -> dict[str, Any]:
     """The `SETTINGS` of a command that declares these flags as `list[str]`."""
 
     class Command(TyperCommand):
-        def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
             return super().parse_args(ctx, _one_word_each(args, flags))
 
     return {"cls": Command}

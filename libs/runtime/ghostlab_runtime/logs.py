@@ -9,12 +9,13 @@ from ghostlab_formats.security.secrets import map_strings
 from ghostlab_runtime import tracing
 
 
-def configure_logs(level: str | None) -> None:
+def configure_logs(level: str | None, *, owns_process: bool = True) -> None:
     """With no level nothing is logged, by us or by libraries: the embedded lab shares the user's terminal."""
     threshold = logging.getLevelNamesMapping().get(level.upper()) if level else logging.CRITICAL
     if threshold is None:
         raise UsageError(f"GHOSTLAB_LOG_LEVEL is {level!r}. Use debug, info, warning or error.")
-    logging.getLogger().addHandler(logging.NullHandler())
+    if owns_process:  # In a user's program, this would make `logging.basicConfig` do nothing.
+        logging.getLogger().addHandler(logging.NullHandler())
     ours = logging.getLogger("ghostlab")
     ours.setLevel(threshold)
     ours.handlers = [_json_lines()] if level else []

@@ -12,8 +12,8 @@ from contextlib import aclosing, asynccontextmanager, suppress
 import httpx
 from prometheus_client import Counter
 
-from ghostlab._events import event_from_wire
 from ghostlab_bus.base import Bus, Delivery
+from ghostlab_client.events import event_from_wire
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import InterruptedWorkError, UsageError
 from ghostlab_gateway.cursors import Cursor

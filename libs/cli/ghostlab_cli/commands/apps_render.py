@@ -1,35 +1,19 @@
 """Show a tool's MCP Apps widget in a real browser, and operate it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
-from ghostlab._jobs.job import run_folder_name
-from ghostlab._uploads import stage_sandbox
-from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
-from ghostlab_cli.options import (
-    AllowToolOption,
-    ApproveDestructiveOption,
-    ApproveMutationsOption,
-    JsonOption,
-    SandboxOption,
-    ServerOption,
-    StartupTimeoutOption,
-    TargetOption,
-    TimeoutOption,
-)
-from ghostlab_cli.stages.output import print_json, show_path, words_aside
-from ghostlab_cli.stages.widgets import OutputOption, show_findings, widget_server
+from ghostlab.options import CallOptions
+from ghostlab.servers.widgets import render_widget
+from ghostlab_cli.options import DetachOption, JsonOption, RunsFolderOption, ServerOption, TargetOption
+from ghostlab_cli.output import on_terminal, print_json, show_findings, show_path
 from ghostlab_cli.terminal import say
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.jobs.spec import RunSettings
-from ghostlab_formats.parsing.reader import parse_data, parse_document, read_data
-from ghostlab_formats.requests.apps import RenderWidget
-from ghostlab_formats.security.approvals import Approvals
-from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.parsing.reader import parse_data, read_data
+from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.targets.apps import AppsRender, Intent
 
 
@@ -47,34 +31,25 @@ async def command(
     allow_host: Annotated[
         list[str] | None, typer.Option(help="An HTTPS host that the server and the widget may reach. Repeatable.")
     ] = None,
-    approve_mutations: ApproveMutationsOption = False,
-    approve_destructive: ApproveDestructiveOption = False,
-    allow_tool: AllowToolOption = None,
-    output_dir: OutputOption = Path("runs"),
-    timeout: TimeoutOption = None,
-    startup_timeout: StartupTimeoutOption = None,
-    sandbox: SandboxOption = None,
+    output_dir: RunsFolderOption = Path("runs"),
     as_json: JsonOption = False,
-    gateway: GatewayOption = None,
     detach: DetachOption = False,
+    **shared: Unpack[CallOptions],
 ) -> None:
-    secrets = Secrets()
-    subject = widget_server(target, server, secrets).starting_within(startup_timeout)
-    request = RenderWidget(
-        target=subject,
-        sandbox=SandboxConfig(allowed_hosts=allow_host or []).with_backend(sandbox),
-        timeout=timeout or RunSettings().timeout,
-        approvals=Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or []),
-        tool=tool,
-        arguments=None if arguments is None else _object_in(arguments, "--arguments"),
-        call=not no_call,
-        intents=[parse_document(_object_in(text, "--intent"), Intent, "--intent") for text in intent or []],
-    )
-    folder = output_dir / f"{run_folder_name(subject.id)}-render"
-    async with open_lab(gateway, detach=detach) as lab:
-        request.sandbox = await stage_sandbox(request.sandbox, Path(), lab.upload, secrets)
-        render = (await lab.run(request, folder=folder, secrets=secrets)).render
-    with words_aside(as_json):
+    given = None if arguments is None else _object_in(arguments, "--arguments")
+    intents = [parse_document(_object_in(text, "--intent"), Intent, "--intent") for text in intent or []]
+    with on_terminal(as_json, detach):
+        render, folder = await render_widget.aio(
+            target,
+            intents,
+            given,
+            server=server,
+            tool=tool,
+            call=not no_call,
+            allow_host=allow_host,
+            output_dir=output_dir,
+            **shared,
+        )
         _show(render, folder)
     if as_json:
         print_json(render.to_data(), folder)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ghostlab import Client
-from ghostlab_cli.lab import GatewayOption
+from ghostlab_cli.options import GatewayOption
 from ghostlab_cli.terminal import say
 
 

@@ -1,10 +1,10 @@
 """Show every setting that a job's runs would use, and where it comes from."""
 
-from ghostlab._jobs.job import find_job
-from ghostlab_cli.effective import effective_settings
+from ghostlab.jobs.job import find_job
+from ghostlab.jobs.settings import effective_settings
 from ghostlab_cli.options import JobOption, JsonOption, SpecOption
-from ghostlab_cli.stages.output import print_json
-from ghostlab_cli.stages.settings import show_settings
+from ghostlab_cli.output import print_json
+from ghostlab_cli.settings import show_settings
 
 
 def command(spec: SpecOption = None, job: JobOption = None, as_json: JsonOption = False) -> None:

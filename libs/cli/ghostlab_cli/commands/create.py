@@ -7,18 +7,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from ghostlab._jobs.access import AccessFlags
-from ghostlab._jobs.blueprint import AUT_FILE, USER_FILE, Blueprint, Draft
-from ghostlab._jobs.job import Job, find_job, job_path
-from ghostlab._jobs.roles import RoleChoice
+from ghostlab.jobs.blueprint import AUT_FILE, USER_FILE, Blueprint, Draft
+from ghostlab.jobs.job import Job, find_job, job_path
+from ghostlab.jobs.roles import RoleChoice
+from ghostlab.jobs.settings import effective_settings
 from ghostlab_cli import options
-from ghostlab_cli.effective import effective_settings
 from ghostlab_cli.interrupts import run_until_interrupted
-from ghostlab_cli.lab import GatewayOption
-from ghostlab_cli.stages.output import show_path
-from ghostlab_cli.stages.settings import ask_to_export, show_settings
-from ghostlab_cli.stages.whole_job import announce, evaluate, plan_written_tests
+from ghostlab_cli.options import GatewayOption
+from ghostlab_cli.output import show_path
+from ghostlab_cli.settings import ask_to_export, show_settings
 from ghostlab_cli.terminal import say
+from ghostlab_cli.whole_job import announce, plan_written_tests, run_stages
 from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.errors import GhostlabError, RunCancelledError, UsageError
 from ghostlab_formats.security.approvals import Approvals
@@ -196,10 +195,10 @@ def _reopen(name: str, blueprint: Blueprint) -> Job:
 
 
 def evaluate_job(job: Job, gateway: str | None, resume: bool, startup_timeout: float | None) -> None:
-    flags = AccessFlags(startup_timeout=startup_timeout)
     try:
-        run_until_interrupted(evaluate(job, gateway, flags, resume=resume))
+        run_until_interrupted(run_stages(job, gateway, startup_timeout, resume=resume))
     except GhostlabError as error:
-        again = shlex.join(["ghostlab", "create", "--name", job.spec.id, "--resume", *flags.words()])
+        flags = ["--startup-timeout", f"{startup_timeout:g}"] if startup_timeout else []
+        again = shlex.join(["ghostlab", "create", "--name", job.spec.id, "--resume", *flags])
         error.args = (f"{error}\nThe job is kept. To go on from here: {again}",)
         raise

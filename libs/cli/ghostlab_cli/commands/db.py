@@ -2,10 +2,10 @@
 
 import typer
 
-from ghostlab_cli.history import DbOption, find_database
+from ghostlab.runs.history import examine_database
+from ghostlab_cli.options import DbOption
+from ghostlab_cli.output import on_terminal
 from ghostlab_cli.terminal import say, warn
-from ghostlab_reporting.history import database
-from ghostlab_reporting.history.location import Location
 
 app = typer.Typer()
 
@@ -13,23 +13,17 @@ app = typer.Typer()
 @app.command()
 def init(db: DbOption = None) -> None:
     """Create the tables, or bring them up to date. No run is lost."""
-    location = _chosen(db)
-    database.initialize(location)
-    say(f"{database.describe(location)} is ready, with the schema {database.REVISIONS[-1]}.")
+    with on_terminal():
+        state = examine_database(db, initialize=True)
+    say(f"{state.name} is ready, with the schema {state.schema}.")
 
 
 @app.command()
 def verify(db: DbOption = None) -> None:
     """Check the schema, and a SQLite file's integrity. Changes nothing, and exits 1 on a problem."""
-    location = _chosen(db)
-    if problems := database.problems(location):
-        warn("\n".join(f"{database.describe(location)}: {problem}" for problem in problems))
+    with on_terminal():
+        state = examine_database(db, initialize=False)
+    if state.problems:
+        warn("\n".join(f"{state.name}: {problem}" for problem in state.problems))
         raise typer.Exit(1)
-    say(f"{database.describe(location)} is sound, with the schema {database.REVISIONS[-1]}.")
-
-
-def _chosen(db: str | None) -> Location:
-    location = find_database(db)
-    if location.in_place_of:
-        warn(f"{location.in_place_of} is another program's database, so it is left as it is. Ours lies beside it.")
-    return location
+    say(f"{state.name} is sound, with the schema {state.schema}.")

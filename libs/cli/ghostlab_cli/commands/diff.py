@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ghostlab._diff.contracts import changes, has_schemas, read_contract
+from ghostlab.servers.regression import diff
 from ghostlab_cli.options import JsonOption
-from ghostlab_cli.terminal import say, say_json, warn
+from ghostlab_cli.output import on_terminal
+from ghostlab_cli.terminal import say, say_json
 from ghostlab_formats.document import json_text
 from ghostlab_formats.text.wording import count
 
@@ -17,11 +18,8 @@ def command(
     new: Annotated[Path, typer.Argument(help="The same, for the newer version.")],
     as_json: JsonOption = False,
 ) -> None:
-    before, after = read_contract(old), read_contract(new)
-    for path, contract in ((old, before), (new, after)):
-        if not has_schemas(contract):
-            warn(f"warning: {path} holds no schemas, so only parameters' names and risks are compared.")
-    found = changes(before, after)
+    with on_terminal():
+        found = diff(old, new)
     breaking = sum(change.breaking for change in found)
     if as_json:
         say_json(json_text({"breaking": breaking, "changes": [change.to_data() for change in found]}))

@@ -2,19 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
+from ghostlab.doctor import Diagnosis, diagnose
+from ghostlab.options import ModelChoiceOptions
 from ghostlab_cli import options
-from ghostlab_cli.diagnosis import Diagnosis, ModelToTry, diagnose
-from ghostlab_cli.lab import GatewayOption, open_lab
-from ghostlab_cli.stages.output import print_json, words_aside
+from ghostlab_cli.output import on_terminal, print_json
 from ghostlab_cli.terminal import say
 from ghostlab_cli.word_lists import with_word_lists, words_of
 
 SETTINGS = with_word_lists("--runners")
-
 _MARKS = {"ok": "[ok]", "failed": "[!!]", "absent": "[--]"}
 
 
@@ -23,20 +22,12 @@ async def command(
     runners: Annotated[
         list[str] | None, typer.Option(metavar="[FILE...]", help="Runner files to check. By default runners/*.json.")
     ] = None,
-    sandbox: options.SandboxOption = None,
-    llm_backend: options.LlmBackendOption = None,
-    model: options.ModelOption = None,
-    codex_bin: options.CodexBinOption = None,
     as_json: options.JsonOption = False,
-    gateway: GatewayOption = None,
+    **shared: Unpack[ModelChoiceOptions],
 ) -> None:
     files = list(map(Path, words_of(runners or []))) or sorted(Path("runners").glob("*.json"))
-    diagnoses = []
-    with words_aside(as_json):
-        async with open_lab(gateway) as lab:
-            async for diagnosis in diagnose(lab, sandbox, ModelToTry(llm_backend, model, codex_bin, probe), files):
-                _show(diagnosis)
-                diagnoses.append(diagnosis)
+    with on_terminal(as_json):
+        diagnoses = await diagnose.aio(files, _show, probe=probe, **shared)
     healthy = all(diagnosis.status != "failed" for diagnosis in diagnoses)
     if as_json:
         print_json({"ok": healthy, "checks": list(map(asdict, diagnoses))})

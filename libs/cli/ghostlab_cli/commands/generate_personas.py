@@ -1,35 +1,22 @@
 """Have a model invent people who would use a server."""
 
 from pathlib import Path
+from typing import Unpack
 
-from ghostlab_cli import generating, options
-from ghostlab_cli.history import DbOption, note_step
-from ghostlab_cli.lab import GatewayOption
-from ghostlab_cli.stages.output import show_path
-from ghostlab_formats.jobs.profile import Profile
-from ghostlab_formats.parsing.reader import read_document
-from ghostlab_formats.requests.planning import WritePersonas
-from ghostlab_formats.text.wording import count
+from ghostlab.conversations.datasets import write_personas
+from ghostlab.options import RecordedModelOptions
+from ghostlab_cli import options
+from ghostlab_cli.output import on_terminal, show_path
 
 
 async def command(
-    profile: generating.ProfileFileOption,
-    n: generating.CountOption = 4,
-    output_dir: generating.OutputOption = Path("personas"),
-    prefix: generating.PrefixOption = "",
-    llm_backend: options.LlmBackendOption = None,
-    model: options.ModelOption = None,
-    codex_bin: options.CodexBinOption = None,
-    sandbox: options.SandboxOption = None,
-    max_cost: options.MaxCostOption = None,
-    max_tokens: options.MaxTokensOption = None,
-    gateway: GatewayOption = None,
-    db: DbOption = None,
+    profile: options.ProfileFileOption,
+    n: options.CountOption = 4,
+    output_dir: options.OutputOption = Path("personas"),
+    prefix: options.PrefixOption = "",
+    **shared: Unpack[RecordedModelOptions],
 ) -> None:
-    author = generating.ModelFlags(llm_backend, model, codex_bin, sandbox, max_cost, max_tokens, gateway)
-    generating.check_file_name("--prefix", prefix)
-    about = read_document(profile, Profile)
-    written = await author.write("personas", lambda choice: WritePersonas(model=choice, profile=about, count=n))
-    for persona in written.personas:
-        show_path(persona.name, generating.save_under_a_new_id(output_dir, prefix, persona))
-    note_step(db, "generate-personas", output_dir, count(len(written.personas), "persona"), written.usage)
+    with on_terminal():
+        saved = await write_personas.aio(profile, n=n, output_dir=output_dir, prefix=prefix, **shared)
+    for path, persona in saved.items():
+        show_path(persona.name, path)

@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 from rich.cells import cell_len, set_cell_size
 
-from ghostlab._jobs.job import Job, find_job
-from ghostlab_cli.history import DbOption, find_database
-from ghostlab_cli.options import JobOption, JsonOption, SpecOption
-from ghostlab_cli.stages.output import print_json
+from ghostlab.jobs.job import Job, find_job
+from ghostlab.runs.history import read_history
+from ghostlab_cli.options import DbOption, JobOption, JsonOption, SpecOption
+from ghostlab_cli.output import print_json
 from ghostlab_cli.terminal import say
 from ghostlab_formats.reports.history import History, HistoryStep, Inspection, RunPoint
 from ghostlab_formats.text.wording import dollars, percent
-from ghostlab_reporting.history.database import describe
-from ghostlab_reporting.history.store import read_history
 
 _SIGNS = {"pass": ".", "fail": "F", "mixed": "~"}
 
@@ -28,15 +26,13 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """With a job, the runs of that job. With only a database, those of every target in it."""
-    chosen = _job(spec, job, db)
-    location = find_database(db, chosen.workspace if chosen else None)
-    history = read_history(location, chosen.spec.id if chosen else None, limit)
+    history, database = read_history(db, _job(spec, job, db), limit)
     if as_json:
         print_json(history.to_data())
     elif history.runs or history.inspections or history.steps:
         _show(history)
     else:
-        say(f"{describe(location)} holds no runs. `ghostlab test` records each of its own, and `check` does with --db.")
+        say(f"{database} holds no runs. `ghostlab test` records each of its own, and `check` does with --db.")
 
 
 def _job(spec: Path | None, job: str | None, db: str | None) -> Job | None:

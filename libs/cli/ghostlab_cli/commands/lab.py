@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from ghostlab._jobs.blueprint import Blueprint
-from ghostlab._jobs.job import job_path
-from ghostlab._jobs.roles import RoleChoice
+from ghostlab.jobs.blueprint import Blueprint
+from ghostlab.jobs.job import job_path
+from ghostlab.jobs.roles import RoleChoice
 from ghostlab_cli import options
 from ghostlab_cli.commands.create import CustomAgentOption, evaluate_job, settle, write_job
-from ghostlab_cli.lab import GatewayOption
+from ghostlab_cli.options import GatewayOption
 from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.errors import GhostlabError, UsageError
 

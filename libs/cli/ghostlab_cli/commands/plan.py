@@ -1,21 +1,22 @@
 """Write a job's test plan from its latest discovery, or approve and reject its cases."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
-from ghostlab._generation import GenerationFlags
-from ghostlab._jobs.job import find_job
-from ghostlab._models import budget_of
+from ghostlab.jobs.job import find_job
+from ghostlab.jobs.planning import curate, plan
+from ghostlab.options import ModelOptions
 from ghostlab_cli import options
-from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
-from ghostlab_cli.stages.output import print_json, words_aside
-from ghostlab_cli.stages.planning import build_plan, curate, require_scenarios
+from ghostlab_cli.options import DetachOption
+from ghostlab_cli.output import on_terminal, print_json, show_path
+from ghostlab_cli.stages import show_plan
 from ghostlab_cli.terminal import say
 from ghostlab_cli.word_lists import with_word_lists, words_of
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import CaseStatus
+from ghostlab_formats.text.wording import count
 
 SETTINGS = with_word_lists("--approve", "--reject")
 
@@ -36,44 +37,40 @@ async def command(
     require_semantic: Annotated[
         bool, typer.Option("--require-semantic", help="Exit 1 if the plan has no semantic or security scenario.")
     ] = False,
-    llm_backend: options.LlmBackendOption = None,
-    model: options.ModelOption = None,
-    codex_bin: options.CodexBinOption = None,
-    max_cost: options.MaxCostOption = None,
-    max_tokens: options.MaxTokensOption = None,
-    sandbox: options.SandboxOption = None,
     as_json: options.JsonOption = False,
-    gateway: GatewayOption = None,
     detach: DetachOption = False,
+    **shared: Unpack[ModelOptions],
 ) -> None:
-    options.refuse_when_detached(detach, {"--require-semantic": require_semantic, "--out": out})
-    chosen = find_job(spec, job)
-    path = out or chosen.plan_path
+    options.refuse_when_detached(detach, {"require_semantic": require_semantic, "out": out}, "require_semantic out")
     given: dict[CaseStatus, list[str] | None] = {"approved": approve, "rejected": reject}
     choices = {status: words_of(ids) for status, ids in given.items() if ids}
-    if choices and any((generate, regenerate, personas, scenarios_per_persona, model, llm_backend, detach)):
+    generates = (generate, regenerate, personas, scenarios_per_persona, shared.get("model"), shared.get("llm_backend"))
+    if choices and (detach or any(generates)):
         raise UsageError(
             "--approve and --reject only mark the cases of the plan as it is. Generate it in another call."
         )
-    flags = GenerationFlags(
-        generate=generate,
-        regenerate=regenerate,
-        personas=personas,
-        scenarios_per_persona=scenarios_per_persona,
-        backend=llm_backend,
-        model=model,
-        codex_bin=codex_bin,
-        seed=seed,
-        budget=budget_of(max_cost, max_tokens),
-    )
-    with words_aside(as_json, detach):
+    with on_terminal(as_json, detach):
         if choices:
-            plan = curate(chosen, path, choices)
+            report = curate(find_job(spec, job), choices, out)
+            cases = report.plan.cases
+            for status in choices:
+                say(f"{sum(case.status == status for case in cases):,} of {count(len(cases), 'case')} {status}")
+            show_path("Plan", report.path)
         else:
-            async with open_lab(gateway, detach=detach) as lab:
-                plan = await build_plan(lab, chosen, path, flags, sandbox, detach=detach)
-        say(f"Next: {chosen.command('test', *(['--plan', str(out)] if out else []))}")
+            report = await plan.aio(
+                job,
+                spec=spec,
+                out=out,
+                generate=generate,
+                regenerate=regenerate,
+                personas=personas,
+                scenarios_per_persona=scenarios_per_persona,
+                seed=seed,
+                **shared,
+            )
+            show_plan(report)
+        say(f"Next: {report.job.command('test', *(['--plan', str(out)] if out else []))}")
     if as_json:
-        print_json(plan.to_data())
+        print_json(report.plan.to_data())
     if require_semantic:
-        require_scenarios(plan)
+        report.require_scenarios()

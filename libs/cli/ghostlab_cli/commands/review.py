@@ -1,16 +1,16 @@
 """Say whether a job's target is ready to ship, and what to fix first."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
-from ghostlab._jobs.job import find_job
+from ghostlab.jobs.reviewing import review
+from ghostlab.options import VerdictOptions
 from ghostlab_cli import options
-from ghostlab_cli.lab import DetachOption, GatewayOption, open_lab
-from ghostlab_cli.reports import Exports, JunitOption, SarifOption, SummaryOption
-from ghostlab_cli.stages.output import print_json, words_aside
-from ghostlab_cli.stages.reviewing import review
+from ghostlab_cli.options import DetachOption
+from ghostlab_cli.output import on_terminal, print_json
+from ghostlab_cli.stages import show_review
 
 
 async def command(
@@ -18,22 +18,15 @@ async def command(
     job: options.JobOption = None,
     results: Annotated[Path | None, typer.Option(help="A run's folder or results.json. By default the latest.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless the verdict is `ready`.")] = False,
-    waive: options.WaiveOption = None,
-    junit: JunitOption = None,
-    sarif: SarifOption = None,
-    summary: SummaryOption = None,
     as_json: options.JsonOption = False,
-    gateway: GatewayOption = None,
     detach: DetachOption = False,
+    **shared: Unpack[VerdictOptions],
 ) -> None:
-    options.refuse_when_detached(detach, {"--strict": strict, "--junit": junit, "--sarif": sarif, "--summary": summary})
-    exports = Exports(junit, sarif, summary)
-    exports.remove_earlier()
-    chosen = find_job(spec, job)
-    with words_aside(as_json, detach):
-        async with open_lab(gateway, detach=detach) as lab:
-            readiness, folder = await review(lab, chosen, exports, results, waive or [])
+    options.refuse_when_detached(detach, {**shared, "strict": strict}, "strict junit sarif summary")
+    with on_terminal(as_json, detach):
+        report = await review.aio(job, spec=spec, results=results, **shared)
+        show_review(report)
     if as_json:
-        print_json(readiness.to_data(), folder)
-    if strict and readiness.verdict != "ready":
+        print_json(report.readiness.to_data(), report.run_dir)
+    if strict and report.verdict != "ready":
         raise typer.Exit(1)

@@ -1,13 +1,11 @@
 """Show a run's spans, or one case's, as a tree."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ghostlab._records import read_spans
-from ghostlab_cli.span_tree import tree_lines
+from ghostlab.runs.traces import read_traces, tree_lines
 from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.trace import SPANS_FILE, Span
@@ -39,9 +37,6 @@ def _traces_in(run_dir: Path) -> dict[str, list[Span]]:
     path = run_dir if run_dir.is_file() else run_dir / SPANS_FILE
     if not path.is_file():
         raise UsageError(f"{run_dir} has no {SPANS_FILE}. Give the folder of one run, as its command printed it.")
-    traces: defaultdict[str, dict[str, Span]] = defaultdict(dict)
-    for span in read_spans(path):
-        traces[span.trace_id][span.span_id] = span
-    if not traces:
+    if not (traces := read_traces(path)):
         raise UsageError(f"{path} holds no spans.")
-    return {trace_id: list(spans.values()) for trace_id, spans in traces.items()}
+    return traces

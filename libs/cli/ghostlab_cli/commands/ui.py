@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ghostlab_cli.lab import GatewayOption
+from ghostlab_cli.options import GatewayOption
 from ghostlab_formats.errors import UsageError
 
 
@@ -20,7 +20,7 @@ def command(
     """It shows the jobs of the current folder, and starts their stages with the commands that you would type."""
     if importlib.util.find_spec("streamlit") is None:
         raise UsageError("The UI needs Streamlit, which is the `ui` extra. Install it: pip install 'streamlit>=1.69'")
-    from ghostlab_cli.ui.server import serve
+    from ghostlab_ui.server import serve
 
     if gateway:
         os.environ["GHOSTLAB_GATEWAY"] = gateway

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import httpx
 
-from ghostlab._files import write_atomically
 from ghostlab_cli.stack.layout import Layout, Member, write_private
 from ghostlab_cli.terminal import warn
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import HarnessError, UsageError
+from ghostlab_formats.files import write_atomically
 
 _READY_SECONDS = 240
 _STOP_SECONDS = 30

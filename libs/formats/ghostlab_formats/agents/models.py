@@ -96,7 +96,7 @@ class Provider(Document):
 
 
 class ModelChoice(Document):
-    """Made on the client by `ghostlab._models`."""
+    """Made on the client by `ghostlab._internal.inputs.models`."""
 
     backend: Backend
     model: str = ""

@@ -138,3 +138,7 @@ class ReplayCalls(CallingRequest[CallsReplayed]):
     """Sends the calls to a fresh server twice, and tells how the results differ from the recorded ones."""
 
     calls: list[RecordedCall]
+
+
+class CallTools(CallingRequest[Reply]):
+    """Keeps one server up, and makes each call that the client answers `next_call` with."""

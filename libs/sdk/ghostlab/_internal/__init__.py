@@ -1,0 +1,1 @@
+"""The SDK's private code. Nothing outside the SDK imports it."""

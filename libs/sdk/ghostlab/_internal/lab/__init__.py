@@ -1,0 +1,1 @@
+"""How an operation reaches a lab, and what happens around each run."""

@@ -1,0 +1,1 @@
+"""Finished runs: their folders, their history, and reports on them."""

@@ -1,0 +1,124 @@
+"""A server as it is, with no model."""
+
+import os
+from pathlib import Path
+from typing import Unpack
+
+from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
+from ghostlab._internal.jobs.scope import Scope
+from ghostlab._internal.jobs.template import spec_for
+from ghostlab._internal.lab.lifecycle import attend, checkpointed
+from ghostlab._internal.lab.operation import Operation
+from ghostlab._internal.lab.session import open_lab
+from ghostlab._internal.records.ci_files import Exports
+from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
+from ghostlab.jobs.typed_target import Command, TypedTarget
+from ghostlab.options import AnyPath, CheckOptions, Names, ServerOptions
+from ghostlab.results import RunReport
+from ghostlab.runs.history import RunHistory, history_if_asked
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.jobs.setup import Fingerprint
+from ghostlab_formats.jobs.spec import DIRECT, RunSettings
+from ghostlab_formats.reports.results import RunHeader
+from ghostlab_formats.requests.discovery import Inspect
+from ghostlab_formats.requests.runs import Check
+from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.targets.expansion import expand_target
+from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.inventory import Inventory
+
+_AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
+
+
+@Operation
+async def check(
+    command_or_url: Command | None = None,
+    *,
+    target: AnyPath | None = None,
+    server: str | None = None,
+    spec: AnyPath | None = None,
+    job: AnyPath | None = None,
+    env: dict[str, str] | Names = None,
+    header: dict[str, str] | Names = None,
+    transport: str | None = None,
+    network: bool = False,
+    output_dir: AnyPath | None = None,
+    **options: Unpack[CheckOptions],
+) -> RunReport:
+    """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder."""
+    exports, flags, scope = Exports(options), AccessFlags.of(options), Scope.of(options)
+    typed = TypedTarget.of(command_or_url, target, server, transport, header, env)
+    chosen, has_spec = job_to_check(typed, spec, job, network=network)
+    rerun = ["ghostlab", "check", *(["--spec", str(chosen.path)] if has_spec else []), *["--network"] * network]
+    rerun += [*flags.words(), *scope.words(), *typed.flags(), *(["--", *typed.words] if typed.words else [])]
+    folder = Path(output_dir or chosen.workspace / "check") / run_folder_name(chosen.spec.id)
+    history, review = history_if_asked(options.get("db")), chosen.spec.review
+    run = RunHeader(
+        id=chosen.spec.id,
+        filters=scope.filters(chosen.spec.test),
+        hosts=[{"id": DIRECT, "kind": DIRECT}],
+        fingerprint=Fingerprint.of_this_machine().to_data(),
+        attempts=scope.attempts(chosen.spec.test),
+    )
+    async with open_lab(options, later=_AFTER_DISCOVERY) as lab:
+        request = Check(
+            header=run,
+            access=await access_to(chosen, flags, lab.upload, lab.secrets, Variables().command_line(rerun)),
+            depth=scope.depth,
+            seed=scope.seed,
+            gates=review.gates,
+            baseline=review.baseline,
+            host_limits=chosen.spec.host_limits,
+            waived_tools=[*review.waived_tools, *(options.get("waive") or [])],
+            exports=exports.names,
+            spec_path=os.path.relpath(chosen.path) if has_spec else str(target or ""),
+            curated=chosen.plan() if has_spec else None,
+            earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
+        )
+        async with checkpointed(lab, folder, run) as record:
+            reply = await attend(lab, chosen, request, folder, on_event=record)
+    exports.write(reply.exports)
+    if history:
+        history.record(reply.results, reply.readiness.verdict)
+    return RunReport(
+        run_dir=folder,
+        job=chosen,
+        readiness=reply.readiness,
+        dashboard=folder / "dashboard.html",
+        results=reply.results,
+        strict_failure=reply.strict_failure,
+    )
+
+
+def job_to_check(typed: TypedTarget, spec: AnyPath | None, name: AnyPath | None, *, network: bool) -> tuple[Job, bool]:
+    """The job, and whether it has a file. A server that is named stands in for the spec's."""
+    own = spec_for(typed.resolve()) if typed.is_given else None
+    if not (own or spec or name or Path(JOB_FILE).exists() or Path(SPEC_FILE).exists()):
+        raise UsageError("Name a server: `ghostlab check -- COMMAND ARGS`, or give a URL or --target FILE.")
+    job = Job(Path(SPEC_FILE), own) if own and not (spec or name) else find_job(spec, name)
+    if own:
+        job.spec.target = own.target
+    if not target_of(job).is_mcp:
+        raise UsageError(
+            f"{job.path}: `check` is for MCP servers. Run `{job.command('test')}` for a skill or an agent."
+        )
+    if network:
+        job.spec.sandbox.network = "enabled"
+    return job, job.spec is not own
+
+
+@Operation
+async def inspect(
+    target: Path, *, server: str | None, output_dir: Path, db: str | None, **options: Unpack[ServerOptions]
+) -> tuple[Inventory, Path]:
+    async with open_lab(options) as lab:
+        subject = expand_target(load_target(target, server), lab.secrets).starting_within(
+            options.get("startup_timeout")
+        )
+        if not subject.is_mcp:
+            raise UsageError(f"{target}: this is not an MCP server. Use `ghostlab create` for a skill or an agent.")
+        folder, timeout = output_dir / f"{run_folder_name(subject.id)}-inspect", options.get("timeout")
+        request = Inspect(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout or RunSettings().timeout)
+        inventory = (await lab.perform(request, folder)).inventory
+    RunHistory(db).record_inspection(inventory, None)
+    return inventory, folder

@@ -1,0 +1,66 @@
+"""Serves the pages, and stops the stages that they started when it ends."""
+
+import ipaddress
+import secrets
+import signal
+import socket
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from ghostlab_formats.errors import UsageError
+from ghostlab_formats.parsing.validation import InputWarning
+from ghostlab_ui import app, launches
+from ghostlab_ui.access import AccessGuard
+from ghostlab_ui.markup import show_warning
+
+_SETTINGS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "logger.hideWelcomeMessage": True,
+    "logger.level": "warning",
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "theme.baseFontSize": 15,
+    "theme.light.primaryColor": "#3556d4",
+    "theme.dark.primaryColor": "#5a78f0",
+}
+
+
+def serve(address: str, port: int) -> None:
+    key = None if _free_address(address, port).is_loopback else secrets.token_urlsafe()
+    host = socket.gethostname() if address in ("0.0.0.0", "::") else f"[{address}]" if ":" in address else address
+
+    @asynccontextmanager
+    async def lifespan(_: st.App) -> AsyncIterator[None]:
+        print(f"The UI is at http://{host}:{port}/{f'?key={key}' if key else ''}  (Ctrl-C ends it)", flush=True)
+        try:
+            yield
+        finally:
+            launches.stop_all()
+
+    warnings.simplefilter("always", InputWarning)
+    warnings.showwarning = show_warning
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    pages = st.App(app.draw, lifespan=lifespan, middleware=[Middleware(AccessGuard, address=address, key=key)])
+    with suppress(KeyboardInterrupt):
+        pages.run(config=_SETTINGS | {"server.address": address, "server.port": port})
+
+
+def _free_address(address: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        with socket.create_server((address, port), family=family) as listener:
+            return ipaddress.ip_address(listener.getsockname()[0])
+    except (OSError, TypeError) as error:
+        cause = str(error).partition(" (while")[0].rpartition("] ")[2]
+        raise UsageError(
+            f"Cannot listen on {address}:{port}: {cause}. Choose another --port or --server-address."
+        ) from None
