@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from random import Random
 from typing import Any
 
-from ghostlab_discovery.history import CallHistory
-from ghostlab_discovery.reach.places import Places, find_places, locate
+from ghostlab_discovery.history import CallHistory, PastCall
+from ghostlab_discovery.reach.places import Places, find_places, learn_from_a_listing, locate
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import leaves
@@ -84,6 +84,11 @@ class Server:
 
     async def look_around(self) -> None:
         self.places = await find_places(self._settings, self.folder, self.probe.sandbox if self.is_sealed else None)
+
+    async def look_for_listed_files(self, listings: Iterable[PastCall]) -> None:
+        if self.probe.sandbox and self.is_sealed:
+            names = (str(fact.value) for call in listings for fact in call.facts)
+            await learn_from_a_listing(dict.fromkeys(names), self.places, self.probe.sandbox)
 
     async def locate(self, value: str) -> str:
         """The file or folder in a sealed sandbox that a tool's argument stands for. It is empty if there is none."""

@@ -18,7 +18,8 @@ from ghostlab_discovery.trials import Trials, as_recorded
 from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
 from ghostlab_formats.checks.findings import Finding, tool_place
-from ghostlab_formats.jobs.steps import RecordedCall, Step
+from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_runtime.work import Work
@@ -94,11 +95,8 @@ class Confirmer:
             if await self._shows(suspicion, option):
                 calls = option
                 break
-        spare = (
-            [call for call in calls if call not in needed]
-            if self._confirmed[suspicion.kind.name] <= MOST_SHRUNK_OF_A_KIND
-            else []
-        )
+        is_worth_it = self._confirmed[suspicion.kind.name] <= MOST_SHRUNK_OF_A_KIND
+        spare = [call for call in calls if call not in needed and is_worth_it]
         for call in spare[::-1][:MOST_SHRINKING_STARTS]:
             fewer = [each for each in calls if each is not call]
             if not any(call in each.needs for each in fewer) and await self._shows(suspicion, fewer):
@@ -130,20 +128,17 @@ def _is_unmet(step: Step, outcome: Outcome) -> bool:
 
 def _steps(suspicion: Suspicion, calls: list[PastCall]) -> list[Step]:
     last = suspicion.calls[-1]
-    recorded: list[RecordedCall] = []
-    for call in [*(each for each in calls if each is not last), last]:
-        expect = (
-            suspicion.expect
-            if call is last
-            else "success"
-            if call.succeeded and call is not suspicion.may_be_refused
-            else "answer"
+
+    def as_a_step(call: PastCall, expect: Expect, assertions: list[Assertion]) -> RecordedCall:
+        return as_recorded(call.trial.exchange, call.step).model_copy(
+            update={"expect": expect, "assertions": assertions}
         )
-        update = {
-            "expect": expect,
-            "assertions": suspicion.assertions if call is last else suspicion.controls.get(call, []),
-        }
-        recorded.append(as_recorded(call.trial.exchange, call.step).model_copy(update=update))
+
+    recorded = []
+    for call in (each for each in calls if each is not last):
+        is_owed = call.succeeded and call is not suspicion.may_be_refused
+        recorded.append(as_a_step(call, "success" if is_owed else "answer", suspicion.controls.get(call, [])))
+    recorded.append(as_a_step(last, suspicion.expect, suspicion.assertions))
     return linked_steps(recorded, {str(origin.fact.value) for call in calls for origin in call.inputs.values()})
 
 
