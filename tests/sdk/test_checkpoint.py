@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+from ghostlab._internal.records import checkpoint
 from ghostlab._internal.records.checkpoint import Checkpoint, results_in
 from ghostlab_client.run_folder import JOURNAL
 from ghostlab_formats.reports.results import RunHeader

@@ -3,7 +3,7 @@ import sys
 
 CHORES_OF_CHECK = """
 import sys
-from ghostlab_cli.commands.check import _AFTER_DISCOVERY
+from ghostlab.servers.checking import _AFTER_DISCOVERY
 from ghostlab._internal.lab.preload import _chores
 
 late = "ghostlab_reporting.handlers.report_run"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from typer._click import Context
+from typer import Context
 from typer.core import TyperGroup
 
 from ghostlab_cli.main import load_command, summaries

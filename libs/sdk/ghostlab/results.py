@@ -54,7 +54,8 @@ class PlanReport:
         if not self.plan.has_semantic_cases:
             raise GhostlabError(
                 "The plan has no semantic or security scenario to run. Have a model write some (--model openai:NAME or "
-                "anthropic:NAME, or --llm-backend with an agent CLI), or write your own under `agent.tests` in the spec."
+                "anthropic:NAME, or --llm-backend with an agent CLI), or write your own under `agent.tests` in the "
+                "spec."
             )
 
 

@@ -13,6 +13,7 @@ from ghostlab_cli import options
 from ghostlab_cli.output import on_terminal, print_json, show_path
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.errors import GhostlabError, UsageError
+from ghostlab_formats.requests.artifacts import ArtifactRecord
 from ghostlab_formats.text.wording import count, duration
 
 Words = list[str] | None
@@ -86,7 +87,7 @@ def _argv(flag: str) -> list[str]:
     raise UsageError(f"""--setup-command {flag}: write a JSON array of strings, such as '["make", "install"]'.""")
 
 
-def _show(record: agents.ArtifactRecord, folder: Path) -> None:
+def _show(record: ArtifactRecord, folder: Path) -> None:
     for warning in record.warnings:
         warn(f"warning: {warning}")
     changed = "unchanged" if record.workspace_output_sha256 == record.workspace_input_sha256 else "changed"

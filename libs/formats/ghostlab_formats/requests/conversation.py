@@ -69,7 +69,7 @@ class Actor(Document):
 
 
 class Participants(Document):
-    """Who takes part, which is the same for every scenario of a run. `ghostlab._internal.inputs.participants` makes one."""
+    """Who takes part, which is the same for every scenario of a run."""
 
     subject: Subject
     agent: Actor

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Unpack
 
@@ -69,7 +69,7 @@ async def aggregate(
     async with open_lab(options) as lab:
         model = await _analyst(ParticipantResolver.of(lab)) if llm else None
         request = AggregateJob(job=await lab.upload(job), model=model)
-        with _status(folder, model) if model and not frontend().detaches else nullcontext([]) as failures:
+        with _status(folder, None if frontend().detaches else model) as failures:
             reply = await lab.perform(request, folder, spans=Path(os.devnull))
             found = Aggregation.model_validate(reply, from_attributes=True)
             failures += filter(None, [found.failure])
@@ -86,8 +86,11 @@ async def _analyst(resolver: ParticipantResolver) -> ModelChoice:
 
 
 @contextmanager
-def _status(folder: Path, model: ModelChoice) -> Iterator[list[str]]:
+def _status(folder: Path, model: ModelChoice | None) -> Iterator[list[str]]:
     """For whoever polls the folder. The file goes at the end, unless there is an error or the list has a failure."""
+    if model is None:
+        yield []
+        return
     status, failures = {"status": "running", "startedAt": now_iso(), "model": model.label}, list[str]()
     write_atomically(folder / STATUS_FILE, json_text(status))
     try:
