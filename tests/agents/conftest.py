@@ -1,9 +1,10 @@
 import pytest
 
+from ghostlab_formats.agents.clis import AGENT_CLIS
 from ghostlab_models.scripted import ScriptedEndpoint
 
 
-@pytest.fixture(params=["codex", "copilot", "opencode", "claude"])
+@pytest.fixture(params=AGENT_CLIS)
 def backend(request):
     return request.param
 

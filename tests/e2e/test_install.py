@@ -38,9 +38,14 @@ def test_check_works_from_a_git_url(tmp_path):
     assert run(venv / "bin/rehearsal", "--version", **bare).startswith("ghostlab 0.")
     # With no extra installed, every command and every handler still loads.
     run(venv / "bin/python", "-c", LOAD_EVERYTHING, **bare)
+    pods = [venv / "bin/ghostlab", "check", "--sandbox", "kubernetes", "--", TIME_SERVER]
+    refused = subprocess.run(pods, capture_output=True, text=True, **bare)
+    assert (refused.returncode, "needs the `kubernetes` extra" in refused.stderr) == (2, True), refused
 
 
 LOAD_EVERYTHING = """
+import ghostlab_models.providers.anthropic, ghostlab_models.providers.api_model, ghostlab_models.providers.openai
+import ghostlab_reporting.personas.differences, ghostlab_reporting.personas.segments
 from ghostlab_cli.main import load_command, summaries
 from ghostlab_cli.stack import SERVICES
 from ghostlab_runtime.handlers import load_handler, queues_of

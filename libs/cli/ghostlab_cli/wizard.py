@@ -12,27 +12,19 @@ from ghostlab.jobs.job import job_path
 from ghostlab.jobs.roles import APIS, CLIS, RoleChoice, is_available
 from ghostlab.jobs.typed_target import is_url, typed_path
 from ghostlab.options import LONGEST_TIMEOUT, MOST_GENERATED
-from ghostlab_formats.agents.clis import ReasoningEffort
+from ghostlab_formats.agents.clis import AGENT_CLIS, ReasoningEffort
 from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.jobs.plan import SUITES
+from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS
 from ghostlab_formats.targets.files import server_names
 
 _SUBJECTS = {"target": "An MCP server", "skill": "A skill", "agent": "An agent with its servers and skills"}
 _WHERE = {"target": "Its URL or target file:", "skill": "Its SKILL.md or folder:", "agent": "Its agent file:"}
-_SANDBOXES = {
-    "auto": "auto: whichever isolating sandbox the lab has",
-    "bubblewrap": "bubblewrap",
-    "kubernetes": "kubernetes",
-    "openshell": "openshell",
-    "local": "local: no isolation, for code that you trust",
+_SANDBOXES = {"auto": "auto: whichever isolating sandbox the lab has"} | {
+    name: f"{name}: {backend.summary}" for name, backend in SANDBOX_BACKENDS.items()
 }
-_BACKENDS = {
-    "openai": "OpenAI, or a server with its API",
-    "anthropic": "Anthropic",
-    "codex": "Codex",
-    "copilot": "GitHub Copilot CLI",
-    "opencode": "OpenCode",
-    "claude": "Claude Code",
+_BACKENDS = {"openai": "OpenAI, or a server with its API", "anthropic": "Anthropic"} | {
+    name: cli.label for name, cli in AGENT_CLIS.items()
 }
 
 
@@ -82,9 +74,10 @@ def _missing_file(text: str) -> str | None:
 
 def _ask_sandbox(blueprint: Blueprint) -> None:
     blueprint.sandbox = blueprint.sandbox or _select("Where do programs run?", _SANDBOXES)
-    if blueprint.sandbox in ("openshell", "kubernetes"):
+    backend = SANDBOX_BACKENDS.get(blueprint.sandbox)
+    if backend and backend.runs_images:
         blueprint.image = blueprint.image or _text("Image:", "base")
-    if blueprint.sandbox == "openshell":
+    if backend and backend.takes_policies:
         blueprint.providers = blueprint.providers or _text("OpenShell providers, if any:").replace(",", " ").split()
 
 

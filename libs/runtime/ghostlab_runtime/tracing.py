@@ -178,7 +178,7 @@ class _RecordingSampler(Sampler):
         trace_state: trace.TraceState | None = None,
     ) -> SamplingResult:
         result = self._configured.should_sample(parent_context, trace_id, name, kind, attributes, links, trace_state)
-        if result.decision.is_recording():
+        if result.decision is not Decision.DROP:
             return result
         return SamplingResult(Decision.RECORD_ONLY, attributes, result.trace_state)
 

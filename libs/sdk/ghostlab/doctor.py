@@ -17,6 +17,7 @@ from ghostlab._internal.lab.session import Session, open_lab
 from ghostlab.jobs.roles import APIS, RoleChoice
 from ghostlab.options import ModelChoiceOptions
 from ghostlab_client.lab import Lab
+from ghostlab_formats.agents.clis import AGENT_CLIS
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import GhostlabError, RunCancelledError
 from ghostlab_formats.requests.doctor import TryModel, TrySandbox
@@ -26,13 +27,6 @@ from ghostlab_formats.text.wording import gist, sandbox_line
 from ghostlab_wire.v1.gateway_pb2 import ListRunsRequest
 
 VERSION_SECONDS = 60
-
-_PACKAGES = {
-    "codex": "@openai/codex",
-    "copilot": "@github/copilot",
-    "opencode": "opencode-ai",
-    "claude": "@anthropic-ai/claude-code",
-}
 
 
 @dataclass(frozen=True)
@@ -163,7 +157,7 @@ def _api(api: str) -> Diagnosis:
 
 
 async def _cli(backend: str, program: str | None) -> Diagnosis:
-    program, fix = program or program_of(backend), f"Run `npm install -g {_PACKAGES[backend]}`."
+    program, fix = program or program_of(backend), f"Run `npm install -g {AGENT_CLIS[backend].npm_package}`."
     if not (path := shutil.which(program)):
         return Diagnosis(backend, "absent", f"{program} is not installed", fix)
     try:

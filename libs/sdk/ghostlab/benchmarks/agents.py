@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Literal, NamedTuple, Unpack
 
 from ghostlab._internal.inputs.artifacts import file_sha256, participants_on, verify_run
 from ghostlab._internal.inputs.participants import ParticipantResolver, overlay
@@ -17,6 +17,7 @@ from ghostlab._internal.lab.session import open_lab
 from ghostlab.frontend import warn
 from ghostlab.options import AgentOptions, Names, Seconds
 from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.clis import CliBackend
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import COMMON_KEYS, AgentRuntime
 from ghostlab_formats.agents.workspace import WorkspaceFilters
@@ -28,7 +29,10 @@ from ghostlab_formats.requests.artifacts import RECORD_FILE, RESERVED_FILES, Art
 from ghostlab_formats.requests.tasks import TASK_FILES, USUAL_TIMEOUT, Export, PerformTask, TaskRecord
 from ghostlab_formats.security.sandbox import SandboxConfig
 
-Harness = Literal["codex", "claude", "copilot", "opencode", "runner"]
+if TYPE_CHECKING:
+    Harness = str
+else:
+    Harness = Literal[CliBackend, "runner"]
 _ARCHIVE_ENDINGS = (".tar.zst", ".tar.gz", ".tgz", ".tar")
 
 

@@ -15,7 +15,7 @@ from ghostlab_formats.files import write_atomically
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.parsing.reader import parse_data, read_text
 from ghostlab_formats.parsing.yaml_writer import as_stored
-from ghostlab_formats.plan_markdown import plan_files, plan_page
+from ghostlab_planner.pages.plan import plan_files, plan_page
 
 _BOM = "\ufeff"
 

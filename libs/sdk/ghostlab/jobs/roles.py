@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from ghostlab._internal.inputs.agents import read_runner
 from ghostlab._internal.inputs.runtimes import program_of
 from ghostlab.jobs.typed_target import variable
-from ghostlab_formats.agents.clis import Api
+from ghostlab_formats.agents.clis import AGENT_CLIS, Api
 from ghostlab_formats.agents.models import Backend
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import JsonObject
@@ -17,7 +17,7 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import parse_document
 
 APIS: tuple[str, ...] = get_args(Api)
-CLIS = tuple(backend for backend in get_args(Backend) if backend not in APIS)
+CLIS = tuple(AGENT_CLIS)
 
 CLI_FLAGS = {
     "model": ("--model", "-m"),
@@ -29,16 +29,9 @@ CLI_FLAGS = {
 }
 """How the agent CLIs spell a setting on their command lines."""
 
-_BACKENDS_THAT_TAKE = {
-    "agent": ("copilot", "opencode"),
-    "reasoning_effort": ("copilot", "codex"),
-    "context": ("copilot",),
-    "copilot_bin": ("copilot",),
-    "extra_args": ("copilot",),
-    "env": CLIS,
-    "kind": CLIS,
-    "approval_mode": ("codex",),
-    "codex_sandbox": ("codex",),
+_BACKENDS_THAT_TAKE = {"extra_args": ("copilot",), "env": CLIS, "kind": CLIS} | {
+    setting: tuple(name for name, cli in AGENT_CLIS.items() if setting in cli.options.model_fields)
+    for setting in ("agent", "reasoning_effort", "context", "copilot_bin", "approval_mode", "codex_sandbox")
 }
 _FLAGS = {
     "file": "--{role}-runner",

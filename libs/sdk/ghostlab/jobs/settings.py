@@ -13,6 +13,7 @@ from ghostlab._internal.jobs.template import take_out_agents_secrets
 from ghostlab.jobs.editing import replace_section
 from ghostlab.jobs.job import Job
 from ghostlab.jobs.roles import CLI_FLAGS
+from ghostlab_formats.agents.clis import AGENT_CLIS
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import JsonObject
@@ -24,17 +25,17 @@ from ghostlab_formats.request import Blob
 from ghostlab_formats.security.literals import Variables
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets, map_strings
 from ghostlab_models.agents.adapter import AgentSetup
-from ghostlab_models.agents.catalogue import ADAPTERS
+from ghostlab_models.agents.catalogue import adapter_of
 
 
 def effective_settings(job: Job, unwritten: Mapping[str, Runner] | None = None) -> JsonObject:
     """`unwritten` holds the runner files, by name, of a job that is not yet on disk."""
     spec, under_test, unwritten = job.spec, UnderTest.of_job(job), unwritten or {}
-    briefing = AgentSetup(servers={server.id: "<recording proxy>" for server in under_test.agent.inputs.mcps})
+    setup = AgentSetup(servers={server.id: "<recording proxy>" for server in under_test.agent.inputs.mcps})
     hosts, runners = {}, []
     for host in conversation_hosts(spec):
         runner = unwritten.get(host.config_ref) or host_runner(job, host, under_test)
-        hosts[host.id] = _described(job, runner, host.config_ref or "the spec", briefing)
+        hosts[host.id] = _described(job, runner, host.config_ref or "the spec", setup)
         runners.append(runner)
     user_source = _source_of_user(job)
     user_runner = unwritten.get(user_source) or job_user(job, ParticipantResolver(_no_upload, Secrets()))
@@ -85,9 +86,9 @@ def save_settings(job: Job, chosen: dict[str, JsonObject]) -> None:
         replace_section(job.path, name, section)
 
 
-def _described(job: Job, runner: Runner, source: str, briefing: AgentSetup) -> JsonObject:
+def _described(job: Job, runner: Runner, source: str, setup: AgentSetup) -> JsonObject:
     if runner.runtime:
-        own = _of_runtime(runner.runtime, briefing)
+        own = _of_runtime(runner.runtime, setup)
     elif runner.kind == "builtin":
         own = {"model": _model_of(job, runner.model or job.spec.generation.model)}
     else:
@@ -100,9 +101,9 @@ def _described(job: Job, runner: Runner, source: str, briefing: AgentSetup) -> J
     return settings | dict(zip(("model", "model_source"), model, strict=True))
 
 
-def _of_runtime(runtime: AgentRuntime, briefing: AgentSetup) -> JsonObject:
+def _of_runtime(runtime: AgentRuntime, setup: AgentSetup) -> JsonObject:
     """The command of the first turn. A run fills in what is in angle brackets, and adds its model proxy."""
-    launch = ADAPTERS[runtime.backend](runtime, briefing, home="<scratch home>", proxy=None).launch(None)
+    launch = adapter_of(runtime.backend)(runtime, setup, home="<scratch home>", proxy=None).launch(None)
     return {
         **runtime.model_dump(include={"backend", "model", "timeout_seconds"}),
         **runtime.options,
@@ -115,7 +116,7 @@ def _of_command(runner: Runner) -> JsonObject:
     if not runner.command:
         return {}
     settings = runner.model_dump(include={"command", "prompt_mode", "parser"})
-    if (program := Path(runner.command[0]).name) in ADAPTERS:
+    if (program := Path(runner.command[0]).name) in AGENT_CLIS:
         following = dict(pairwise(runner.command))
         flags = ((key, flag) for key, spellings in CLI_FLAGS.items() for flag in spellings if flag in following)
         settings |= {"backend": program} | {key: following[flag] for key, flag in flags}

@@ -3,7 +3,6 @@
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import DIRECT
-from ghostlab_formats.plan_markdown import plan_files
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.requests.discovery import Discover, Discovered
@@ -12,6 +11,7 @@ from ghostlab_formats.requests.reporting import ReportRun, ReviewBasis, RunRepor
 from ghostlab_formats.requests.runs import Check, RunPlan
 from ghostlab_planner.driver.assignments import announce
 from ghostlab_planner.driver.run import drive
+from ghostlab_planner.pages.plan import plan_files
 from ghostlab_planner.planning import plan_for
 from ghostlab_runtime.work import Work
 

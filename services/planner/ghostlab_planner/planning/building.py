@@ -5,7 +5,6 @@ from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.profile import Profile
-from ghostlab_formats.plan_markdown import plan_files
 from ghostlab_formats.requests.planning import (
     MOST_GENERATED,
     BuildPlan,
@@ -19,6 +18,7 @@ from ghostlab_formats.requests.planning import (
 )
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import scenarios_or_a_note
+from ghostlab_planner.pages.plan import plan_files
 from ghostlab_planner.planning.assembly import assemble, basis_for
 from ghostlab_planner.planning.bait import plant_bait
 from ghostlab_planner.planning.basis import Basis

@@ -77,7 +77,7 @@ def cli_model(
     choice = ModelChoice(
         backend=runtime.backend,
         model=runtime.model,
-        provider=client_provider(secrets, _api_of_cli(runtime)),
+        provider=client_provider(secrets, runtime.api),
         runtime=runtime,
         custom_agent=custom_agent(runtime),
         sandbox=sandbox,
@@ -97,12 +97,6 @@ def _api_model(secrets: Secrets, api: Api, model: str, budget: Budget | None) ->
     if not model:
         raise UsageError(f"The backend {api} needs a model's name: pass --model {api}:NAME.")
     return _with_budget(ModelChoice(backend=api, model=model, provider=client_provider(secrets, api)), budget)
-
-
-def _api_of_cli(runtime: AgentRuntime) -> Api:
-    if runtime.backend in ("copilot", "opencode"):
-        return "anthropic" if runtime.model.startswith(("anthropic/", "claude")) else "openai"
-    return "anthropic" if runtime.backend == "claude" else "openai"
 
 
 def client_provider(secrets: Secrets, api: Api) -> Provider:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ghostlab._internal.inputs.models import BACKENDS, cli_model, require_model
 from ghostlab._internal.inputs.participants import ParticipantResolver
+from ghostlab_formats.agents.clis import CliBackend
 from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.conversations.scenario import Text

@@ -12,17 +12,11 @@ from ghostlab_formats.parsing.reader import read_data, read_text
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
 
-_PROGRAM_VARIABLES = {
-    "codex": ("GHOSTLAB_CODEX_BIN", "REHEARSAL_CODEX_BIN"),
-    "copilot": ("GHOSTLAB_COPILOT_BIN", "REHEARSAL_COPILOT_BIN"),
-    "opencode": ("GHOSTLAB_OPENCODE_BIN", "REHEARSAL_OPENCODE_BIN"),
-    "claude": ("GHOSTLAB_CLAUDE_BIN",),
-}
-
 
 def program_of(backend: str) -> str:
     """The program of an agent CLI, unless its runtime names another."""
-    return next(filter(None, map(os.environ.get, _PROGRAM_VARIABLES[backend])), backend)
+    name = backend.upper()
+    return os.environ.get(f"GHOSTLAB_{name}_BIN") or os.environ.get(f"REHEARSAL_{name}_BIN") or backend
 
 
 def codex_default_model() -> tuple[str, Path] | None:
