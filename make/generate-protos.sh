@@ -2,11 +2,14 @@
 # Generates the Python code of protos/ into the folder given.
 set -eu
 out=$1
-.venv/bin/python -m grpc_tools.protoc -I protos \
-  --plugin=protoc-gen-mypy=.venv/bin/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=.venv/bin/protoc-gen-mypy_grpc \
-  --python_out="$out" --grpc_python_out="$out" --mypy_out="quiet:$out" --mypy_grpc_out="quiet:$out" \
-  protos/ghostlab_wire/v1/*.proto
+protoc=".venv/bin/python -m grpc_tools.protoc -I protos"
+from=protos/ghostlab_wire/v1
+$protoc --python_out="$out" $from/*.proto
+# The other services are reached through queues, and with the classes of generate_classes.py.
+$protoc --plugin=protoc-gen-mypy_grpc=.venv/bin/protoc-gen-mypy_grpc --grpc_python_out="$out" --mypy_grpc_out="quiet:$out" \
+  $from/gateway.proto $from/sandbox.proto
+$protoc --plugin=protoc-gen-mypy=.venv/bin/protoc-gen-mypy --mypy_out="quiet:$out" \
+  $from/common.proto $from/events.proto $from/gateway.proto $from/options.proto $from/sandbox.proto \
+  $from/submissions.proto $from/work.proto
 touch "$out/ghostlab_wire/v1/__init__.py"
-for proto in $(grep -L '^service ' protos/ghostlab_wire/v1/*.proto); do
-  rm "$out/ghostlab_wire/v1/$(basename "$proto" .proto)"_pb2_grpc.py*
-done
+.venv/bin/python make/generate_classes.py "$out/ghostlab_wire/v1"

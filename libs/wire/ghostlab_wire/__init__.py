@@ -1,4 +1,4 @@
-"""Code generated from protos/."""
+"""The messages of protos/. All of `v1` is generated from them."""
 
 import os
 

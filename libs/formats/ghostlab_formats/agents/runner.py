@@ -87,6 +87,10 @@ class Runner(Document):
         return self
 
     @property
+    def is_scripted(self) -> bool:
+        return self.kind in ("mock", "script")
+
+    @property
     def starts_processes(self) -> bool:
         return self.kind in COMMAND_KINDS or self.kind == "runtime"
 

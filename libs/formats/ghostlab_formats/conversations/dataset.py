@@ -16,6 +16,8 @@ from ghostlab_formats.jobs.plan import chosen_ids
 from ghostlab_formats.parsing.reader import read_document
 
 MANIFEST_FILE = "dataset.json"
+MOST_GENERATED = 50
+"""Personas, or scenarios for one persona, that a model is asked for at once."""
 _SUFFIXES = (".json", ".yaml", ".yml")
 _NEARLY_THE_SAME = 0.8
 # Chinese and Japanese are written with no spaces, so each character counts as a word.
@@ -89,6 +91,10 @@ def persona_file(stem: str) -> str:
 
 def scenario_file(stem: str) -> str:
     return f"scenarios/{stem}.json"
+
+
+def probe_file(case_id: str) -> str:
+    return f"probes/{case_id}.json"
 
 
 def manifest_path(path: Path) -> Path:

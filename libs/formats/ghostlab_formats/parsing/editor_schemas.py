@@ -9,7 +9,7 @@ from ghostlab_formats.text.spelling import nearest
 FILE_KINDS = {
     "agent": "agents.agent:Agent",
     "attempt": "scoring.attempts:Attempt",
-    "benchmark-task": "requests.benchmark:BenchmarkTask",
+    "benchmark-task": "scoring.benchmark:BenchmarkTask",
     "dataset": "conversations.dataset:Manifest",
     "job": "jobs.spec:Spec",
     "labels": "judging.calibration:Labels",

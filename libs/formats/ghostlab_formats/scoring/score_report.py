@@ -11,6 +11,10 @@ from ghostlab_formats.scoring.scorer import TOLERANCE
 from ghostlab_formats.security.sandbox import SandboxRecord
 
 ScoreStatus = Literal["scored", "invalid_candidate_artifact", "scorer_error", "scorer_timeout", "judge_unavailable"]
+REPORT_FILE, SCORER_RUN_FILE = "score-report.json", "scorer-run.json"
+MOST_REPEATS = 100
+UNTOUCHED = "untouched"
+"""The decoy with which those that tamper are compared."""
 UNKNOWN_HASH = "0" * 64
 MOST_UNSCORED_WEIGHT = 0.2
 

@@ -22,46 +22,49 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from ghostlab_wire.v1 import options_pb2 as ghostlab__wire_dot_v1_dot_options__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dghostlab_wire/v1/events.proto\x12\x10ghostlab_wire.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x05\n\x05\x45vent\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04\x63\x61se\x18\x04 \x01(\x0b\x32\x16.ghostlab_wire.v1.Case\x12\x13\n\x0btraceparent\x18\x05 \x01(\t\x12\x10\n\x08\x64ocument\x18\x06 \x01(\x0c\x12%\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x16.ghostlab_wire.v1.File\x12\x33\n\x0brun_started\x18\n \x01(\x0b\x32\x1c.ghostlab_wire.v1.RunStartedH\x00\x12\x35\n\x0c\x63\x61se_started\x18\x0b \x01(\x0b\x32\x1d.ghostlab_wire.v1.CaseStartedH\x00\x12\x37\n\rcase_finished\x18\x0c \x01(\x0b\x32\x1e.ghostlab_wire.v1.CaseFinishedH\x00\x12.\n\x08progress\x18\r \x01(\x0b\x32\x1a.ghostlab_wire.v1.ProgressH\x00\x12\x39\n\x0e\x66iles_produced\x18\x0e \x01(\x0b\x32\x1f.ghostlab_wire.v1.FilesProducedH\x00\x12=\n\x10\x61\x63tion_requested\x18\x0f \x01(\x0b\x32!.ghostlab_wire.v1.ActionRequestedH\x00\x12\x39\n\x0espans_recorded\x18\x10 \x01(\x0b\x32\x1f.ghostlab_wire.v1.SpansRecordedH\x00\x12\x35\n\x0crun_finished\x18\x11 \x01(\x0b\x32\x1d.ghostlab_wire.v1.RunFinishedH\x00\x42\x08\n\x06\x64\x65tail\"@\n\x04\x43\x61se\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05suite\x18\x02 \x01(\t\x12\x0c\n\x04host\x18\x03 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x04 \x01(\r\"$\n\x04\x42lob\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\"W\n\x04\x46ile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x04text\x18\x02 \x01(\x0cH\x00\x12&\n\x04\x62lob\x18\x03 \x01(\x0b\x32\x16.ghostlab_wire.v1.BlobH\x00\x42\t\n\x07\x63ontent\"(\n\x07\x46\x61ilure\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"@\n\nRunStarted\x12\x11\n\toperation\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x10\n\x08\x64\x65tached\x18\x03 \x01(\x08\"\r\n\x0b\x43\x61seStarted\"g\n\x0c\x43\x61seFinished\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x18\n\x0b\x64uration_ms\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_duration_ms\"&\n\x08Progress\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x0f\n\rFilesProduced\",\n\x0f\x41\x63tionRequested\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"6\n\rSpansRecorded\x12%\n\x05spans\x18\x01 \x03(\x0b\x32\x16.ghostlab_wire.v1.Span\"Z\n\x0bRunFinished\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12*\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x19.ghostlab_wire.v1.Failure\"\x95\x02\n\x04Span\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x0f\n\x07span_id\x18\x02 \x01(\t\x12\x11\n\tparent_id\x18\x03 \x01(\t\x12\x0f\n\x07service\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x10\n\x08start_ns\x18\x06 \x01(\x04\x12\x0e\n\x06\x65nd_ns\x18\x07 \x01(\x04\x12:\n\nattributes\x18\x08 \x03(\x0b\x32&.ghostlab_wire.v1.Span.AttributesEntry\x12\r\n\x05\x65rror\x18\t \x01(\t\x12\x18\n\x10linked_trace_ids\x18\n \x03(\t\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dghostlab_wire/v1/events.proto\x12\x10ghostlab_wire.v1\x1a\x1eghostlab_wire/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x05\n\x05\x45vent\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04\x63\x61se\x18\x04 \x01(\x0b\x32\x16.ghostlab_wire.v1.Case\x12\x13\n\x0btraceparent\x18\x05 \x01(\t\x12\x10\n\x08\x64ocument\x18\x06 \x01(\x0c\x12%\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x16.ghostlab_wire.v1.File\x12\x33\n\x0brun_started\x18\n \x01(\x0b\x32\x1c.ghostlab_wire.v1.RunStartedH\x00\x12\x35\n\x0c\x63\x61se_started\x18\x0b \x01(\x0b\x32\x1d.ghostlab_wire.v1.CaseStartedH\x00\x12\x37\n\rcase_finished\x18\x0c \x01(\x0b\x32\x1e.ghostlab_wire.v1.CaseFinishedH\x00\x12.\n\x08progress\x18\r \x01(\x0b\x32\x1a.ghostlab_wire.v1.ProgressH\x00\x12\x39\n\x0e\x66iles_produced\x18\x0e \x01(\x0b\x32\x1f.ghostlab_wire.v1.FilesProducedH\x00\x12=\n\x10\x61\x63tion_requested\x18\x0f \x01(\x0b\x32!.ghostlab_wire.v1.ActionRequestedH\x00\x12\x39\n\x0espans_recorded\x18\x10 \x01(\x0b\x32\x1f.ghostlab_wire.v1.SpansRecordedH\x00\x12\x35\n\x0crun_finished\x18\x11 \x01(\x0b\x32\x1d.ghostlab_wire.v1.RunFinishedH\x00\x42\x08\n\x06\x64\x65tail\"@\n\x04\x43\x61se\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05suite\x18\x02 \x01(\t\x12\x0c\n\x04host\x18\x03 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x04 \x01(\r\"*\n\x04\x42lob\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04:\x04\x88\xb5\x18\x01\"W\n\x04\x46ile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x04text\x18\x02 \x01(\x0cH\x00\x12&\n\x04\x62lob\x18\x03 \x01(\x0b\x32\x16.ghostlab_wire.v1.BlobH\x00\x42\t\n\x07\x63ontent\"(\n\x07\x46\x61ilure\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"@\n\nRunStarted\x12\x11\n\toperation\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x10\n\x08\x64\x65tached\x18\x03 \x01(\x08\"\r\n\x0b\x43\x61seStarted\"g\n\x0c\x43\x61seFinished\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x18\n\x0b\x64uration_ms\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_duration_ms\"&\n\x08Progress\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x0f\n\rFilesProduced\",\n\x0f\x41\x63tionRequested\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"6\n\rSpansRecorded\x12%\n\x05spans\x18\x01 \x03(\x0b\x32\x16.ghostlab_wire.v1.Span\"Z\n\x0bRunFinished\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12*\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x19.ghostlab_wire.v1.Failure\"\x95\x02\n\x04Span\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x0f\n\x07span_id\x18\x02 \x01(\t\x12\x11\n\tparent_id\x18\x03 \x01(\t\x12\x0f\n\x07service\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x10\n\x08start_ns\x18\x06 \x01(\x04\x12\x0e\n\x06\x65nd_ns\x18\x07 \x01(\x04\x12:\n\nattributes\x18\x08 \x03(\x0b\x32&.ghostlab_wire.v1.Span.AttributesEntry\x12\r\n\x05\x65rror\x18\t \x01(\t\x12\x18\n\x10linked_trace_ids\x18\n \x03(\t\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ghostlab_wire.v1.events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_BLOB']._loaded_options = None
+  _globals['_BLOB']._serialized_options = b'\210\265\030\001'
   _globals['_SPAN_ATTRIBUTESENTRY']._loaded_options = None
   _globals['_SPAN_ATTRIBUTESENTRY']._serialized_options = b'8\001'
-  _globals['_EVENT']._serialized_start=85
-  _globals['_EVENT']._serialized_end=743
-  _globals['_CASE']._serialized_start=745
-  _globals['_CASE']._serialized_end=809
-  _globals['_BLOB']._serialized_start=811
-  _globals['_BLOB']._serialized_end=847
-  _globals['_FILE']._serialized_start=849
-  _globals['_FILE']._serialized_end=936
-  _globals['_FAILURE']._serialized_start=938
-  _globals['_FAILURE']._serialized_end=978
-  _globals['_RUNSTARTED']._serialized_start=980
-  _globals['_RUNSTARTED']._serialized_end=1044
-  _globals['_CASESTARTED']._serialized_start=1046
-  _globals['_CASESTARTED']._serialized_end=1059
-  _globals['_CASEFINISHED']._serialized_start=1061
-  _globals['_CASEFINISHED']._serialized_end=1164
-  _globals['_PROGRESS']._serialized_start=1166
-  _globals['_PROGRESS']._serialized_end=1204
-  _globals['_FILESPRODUCED']._serialized_start=1206
-  _globals['_FILESPRODUCED']._serialized_end=1221
-  _globals['_ACTIONREQUESTED']._serialized_start=1223
-  _globals['_ACTIONREQUESTED']._serialized_end=1267
-  _globals['_SPANSRECORDED']._serialized_start=1269
-  _globals['_SPANSRECORDED']._serialized_end=1323
-  _globals['_RUNFINISHED']._serialized_start=1325
-  _globals['_RUNFINISHED']._serialized_end=1415
-  _globals['_SPAN']._serialized_start=1418
-  _globals['_SPAN']._serialized_end=1695
-  _globals['_SPAN_ATTRIBUTESENTRY']._serialized_start=1646
-  _globals['_SPAN_ATTRIBUTESENTRY']._serialized_end=1695
+  _globals['_EVENT']._serialized_start=117
+  _globals['_EVENT']._serialized_end=775
+  _globals['_CASE']._serialized_start=777
+  _globals['_CASE']._serialized_end=841
+  _globals['_BLOB']._serialized_start=843
+  _globals['_BLOB']._serialized_end=885
+  _globals['_FILE']._serialized_start=887
+  _globals['_FILE']._serialized_end=974
+  _globals['_FAILURE']._serialized_start=976
+  _globals['_FAILURE']._serialized_end=1016
+  _globals['_RUNSTARTED']._serialized_start=1018
+  _globals['_RUNSTARTED']._serialized_end=1082
+  _globals['_CASESTARTED']._serialized_start=1084
+  _globals['_CASESTARTED']._serialized_end=1097
+  _globals['_CASEFINISHED']._serialized_start=1099
+  _globals['_CASEFINISHED']._serialized_end=1202
+  _globals['_PROGRESS']._serialized_start=1204
+  _globals['_PROGRESS']._serialized_end=1242
+  _globals['_FILESPRODUCED']._serialized_start=1244
+  _globals['_FILESPRODUCED']._serialized_end=1259
+  _globals['_ACTIONREQUESTED']._serialized_start=1261
+  _globals['_ACTIONREQUESTED']._serialized_end=1305
+  _globals['_SPANSRECORDED']._serialized_start=1307
+  _globals['_SPANSRECORDED']._serialized_end=1361
+  _globals['_RUNFINISHED']._serialized_start=1363
+  _globals['_RUNFINISHED']._serialized_end=1453
+  _globals['_SPAN']._serialized_start=1456
+  _globals['_SPAN']._serialized_end=1733
+  _globals['_SPAN_ATTRIBUTESENTRY']._serialized_start=1684
+  _globals['_SPAN_ATTRIBUTESENTRY']._serialized_end=1733
 # @@protoc_insertion_point(module_scope)

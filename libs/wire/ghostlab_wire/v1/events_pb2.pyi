@@ -46,7 +46,7 @@ class Event(_message.Message):
     traceparent: _builtins.str
     """W3C trace context of the work that emitted the event."""
     document: _builtins.bytes
-    """JSON: a case's result row, or the run's reply."""
+    """JSON: a case's row of results.json, or the response to the run's request, with its documents inline."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property

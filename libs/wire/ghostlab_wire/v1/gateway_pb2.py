@@ -22,11 +22,14 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from ghostlab_wire.v1 import common_pb2 as ghostlab__wire_dot_v1_dot_common__pb2
 from ghostlab_wire.v1 import events_pb2 as ghostlab__wire_dot_v1_dot_events__pb2
+from ghostlab_wire.v1 import submissions_pb2 as ghostlab__wire_dot_v1_dot_submissions__pb2
+from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eghostlab_wire/v1/gateway.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/events.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x10SubmitRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0f\n\x07request\x18\x03 \x01(\x0c\x12@\n\x07secrets\x18\x04 \x03(\x0b\x32/.ghostlab_wire.v1.SubmitRunRequest.SecretsEntry\x12\x10\n\x08\x64\x65tached\x18\x05 \x01(\x08\x12\r\n\x05label\x18\x06 \x01(\t\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"#\n\x11SubmitRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"\x92\x01\n\x0fRenewRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12?\n\x07secrets\x18\x02 \x03(\x0b\x32..ghostlab_wire.v1.RenewRunRequest.SecretsEntry\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x12\n\x10RenewRunResponse\"\"\n\x10\x43\x61ncelRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"-\n\x11\x43\x61ncelRunResponse\x12\x18\n\x10\x61lready_finished\x18\x01 \x01(\x08\"n\n\x13\x41nswerActionRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\x0c\x12*\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x19.ghostlab_wire.v1.Failure\"\x16\n\x14\x41nswerActionResponse\" \n\x0fListRunsRequest\x12\r\n\x05limit\x18\x01 \x01(\r\"7\n\x10ListRunsResponse\x12#\n\x04runs\x18\x01 \x03(\x0b\x32\x15.ghostlab_wire.v1.Run\"\xd6\x01\n\x03Run\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12-\n\x07started\x18\x02 \x01(\x0b\x32\x1c.ghostlab_wire.v1.RunStarted\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x08\x66inished\x18\x04 \x01(\x0b\x32\x1d.ghostlab_wire.v1.RunFinished\x12/\n\x0b\x66inish_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x0fWatchRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x04\"b\n\x10WatchRunResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.ghostlab_wire.v1.Event\x12%\n\x05spans\x18\x02 \x03(\x0b\x32\x16.ghostlab_wire.v1.Span\"o\n\x10SubscribeRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05types\x18\x02 \x03(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x03 \x01(\x04\x12\x14\n\x0c\x64urable_name\x18\x04 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x05 \x01(\x08\";\n\x11SubscribeResponse\x12&\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x17.ghostlab_wire.v1.Event\"B\n\x18\x41\x63knowledgeEventsRequest\x12\x14\n\x0c\x64urable_name\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\x1b\n\x19\x41\x63knowledgeEventsResponse\"\x1f\n\x0ePutBlobRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"7\n\x0fPutBlobResponse\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.ghostlab_wire.v1.Blob\"6\n\x0eGetBlobRequest\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.ghostlab_wire.v1.Blob\" \n\x0fGetBlobResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\x80\x07\n\x0eGatewayService\x12T\n\tSubmitRun\x12\".ghostlab_wire.v1.SubmitRunRequest\x1a#.ghostlab_wire.v1.SubmitRunResponse\x12Q\n\x08RenewRun\x12!.ghostlab_wire.v1.RenewRunRequest\x1a\".ghostlab_wire.v1.RenewRunResponse\x12T\n\tCancelRun\x12\".ghostlab_wire.v1.CancelRunRequest\x1a#.ghostlab_wire.v1.CancelRunResponse\x12]\n\x0c\x41nswerAction\x12%.ghostlab_wire.v1.AnswerActionRequest\x1a&.ghostlab_wire.v1.AnswerActionResponse\x12Q\n\x08ListRuns\x12!.ghostlab_wire.v1.ListRunsRequest\x1a\".ghostlab_wire.v1.ListRunsResponse\x12S\n\x08WatchRun\x12!.ghostlab_wire.v1.WatchRunRequest\x1a\".ghostlab_wire.v1.WatchRunResponse0\x01\x12V\n\tSubscribe\x12\".ghostlab_wire.v1.SubscribeRequest\x1a#.ghostlab_wire.v1.SubscribeResponse0\x01\x12l\n\x11\x41\x63knowledgeEvents\x12*.ghostlab_wire.v1.AcknowledgeEventsRequest\x1a+.ghostlab_wire.v1.AcknowledgeEventsResponse\x12P\n\x07PutBlob\x12 .ghostlab_wire.v1.PutBlobRequest\x1a!.ghostlab_wire.v1.PutBlobResponse(\x01\x12P\n\x07GetBlob\x12 .ghostlab_wire.v1.GetBlobRequest\x1a!.ghostlab_wire.v1.GetBlobResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eghostlab_wire/v1/gateway.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/common.proto\x1a\x1dghostlab_wire/v1/events.proto\x1a\"ghostlab_wire/v1/submissions.proto\x1a\x19google/protobuf/any.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"%\n\x13SubmitCheckResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"$\n\x12SubmitTestResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"*\n\x18SubmitDatasetRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"-\n\rGetRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x08\"\x89\x02\n\x0eGetRunResponse\x12\"\n\x03run\x18\x01 \x01(\x0b\x32\x15.ghostlab_wire.v1.Run\x12*\n\x07verdict\x18\x02 \x01(\x0e\x32\x19.ghostlab_wire.v1.Verdict\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12(\n\x06\x63ounts\x18\x04 \x01(\x0b\x32\x18.ghostlab_wire.v1.Counts\x12+\n\x08\x66indings\x18\x05 \x03(\x0b\x32\x19.ghostlab_wire.v1.Finding\x12,\n\x05\x63\x61ses\x18\x06 \x03(\x0b\x32\x1d.ghostlab_wire.v1.CaseOutcome\x12\x11\n\tshortened\x18\x07 \x01(\x08\"\xee\x01\n\x06\x43ounts\x12\x11\n\x04pass\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x11\n\x04\x66\x61il\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x11\n\x04skip\x18\x03 \x01(\rH\x02\x88\x01\x01\x12\x12\n\x05\x65rror\x18\x04 \x01(\rH\x03\x88\x01\x01\x12\x1a\n\rharness_error\x18\x05 \x01(\rH\x04\x88\x01\x01\x12\x14\n\x07partial\x18\x06 \x01(\rH\x05\x88\x01\x01\x12\x15\n\x08ungraded\x18\x07 \x01(\rH\x06\x88\x01\x01\x42\x07\n\x05_passB\x07\n\x05_failB\x07\n\x05_skipB\x08\n\x06_errorB\x10\n\x0e_harness_errorB\n\n\x08_partialB\x0b\n\t_ungraded\"r\n\x07\x46inding\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12,\n\x08severity\x18\x02 \x01(\x0e\x32\x1a.ghostlab_wire.v1.Severity\x12\r\n\x05place\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x0b\n\x03\x66ix\x18\x05 \x01(\t\"_\n\x0b\x43\x61seOutcome\x12$\n\x04\x63\x61se\x18\x01 \x01(\x0b\x32\x16.ghostlab_wire.v1.Case\x12*\n\x07outcome\x18\x02 \x01(\x0b\x32\x19.ghostlab_wire.v1.Outcome\"\x88\x02\n\x10SubmitRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x15\n\toperation\x18\x02 \x01(\tB\x02\x18\x01\x12\x13\n\x07request\x18\x03 \x01(\x0c\x42\x02\x18\x01\x12@\n\x07secrets\x18\x04 \x03(\x0b\x32/.ghostlab_wire.v1.SubmitRunRequest.SecretsEntry\x12\x10\n\x08\x64\x65tached\x18\x05 \x01(\x08\x12\r\n\x05label\x18\x06 \x01(\t\x12%\n\x07message\x18\x07 \x01(\x0b\x32\x14.google.protobuf.Any\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"#\n\x11SubmitRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"\x92\x01\n\x0fRenewRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12?\n\x07secrets\x18\x02 \x03(\x0b\x32..ghostlab_wire.v1.RenewRunRequest.SecretsEntry\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x12\n\x10RenewRunResponse\"\"\n\x10\x43\x61ncelRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"-\n\x11\x43\x61ncelRunResponse\x12\x18\n\x10\x61lready_finished\x18\x01 \x01(\x08\"n\n\x13\x41nswerActionRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\x0c\x12*\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x19.ghostlab_wire.v1.Failure\"\x16\n\x14\x41nswerActionResponse\" \n\x0fListRunsRequest\x12\r\n\x05limit\x18\x01 \x01(\r\"7\n\x10ListRunsResponse\x12#\n\x04runs\x18\x01 \x03(\x0b\x32\x15.ghostlab_wire.v1.Run\"\xd6\x01\n\x03Run\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12-\n\x07started\x18\x02 \x01(\x0b\x32\x1c.ghostlab_wire.v1.RunStarted\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x08\x66inished\x18\x04 \x01(\x0b\x32\x1d.ghostlab_wire.v1.RunFinished\x12/\n\x0b\x66inish_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x0fWatchRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x04\"b\n\x10WatchRunResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.ghostlab_wire.v1.Event\x12%\n\x05spans\x18\x02 \x03(\x0b\x32\x16.ghostlab_wire.v1.Span\"o\n\x10SubscribeRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05types\x18\x02 \x03(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x03 \x01(\x04\x12\x14\n\x0c\x64urable_name\x18\x04 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x05 \x01(\x08\";\n\x11SubscribeResponse\x12&\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x17.ghostlab_wire.v1.Event\"B\n\x18\x41\x63knowledgeEventsRequest\x12\x14\n\x0c\x64urable_name\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\x1b\n\x19\x41\x63knowledgeEventsResponse\"\x1f\n\x0ePutBlobRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"7\n\x0fPutBlobResponse\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.ghostlab_wire.v1.Blob\"6\n\x0eGetBlobRequest\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.ghostlab_wire.v1.Blob\" \n\x0fGetBlobResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xed\t\n\x0eGatewayService\x12Z\n\x0bSubmitCheck\x12$.ghostlab_wire.v1.SubmitCheckRequest\x1a%.ghostlab_wire.v1.SubmitCheckResponse\x12W\n\nSubmitTest\x12#.ghostlab_wire.v1.SubmitTestRequest\x1a$.ghostlab_wire.v1.SubmitTestResponse\x12i\n\x10SubmitDatasetRun\x12).ghostlab_wire.v1.SubmitDatasetRunRequest\x1a*.ghostlab_wire.v1.SubmitDatasetRunResponse\x12K\n\x06GetRun\x12\x1f.ghostlab_wire.v1.GetRunRequest\x1a .ghostlab_wire.v1.GetRunResponse\x12T\n\tSubmitRun\x12\".ghostlab_wire.v1.SubmitRunRequest\x1a#.ghostlab_wire.v1.SubmitRunResponse\x12Q\n\x08RenewRun\x12!.ghostlab_wire.v1.RenewRunRequest\x1a\".ghostlab_wire.v1.RenewRunResponse\x12T\n\tCancelRun\x12\".ghostlab_wire.v1.CancelRunRequest\x1a#.ghostlab_wire.v1.CancelRunResponse\x12]\n\x0c\x41nswerAction\x12%.ghostlab_wire.v1.AnswerActionRequest\x1a&.ghostlab_wire.v1.AnswerActionResponse\x12Q\n\x08ListRuns\x12!.ghostlab_wire.v1.ListRunsRequest\x1a\".ghostlab_wire.v1.ListRunsResponse\x12S\n\x08WatchRun\x12!.ghostlab_wire.v1.WatchRunRequest\x1a\".ghostlab_wire.v1.WatchRunResponse0\x01\x12V\n\tSubscribe\x12\".ghostlab_wire.v1.SubscribeRequest\x1a#.ghostlab_wire.v1.SubscribeResponse0\x01\x12l\n\x11\x41\x63knowledgeEvents\x12*.ghostlab_wire.v1.AcknowledgeEventsRequest\x1a+.ghostlab_wire.v1.AcknowledgeEventsResponse\x12P\n\x07PutBlob\x12 .ghostlab_wire.v1.PutBlobRequest\x1a!.ghostlab_wire.v1.PutBlobResponse(\x01\x12P\n\x07GetBlob\x12 .ghostlab_wire.v1.GetBlobRequest\x1a!.ghostlab_wire.v1.GetBlobResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,54 +38,74 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SUBMITRUNREQUEST_SECRETSENTRY']._loaded_options = None
   _globals['_SUBMITRUNREQUEST_SECRETSENTRY']._serialized_options = b'8\001'
+  _globals['_SUBMITRUNREQUEST'].fields_by_name['operation']._loaded_options = None
+  _globals['_SUBMITRUNREQUEST'].fields_by_name['operation']._serialized_options = b'\030\001'
+  _globals['_SUBMITRUNREQUEST'].fields_by_name['request']._loaded_options = None
+  _globals['_SUBMITRUNREQUEST'].fields_by_name['request']._serialized_options = b'\030\001'
   _globals['_RENEWRUNREQUEST_SECRETSENTRY']._loaded_options = None
   _globals['_RENEWRUNREQUEST_SECRETSENTRY']._serialized_options = b'8\001'
-  _globals['_SUBMITRUNREQUEST']._serialized_start=117
-  _globals['_SUBMITRUNREQUEST']._serialized_end=334
-  _globals['_SUBMITRUNREQUEST_SECRETSENTRY']._serialized_start=288
-  _globals['_SUBMITRUNREQUEST_SECRETSENTRY']._serialized_end=334
-  _globals['_SUBMITRUNRESPONSE']._serialized_start=336
-  _globals['_SUBMITRUNRESPONSE']._serialized_end=371
-  _globals['_RENEWRUNREQUEST']._serialized_start=374
-  _globals['_RENEWRUNREQUEST']._serialized_end=520
-  _globals['_RENEWRUNREQUEST_SECRETSENTRY']._serialized_start=288
-  _globals['_RENEWRUNREQUEST_SECRETSENTRY']._serialized_end=334
-  _globals['_RENEWRUNRESPONSE']._serialized_start=522
-  _globals['_RENEWRUNRESPONSE']._serialized_end=540
-  _globals['_CANCELRUNREQUEST']._serialized_start=542
-  _globals['_CANCELRUNREQUEST']._serialized_end=576
-  _globals['_CANCELRUNRESPONSE']._serialized_start=578
-  _globals['_CANCELRUNRESPONSE']._serialized_end=623
-  _globals['_ANSWERACTIONREQUEST']._serialized_start=625
-  _globals['_ANSWERACTIONREQUEST']._serialized_end=735
-  _globals['_ANSWERACTIONRESPONSE']._serialized_start=737
-  _globals['_ANSWERACTIONRESPONSE']._serialized_end=759
-  _globals['_LISTRUNSREQUEST']._serialized_start=761
-  _globals['_LISTRUNSREQUEST']._serialized_end=793
-  _globals['_LISTRUNSRESPONSE']._serialized_start=795
-  _globals['_LISTRUNSRESPONSE']._serialized_end=850
-  _globals['_RUN']._serialized_start=853
-  _globals['_RUN']._serialized_end=1067
-  _globals['_WATCHRUNREQUEST']._serialized_start=1069
-  _globals['_WATCHRUNREQUEST']._serialized_end=1126
-  _globals['_WATCHRUNRESPONSE']._serialized_start=1128
-  _globals['_WATCHRUNRESPONSE']._serialized_end=1226
-  _globals['_SUBSCRIBEREQUEST']._serialized_start=1228
-  _globals['_SUBSCRIBEREQUEST']._serialized_end=1339
-  _globals['_SUBSCRIBERESPONSE']._serialized_start=1341
-  _globals['_SUBSCRIBERESPONSE']._serialized_end=1400
-  _globals['_ACKNOWLEDGEEVENTSREQUEST']._serialized_start=1402
-  _globals['_ACKNOWLEDGEEVENTSREQUEST']._serialized_end=1468
-  _globals['_ACKNOWLEDGEEVENTSRESPONSE']._serialized_start=1470
-  _globals['_ACKNOWLEDGEEVENTSRESPONSE']._serialized_end=1497
-  _globals['_PUTBLOBREQUEST']._serialized_start=1499
-  _globals['_PUTBLOBREQUEST']._serialized_end=1530
-  _globals['_PUTBLOBRESPONSE']._serialized_start=1532
-  _globals['_PUTBLOBRESPONSE']._serialized_end=1587
-  _globals['_GETBLOBREQUEST']._serialized_start=1589
-  _globals['_GETBLOBREQUEST']._serialized_end=1643
-  _globals['_GETBLOBRESPONSE']._serialized_start=1645
-  _globals['_GETBLOBRESPONSE']._serialized_end=1677
-  _globals['_GATEWAYSERVICE']._serialized_start=1680
-  _globals['_GATEWAYSERVICE']._serialized_end=2576
+  _globals['_SUBMITCHECKRESPONSE']._serialized_start=210
+  _globals['_SUBMITCHECKRESPONSE']._serialized_end=247
+  _globals['_SUBMITTESTRESPONSE']._serialized_start=249
+  _globals['_SUBMITTESTRESPONSE']._serialized_end=285
+  _globals['_SUBMITDATASETRUNRESPONSE']._serialized_start=287
+  _globals['_SUBMITDATASETRUNRESPONSE']._serialized_end=329
+  _globals['_GETRUNREQUEST']._serialized_start=331
+  _globals['_GETRUNREQUEST']._serialized_end=376
+  _globals['_GETRUNRESPONSE']._serialized_start=379
+  _globals['_GETRUNRESPONSE']._serialized_end=644
+  _globals['_COUNTS']._serialized_start=647
+  _globals['_COUNTS']._serialized_end=885
+  _globals['_FINDING']._serialized_start=887
+  _globals['_FINDING']._serialized_end=1001
+  _globals['_CASEOUTCOME']._serialized_start=1003
+  _globals['_CASEOUTCOME']._serialized_end=1098
+  _globals['_SUBMITRUNREQUEST']._serialized_start=1101
+  _globals['_SUBMITRUNREQUEST']._serialized_end=1365
+  _globals['_SUBMITRUNREQUEST_SECRETSENTRY']._serialized_start=1319
+  _globals['_SUBMITRUNREQUEST_SECRETSENTRY']._serialized_end=1365
+  _globals['_SUBMITRUNRESPONSE']._serialized_start=1367
+  _globals['_SUBMITRUNRESPONSE']._serialized_end=1402
+  _globals['_RENEWRUNREQUEST']._serialized_start=1405
+  _globals['_RENEWRUNREQUEST']._serialized_end=1551
+  _globals['_RENEWRUNREQUEST_SECRETSENTRY']._serialized_start=1319
+  _globals['_RENEWRUNREQUEST_SECRETSENTRY']._serialized_end=1365
+  _globals['_RENEWRUNRESPONSE']._serialized_start=1553
+  _globals['_RENEWRUNRESPONSE']._serialized_end=1571
+  _globals['_CANCELRUNREQUEST']._serialized_start=1573
+  _globals['_CANCELRUNREQUEST']._serialized_end=1607
+  _globals['_CANCELRUNRESPONSE']._serialized_start=1609
+  _globals['_CANCELRUNRESPONSE']._serialized_end=1654
+  _globals['_ANSWERACTIONREQUEST']._serialized_start=1656
+  _globals['_ANSWERACTIONREQUEST']._serialized_end=1766
+  _globals['_ANSWERACTIONRESPONSE']._serialized_start=1768
+  _globals['_ANSWERACTIONRESPONSE']._serialized_end=1790
+  _globals['_LISTRUNSREQUEST']._serialized_start=1792
+  _globals['_LISTRUNSREQUEST']._serialized_end=1824
+  _globals['_LISTRUNSRESPONSE']._serialized_start=1826
+  _globals['_LISTRUNSRESPONSE']._serialized_end=1881
+  _globals['_RUN']._serialized_start=1884
+  _globals['_RUN']._serialized_end=2098
+  _globals['_WATCHRUNREQUEST']._serialized_start=2100
+  _globals['_WATCHRUNREQUEST']._serialized_end=2157
+  _globals['_WATCHRUNRESPONSE']._serialized_start=2159
+  _globals['_WATCHRUNRESPONSE']._serialized_end=2257
+  _globals['_SUBSCRIBEREQUEST']._serialized_start=2259
+  _globals['_SUBSCRIBEREQUEST']._serialized_end=2370
+  _globals['_SUBSCRIBERESPONSE']._serialized_start=2372
+  _globals['_SUBSCRIBERESPONSE']._serialized_end=2431
+  _globals['_ACKNOWLEDGEEVENTSREQUEST']._serialized_start=2433
+  _globals['_ACKNOWLEDGEEVENTSREQUEST']._serialized_end=2499
+  _globals['_ACKNOWLEDGEEVENTSRESPONSE']._serialized_start=2501
+  _globals['_ACKNOWLEDGEEVENTSRESPONSE']._serialized_end=2528
+  _globals['_PUTBLOBREQUEST']._serialized_start=2530
+  _globals['_PUTBLOBREQUEST']._serialized_end=2561
+  _globals['_PUTBLOBRESPONSE']._serialized_start=2563
+  _globals['_PUTBLOBRESPONSE']._serialized_end=2618
+  _globals['_GETBLOBREQUEST']._serialized_start=2620
+  _globals['_GETBLOBREQUEST']._serialized_end=2674
+  _globals['_GETBLOBRESPONSE']._serialized_start=2676
+  _globals['_GETBLOBRESPONSE']._serialized_end=2708
+  _globals['_GATEWAYSERVICE']._serialized_start=2711
+  _globals['_GATEWAYSERVICE']._serialized_end=3972
 # @@protoc_insertion_point(module_scope)

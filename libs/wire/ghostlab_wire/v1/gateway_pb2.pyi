@@ -4,7 +4,9 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from ghostlab_wire.v1 import common_pb2 as _common_pb2
 from ghostlab_wire.v1 import events_pb2 as _events_pb2
+from google.protobuf import any_pb2 as _any_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -18,7 +20,266 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class SubmitCheckResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitCheckResponse: _TypeAlias = SubmitCheckResponse  # noqa: Y015
+
+@_typing.final
+class SubmitTestResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitTestResponse: _TypeAlias = SubmitTestResponse  # noqa: Y015
+
+@_typing.final
+class SubmitDatasetRunResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitDatasetRunResponse: _TypeAlias = SubmitDatasetRunResponse  # noqa: Y015
+
+@_typing.final
+class GetRunRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    wait: _builtins.bool
+    """Answers only when the run has ended."""
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+        wait: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRunRequest: _TypeAlias = GetRunRequest  # noqa: Y015
+
+@_typing.final
+class GetRunResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    REASONS_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    CASES_FIELD_NUMBER: _builtins.int
+    SHORTENED_FIELD_NUMBER: _builtins.int
+    verdict: _common_pb2.Verdict.ValueType
+    shortened: _builtins.bool
+    """A list or a text was cut, to keep this message small. The run's files, which WatchRun sends, have everything."""
+    @_builtins.property
+    def run(self) -> Global___Run: ...
+    @_builtins.property
+    def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Why the verdict is what it is, the weightiest first."""
+
+    @_builtins.property
+    def counts(self) -> Global___Counts:
+        """Of the cases that have finished so far."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
+        """One for each root cause, the worst first, without those that the baseline accepts."""
+
+    @_builtins.property
+    def cases(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseOutcome]:
+        """The cases that have finished and did not pass."""
+
+    def __init__(
+        self,
+        *,
+        run: Global___Run | None = ...,
+        verdict: _common_pb2.Verdict.ValueType = ...,
+        reasons: _abc.Iterable[_builtins.str] | None = ...,
+        counts: Global___Counts | None = ...,
+        findings: _abc.Iterable[Global___Finding] | None = ...,
+        cases: _abc.Iterable[Global___CaseOutcome] | None = ...,
+        shortened: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cases", b"cases", "counts", b"counts", "findings", b"findings", "reasons", b"reasons", "run", b"run", "shortened", b"shortened", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRunResponse: _TypeAlias = GetRunResponse  # noqa: Y015
+
+@_typing.final
+class Counts(_message.Message):
+    """Cases by their status."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASS_FIELD_NUMBER: _builtins.int
+    FAIL_FIELD_NUMBER: _builtins.int
+    SKIP_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    HARNESS_ERROR_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
+    UNGRADED_FIELD_NUMBER: _builtins.int
+    fail: _builtins.int
+    skip: _builtins.int
+    error: _builtins.int
+    harness_error: _builtins.int
+    partial: _builtins.int
+    ungraded: _builtins.int
+    def __init__(
+        self,
+        *,
+        fail: _builtins.int | None = ...,
+        skip: _builtins.int | None = ...,
+        error: _builtins.int | None = ...,
+        harness_error: _builtins.int | None = ...,
+        partial: _builtins.int | None = ...,
+        ungraded: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_fail", b"_fail", "_harness_error", b"_harness_error", "_partial", b"_partial", "_pass", b"_pass", "_skip", b"_skip", "_ungraded", b"_ungraded", "error", b"error", "fail", b"fail", "harness_error", b"harness_error", "partial", b"partial", "pass", b"pass", "skip", b"skip", "ungraded", b"ungraded"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_fail", b"_fail", "_harness_error", b"_harness_error", "_partial", b"_partial", "_pass", b"_pass", "_skip", b"_skip", "_ungraded", b"_ungraded", "error", b"error", "fail", b"fail", "harness_error", b"harness_error", "partial", b"partial", "pass", b"pass", "skip", b"skip", "ungraded", b"ungraded"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
+    _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
+    _WhichOneofReturnType__fail: _TypeAlias = _typing.Literal["fail"]  # noqa: Y015
+    _WhichOneofArgType__fail: _TypeAlias = _typing.Literal["_fail", b"_fail"]  # noqa: Y015
+    _WhichOneofReturnType__harness_error: _TypeAlias = _typing.Literal["harness_error"]  # noqa: Y015
+    _WhichOneofArgType__harness_error: _TypeAlias = _typing.Literal["_harness_error", b"_harness_error"]  # noqa: Y015
+    _WhichOneofReturnType__partial: _TypeAlias = _typing.Literal["partial"]  # noqa: Y015
+    _WhichOneofArgType__partial: _TypeAlias = _typing.Literal["_partial", b"_partial"]  # noqa: Y015
+    _WhichOneofReturnType__pass: _TypeAlias = _typing.Literal["pass"]  # noqa: Y015
+    _WhichOneofArgType__pass: _TypeAlias = _typing.Literal["_pass", b"_pass"]  # noqa: Y015
+    _WhichOneofReturnType__skip: _TypeAlias = _typing.Literal["skip"]  # noqa: Y015
+    _WhichOneofArgType__skip: _TypeAlias = _typing.Literal["_skip", b"_skip"]  # noqa: Y015
+    _WhichOneofReturnType__ungraded: _TypeAlias = _typing.Literal["ungraded"]  # noqa: Y015
+    _WhichOneofArgType__ungraded: _TypeAlias = _typing.Literal["_ungraded", b"_ungraded"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fail) -> _WhichOneofReturnType__fail | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__harness_error) -> _WhichOneofReturnType__harness_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__partial) -> _WhichOneofReturnType__partial | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pass) -> _WhichOneofReturnType__pass | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__skip) -> _WhichOneofReturnType__skip | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ungraded) -> _WhichOneofReturnType__ungraded | None: ...
+
+Global___Counts: _TypeAlias = Counts  # noqa: Y015
+
+@_typing.final
+class Finding(_message.Message):
+    """One fault of the target."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    SEVERITY_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    FIX_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """One of those in docs/findings.md."""
+    severity: _common_pb2.Severity.ValueType
+    place: _builtins.str
+    """`tool:NAME`, `tool:NAME#PARAMETER`, `resource:URI`, `prompt:NAME`, `instructions` or `server`."""
+    message: _builtins.str
+    fix: _builtins.str
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        severity: _common_pb2.Severity.ValueType = ...,
+        place: _builtins.str = ...,
+        message: _builtins.str = ...,
+        fix: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fix", b"fix", "kind", b"kind", "message", b"message", "place", b"place", "severity", b"severity"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Finding: _TypeAlias = Finding  # noqa: Y015
+
+@_typing.final
+class CaseOutcome(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CASE_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def case(self) -> _events_pb2.Case: ...
+    @_builtins.property
+    def outcome(self) -> _common_pb2.Outcome: ...
+    def __init__(
+        self,
+        *,
+        case: _events_pb2.Case | None = ...,
+        outcome: _common_pb2.Outcome | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["case", b"case", "outcome", b"outcome"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case", b"case", "outcome", b"outcome"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CaseOutcome: _TypeAlias = CaseOutcome  # noqa: Y015
 
 @_typing.final
 class SubmitRunRequest(_message.Message):
@@ -50,18 +311,35 @@ class SubmitRunRequest(_message.Message):
     SECRETS_FIELD_NUMBER: _builtins.int
     DETACHED_FIELD_NUMBER: _builtins.int
     LABEL_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Letters, digits and dashes. The gateway makes one when it is empty."""
-    operation: _builtins.str
-    """`service.request`, such as `planner.check`."""
-    request: _builtins.bytes
-    """JSON."""
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def operation(self) -> _builtins.str:
+        """Version 0.1 sent these two in place of `message`. Such a client is told to upgrade."""
+
+    @operation.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def operation(self, value: _builtins.str) -> None:
+        """Version 0.1 sent these two in place of `message`. Such a client is told to upgrade."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def request(self) -> _builtins.bytes: ...
+    @request.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def request(self, value: _builtins.bytes) -> None: ...
     detached: _builtins.bool
     """A detached run goes on without its client."""
     label: _builtins.str
     @_builtins.property
     def secrets(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Kept in memory only, and replaced by `${NAME}` in all that the run produces."""
+
+    @_builtins.property
+    def message(self) -> _any_pb2.Any:
+        """The request of an operation, such as CheckRequest of planner.proto."""
 
     def __init__(
         self,
@@ -72,10 +350,11 @@ class SubmitRunRequest(_message.Message):
         secrets: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         detached: _builtins.bool = ...,
         label: _builtins.str = ...,
+        message: _any_pb2.Any | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detached", b"detached", "label", b"label", "operation", b"operation", "request", b"request", "run_id", b"run_id", "secrets", b"secrets"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detached", b"detached", "label", b"label", "message", b"message", "operation", b"operation", "request", b"request", "run_id", b"run_id", "secrets", b"secrets"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from ghostlab_wire.v1 import gateway_pb2 as ghostlab__wire_dot_v1_dot_gateway__pb2
+from ghostlab_wire.v1 import submissions_pb2 as ghostlab__wire_dot_v1_dot_submissions__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -35,6 +36,26 @@ class GatewayServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.SubmitCheck = channel.unary_unary(
+                '/ghostlab_wire.v1.GatewayService/SubmitCheck',
+                request_serializer=ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitCheckRequest.SerializeToString,
+                response_deserializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitCheckResponse.FromString,
+                _registered_method=True)
+        self.SubmitTest = channel.unary_unary(
+                '/ghostlab_wire.v1.GatewayService/SubmitTest',
+                request_serializer=ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitTestRequest.SerializeToString,
+                response_deserializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitTestResponse.FromString,
+                _registered_method=True)
+        self.SubmitDatasetRun = channel.unary_unary(
+                '/ghostlab_wire.v1.GatewayService/SubmitDatasetRun',
+                request_serializer=ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitDatasetRunRequest.SerializeToString,
+                response_deserializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitDatasetRunResponse.FromString,
+                _registered_method=True)
+        self.GetRun = channel.unary_unary(
+                '/ghostlab_wire.v1.GatewayService/GetRun',
+                request_serializer=ghostlab__wire_dot_v1_dot_gateway__pb2.GetRunRequest.SerializeToString,
+                response_deserializer=ghostlab__wire_dot_v1_dot_gateway__pb2.GetRunResponse.FromString,
+                _registered_method=True)
         self.SubmitRun = channel.unary_unary(
                 '/ghostlab_wire.v1.GatewayService/SubmitRun',
                 request_serializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitRunRequest.SerializeToString,
@@ -91,8 +112,34 @@ class GatewayServiceServicer:
     """Every call carries `authorization: Bearer TOKEN`.
     """
 
+    def SubmitCheck(self, request, context):
+        """These three start a run that goes on without its caller. A wrong field is INVALID_ARGUMENT, with its name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SubmitTest(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SubmitDatasetRun(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRun(self, request, context):
+        """How a run stands or ended, whatever started it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SubmitRun(self, request, context):
-        """Submitting the same run id again starts nothing new.
+        """Starts any operation of any service. Submitting the same run id again starts nothing new.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -159,6 +206,26 @@ class GatewayServiceServicer:
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'SubmitCheck': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitCheck,
+                    request_deserializer=ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitCheckRequest.FromString,
+                    response_serializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitCheckResponse.SerializeToString,
+            ),
+            'SubmitTest': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitTest,
+                    request_deserializer=ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitTestRequest.FromString,
+                    response_serializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitTestResponse.SerializeToString,
+            ),
+            'SubmitDatasetRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitDatasetRun,
+                    request_deserializer=ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitDatasetRunRequest.FromString,
+                    response_serializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitDatasetRunResponse.SerializeToString,
+            ),
+            'GetRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRun,
+                    request_deserializer=ghostlab__wire_dot_v1_dot_gateway__pb2.GetRunRequest.FromString,
+                    response_serializer=ghostlab__wire_dot_v1_dot_gateway__pb2.GetRunResponse.SerializeToString,
+            ),
             'SubmitRun': grpc.unary_unary_rpc_method_handler(
                     servicer.SubmitRun,
                     request_deserializer=ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitRunRequest.FromString,
@@ -220,6 +287,114 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 class GatewayService:
     """Every call carries `authorization: Bearer TOKEN`.
     """
+
+    @staticmethod
+    def SubmitCheck(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ghostlab_wire.v1.GatewayService/SubmitCheck',
+            ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitCheckRequest.SerializeToString,
+            ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitCheckResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubmitTest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ghostlab_wire.v1.GatewayService/SubmitTest',
+            ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitTestRequest.SerializeToString,
+            ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitTestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubmitDatasetRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ghostlab_wire.v1.GatewayService/SubmitDatasetRun',
+            ghostlab__wire_dot_v1_dot_submissions__pb2.SubmitDatasetRunRequest.SerializeToString,
+            ghostlab__wire_dot_v1_dot_gateway__pb2.SubmitDatasetRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ghostlab_wire.v1.GatewayService/GetRun',
+            ghostlab__wire_dot_v1_dot_gateway__pb2.GetRunRequest.SerializeToString,
+            ghostlab__wire_dot_v1_dot_gateway__pb2.GetRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def SubmitRun(request,

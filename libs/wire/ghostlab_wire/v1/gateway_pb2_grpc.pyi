@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from ghostlab_wire.v1 import gateway_pb2 as _gateway_pb2
+from ghostlab_wire.v1 import submissions_pb2 as _submissions_pb2
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
@@ -33,8 +34,14 @@ class GatewayServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> GatewayServiceAsyncStub: ...
+    SubmitCheck: _grpc.UnaryUnaryMultiCallable[_submissions_pb2.SubmitCheckRequest, _gateway_pb2.SubmitCheckResponse]
+    """These three start a run that goes on without its caller. A wrong field is INVALID_ARGUMENT, with its name."""
+    SubmitTest: _grpc.UnaryUnaryMultiCallable[_submissions_pb2.SubmitTestRequest, _gateway_pb2.SubmitTestResponse]
+    SubmitDatasetRun: _grpc.UnaryUnaryMultiCallable[_submissions_pb2.SubmitDatasetRunRequest, _gateway_pb2.SubmitDatasetRunResponse]
+    GetRun: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetRunRequest, _gateway_pb2.GetRunResponse]
+    """How a run stands or ended, whatever started it."""
     SubmitRun: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.SubmitRunRequest, _gateway_pb2.SubmitRunResponse]
-    """Submitting the same run id again starts nothing new."""
+    """Starts any operation of any service. Submitting the same run id again starts nothing new."""
     RenewRun: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.RenewRunRequest, _gateway_pb2.RenewRunResponse]
     """Tells the lab that the run's client is still there, and sends its secrets again."""
     CancelRun: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CancelRunRequest, _gateway_pb2.CancelRunResponse]
@@ -54,8 +61,14 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Every call carries `authorization: Bearer TOKEN`."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    SubmitCheck: _aio.UnaryUnaryMultiCallable[_submissions_pb2.SubmitCheckRequest, _gateway_pb2.SubmitCheckResponse]  # type: ignore[assignment]
+    """These three start a run that goes on without its caller. A wrong field is INVALID_ARGUMENT, with its name."""
+    SubmitTest: _aio.UnaryUnaryMultiCallable[_submissions_pb2.SubmitTestRequest, _gateway_pb2.SubmitTestResponse]  # type: ignore[assignment]
+    SubmitDatasetRun: _aio.UnaryUnaryMultiCallable[_submissions_pb2.SubmitDatasetRunRequest, _gateway_pb2.SubmitDatasetRunResponse]  # type: ignore[assignment]
+    GetRun: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetRunRequest, _gateway_pb2.GetRunResponse]  # type: ignore[assignment]
+    """How a run stands or ended, whatever started it."""
     SubmitRun: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SubmitRunRequest, _gateway_pb2.SubmitRunResponse]  # type: ignore[assignment]
-    """Submitting the same run id again starts nothing new."""
+    """Starts any operation of any service. Submitting the same run id again starts nothing new."""
     RenewRun: _aio.UnaryUnaryMultiCallable[_gateway_pb2.RenewRunRequest, _gateway_pb2.RenewRunResponse]  # type: ignore[assignment]
     """Tells the lab that the run's client is still there, and sends its secrets again."""
     CancelRun: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CancelRunRequest, _gateway_pb2.CancelRunResponse]  # type: ignore[assignment]
@@ -74,12 +87,42 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
     """Every call carries `authorization: Bearer TOKEN`."""
 
     @_abc_1.abstractmethod
+    def SubmitCheck(
+        self,
+        request: _submissions_pb2.SubmitCheckRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.SubmitCheckResponse, _abc.Awaitable[_gateway_pb2.SubmitCheckResponse]]:
+        """These three start a run that goes on without its caller. A wrong field is INVALID_ARGUMENT, with its name."""
+
+    @_abc_1.abstractmethod
+    def SubmitTest(
+        self,
+        request: _submissions_pb2.SubmitTestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.SubmitTestResponse, _abc.Awaitable[_gateway_pb2.SubmitTestResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def SubmitDatasetRun(
+        self,
+        request: _submissions_pb2.SubmitDatasetRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.SubmitDatasetRunResponse, _abc.Awaitable[_gateway_pb2.SubmitDatasetRunResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetRun(
+        self,
+        request: _gateway_pb2.GetRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetRunResponse, _abc.Awaitable[_gateway_pb2.GetRunResponse]]:
+        """How a run stands or ended, whatever started it."""
+
+    @_abc_1.abstractmethod
     def SubmitRun(
         self,
         request: _gateway_pb2.SubmitRunRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.SubmitRunResponse, _abc.Awaitable[_gateway_pb2.SubmitRunResponse]]:
-        """Submitting the same run id again starts nothing new."""
+        """Starts any operation of any service. Submitting the same run id again starts nothing new."""
 
     @_abc_1.abstractmethod
     def RenewRun(

@@ -23,19 +23,26 @@ _sym_db = _symbol_database.Default()
 
 
 from ghostlab_wire.v1 import events_pb2 as ghostlab__wire_dot_v1_dot_events__pb2
+from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bghostlab_wire/v1/work.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/events.proto\"O\n\x08\x41rtifact\x12\x10\n\x06inline\x18\x01 \x01(\x0cH\x00\x12&\n\x04\x62lob\x18\x02 \x01(\x0b\x32\x16.ghostlab_wire.v1.BlobH\x00\x42\t\n\x07\x63ontent\"\x97\x01\n\x08WorkItem\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12\x0f\n\x07request\x18\x04 \x01(\x0c\x12$\n\x04\x63\x61se\x18\x05 \x01(\x0b\x32\x16.ghostlab_wire.v1.Case\x12\x12\n\nseal_nonce\x18\x06 \x01(\t\x12\x10\n\x08\x64\x65tached\x18\x07 \x01(\x08\"\x8f\x01\n\nWorkResult\x12\r\n\x05reply\x18\x01 \x01(\x0c\x12*\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x19.ghostlab_wire.v1.Failure\x12%\n\x05spans\x18\x03 \x03(\x0b\x32\x16.ghostlab_wire.v1.Span\x12\x0f\n\x07verdict\x18\x04 \x01(\t\x12\x0e\n\x06passed\x18\x05 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bghostlab_wire/v1/work.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/events.proto\x1a\x19google/protobuf/any.proto\"O\n\x08\x41rtifact\x12\x10\n\x06inline\x18\x01 \x01(\x0cH\x00\x12&\n\x04\x62lob\x18\x02 \x01(\x0b\x32\x16.ghostlab_wire.v1.BlobH\x00\x42\t\n\x07\x63ontent\"\xc2\x01\n\x08WorkItem\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12\x13\n\x07request\x18\x04 \x01(\x0c\x42\x02\x18\x01\x12$\n\x04\x63\x61se\x18\x05 \x01(\x0b\x32\x16.ghostlab_wire.v1.Case\x12\x12\n\nseal_nonce\x18\x06 \x01(\t\x12\x10\n\x08\x64\x65tached\x18\x07 \x01(\x08\x12%\n\x07message\x18\x08 \x01(\x0b\x32\x14.google.protobuf.Any\"\xde\x02\n\nWorkResult\x12\r\n\x05reply\x18\x01 \x01(\x0c\x12*\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x19.ghostlab_wire.v1.Failure\x12%\n\x05spans\x18\x03 \x03(\x0b\x32\x16.ghostlab_wire.v1.Span\x12\x0f\n\x07verdict\x18\x04 \x01(\t\x12\x0e\n\x06passed\x18\x05 \x01(\x08\x12%\n\x07message\x18\x06 \x01(\x0b\x32\x14.google.protobuf.Any\x12%\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x16.ghostlab_wire.v1.File\x12\x38\n\x06stored\x18\x08 \x03(\x0b\x32(.ghostlab_wire.v1.WorkResult.StoredEntry\x1a\x45\n\x0bStoredEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.ghostlab_wire.v1.Blob:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ghostlab_wire.v1.work_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ARTIFACT']._serialized_start=80
-  _globals['_ARTIFACT']._serialized_end=159
-  _globals['_WORKITEM']._serialized_start=162
-  _globals['_WORKITEM']._serialized_end=313
-  _globals['_WORKRESULT']._serialized_start=316
-  _globals['_WORKRESULT']._serialized_end=459
+  _globals['_WORKITEM'].fields_by_name['request']._loaded_options = None
+  _globals['_WORKITEM'].fields_by_name['request']._serialized_options = b'\030\001'
+  _globals['_WORKRESULT_STOREDENTRY']._loaded_options = None
+  _globals['_WORKRESULT_STOREDENTRY']._serialized_options = b'8\001'
+  _globals['_ARTIFACT']._serialized_start=107
+  _globals['_ARTIFACT']._serialized_end=186
+  _globals['_WORKITEM']._serialized_start=189
+  _globals['_WORKITEM']._serialized_end=383
+  _globals['_WORKRESULT']._serialized_start=386
+  _globals['_WORKRESULT']._serialized_end=736
+  _globals['_WORKRESULT_STOREDENTRY']._serialized_start=667
+  _globals['_WORKRESULT_STOREDENTRY']._serialized_end=736
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from ghostlab_wire.v1 import events_pb2 as _events_pb2
+from google.protobuf import any_pb2 as _any_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -16,6 +17,11 @@ if sys.version_info >= (3, 11):
     from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -57,18 +63,31 @@ class WorkItem(_message.Message):
     CASE_FIELD_NUMBER: _builtins.int
     SEAL_NONCE_FIELD_NUMBER: _builtins.int
     DETACHED_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     key: _builtins.str
     """Unique in the run. Empty for the item that is the run itself."""
     operation: _builtins.str
     """`service.request`, which is also the name of the queue."""
-    request: _builtins.bytes
-    """JSON, with secrets sealed."""
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def request(self) -> _builtins.bytes:
+        """Version 0.1 sent the request as JSON. Such an item ends with an error that says so."""
+
+    @request.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def request(self, value: _builtins.bytes) -> None:
+        """Version 0.1 sent the request as JSON. Such an item ends with an error that says so."""
+
     seal_nonce: _builtins.str
     """Empty when the run has no secrets."""
     detached: _builtins.bool
     @_builtins.property
     def case(self) -> _events_pb2.Case: ...
+    @_builtins.property
+    def message(self) -> _any_pb2.Any:
+        """The operation's request, with secrets sealed."""
+
     def __init__(
         self,
         *,
@@ -79,10 +98,11 @@ class WorkItem(_message.Message):
         case: _events_pb2.Case | None = ...,
         seal_nonce: _builtins.str = ...,
         detached: _builtins.bool = ...,
+        message: _any_pb2.Any | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["case", b"case"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["case", b"case", "message", b"message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case", b"case", "detached", b"detached", "key", b"key", "operation", b"operation", "request", b"request", "run_id", b"run_id", "seal_nonce", b"seal_nonce"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case", b"case", "detached", b"detached", "key", b"key", "message", b"message", "operation", b"operation", "request", b"request", "run_id", b"run_id", "seal_nonce", b"seal_nonce"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -94,19 +114,56 @@ class WorkResult(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class StoredEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _events_pb2.Blob: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _events_pb2.Blob | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     REPLY_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     SPANS_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
     PASSED_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    STORED_FIELD_NUMBER: _builtins.int
     reply: _builtins.bytes
-    """JSON, with secrets sealed."""
+    """JSON for or from the client, with secrets sealed: the document of `run_finished`, or the answer to an action."""
     verdict: _builtins.str
+    """These two are for `run_finished`."""
     passed: _builtins.bool
     @_builtins.property
     def failure(self) -> _events_pb2.Failure: ...
     @_builtins.property
     def spans(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Span]: ...
+    @_builtins.property
+    def message(self) -> _any_pb2.Any:
+        """For the service that called: the operation's response, with secrets sealed."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.File]:
+        """What the operation wrote."""
+
+    @_builtins.property
+    def stored(self) -> _containers.MessageMap[_builtins.str, _events_pb2.Blob]:
+        """By name, the whole JSON of each field of the response that is too large to be sent in full."""
+
     def __init__(
         self,
         *,
@@ -115,10 +172,13 @@ class WorkResult(_message.Message):
         spans: _abc.Iterable[_events_pb2.Span] | None = ...,
         verdict: _builtins.str = ...,
         passed: _builtins.bool = ...,
+        message: _any_pb2.Any | None = ...,
+        files: _abc.Iterable[_events_pb2.File] | None = ...,
+        stored: _abc.Mapping[_builtins.str, _events_pb2.Blob] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "message", b"message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "passed", b"passed", "reply", b"reply", "spans", b"spans", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "files", b"files", "message", b"message", "passed", b"passed", "reply", b"reply", "spans", b"spans", "stored", b"stored", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,5 +1,6 @@
 """One turn of an agent on a workspace: `ghostlab artifact-run` and its `artifact-run.json`."""
 
+from ghostlab_formats.agents.task_record import TaskStatus
 from typing import Literal
 
 from pydantic import Field
@@ -8,9 +9,6 @@ from ghostlab_formats.agents.models import UsageByRole
 from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
-from ghostlab_formats.request import Blob, Conclusion, Reply, Request
-from ghostlab_formats.requests.conversation import Participants
-from ghostlab_formats.requests.tasks import Export, TaskStatus
 from ghostlab_formats.security.sandbox import SandboxConfig, SandboxRecord, Staged
 
 ArtifactStatus = Literal[TaskStatus, "output_contract_failed"]
@@ -21,34 +19,6 @@ RESERVED_FILES = (
     *(RECORD_FILE, EVENTS_FILE, EXPORT_FOLDER),
     *("prompt.txt", "stdout.txt", "stderr.txt", "sandbox.log", "spans.jsonl"),
 )
-
-
-def sandboxes_of(participants: Participants) -> list[SandboxConfig]:
-    """The agent's, and its servers'."""
-    agent = participants.agent
-    configs = [
-        agent.sandbox,
-        agent.model and agent.model.sandbox,
-        *(each.sandbox for each in participants.subject.servers),
-    ]
-    return [config for config in configs if config]
-
-
-def stagings_of(participants: Participants) -> list[Staged]:
-    """One that several sandboxes share is listed once."""
-    return list({id(config.staged): config.staged for config in sandboxes_of(participants) if config.staged}.values())
-
-
-class Workspace(Document):
-    """A folder of the user's, packed for the agent."""
-
-    source: str
-    target: str = Field(description="Where it is in the sandbox.")
-    archives: list[Blob]
-    filters: WorkspaceFilters
-    state_sha256: str
-    head: str | None = Field(default=None, description="The one commit that its copy of the repository has.")
-    left_out: list[str] = Field(default_factory=list, description="Some of the paths that Git ignores.")
 
 
 class Exported(Document):
@@ -115,35 +85,3 @@ class ArtifactRecord(Document):
     @property
     def cause(self) -> str:
         return self.error or self.export_error or "; ".join(self.contract_errors)
-
-
-class OutputContract(Document):
-    source: str
-    sha256: str
-    json_schema: JsonObject
-    target: str = Field(description="The export that must satisfy it, by its name in the run's folder.")
-
-
-class ArtifactProduced(Reply):
-    record: ArtifactRecord
-
-    def conclusion(self) -> Conclusion:
-        return Conclusion(self.record.status, passed=self.record.status == "completed")
-
-
-class RunArtifact(Request[ArtifactProduced]):
-    """Whatever goes wrong comes back as the record's status."""
-
-    service = "conversation"
-
-    participants: Participants
-    agent_config: str
-    agent_config_sha256: str
-    workspace: Workspace
-    prompt: str
-    prompt_source: str
-    setup_commands: list[list[str]] = Field(default_factory=list)
-    exports: list[Export] = Field(default_factory=list)
-    optional_exports: list[Export] = Field(default_factory=list)
-    archive: str | None = Field(default=None, description="The name under which the workspace is exported.")
-    contract: OutputContract | None = None

@@ -1,5 +1,6 @@
 """A benchmark: each agent attempts each task with each seed, and a hidden scorer scores what it left."""
 
+from ghostlab_formats.agents.artifact_record import ArtifactStatus
 from typing import Annotated
 
 from pydantic import Field
@@ -7,9 +8,6 @@ from pydantic import Field
 from ghostlab_formats.agents.models import Budget
 from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
-from ghostlab_formats.request import Blob, Conclusion, Reply, Request
-from ghostlab_formats.requests.artifacts import ArtifactStatus, RunArtifact
-from ghostlab_formats.requests.scoring import Scoring
 from ghostlab_formats.scoring.attempts import Attempt, BenchmarkScorecard, BudgetKind
 from ghostlab_formats.scoring.scorer import ScorerTask
 
@@ -43,36 +41,3 @@ class BenchmarkAttempt(Attempt):
     def is_final(self) -> bool:
         """Whether it ended by the agent's own doing, so that to try again would give the agent a second chance."""
         return self.status == "invalid_candidate_artifact" or (self.status == "scored" and self.valid is not False)
-
-
-class Due(Document):
-    attempt: BenchmarkAttempt
-    folder: str
-    candidate: Blob | None = Field(default=None, description="From an earlier run, so that only scoring is left.")
-    trace: Blob | None = None
-
-
-class Pairing(Document):
-    """One agent on one task."""
-
-    run: RunArtifact
-    scoring: Scoring
-    due: list[Due]
-
-
-class BenchmarkFinished(Reply):
-    scorecard: BenchmarkScorecard
-    unfinished: int = Field(description="Attempts that have no number through no fault of their agent.")
-
-    def conclusion(self) -> Conclusion:
-        return Conclusion("incomplete" if self.unfinished else "completed", passed=not self.unfinished)
-
-
-class RunBenchmark(Request[BenchmarkFinished]):
-    service = "planner"
-
-    pairings: list[Pairing]
-    kept: list[Attempt] = Field(default_factory=list, description="Each with its report inline.")
-    concurrency: int = Field(ge=1)
-    budget: Budget = Field(default_factory=Budget)
-    score_budgets: list[tuple[BudgetKind, int]] = Field(default_factory=list)

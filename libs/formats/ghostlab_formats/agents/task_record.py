@@ -8,8 +8,6 @@ from ghostlab_formats.agents.models import UsageByRole
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import Document, JsonObject, is_none
-from ghostlab_formats.request import Conclusion, Reply, Request
-from ghostlab_formats.requests.conversation import Participants
 from ghostlab_formats.security.sandbox import SandboxRecord
 
 TaskStatus = Literal[
@@ -57,20 +55,3 @@ class TaskRecord(Document):
     warnings: list[str] = Field(default_factory=list, exclude_if=is_empty)
     usage: UsageByRole = Field(default_factory=dict)
     sandboxes: dict[str, SandboxRecord] = Field(default_factory=dict)
-
-
-class TaskPerformed(Reply):
-    record: TaskRecord
-    answer: str
-
-    def conclusion(self) -> Conclusion:
-        return Conclusion(self.record.status, passed=self.record.status == "completed")
-
-
-class PerformTask(Request[TaskPerformed]):
-    service = "conversation"
-
-    participants: Participants
-    task: str
-    exports: list[Export] = Field(default_factory=list)
-    agent_path: str = ""

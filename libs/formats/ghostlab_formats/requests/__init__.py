@@ -1,1 +1,0 @@
-"""The requests that services answer, and their replies."""
