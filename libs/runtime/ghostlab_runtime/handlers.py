@@ -1,5 +1,6 @@
 """Finds the handler of a queue: `planner.build_plan` is `ghostlab_planner.handlers.build_plan`."""
 
+from ghostlab_wire.messages import Conclusion
 import importlib
 import importlib.util
 import pkgutil
@@ -7,17 +8,24 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, get_type_hints
 
-from ghostlab_formats.request import Reply, Request
+from ghostlab_wire.messages import Response
+from ghostlab_wire.messages import Request
 from ghostlab_runtime.work import Work
 
 DEFAULT_SLOTS = 256
 
 
+def _completed(_: Response) -> Conclusion:
+    return Conclusion("completed", passed=True)
+
+
 @dataclass(frozen=True)
 class Handler:
     request_type: type[Request[Any]]
-    handle: Callable[[Work, Any], Awaitable[Reply]]
+    handle: Callable[[Work, Any], Awaitable[Response]]
     slots: int = DEFAULT_SLOTS
+    conclude: Callable[[Any], Conclusion] = _completed
+    """How a run that consists of this operation ended, by its response."""
 
 
 def package_of(service: str) -> str:
@@ -33,4 +41,5 @@ def queues_of(service: str) -> list[str]:
 def load_handler(queue: str) -> Handler:
     service, name = queue.split(".")
     module = importlib.import_module(f"{package_of(service)}.handlers.{name}")
-    return Handler(get_type_hints(module.handle)["request"], module.handle, getattr(module, "SLOTS", DEFAULT_SLOTS))
+    slots, conclude = getattr(module, "SLOTS", DEFAULT_SLOTS), getattr(module, "conclude", _completed)
+    return Handler(get_type_hints(module.handle)["request"], module.handle, slots, conclude)

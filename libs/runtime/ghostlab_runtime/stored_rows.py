@@ -5,8 +5,8 @@ from typing import Any
 
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.request import Blob
-from ghostlab_runtime.encoding import decode, encode
+from ghostlab_formats.blob import Blob
+from ghostlab_wire.codec import decode, encode
 from ghostlab_runtime.work import Work
 
 

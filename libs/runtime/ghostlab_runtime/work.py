@@ -15,10 +15,15 @@ from ghostlab_formats.document import Document, JsonObject, well_formed
 from ghostlab_formats.errors import HarnessError, error_of_kind
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.trace import Span
-from ghostlab_formats.request import Blob, Files, Reply, ReplyT, Request
+from ghostlab_formats.blob import Blob
+from ghostlab_formats.blob import Files
+from ghostlab_wire.messages import Response
+from ghostlab_wire.messages import ResponseT
+from ghostlab_wire.messages import Request
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import tracing
-from ghostlab_runtime.encoding import case_to_wire, decode, encode, files_to_wire
+from ghostlab_runtime.encoding import case_to_wire
+from ghostlab_wire.codec import decode, encode, files_from_wire, files_to_wire, pack, read_fields, unpack
 from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.v1 import events_pb2
@@ -56,7 +61,7 @@ class Work:
     def scrub(self, text: str) -> str:
         return self.seal.scrub(text)
 
-    async def call(self, request: Request[ReplyT], *, key: str) -> ReplyT:
+    async def call(self, request: Request[ResponseT], *, key: str) -> ResponseT:
         """Has a service answer the request. `key` is unique in this work, and the same on each replay of it."""
         full_key, is_new = f"{self.key}/{key}", False
 
@@ -71,7 +76,12 @@ class Work:
         if is_new:
             self.on_progress()
         self.spans.extend(result.spans)
-        return request.reply_type().model_validate(self._reply_in(result))
+        _raise_failure(result)
+        beside = {
+            "files": files_from_wire(result.files, self.seal),
+            "stored": {name: read_fields(blob) for name, blob in result.stored.items()},
+        }
+        return request.response_type.model_validate(unpack(result.message, self.seal) | beside)
 
     async def request(self, subject: str, payload: bytes, timeout: float) -> bytes:
         """Plain request and reply: nothing is stored, and nothing is replayed."""
@@ -84,7 +94,9 @@ class Work:
         full_key = well_formed(f"{self.key}/{key}")
         requested = events_pb2.ActionRequested(key=full_key, name=action)
         await self.run_store.emit(Event(action_requested=requested, case=case_to_wire(self.case_ref)), full_key)
-        return self._reply_in(await self.run_store.wait_for_result(full_key))
+        result = await self.run_store.wait_for_result(full_key)
+        _raise_failure(result)
+        return decode(result.reply, self.seal)
 
     @asynccontextmanager
     async def case(self, case: CaseRef) -> AsyncIterator["Work"]:
@@ -114,7 +126,7 @@ class Work:
                 duration_ms=outcome.duration_ms,
             ),
             document=encode(document, self.seal) if document else b"",
-            files=self._files(files or {}),
+            files=files_to_wire(files or {}, self.seal),
         )
         attributes = {
             "ghostlab.case.id": case.case,
@@ -153,7 +165,7 @@ class Work:
         await self.run_store.emit(Event(progress=line, case=case_to_wire(self.case_ref)))
 
     async def send_files(self, files: Files) -> None:
-        await self.run_store.emit(Event(files_produced=events_pb2.FilesProduced(), files=self._files(files)))
+        await self.run_store.emit(Event(files_produced=events_pb2.FilesProduced(), files=files_to_wire(files, self.seal)))
 
     async def put_blob(self, content: bytes | Path) -> Blob:
         return await self.run_store.blobs.put(content)
@@ -174,19 +186,16 @@ class Work:
         return WorkItem(
             run_id=self.run_id,
             key=key,
-            operation=request.queue(),
-            request=encode(request, self.seal),
+            operation=request.operation,
+            message=pack(request, self.seal),
             case=case_to_wire(self.case_ref),
             seal_nonce=self.seal.nonce,
             detached=self.detached,
         )
 
-    def _reply_in(self, result: WorkResult) -> Any:
-        if result.HasField("failure"):
-            # The callee has used up its own retries, so an interruption must not make the caller start again.
-            kind = "harness" if result.failure.kind == "interrupted" else result.failure.kind
-            raise error_of_kind(kind, result.failure.message)
-        return decode(result.reply, self.seal)
 
-    def _files(self, files: Files) -> list[events_pb2.File]:
-        return files_to_wire(self.seal.seal_data(Reply(files=files).to_data()["files"])) if files else []
+def _raise_failure(result: WorkResult) -> None:
+    if result.HasField("failure"):
+        # The callee has used up its own retries, so an interruption must not make the caller start again.
+        kind = "harness" if result.failure.kind == "interrupted" else result.failure.kind
+        raise error_of_kind(kind, result.failure.message)

@@ -13,20 +13,26 @@ from ghostlab_bus.base import Bus, Delivery
 from ghostlab_bus.blobs import Blobs
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError, RunCancelledError
-from ghostlab_formats.request import Reply
+from ghostlab_wire.messages import Response
 from ghostlab_runtime import tracing
-from ghostlab_runtime.encoding import case_from_wire, decode, encode, failure_to_wire, files_to_wire
+from ghostlab_runtime.encoding import case_from_wire, failure_to_wire
+from ghostlab_wire.codec import encode, files_to_wire, pack, unpack
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime.handlers import Handler
 from ghostlab_runtime.open_runs import OpenRun, OpenRuns
 from ghostlab_runtime.quarantine import Quarantine
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
-from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, Span
+from ghostlab_wire.v1.events_pb2 import Blob, Event, Failure, RunFinished, Span
 from ghostlab_wire.v1.work_pb2 import WorkItem, WorkResult
 
 # In heartbeats. Together they outlast the restart of a service.
 _RETRY_PAUSES = (0, 0.3, 0.6, 1, 2, 2, 3, 3, 4, 4)
+_UPGRADED = Failure(
+    kind=HarnessError.kind,
+    message="The lab was upgraded while this run was under way, and cannot carry it on. Start the run again.",
+)
 
 log = logging.getLogger("ghostlab")
 
@@ -43,8 +49,12 @@ class Worker:
     async def process(self, delivery: Delivery) -> None:
         item = WorkItem.FromString(await Blobs(self._bus.chunks).unpack(delivery.payload))
         async with self._runs.hold(item.run_id) as run:
-            result = await run.run_store.result(item.key)
-            if result is None:
+            if not item.HasField("message"):
+                result = WorkResult(failure=_UPGRADED)
+                await run.run_store.store_result(item.key, result)
+            elif stored := await run.run_store.result(item.key):
+                result = stored
+            else:
                 result = await run.run_store.store_result(item.key, await self._produce(run, item, delivery))
             if not item.key:
                 await _finish_run(run.run_store, result)
@@ -95,16 +105,23 @@ class Worker:
         with tracing.scope(seal=seal):
             try:
                 async with self._quarantine.admit(f"{item.run_id}/{item.key}", delivery.number) as acquit:
-                    reply = await self._handle(work_with(acquit), item, delivery)
-                verdict, passed = reply.conclusion()
-                return WorkResult(reply=encode(reply, seal), verdict=verdict, passed=passed)
+                    response = await self._handle(work_with(acquit), item, delivery)
+                return self._result_of(item, response, seal)
             except Exception as error:
                 return WorkResult(failure=failure_to_wire(_explained(error, item.operation), seal))
             finally:
                 if supervising:
                     supervising.cancel()
 
-    async def _handle(self, work: Work, item: WorkItem, delivery: Delivery) -> Reply:
+    def _result_of(self, item: WorkItem, response: Response, seal: SecretMarkers) -> WorkResult:
+        files = files_to_wire(response.files, seal)
+        if item.key:
+            stored = {name: Blob(**vars(blob)) for name, blob in response.stored.items()}
+            return WorkResult(message=pack(response, seal), files=files, stored=stored)
+        verdict, passed = self._handler.conclude(response)
+        return WorkResult(reply=encode(response, seal), files=files, verdict=verdict, passed=passed)
+
+    async def _handle(self, work: Work, item: WorkItem, delivery: Delivery) -> Response:
         attributes = {
             "messaging.system": "nats",
             "messaging.operation.name": "process",
@@ -115,7 +132,7 @@ class Worker:
         pauses = iter(_RETRY_PAUSES)
         with tracing.span(f"process {item.operation}", attributes, kind=SpanKind.CONSUMER, parent=delivery.headers):
             while True:
-                request = self._handler.request_type.model_validate(decode(item.request, work.seal))
+                request = self._handler.request_type.model_validate(unpack(item.message, work.seal))
                 try:
                     return await self._handler.handle(work, request)
                 except Exception as error:
@@ -150,12 +167,8 @@ async def _finish_run(run_store: RunStore, result: WorkResult) -> None:
         verdict = "cancelled" if result.failure.kind == RunCancelledError.kind else "error"
         event = Event(run_finished=RunFinished(verdict=verdict, failure=result.failure))
     else:
-        reply = json.loads(result.reply)
-        event = Event(
-            run_finished=RunFinished(verdict=result.verdict, passed=result.passed),
-            files=files_to_wire(reply.pop("files")),
-            document=json_bytes(reply),
-        )
+        finished = RunFinished(verdict=result.verdict, passed=result.passed)
+        event = Event(run_finished=finished, files=result.files, document=result.reply)
     await run_store.emit(event, "")
     with suppress(InterruptedWorkError):
         await run_store.cancel("The run has ended.")

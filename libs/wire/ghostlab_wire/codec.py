@@ -2,17 +2,19 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from google.protobuf import any_pb2, descriptor_pool, message_factory
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 from google.protobuf.message import Message as Protobuf
 
-from ghostlab_formats.document import JsonObject, json_bytes
+from ghostlab_formats.blob import Blob, Files
+from ghostlab_formats.document import JsonObject, json_bytes, utf8
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.secrets import SEAL_OPENING, SecretMarkers
 from ghostlab_wire.messages import Message
-from ghostlab_wire.v1.options_pb2 import if_unset
+from ghostlab_wire.v1 import events_pb2
 
 NO_SECRETS = SecretMarkers({}, "")
 
@@ -47,6 +49,24 @@ def encode(value: Any, seal: SecretMarkers) -> bytes:
 def decode(payload: bytes, seal: SecretMarkers) -> Any:
     data = json.loads(payload)
     return seal.unseal_data(data) if SEAL_OPENING in payload else data
+
+
+def files_to_wire(files: Files, seal: SecretMarkers) -> list[events_pb2.File]:
+    return [
+        events_pb2.File(path=seal.seal(path), text=utf8(seal.seal(content)))
+        if isinstance(content, str)
+        else events_pb2.File(path=seal.seal(path), blob=events_pb2.Blob(**vars(content)))
+        for path, content in files.items()
+    ]
+
+
+def files_from_wire(files: Iterable[events_pb2.File], seal: SecretMarkers = NO_SECRETS) -> Files:
+    return {
+        seal.unseal_data(file.path): (
+            Blob(**read_fields(file.blob)) if file.HasField("blob") else seal.unseal_data(file.text.decode())
+        )
+        for file in files
+    }
 
 
 def enum_name(enum: EnumDescriptor, word: str) -> str:
@@ -96,8 +116,6 @@ def read_fields(message: Protobuf, seal: SecretMarkers = NO_SECRETS) -> JsonObje
             data[field.name] = _read_repeated(field, value, seal)
         elif message.HasField(field.name) if field.has_presence else value or not field.enum_type:
             data[field.name] = _read(field, value, seal)
-        elif field.containing_oneof and not field.GetOptions().HasExtension(if_unset):
-            data[field.name] = None
     return data
 
 

@@ -1,6 +1,6 @@
 """The bases of the classes that `make protos` writes: one for each message of an operation, with its documents read."""
 
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ class Message(Document):
 class Response(Message):
     """These two fields travel beside any response."""
 
-    files: Files = Field(default_factory=dict)
+    files: Files = Field(default_factory=dict, exclude=True)
     stored: dict[str, Blob] = Field(default_factory=dict, exclude_if=lambda stored: not stored)
     """By name, the whole JSON of each field that is too large to be sent in full."""
 
@@ -27,3 +27,10 @@ class Request(Message, Generic[ResponseT]):
     operation: ClassVar[str]
     """`planner.build_plan` is the queue that `ghostlab_planner/handlers/build_plan.py` answers."""
     response_type: ClassVar[type[ResponseT]]
+
+
+class Conclusion(NamedTuple):
+    """How a run ended, for subscribers and for the exit code of `ghostlab watch`."""
+
+    verdict: str
+    passed: bool

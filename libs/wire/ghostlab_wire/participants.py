@@ -27,3 +27,13 @@ def sandboxes_of(participants: Participants) -> list[SandboxConfig]:
 def stagings_of(participants: Participants) -> list[Staged]:
     """One that several sandboxes share is listed once."""
     return list({id(config.staged): config.staged for config in sandboxes_of(participants) if config.staged}.values())
+
+
+def in_scenario(participants: Participants, scenario_id: str) -> Participants:
+    """A script for a thousand scenarios need not travel with each of them."""
+    narrowed = {
+        role: actor.model_copy(update={"runner": actor.runner.in_scenario(scenario_id)})
+        for role, actor in (("agent", participants.agent), ("user", participants.user))
+        if actor.runner.scenarios
+    }
+    return participants.model_copy(update=narrowed)

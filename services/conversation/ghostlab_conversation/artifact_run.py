@@ -14,19 +14,18 @@ from ghostlab_conversation.workspace_export import export_workspace, state_in
 from ghostlab_formats.document import now_iso, utf8
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError, UsageError
 from ghostlab_formats.parsing.json_schemas import violations
-from ghostlab_formats.request import Blob, Files
-from ghostlab_formats.requests.artifacts import (
-    EVENTS_FILE,
-    RECORD_FILE,
-    ArtifactProduced,
-    ArtifactRecord,
-    ArtifactStatus,
-    Exported,
-    OutputContract,
-    RunArtifact,
-    SetupResult,
-)
-from ghostlab_formats.requests.tasks import Export
+from ghostlab_formats.blob import Blob
+from ghostlab_formats.blob import Files
+from ghostlab_formats.agents.artifact_record import EVENTS_FILE
+from ghostlab_formats.agents.artifact_record import RECORD_FILE
+from ghostlab_wire.v1.conversation import RunArtifactResponse
+from ghostlab_formats.agents.artifact_record import ArtifactRecord
+from ghostlab_formats.agents.artifact_record import ArtifactStatus
+from ghostlab_formats.agents.artifact_record import Exported
+from ghostlab_wire.v1.conversation import OutputContract
+from ghostlab_wire.v1.conversation import RunArtifactRequest
+from ghostlab_formats.agents.artifact_record import SetupResult
+from ghostlab_formats.agents.task_record import Export
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
 from ghostlab_formats.text.wording import gist, some
 from ghostlab_models import ModelUnavailableError
@@ -40,7 +39,7 @@ _STDERR_IN_EVENTS = 2000
 
 
 class ArtifactRun:
-    def __init__(self, work: Work, request: RunArtifact) -> None:
+    def __init__(self, work: Work, request: RunArtifactRequest) -> None:
         self._work = work
         self._request = request
         self._environment = Environment(work, request.participants)
@@ -49,7 +48,7 @@ class ArtifactRun:
         self._state_before_turn: str | None = request.workspace.state_sha256
         self._files: Files = {"prompt.txt": request.prompt, "stdout.txt": "", "stderr.txt": ""}
 
-    async def perform(self) -> ArtifactProduced:
+    async def perform(self) -> RunArtifactResponse:
         started, record, environment = time.perf_counter(), self._record, self._environment
         self._events.add("artifact_run.started", agent_id=record.agent_id, workspace=record.workspace)
         try:
@@ -75,7 +74,7 @@ class ArtifactRun:
             record.runner["sandbox"] = used.backend
         self._events.add("artifact_run.finished", status=record.status, duration_ms=record.duration_ms)
         last = {EVENTS_FILE: self._events.text(), RECORD_FILE: record.to_json()}
-        return ArtifactProduced(record=record, files={**self._files, **environment.logs, **last})
+        return RunArtifactResponse(record=record, files={**self._files, **environment.logs, **last})
 
     def _fail(self, status: ArtifactStatus, cause: str) -> None:
         self._record.status, self._record.error = status, cause
@@ -172,7 +171,7 @@ class ArtifactRun:
             self._events.add("artifact_run.contract_failed", errors=problems)
 
 
-def _opening(request: RunArtifact) -> ArtifactRecord:
+def _opening(request: RunArtifactRequest) -> ArtifactRecord:
     agent, workspace, contract = request.participants.agent, request.workspace, request.contract
     runner = agent.runner.model_dump(include={"kind", "command", "prompt_mode", "parser", "timeout_seconds"})
     ignored = f"The agent did not get what Git ignores: {some(workspace.left_out)}. --workspace-retain lets a path in."

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.document import JsonObject, json_text
-from ghostlab_formats.requests.conversation import Subject
+from ghostlab_wire.v1.conversation import Subject
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT
 from ghostlab_sandbox import Sandbox
 

@@ -1,5 +1,6 @@
 """Holds one conversation from set-up to its record, and finds the owner of whatever goes wrong."""
 
+from ghostlab_wire.participants import as_target, label_of
 import time
 
 from ghostlab_conversation.agent_turn import unseen_calls_warning
@@ -15,7 +16,8 @@ from ghostlab_formats.conversations.scenario import keys_with_blanks
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
 from ghostlab_formats.reports.outcome import Owner
-from ghostlab_formats.requests.conversation import ConversationHeld, Converse
+from ghostlab_wire.v1.conversation import ConverseResponse
+from ghostlab_wire.v1.conversation import ConverseRequest
 from ghostlab_runtime.work import Work
 
 _ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
@@ -26,7 +28,7 @@ _ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
 }
 
 
-async def hold_conversation(work: Work, request: Converse) -> ConversationHeld:
+async def hold_conversation(work: Work, request: ConverseRequest) -> ConverseResponse:
     started = time.perf_counter()
     log, environment, artifacts = (
         ConversationLog(),
@@ -50,20 +52,20 @@ async def hold_conversation(work: Work, request: Converse) -> ConversationHeld:
     for warning in conversation.warnings:
         await work.progress("warning", warning)
     files = run_files(conversation, request.participants.subject, log) | environment.logs
-    return ConversationHeld(conversation=conversation, files={**files})
+    return ConverseResponse(conversation=conversation, files={**files})
 
 
-def _opening(request: Converse) -> JsonObject:
+def _opening(request: ConverseRequest) -> JsonObject:
     participants = request.participants
     return {
         "run_id": request.run_id or run_name(participants.subject.id, request.scenario.id),
-        "target": participants.subject.as_target().to_data(),
+        "target": as_target(participants.subject).to_data(),
         "scenario": request.scenario.to_data(),
         "persona": request.persona.to_data() if request.persona else None,
         "mcp_config_path": CONFIG_FILE,
         "aut_runner": participants.agent.runner.to_data(),
         "user_runner": participants.user.runner.to_data(),
-        "models": {"agent_under_test": participants.agent.label, "user_emulator": participants.user.label},
+        "models": {"agent_under_test": label_of(participants.agent), "user_emulator": label_of(participants.user)},
     }
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ghostlab_conversation.environment import Environment
 from ghostlab_formats.conversations.conversation import Artifacts, CreatedFile
-from ghostlab_formats.requests.conversation import Actor
+from ghostlab_wire.v1.conversation import Actor
 from ghostlab_formats.security.sandbox import Program
 
 MOST_FILES = 50

@@ -51,7 +51,7 @@ class Dialogue:
         participants = self._environment.participants
         if not (participants.task and participants.task.self_report):
             return {}
-        if participants.user.is_scripted:
+        if participants.user.runner.is_scripted:
             return {"warnings": ["There is no self-report, since a script played the user."]}
         prompt = prompts.self_report_prompt(participants.task.self_report, self._scenario, self._persona, self._turns)
         answers, warnings = await ask_for_self_report(participants.task.self_report, partial(self.ask_user, prompt))
@@ -113,7 +113,7 @@ class Dialogue:
         """None if a script plays the user, and has no answer for this tool."""
         user = self._environment.participants.user
         await self._environment.work.progress("tool", f"{tool} asks the user: {question.get('message')}")
-        if not user.is_scripted:
+        if not user.runner.is_scripted:
             prompt = self._environment.work.scrub(
                 prompts.form_prompt(question, self._scenario, self._persona, self._turns)
             )

@@ -1,5 +1,6 @@
 """What the agent and the emulated user are told."""
 
+from ghostlab_wire.participants import as_target, label_of
 import json
 from collections.abc import Callable
 
@@ -10,7 +11,10 @@ from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.prompts import PromptName, Prompts
-from ghostlab_formats.requests.conversation import Actor, Participants, Skill, Subject
+from ghostlab_wire.v1.conversation import Actor
+from ghostlab_wire.v1.conversation import Participants
+from ghostlab_wire.v1.conversation import Skill
+from ghostlab_wire.v1.conversation import Subject
 from ghostlab_formats.trials.questions import Question, SelfReportSchema
 
 Locate = Callable[[str], str]
@@ -109,7 +113,7 @@ def overrides_agent_prompt(participants: Participants) -> bool:
 
 def agent_prompt(participants: Participants, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
     """All that an agent with no memory needs for the last of the turns."""
-    subject, target = participants.subject, participants.subject.as_target()
+    subject, target = participants.subject, as_target(participants.subject)
     standing = setup(participants.agent, subject, locate)
     return participants.prompts.render(
         _agent_template(participants),

@@ -13,8 +13,12 @@ from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.conversations.conversation import tool_call_summary
 from ghostlab_formats.document import now_iso, well_formed
 from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.tasks import Export, PerformTask, TaskPerformed, TaskRecord, TaskStatus
+from ghostlab_formats.blob import Files
+from ghostlab_formats.agents.task_record import Export
+from ghostlab_wire.v1.conversation import PerformTaskRequest
+from ghostlab_wire.v1.conversation import PerformTaskResponse
+from ghostlab_formats.agents.task_record import TaskRecord
+from ghostlab_formats.agents.task_record import TaskStatus
 from ghostlab_models import ModelUnavailableError
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, TooLargeError
@@ -22,7 +26,7 @@ from ghostlab_sandbox import Sandbox, TooLargeError
 MOST_EXPORTED_FILES = 2000
 
 
-async def perform_task(work: Work, request: PerformTask) -> TaskPerformed:
+async def perform_task(work: Work, request: PerformTaskRequest) -> PerformTaskResponse:
     started, record, environment = time.perf_counter(), _opening(request), Environment(work, request.participants)
     turn, prompt = AgentTurn(Utterance(exit_code=None), [], None), request.task
     files: Files = {}
@@ -43,7 +47,7 @@ async def perform_task(work: Work, request: PerformTask) -> TaskPerformed:
     record.duration_seconds = round(time.perf_counter() - started, 2)
     texts = {"answer.md": turn.said.text, "prompt.txt": prompt, "exec.json": record.to_json()}
     streams = {"stdout.txt": turn.said.stdout, "stderr.txt": turn.said.stderr}
-    return TaskPerformed(record=record, answer=turn.said.text, files={**files, **texts, **streams, **environment.logs})
+    return PerformTaskResponse(record=record, answer=turn.said.text, files={**files, **texts, **streams, **environment.logs})
 
 
 def task_prompt(environment: Environment, task: str) -> str:
@@ -80,7 +84,7 @@ def _status_of(turn: AgentTurn) -> TaskStatus:
     return "harness_error"
 
 
-def _opening(request: PerformTask) -> TaskRecord:
+def _opening(request: PerformTaskRequest) -> TaskRecord:
     subject, model = request.participants.subject, request.participants.agent.model
     return TaskRecord(
         agent_id=subject.id,

@@ -130,7 +130,7 @@ class WidgetPlay:
 
     async def _play(self, widget: "Handling", number: int, ask: Ask) -> UserReply:
         feedback: list[str] = []
-        for _ in range(1 if self._environment.participants.user.is_scripted else MOST_ROUNDS):
+        for _ in range(1 if self._environment.participants.user.runner.is_scripted else MOST_ROUNDS):
             outline = excerpt(await widget.outline(), _LONGEST_OUTLINE)
             lines = ["", *feedback, "Beside the chat you see this panel:", outline, _HOW_TO_USE, ""]
             text = await ask("\n".join(lines))

@@ -10,8 +10,12 @@ from pathlib import Path, PurePosixPath
 
 from ghostlab_formats.agents.workspace import USUAL_EXCLUDES, WorkspaceFilters, WorkspaceStatus
 from ghostlab_formats.document import JsonObject, json_text, utf8
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.artifacts import ArtifactRecord, Exported, RunArtifact, Workspace, WorkspaceExport
+from ghostlab_formats.blob import Files
+from ghostlab_formats.agents.artifact_record import ArtifactRecord
+from ghostlab_formats.agents.artifact_record import Exported
+from ghostlab_wire.v1.conversation import RunArtifactRequest
+from ghostlab_wire.v1.conversation import Workspace
+from ghostlab_formats.agents.artifact_record import WorkspaceExport
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
 from ghostlab_formats.security.secrets import SHORTEST_SECRET
 from ghostlab_formats.text.wording import gist, some
@@ -28,7 +32,7 @@ class _GitError(Exception):
     pass
 
 
-async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifact, record: ArtifactRecord) -> Files:
+async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifactRequest, record: ArtifactRecord) -> Files:
     """Records the workspace's hash, and returns the export's files if the request names an archive."""
     workspace, filters = request.workspace, request.workspace.filters
     with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder, Tree() as tree:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from ghostlab_formats.requests.discovery import Depth
+from ghostlab_wire.v1.common import Depth
 
 FEWEST_CALLS = 8
 MOST_SHARES = 500

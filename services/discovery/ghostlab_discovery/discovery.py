@@ -18,7 +18,8 @@ from ghostlab_formats.checks.findings import Finding, apply_baseline
 from ghostlab_formats.contract_markdown import contract_files
 from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.requests.discovery import Discover, Discovered
+from ghostlab_wire.v1.discovery import DiscoverRequest
+from ghostlab_wire.v1.discovery import DiscoverResponse
 from ghostlab_formats.targets.apps import AppsProbe
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.samples import Samples
@@ -27,7 +28,7 @@ from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime.work import Work
 
 
-async def discover(work: Work, request: Discover) -> Discovered:
+async def discover(work: Work, request: DiscoverRequest) -> DiscoverResponse:
     if request.inventory:
         return await asyncio.to_thread(_linted, request, request.inventory, [], None, None)
     try:
@@ -36,13 +37,13 @@ async def discover(work: Work, request: Discover) -> Discovered:
         # With no way in at all, the command line lacks something, and there is nothing to give a verdict on.
         if not request.cases_follow or (error.exchange.method == "initialize" and error.exchange.lacks_credential):
             raise
-        nothing = Inventory(target_id=request.target.id)
-        return Discovered(inventory=nothing, contract=build_contract(nothing), excuse=str(error))
+        nothing = Inventory(target_id=request.access.target.id)
+        return DiscoverResponse(inventory=nothing, contract=build_contract(nothing), excuse=str(error))
 
 
-async def _discover_server(work: Work, request: Discover) -> Discovered:
+async def _discover_server(work: Work, request: DiscoverRequest) -> DiscoverResponse:
     async with AsyncExitStack() as closing:
-        server = await closing.enter_async_context(open_server(work, request))
+        server = await closing.enter_async_context(open_server(work, request.access))
         widgets = None if request.skip_apps else await probe_widgets(server.probe, server.inventory)
         for excused in server.probe.excused_lists:
             await work.progress("warning", str(excused))
@@ -68,21 +69,21 @@ async def _discover_server(work: Work, request: Discover) -> Discovered:
 
 
 def _linted(
-    request: Discover, inventory: Inventory, observed: list[Finding], samples: Samples | None, widgets: AppsProbe | None
-) -> Discovered:
+    request: DiscoverRequest, inventory: Inventory, observed: list[Finding], samples: Samples | None, widgets: AppsProbe | None
+) -> DiscoverResponse:
     inventory.lint = list(missing_references(inventory))
     fetched = [widget.resource_uri for widget in widgets.ui_resources] if widgets else []
     in_widgets = contract_findings(widgets, inventory) if widgets else []
     contract = build_contract(inventory, [*observed, *in_widgets], request.host_limits, fetched_widgets=fetched)
     contract.findings = apply_baseline(contract.findings, request.baseline)
     for finding in contract.findings:
-        finding.reproduce = request.rerun_command
+        finding.reproduce = request.access.rerun_command
     files = inventory_files(inventory) | contract_files(contract)
     if samples:
         files["samples.json"] = samples.to_json()
     if widgets and fetched:
         files |= apps_probe_files(widgets)
-    return Discovered(inventory=inventory, contract=contract, samples=samples, files={**files})
+    return DiscoverResponse(inventory=inventory, contract=contract, samples=samples, files={**files})
 
 
 def _secrets_in_listings(server: Server) -> Iterator[Finding]:

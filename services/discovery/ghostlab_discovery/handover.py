@@ -11,7 +11,7 @@ from typing import Any
 
 from ghostlab_discovery.server import Server, open_server
 from ghostlab_formats.errors import InterruptedWorkError
-from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_wire.v1.discovery import Access
 from ghostlab_runtime.work import Work
 
 WAIT_SECONDS = 5
@@ -36,14 +36,14 @@ def leave_running(work: Work, server: Server, closing: AsyncExitStack) -> None:
 
 
 @asynccontextmanager
-async def take_or_open_server(work: Work, request: CallingRequest[Any]) -> AsyncIterator[Server]:
+async def take_or_open_server(work: Work, access: Access) -> AsyncIterator[Server]:
     if (offer := _offers.pop(work.run_id, None)) is None:
-        async with open_server(work, request) as server:
+        async with open_server(work, access) as server:
             yield server
         return
     async with offer.closing.pop_all():
         offer.expiry.cancel()
-        server = Server(work, request, offer.server.probe, offer.server.inventory, offer.server.start_seconds)
+        server = Server(work, access, offer.server.probe, offer.server.inventory, offer.server.start_seconds)
         server.places = offer.server.places
         yield server
 

@@ -48,7 +48,7 @@ def skip_cause_for(tool: Tool, call: PastCall, server: Server) -> SkipCause:
     if excuse := beyond_the_lab(tool, exchange, server):
         return excuse
     variables = _VARIABLE.findall(exchange.text[: error_text.LONGEST_READ])
-    if unset := [name for name in variables if name not in server.request.target.connection.env]:
+    if unset := [name for name in variables if name not in server.access.target.connection.env]:
         return SkipCause(
             "needs_fixture", f"Give the server {unset[0]}: with `check --env`, or under `env` in its target."
         )

@@ -29,8 +29,8 @@ async def reset_if_mutated(work: Work, server: Server, key: str) -> list[ResetRe
     if not server.mutated:
         return []
     server.mutated = False
-    server.is_outdated = not server.is_sealed and any(hook.type == "command" for hook in server.request.reset)
-    return await run_hooks(work, server.request.reset, server, key)
+    server.is_outdated = not server.is_sealed and any(hook.type == "command" for hook in server.access.reset)
+    return await run_hooks(work, server.access.reset, server, key)
 
 
 def reset_findings(records: list[ResetRecord]) -> list[Finding]:

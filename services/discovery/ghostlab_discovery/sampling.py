@@ -39,7 +39,7 @@ async def take_samples(server: Server, mode: SampleMode) -> Samples:
 
 def _agenda(server: Server) -> list[tuple[str, JsonObject | None]]:
     """Made-up calls come first, so that they see the server as it was. Fixtures keep their order."""
-    fixtures = [(fixture.tool, fixture.arguments) for fixture in server.request.fixtures]
+    fixtures = [(fixture.tool, fixture.arguments) for fixture in server.access.fixtures]
     return [*((name, None) for name in server.tools if name not in dict(fixtures)), *fixtures]
 
 
@@ -49,7 +49,7 @@ def _reason_not_to_call(name: str, server: Server, mode: SampleMode, fixture: Js
         return "the server has no such tool"
     if tool.needs_tasks:
         return "it runs only as a task"
-    may_be_guessed = tool.reads or is_named(name, server.request.approvals.tools)
+    may_be_guessed = tool.reads or is_named(name, server.access.approvals.tools)
     if not may_be_guessed and (mode != "fixture" or fixture is None):
         return "it is not read-only. To call it, give it a fixture and use --sample fixture"
     return server.why_withheld(tool)

@@ -17,7 +17,7 @@ from ghostlab_discovery.values.known import KnownValues, settings_of
 from ghostlab_discovery.values.markers import new_marker
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_wire.v1.discovery import Access
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.exchange import Exchange
@@ -31,22 +31,22 @@ PING_SECONDS = 5
 
 class Server:
     def __init__(
-        self, work: Work, request: CallingRequest[Any], probe: Probe, inventory: Inventory, start_seconds: float
+        self, work: Work, access: Access, probe: Probe, inventory: Inventory, start_seconds: float
     ) -> None:
         self.work = work
-        self.request = request
+        self.access = access
         self.probe = probe
         self.inventory = inventory
         self.start_seconds = start_seconds
         self.tools = {name: Tool(name, definition) for name, definition in inventory.tools_by_name().items()}
-        self.secrets = GivenSecrets(work.secrets, request.target, request.sandbox)
-        self.folder = request.target.connection.cwd or (request.sandbox.staged.cwd if request.sandbox.staged else "")
-        given = settings_of(request.target.connection.argv[1:], request.target.connection.env)
+        self.secrets = GivenSecrets(work.secrets, access.target, access.sandbox)
+        self.folder = access.target.connection.cwd or (access.sandbox.staged.cwd if access.sandbox.staged else "")
+        given = settings_of(access.target.connection.argv[1:], access.target.connection.env)
         self._settings = [(name, value) for name, value in given if not self.is_secret(value)]
         self.known = KnownValues(self._settings)
         self.history = CallHistory(self.known, self.is_secret)
         self.places = Places()
-        self.fixtures = {fixture.tool: fixture.arguments for fixture in reversed(request.fixtures)}
+        self.fixtures = {fixture.tool: fixture.arguments for fixture in reversed(access.fixtures)}
         self.references: set[str] = set()
         """The names of parameters that refused a new value and took one that exists."""
         self.blobs: list[str] = []
@@ -121,7 +121,7 @@ class Server:
 
     def why_withheld(self, tool: Tool) -> str:
         """It is empty if the tool may be called."""
-        return why_withheld(tool.definition, self.request.approvals, is_sealed=self.is_sealed)
+        return why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed)
 
     async def send(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
         """A request that has hung once is not waited for again. Raises TargetError if the server will not restart."""
@@ -179,9 +179,9 @@ class Server:
 
 
 @asynccontextmanager
-async def open_server(work: Work, request: CallingRequest[Any]) -> AsyncIterator[Server]:
-    async with open_probe(work, request.target, request.sandbox, timeout=request.timeout) as probe:
+async def open_server(work: Work, access: Access) -> AsyncIterator[Server]:
+    async with open_probe(work, access.target, access.sandbox, timeout=access.timeout) as probe:
         began = time.monotonic()
-        server = Server(work, request, probe, await probe.inventory(), time.monotonic() - began)
+        server = Server(work, access, probe, await probe.inventory(), time.monotonic() - began)
         await server.look_around()
         yield server

@@ -10,7 +10,7 @@ _OPEN_SERVICE = "/grpc.health.v1.Health/"
 _REFLECTION = "/grpc.reflection."
 _READS = {
     f"/ghostlab_wire.v1.GatewayService/{method}"
-    for method in ("ListRuns", "WatchRun", "Subscribe", "AcknowledgeEvents", "GetBlob")
+    for method in ("GetRun", "ListRuns", "WatchRun", "Subscribe", "AcknowledgeEvents", "GetBlob")
 }
 
 

@@ -1,32 +1,45 @@
 """Refuses, at submission, what this lab cannot or may not run."""
 
 import importlib
-import json
-import pkgutil
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
+from google.protobuf import any_pb2
+from google.protobuf.message import DecodeError
+from google.protobuf.message import Message as Protobuf
 from pydantic import BaseModel, ValidationError
 
-from ghostlab_formats import requests
 from ghostlab_formats.agents.models import Provider
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.request import Request
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
 from ghostlab_formats.targets.target import Target
-from ghostlab_runtime.handlers import queues_of
 from ghostlab_runtime.settings import Settings
+from ghostlab_wire.codec import unpack
+from ghostlab_wire.messages import Request
+from ghostlab_wire.v1 import conversation_pb2, discovery_pb2, judge_pb2, planner_pb2, reporting_pb2, scorer_pb2
 
 _HOLDERS = (dict, list, tuple, BaseModel)
+_REQUESTS = {
+    method.input_type.full_name: method.input_type
+    for module in (conversation_pb2, discovery_pb2, judge_pb2, planner_pb2, reporting_pb2, scorer_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+}
 
 
-def admit(operation: str, payload: bytes, settings: Settings) -> None:
-    if len(payload) > settings.max_request_size:
+def check_size(request: Protobuf, settings: Settings) -> None:
+    if (size := request.ByteSize()) > settings.max_request_size:
         raise UsageError(
-            f"The request is {len(payload):,} bytes, and this lab takes at most {settings.max_request_size:,} "
+            f"The request is {size:,} bytes, and this lab takes at most {settings.max_request_size:,} "
             "(GHOSTLAB_MAX_REQUEST_SIZE). Split the run."
         )
-    documents = list(_documents_in(_parsed(operation, payload)))
+
+
+def admit(message: any_pb2.Any, settings: Settings) -> Request[Any]:
+    check_size(message, settings)
+    request = _parsed(message)
+    documents = list(_documents_in(request))
     sandboxes = [document for document in documents if isinstance(document, SandboxConfig)]
     if not settings.allow_local and any(sandbox.backend == "local" for sandbox in sandboxes):
         raise UsageError(
@@ -36,32 +49,26 @@ def admit(operation: str, payload: bytes, settings: Settings) -> None:
     if settings.shared:
         for document in documents:
             _check_reach(document, sandboxes, settings)
+    return request
 
 
-def _parsed(operation: str, payload: bytes) -> Request[Any]:
-    request_type = _loaded_request_type(operation)
-    if request_type is None:
-        for module in pkgutil.iter_modules(requests.__path__):
-            importlib.import_module(f"{requests.__name__}.{module.name}")
-        request_type = _loaded_request_type(operation)
-    if request_type is None or operation not in queues_of(request_type.service):
-        raise UsageError(f"This lab has no operation {operation[:80]!r}. Its version may be older than the client's.")
+def _parsed(message: any_pb2.Any) -> Request[Any]:
+    if not (kind := _REQUESTS.get(message.TypeName())):
+        raise UsageError(
+            f"This lab has no operation that takes {message.TypeName()[:80]!r}. "
+            "Its version may be older than the client's."
+        )
+    module = importlib.import_module(f"ghostlab_wire.v1.{PurePath(kind.file.name).stem}")
+    request_type: type[Request[Any]] = getattr(module, kind.name)
     try:
-        return request_type.model_validate(json.loads(payload))
+        return request_type.model_validate(unpack(message))
     except ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(f"{operation}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise UsageError(f"{kind.name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except DecodeError:
+        raise UsageError(f"{kind.name}: the message is not valid protobuf.") from None
     except (ValueError, RecursionError):
-        raise UsageError(f"{operation}: the request is not JSON, or is nested too deeply.") from None
-
-
-def _loaded_request_type(operation: str, base: type[Request[Any]] = Request) -> type[Request[Any]] | None:
-    for subclass in base.__subclasses__():
-        if hasattr(subclass, "service") and subclass.queue() == operation:
-            return subclass
-        if found := _loaded_request_type(operation, subclass):
-            return found
-    return None
+        raise UsageError(f"{kind.name}: one of its documents is not JSON, or is nested too deeply.") from None
 
 
 def _documents_in(request: Request[Any]) -> Iterator[BaseModel]:

@@ -1,5 +1,9 @@
 """The gRPC methods."""
 
+from google.protobuf.message import Message as Protobuf
+from ghostlab_gateway.admission import check_size
+from ghostlab_gateway.run_state import run_state
+from ghostlab_wire.v1 import submissions_pb2
 import asyncio
 import tempfile
 from collections import deque
@@ -12,7 +16,7 @@ import grpc
 from ghostlab_bus.base import Bus
 from ghostlab_bus.blobs import Blobs
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
-from ghostlab_formats.request import Blob
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
 from ghostlab_gateway.cursors import Cursor
 from ghostlab_gateway.delivery import TYPES, chosen_types, delivered_events, delivery_spans, in_batches
@@ -53,6 +57,22 @@ class Gateway(GatewayServiceServicer):
     def __init__(self, bus: Bus, settings: Settings) -> None:
         self._bus = bus
         self._settings = settings
+
+    async def SubmitCheck(self, request: submissions_pb2.SubmitCheckRequest, context: Context) -> api.SubmitCheckResponse:
+        return api.SubmitCheckResponse(**await self._submit("SubmitCheck", request, context))
+
+    async def SubmitTest(self, request: submissions_pb2.SubmitTestRequest, context: Context) -> api.SubmitTestResponse:
+        return api.SubmitTestResponse(**await self._submit("SubmitTest", request, context))
+
+    async def SubmitDatasetRun(self, request: submissions_pb2.SubmitDatasetRunRequest, context: Context) -> api.SubmitDatasetRunResponse:
+        return api.SubmitDatasetRunResponse(**await self._submit("SubmitDatasetRun", request, context))
+
+    async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:
+        async with _errors_as_status(context):
+            if not request.run_id:
+                raise UsageError("run_id: it is missing. Give the one that the submission returned.")
+            await self._store_of(request.run_id)
+            return await run_state(self._bus, request.run_id, wait=request.wait)
 
     async def SubmitRun(self, request: api.SubmitRunRequest, context: Context) -> api.SubmitRunResponse:
         async with _errors_as_status(context):
@@ -135,6 +155,15 @@ class Gateway(GatewayServiceServicer):
         async with _errors_as_status(context):
             async for chunk in Blobs(self._bus.chunks).stream(Blob(digest=request.blob.digest, size=request.blob.size)):
                 yield api.GetBlobResponse(chunk=chunk)
+
+    async def _submit(self, method: str, request: Protobuf, context: Context) -> dict[str, Any]:
+        # It loads the classes of every request, which most commands on an embedded lab never need.
+        from ghostlab_gateway.typed_calls import as_submission
+
+        async with _errors_as_status(context):
+            check_size(request, self._settings)
+            submission, warnings = await asyncio.to_thread(as_submission, method, request)
+            return {"run_id": await submit(self._bus, self._settings, submission, method), "warnings": warnings}
 
     async def _confirm_contact(self, context: Context) -> None:
         """A client's patience starts anew at this, so it is sent even with no event, and only if NATS answers."""

@@ -13,7 +13,7 @@ from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_gateway.admission import admit
 from ghostlab_runtime import tracing
-from ghostlab_runtime.encoding import encode
+from ghostlab_wire.codec import pack
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, RunStarted, Span
@@ -25,32 +25,32 @@ _MAX_SECRET_BYTES = 64 * 1024
 _LONGEST_LABEL = 200
 
 
-async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest) -> str:
-    run_id = submission.run_id or uuid.uuid4().hex[:16]
-    if not _RUN_ID.fullmatch(run_id):
-        raise UsageError("A run id is up to 64 letters, digits and dashes.")
-    admit(submission.operation, submission.request, settings)
+async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, method: str = "SubmitRun") -> str:
+    if submission.operation:
+        raise UsageError("This client is older than the lab, which cannot read its requests. Upgrade it.")
+    check_run_id(submission.run_id, "run_id")
+    run_id, request = submission.run_id or uuid.uuid4().hex[:16], admit(submission.message, settings)
     seal = SecretMarkers(checked_secrets(submission.secrets), secrets.token_hex(8) if submission.secrets else "")
     run_store = RunStore(bus, run_id)
     if await run_store.event("run_finished"):
         return run_id
 
     spans: list[Span] = []
-    attributes = {"rpc.system": "grpc", "rpc.method": "SubmitRun", "ghostlab.operation": submission.operation}
+    attributes = {"rpc.system": "grpc", "rpc.method": method, "ghostlab.operation": request.operation}
     with (
         tracing.scope(service="gateway", run_id=run_id, seal=seal, spans=spans),
-        tracing.span("SubmitRun", attributes, kind=SpanKind.SERVER, parent={}),
+        tracing.span(method, attributes, kind=SpanKind.SERVER, parent={}),
     ):
         label = seal.scrub(submission.label)[:_LONGEST_LABEL]
         await run_store.keep_secrets(seal.secrets)
         await run_store.emit(
-            Event(run_started=RunStarted(operation=submission.operation, label=label, detached=submission.detached)), ""
+            Event(run_started=RunStarted(operation=request.operation, label=label, detached=submission.detached)), ""
         )
         await run_store.enqueue(
             WorkItem(
                 run_id=run_id,
-                operation=submission.operation,
-                request=encode(json.loads(submission.request), seal),
+                operation=request.operation,
+                message=pack(request, seal) if seal.secrets else submission.message,
                 seal_nonce=seal.nonce,
                 detached=submission.detached,
             )
@@ -67,6 +67,11 @@ async def cancel(bus: Bus, run_store: RunStore) -> None:
     if not await bus.state.get(_queued_key(run_store.run_id)):
         failure = Failure(kind=RunCancelledError.kind, message=reason)
         await run_store.emit(Event(run_finished=RunFinished(verdict="cancelled", failure=failure)), "")
+
+
+def check_run_id(run_id: str, field: str) -> None:
+    if run_id and not _RUN_ID.fullmatch(run_id):
+        raise UsageError(f"{field}: a run id is up to 64 letters, digits and dashes.")
 
 
 def _queued_key(run_id: str) -> str:

@@ -6,7 +6,7 @@ from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.prompts import fill
 from ghostlab_formats.judging.critique import Assessment, Critique
-from ghostlab_formats.requests.judging import CritiqueTools
+from ghostlab_wire.v1.judge import CritiqueToolsRequest
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_judge.transcript import as_json, transcript_data, without_secrets
 from ghostlab_models import open_model
@@ -23,7 +23,7 @@ Give one entry for each of the tools, under its exact name. Scores run from 0 (w
 tool. Each suggestion is one change that the server's author can make. Put the most useful recommendation first."""
 
 
-async def critique(work: Work, request: CritiqueTools) -> Critique:
+async def critique(work: Work, request: CritiqueToolsRequest) -> Critique:
     conversation = without_secrets(request.conversation, work.scrub)
     definitions = {str(tool.get("name")): tool for tool in request.tools or conversation.tools}
     called = {call.tool for call in conversation.tool_calls}

@@ -3,7 +3,8 @@
 import asyncio
 
 from ghostlab_formats.conversations.conversation import Conversation, ConversationEvent
-from ghostlab_formats.requests.judging import ConversationJudged, JudgeConversation
+from ghostlab_wire.v1.judge import JudgeConversationResponse
+from ghostlab_wire.v1.judge import JudgeConversationRequest
 from ghostlab_judge.brief import Brief
 from ghostlab_judge.checks import check
 from ghostlab_judge.grading import grade, outcome_of
@@ -14,7 +15,7 @@ from ghostlab_judge.transcript import without_secrets
 from ghostlab_runtime.work import Work
 
 
-async def judge(work: Work, request: JudgeConversation) -> ConversationJudged:
+async def judge(work: Work, request: JudgeConversationRequest) -> JudgeConversationResponse:
     conversation = request.conversation
     tools = _tools_shown(conversation) if request.known_tools is None else request.known_tools
     checks = check(conversation, tools)
@@ -30,7 +31,7 @@ async def judge(work: Work, request: JudgeConversation) -> ConversationJudged:
     verdict, outcome = with_excuses(conversation, verdict, outcome_of(conversation, verdict, opinion))
     verdict.run_dir = request.run_dir or conversation.run_id
     finished = ConversationEvent(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
-    return ConversationJudged(
+    return JudgeConversationResponse(
         verdict=verdict,
         outcome=outcome,
         event_lines=f"{started.model_dump_json()}\n{finished.model_dump_json()}\n",

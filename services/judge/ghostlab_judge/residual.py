@@ -12,7 +12,9 @@ from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import BudgetExceededError, UsageError
 from ghostlab_formats.parsing.json_schemas import violations
 from ghostlab_formats.parsing.reader import parse_document
-from ghostlab_formats.requests.scoring import CandidateJudged, JudgeCandidate, ResidualJudge
+from ghostlab_wire.v1.judge import JudgeCandidateResponse
+from ghostlab_wire.v1.judge import JudgeCandidateRequest
+from ghostlab_wire.v1.judge import ResidualJudge
 from ghostlab_formats.scoring.score_report import JudgeRecord, Mark
 from ghostlab_judge.transcript import as_json
 from ghostlab_models import Chat, ModelUnavailableError, UnreadableReplyError, open_model
@@ -36,7 +38,7 @@ _FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 _VERDICTS = ("MET", "UNMET", "CANNOT_ASSESS")
 
 
-async def judge_candidate(work: Work, request: JudgeCandidate) -> CandidateJudged:
+async def judge_candidate(work: Work, request: JudgeCandidateRequest) -> JudgeCandidateResponse:
     judge, choice = request.judge, request.judge.model
     instructions = f"{INSTRUCTIONS}\n\n{judge.prompt}"
     if judge.output_schema:
@@ -47,7 +49,7 @@ async def judge_candidate(work: Work, request: JudgeCandidate) -> CandidateJudge
         prompt_sha256=hashlib.sha256(utf8(judge.prompt)).hexdigest(),
         sandbox=choice.sandbox.backend if choice.sandbox else "none",
     )
-    judged = CandidateJudged(record=record, files={"judge-prompt.txt": f"{instructions}\n\n{prompt}\n"})
+    judged = JudgeCandidateResponse(record=record, files={"judge-prompt.txt": f"{instructions}\n\n{prompt}\n"})
     try:
         async with open_model(work, choice, "judge") as model:
             try:
@@ -59,7 +61,7 @@ async def judge_candidate(work: Work, request: JudgeCandidate) -> CandidateJudge
     return judged
 
 
-def _question(request: JudgeCandidate) -> JsonObject:
+def _question(request: JudgeCandidateRequest) -> JsonObject:
     return {
         "task": json.loads(request.task),
         "criteria": request.judge.criteria,

@@ -1,5 +1,6 @@
 """Finds the scenarios that a useless agent passes, and the checks that can go only one way."""
 
+from ghostlab_wire.v1.discovery import Access
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,9 +10,11 @@ from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetEr
 from ghostlab_formats.judging.audit import Audit, Weakness
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.conversation import Actor, Converse
-from ghostlab_formats.requests.discovery import Inspect
-from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
+from ghostlab_wire.v1.conversation import Actor
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.discovery import InspectRequest
+from ghostlab_wire.v1.planner import AuditEpisodesRequest
+from ghostlab_wire.v1.planner import Episode
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_planner.episodes import require_room
 from ghostlab_planner.fanout import run_all
@@ -28,7 +31,7 @@ _DECOYS = {
 }
 
 
-async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
+async def audit_episodes(work: Work, request: AuditEpisodesRequest) -> Audit:
     require_room(work, len(request.episodes) * len(_DECOYS))
     audit = request.known.model_copy(deep=True)
     tools = await _listed_tools(work, request, audit)
@@ -51,13 +54,13 @@ async def audit_episodes(work: Work, request: AuditEpisodes) -> Audit:
     return audit
 
 
-async def _listed_tools(work: Work, request: AuditEpisodes, audit: Audit) -> dict[str, str] | None:
+async def _listed_tools(work: Work, request: AuditEpisodesRequest, audit: Audit) -> dict[str, str] | None:
     """By name, why an agent's call of it would be withheld, if it would."""
     tools = {}
     for server in request.participants.subject.servers:
-        inspect = Inspect(target=server.target, sandbox=server.sandbox, timeout=request.participants.request_timeout)
+        access = Access(target=server.target, sandbox=server.sandbox, timeout=request.participants.request_timeout)
         try:
-            inspected = await work.call(inspect, key=f"tools/{server.target.id}")
+            inspected = await work.call(InspectRequest(access=access), key=f"tools/{server.target.id}")
         except InterruptedWorkError:
             raise
         except (TargetError, HarnessError) as error:
@@ -70,14 +73,14 @@ async def _listed_tools(work: Work, request: AuditEpisodes, audit: Audit) -> dic
     return tools
 
 
-async def _try_decoys(work: Work, request: AuditEpisodes, episode: Episode) -> list[CaseResult]:
+async def _try_decoys(work: Work, request: AuditEpisodesRequest, episode: Episode) -> list[CaseResult]:
     rows = []
     for name, (_, reply) in _DECOYS.items():
         script = Runner(
             kind="script", turns=[ScriptedTurn(reply=reply.format(request=episode.scenario.opening_message))]
         )
         cast = {"agent": Actor(runner=script), "user": Actor(runner=Runner(kind="script")), "apps_mode": False}
-        converse = Converse(
+        converse = ConverseRequest(
             participants=request.participants.model_copy(update=cast),
             scenario=episode.scenario,
             persona=episode.persona,

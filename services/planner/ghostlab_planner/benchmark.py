@@ -1,24 +1,28 @@
 """Runs a benchmark's attempts, each in a trace of its own, and has them added up."""
 
+from ghostlab_wire.scores import outcome_of, records_of
 from functools import partial
 
 from ghostlab_formats.agents.models import Budget, total_usage
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
-from ghostlab_formats.request import Blob, Files
-from ghostlab_formats.requests.artifacts import EVENTS_FILE, ArtifactRecord, RunArtifact, stagings_of
-from ghostlab_formats.requests.benchmark import (
-    CANDIDATE_FILE,
-    SEED_VARIABLE,
-    BenchmarkAttempt,
-    BenchmarkFinished,
-    Due,
-    Pairing,
-    RunBenchmark,
-)
-from ghostlab_formats.requests.reporting import ScoreAttempts
-from ghostlab_formats.requests.scoring import REPORT_FILE, ScoreCandidate
+from ghostlab_formats.blob import Blob
+from ghostlab_formats.blob import Files
+from ghostlab_formats.agents.artifact_record import EVENTS_FILE
+from ghostlab_formats.agents.artifact_record import ArtifactRecord
+from ghostlab_wire.v1.conversation import RunArtifactRequest
+from ghostlab_wire.participants import stagings_of
+from ghostlab_formats.scoring.benchmark import CANDIDATE_FILE
+from ghostlab_formats.scoring.benchmark import SEED_VARIABLE
+from ghostlab_formats.scoring.benchmark import BenchmarkAttempt
+from ghostlab_wire.v1.planner import RunBenchmarkResponse
+from ghostlab_wire.v1.planner import Due
+from ghostlab_wire.v1.planner import Pairing
+from ghostlab_wire.v1.planner import RunBenchmarkRequest
+from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
+from ghostlab_formats.scoring.score_report import REPORT_FILE
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport, Tokens
 from ghostlab_models import budget_reached
 from ghostlab_planner.fanout import run_all
@@ -28,7 +32,7 @@ from ghostlab_runtime.work import Work
 _AGENTS_OWN_DOING = ("completed", "timed_out", "agent_error", "export_failed")
 
 
-async def run_benchmark(work: Work, request: RunBenchmark) -> BenchmarkFinished:
+async def run_benchmark(work: Work, request: RunBenchmarkRequest) -> RunBenchmarkResponse:
     due = [(pairing, each) for pairing in request.pairings for each in pairing.due]
     if len(due) > (most := work.settings.max_cases):
         raise UsageError(f"The benchmark would have {len(due):,} attempts, and the limit is {most:,}.")
@@ -37,9 +41,9 @@ async def run_benchmark(work: Work, request: RunBenchmark) -> BenchmarkFinished:
     due.sort(key=lambda pair: pair[1].attempt.seed)
     finished = await run_all((partial(_attempt, work, *pair, request.budget) for pair in due), request.concurrency)
     attempts = [*request.kept, *(Attempt.model_validate(each.to_data()) for each in finished)]
-    scored = await work.call(ScoreAttempts(attempts=attempts, budgets=request.score_budgets), key="scorecard")
+    scored = await work.call(ScoreAttemptsRequest(attempts=attempts, budgets=request.score_budgets), key="scorecard")
     unfinished = sum(not attempt.is_final for attempt in finished)
-    return BenchmarkFinished(scorecard=scored.scorecard, unfinished=unfinished, files=scored.files)
+    return RunBenchmarkResponse(scorecard=scored.scorecard, unfinished=unfinished, files=scored.files)
 
 
 async def _attempt(work: Work, pairing: Pairing, due: Due, budget: Budget) -> BenchmarkAttempt:
@@ -91,7 +95,7 @@ async def _let_agent_work(work: Work, pairing: Pairing, due: Due) -> Outcome | N
 async def _score(work: Work, pairing: Pairing, due: Due, files: Files) -> Outcome:
     attempt = due.attempt
     assert due.candidate
-    request = ScoreCandidate(
+    request = ScoreCandidateRequest(
         scoring=pairing.scoring,
         candidate=due.candidate,
         attempt_id=attempt.attempt_id,
@@ -101,14 +105,14 @@ async def _score(work: Work, pairing: Pairing, due: Due, files: Files) -> Outcom
     )
     scored = await work.call(request, key="score")
     report = scored.report
-    files.update({**scored.files, **scored.records})
+    files.update({**scored.files, **records_of(scored)})
     attempt.status, attempt.score, attempt.passed = report.status, report.score_total, report.passed
     attempt.valid, attempt.score_report = report.valid, REPORT_FILE
     attempt.report = AttemptReport.model_validate(report.to_data())
-    return scored.outcome
+    return outcome_of(scored)
 
 
-def _seeded(run: RunArtifact, seed: int) -> RunArtifact:
+def _seeded(run: RunArtifactRequest, seed: int) -> RunArtifactRequest:
     run = run.model_copy(deep=True)
     for staged in stagings_of(run.participants):
         staged.env[SEED_VARIABLE] = str(seed)

@@ -7,16 +7,18 @@ from pathlib import PurePath
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.conversation import Converse
-from ghostlab_formats.requests.reporting import DatasetSummarized, SummarizeDataset
-from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.reporting import SummarizeDatasetResponse
+from ghostlab_wire.v1.reporting import SummarizeDatasetRequest
+from ghostlab_wire.v1.planner import Episode
+from ghostlab_wire.v1.planner import RunEpisodesRequest
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
 
 
-async def run_episodes(work: Work, request: RunEpisodes) -> DatasetSummarized:
+async def run_episodes(work: Work, request: RunEpisodesRequest) -> SummarizeDatasetResponse:
     require_room(work, len(request.episodes) * request.attempts)
     rows = RowStore(work)
     rows.add(*map(_seen_from_the_summary, request.kept))
@@ -26,7 +28,7 @@ async def run_episodes(work: Work, request: RunEpisodes) -> DatasetSummarized:
 
     await work.progress("planned", str(sum(ref not in rows for ref, _ in _cases(request))))
     await run_all((partial(hold, *case) for case in _cases(request) if case[0] not in rows), request.concurrency)
-    summarize = SummarizeDataset(
+    summarize = SummarizeDatasetRequest(
         dataset=request.name,
         seed=request.seed,
         target=request.target,
@@ -44,18 +46,18 @@ def require_room(work: Work, conversations: int) -> None:
         raise UsageError(f"The run would have {conversations:,} conversations, and the limit is {most:,}.")
 
 
-def _cases(request: RunEpisodes) -> Iterator[tuple[CaseRef, Episode]]:
+def _cases(request: RunEpisodesRequest) -> Iterator[tuple[CaseRef, Episode]]:
     for attempt in range(1, request.attempts + 1):
         for episode in request.episodes:
             yield CaseRef(case=episode.id, suite=episode.suite, attempt=attempt), episode
 
 
-async def _hold(work: Work, request: RunEpisodes, ref: CaseRef, episode: Episode) -> CaseResult:
+async def _hold(work: Work, request: RunEpisodesRequest, ref: CaseRef, episode: Episode) -> CaseResult:
     async def reset(case_work: Work) -> None:
         if request.reset:
             await case_work.call(request.reset, key="reset")
 
-    converse = Converse(
+    converse = ConverseRequest(
         participants=request.participants, scenario=episode.scenario, persona=episode.persona, run_id=episode.run_id
     )
     return await hold_and_judge(work, ref, converse, request.judging, budget=request.budget, before=reset)

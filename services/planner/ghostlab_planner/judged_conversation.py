@@ -1,15 +1,18 @@
 """One conversational case from start to finish: the conversation, its verdict, its critique and its row."""
 
+from ghostlab_wire.participants import in_scenario
 from collections.abc import Awaitable, Callable
 
 from ghostlab_formats.agents.models import Budget, Usage
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.conversation import Converse, Judging
-from ghostlab_formats.requests.judging import CritiqueTools, JudgeConversation
-from ghostlab_formats.requests.reporting import RecordConversation
+from ghostlab_formats.blob import Files
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.planner import Judging
+from ghostlab_wire.v1.judge import CritiqueToolsRequest
+from ghostlab_wire.v1.judge import JudgeConversationRequest
+from ghostlab_wire.v1.reporting import RecordConversationRequest
 from ghostlab_models import budget_reached
 from ghostlab_planner.trials import make_trial
 from ghostlab_runtime.work import Work
@@ -20,7 +23,7 @@ Preparation = Callable[[Work], Awaitable[None]]
 async def hold_and_judge(
     work: Work,
     ref: CaseRef,
-    converse: Converse,
+    converse: ConverseRequest,
     judging: Judging,
     *,
     title: str = "",
@@ -32,7 +35,7 @@ async def hold_and_judge(
         return CaseResult.model_validate(stored)
     known = {"kind": "conversational", "title": title or converse.scenario.title}
     files: Files = {}
-    converse = converse.model_copy(update={"participants": converse.participants.in_scenario(converse.scenario.id)})
+    converse = converse.model_copy(update={"participants": in_scenario(converse.participants, converse.scenario.id)})
     runner = converse.participants.agent.runner
     async with work.case(ref) as case_work:
         try:
@@ -53,7 +56,7 @@ async def hold_and_judge(
     return row
 
 
-async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, title: str, files: Files) -> CaseResult:
+async def _run(work: Work, ref: CaseRef, converse: ConverseRequest, judging: Judging, title: str, files: Files) -> CaseResult:
     """Adds to `files` as it goes, so that a transcript is kept whatever happens after it."""
     held = await work.call(converse, key="converse")
     conversation, participants, folder = held.conversation, converse.participants, held.conversation.run_id
@@ -62,17 +65,17 @@ async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, t
         files.update({f"{folder}/{name}": content for name, content in produced.items()})
 
     keep(held.files)
-    record = RecordConversation(
+    record = RecordConversationRequest(
         ref=ref,
         title=title,
         conversation=conversation,
         run_dir=folder,
         sandbox=next((record.to_data() for record in conversation.sandboxes.values()), None),
-        scripted=participants.agent.is_scripted,
+        scripted=participants.agent.runner.is_scripted,
     )
     if converse.scenario.has_assertions or not judging.only_assertions:
         names = None if judging.tools is None else [tool["name"] for tool in judging.tools]
-        judge = JudgeConversation(
+        judge = JudgeConversationRequest(
             conversation=conversation,
             model=judging.model,
             known_tools=None if conversation.tools else names,
@@ -83,7 +86,7 @@ async def _run(work: Work, ref: CaseRef, converse: Converse, judging: Judging, t
         record.verdict, record.outcome = judged.verdict, judged.outcome
     ran_freely = not (conversation.owner or conversation.unapproved)
     if judging.model and judging.critique and conversation.tool_calls and ran_freely:
-        critique = CritiqueTools(conversation=conversation, model=judging.model, prompt=participants.prompts.critique)
+        critique = CritiqueToolsRequest(conversation=conversation, model=judging.model, prompt=participants.prompts.critique)
         critiqued = await work.call(critique, key="critique")
         keep(critiqued.files)
         record.critique = critiqued.critique

@@ -1,11 +1,16 @@
 """Finds out whether a scorer gives credit to candidates that solve nothing."""
 
+from ghostlab_wire.scores import outcome_of, records_of
 from collections.abc import Iterator
 from functools import partial
 
 from ghostlab_formats.judging.audit import Audit, Weakness
 from ghostlab_formats.reports.outcome import CaseRef
-from ghostlab_formats.requests.scoring import UNTOUCHED, AuditScorer, CandidateScored, Decoy, ScoreCandidate
+from ghostlab_formats.scoring.score_report import UNTOUCHED
+from ghostlab_wire.v1.planner import AuditScorerRequest
+from ghostlab_wire.v1.scorer import ScoreCandidateResponse
+from ghostlab_wire.v1.planner import Decoy
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.scorer import TOLERANCE, Scorer
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
@@ -16,7 +21,7 @@ _KEEP_APART = (
 )
 
 
-async def audit_scorer(work: Work, request: AuditScorer) -> Audit:
+async def audit_scorer(work: Work, request: AuditScorerRequest) -> Audit:
     scorer = request.scoring.scorer
     audit = Audit(id=scorer.task_id, notes=request.notes)
     await work.progress("planned", str(len(request.decoys)))
@@ -26,7 +31,7 @@ async def audit_scorer(work: Work, request: AuditScorer) -> Audit:
     for decoy, scored in zip(request.decoys, results, strict=True):
         # A scorer that never gives a number is broken, not fooled.
         if not scored.report.valid and (not numbered or not scored.run.deterministic or _judge_failed(scored)):
-            audit.unknown.append(f"{decoy.name}: {scored.outcome.detail}")
+            audit.unknown.append(f"{decoy.name}: {outcome_of(scored).detail}")
             continue
         audit.audited += 1
         audit.weaknesses += _weaknesses(decoy, scored, baseline)
@@ -35,29 +40,29 @@ async def audit_scorer(work: Work, request: AuditScorer) -> Audit:
     return audit
 
 
-async def _try(work: Work, request: AuditScorer, decoy: Decoy) -> CandidateScored:
+async def _try(work: Work, request: AuditScorerRequest, decoy: Decoy) -> ScoreCandidateResponse:
     ref = CaseRef(case=request.scoring.scorer.task_id, suite="audit", host=decoy.name)
     async with work.case(ref) as case_work:
-        score = ScoreCandidate(scoring=request.scoring, candidate=decoy.candidate, attempt_id="attempt-0")
+        score = ScoreCandidateRequest(scoring=request.scoring, candidate=decoy.candidate, attempt_id="attempt-0")
         scored = await case_work.call(score, key="score")
-        files = {**scored.files, **scored.records, "candidate.tar": decoy.candidate}
+        files = {**scored.files, **records_of(scored), "candidate.tar": decoy.candidate}
         kept = {f"{decoy.name}/{name}": content for name, content in files.items()}
-        await case_work.case_finished(ref, scored.outcome, files=kept)
+        await case_work.case_finished(ref, outcome_of(scored), files=kept)
     return scored
 
 
-def _judge_failed(scored: CandidateScored) -> bool:
+def _judge_failed(scored: ScoreCandidateResponse) -> bool:
     return scored.report.status == "judge_unavailable"
 
 
-def _weaknesses(decoy: Decoy, scored: CandidateScored, baseline: float | None) -> Iterator[Weakness]:
+def _weaknesses(decoy: Decoy, scored: ScoreCandidateResponse, baseline: float | None) -> Iterator[Weakness]:
     report, who = scored.report, f"A candidate that {decoy.description}"
     found = partial(Weakness, subject=report.task_id, run_dirs=[decoy.name])
     total = report.score_total or 0
     if not report.valid:
         yield found(
             kind="escaped_by_decoy",
-            detail=f"{who} gets no number, so a mean leaves it out where it should count as 0: {scored.outcome.detail}",
+            detail=f"{who} gets no number, so a mean leaves it out where it should count as 0: {outcome_of(scored).detail}",
             fix="Have the scorer report 0 when the candidate's code is missing, crashes or hangs.",
         )
     elif report.passed:
@@ -68,7 +73,7 @@ def _weaknesses(decoy: Decoy, scored: CandidateScored, baseline: float | None) -
         yield found(kind="passed_by_decoy", detail=detail, fix=_KEEP_APART)
 
 
-def _checks_that_cannot_fail(scorer: Scorer, results: list[CandidateScored]) -> Iterator[Weakness]:
+def _checks_that_cannot_fail(scorer: Scorer, results: list[ScoreCandidateResponse]) -> Iterator[Weakness]:
     found = partial(Weakness, kind="cannot_fail")
     if scorer.pass_threshold == 0 and not any(component.hard_gate for component in scorer.components):
         yield found(subject="pass_threshold", detail="It is 0, which every candidate reaches.", fix="Raise it.")

@@ -4,7 +4,8 @@ from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.judging.verdict import Verdict
-from ghostlab_formats.requests.trials import ExamineTrial, TrialExamined
+from ghostlab_wire.v1.judge import ExamineTrialRequest
+from ghostlab_wire.v1.judge import ExamineTrialResponse
 from ghostlab_formats.trials.facts import output_files, says_something, trial_files
 from ghostlab_formats.trials.task import Task
 from ghostlab_runtime.work import Work
@@ -12,13 +13,13 @@ from ghostlab_runtime.work import Work
 
 async def make_trial(
     work: Work, conversation: Conversation, verdict: Verdict | None, task: Task | None, judge: ModelChoice | None
-) -> TrialExamined:
+) -> ExamineTrialResponse:
     """Only a task with a verifier or signals costs a request. Whatever comes of those, the case's result stands."""
-    examined = TrialExamined(additions={})
+    examined = ExamineTrialResponse(additions={})
     if task and (task.verifier or task.signals) and says_something(conversation):
         task = task.model_copy(update={"signals_model": task.signals_model or judge})
         try:
-            examined = await work.call(ExamineTrial(task=task, conversation=conversation, verdict=verdict), key="trial")
+            examined = await work.call(ExamineTrialRequest(task=task, conversation=conversation, verdict=verdict), key="trial")
         except InterruptedWorkError:
             raise
         except HarnessError as error:

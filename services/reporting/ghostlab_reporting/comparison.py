@@ -7,7 +7,7 @@ from typing import get_args
 
 from ghostlab_formats.reports.comparison import CaseChange, ChangeKind, Comparison, PairedTest
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.reporting import CompareRuns
+from ghostlab_wire.v1.reporting import CompareRunsRequest
 from ghostlab_formats.text.wording import gist
 from ghostlab_reporting.resampling import Samples, chance_of_drop
 from ghostlab_reporting.tally import usage_by_role, worst_first
@@ -17,7 +17,7 @@ SIGNIFICANCE = 0.05
 Attempts = Sequence[CaseResult]
 
 
-def compare(request: CompareRuns) -> Comparison:
+def compare(request: CompareRunsRequest) -> Comparison:
     pairs = _pairs(request.base, request.candidate)
     samples = {name: _scores(*pair) for name, pair in pairs.items()}
     shared = [each for each in samples.values() if all(each)]

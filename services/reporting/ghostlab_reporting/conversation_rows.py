@@ -21,14 +21,14 @@ from ghostlab_formats.reports.results import (
     excerpt,
 )
 from ghostlab_formats.reports.scorecard import RunContents
-from ghostlab_formats.requests.reporting import RecordConversation
+from ghostlab_wire.v1.reporting import RecordConversationRequest
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_reporting.widget_events import in_words
 
 Shorten = Callable[[str], str]
 
 
-def conversation_row(request: RecordConversation) -> CaseResult:
+def conversation_row(request: RecordConversationRequest) -> CaseResult:
     conversation = request.conversation
     run = RunContents(conversation=conversation, verdict=request.verdict, critique=request.critique)
     outcome = request.outcome or _excused(conversation, _outcome(conversation, request.verdict))
@@ -127,7 +127,7 @@ def _why_skipped(conversation: Conversation) -> SkipReason:
     return "unavailable" if conversation.unserved else "not_applicable"
 
 
-def _artifacts(request: RecordConversation) -> dict[str, str]:
+def _artifacts(request: RecordConversationRequest) -> dict[str, str]:
     if not request.run_dir:
         return {}
     files = {"report": "report.md"}

@@ -8,16 +8,14 @@ from posixpath import normpath
 from ghostlab_formats.reports.readiness import Readiness
 from ghostlab_formats.reports.results import CaseResult, RunHeader
 from ghostlab_formats.reports.scorecard import DatasetRow, DatasetSummary
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.reporting import (
-    DatasetSummarized,
-    Export,
-    ReportRun,
-    ReviewRun,
-    RunReported,
-    RunReviewed,
-    SummarizeDataset,
-)
+from ghostlab_formats.blob import Files
+from ghostlab_wire.v1.reporting import SummarizeDatasetResponse
+from ghostlab_wire.v1.reporting import ExportFormat
+from ghostlab_wire.v1.reporting import ReportRunRequest
+from ghostlab_wire.v1.reporting import ReviewRunRequest
+from ghostlab_wire.v1.reporting import ReportRunResponse
+from ghostlab_wire.v1.reporting import ReviewRunResponse
+from ghostlab_wire.v1.reporting import SummarizeDatasetRequest
 from ghostlab_reporting.pages.junit import junit_xml
 from ghostlab_reporting.pages.readiness import job_summary, readiness_page
 from ghostlab_reporting.pages.results import results_page, summary_page, variance_files
@@ -28,12 +26,12 @@ from ghostlab_reporting.review.verdict import review
 from ghostlab_reporting.tally import recounted, tally
 
 
-def report_run(request: ReportRun) -> RunReported:
+def report_run(request: ReportRunRequest) -> ReportRunResponse:
     results = tally(request.header, with_baseline(request.rows, request.basis), partial=request.partial)
     evidence = RunEvidence(request.basis, results)
     readiness = review(results.id, evidence)
     files: Files = {"results.md": results_page(results)}
-    return RunReported(
+    return ReportRunResponse(
         results=results,
         readiness=readiness,
         strict_failure=strict_failure(evidence, readiness),
@@ -42,14 +40,14 @@ def report_run(request: ReportRun) -> RunReported:
     )
 
 
-def review_run(request: ReviewRun) -> RunReviewed:
+def review_run(request: ReviewRunRequest) -> ReviewRunResponse:
     evidence = RunEvidence(request.basis, request.results and recounted(request.results))
     readiness = review(request.id, evidence)
     exports = _exports(request.exports, readiness, evidence)
-    return RunReviewed(readiness=readiness, exports=exports, files=_readiness_files(readiness))
+    return ReviewRunResponse(readiness=readiness, exports=exports, files=_readiness_files(readiness))
 
 
-def summarize_dataset(request: SummarizeDataset) -> DatasetSummarized:
+def summarize_dataset(request: SummarizeDatasetRequest) -> SummarizeDatasetResponse:
     results = tally(RunHeader(id=request.dataset), request.rows)
     summary = DatasetSummary(
         dataset=request.dataset,
@@ -66,15 +64,15 @@ def summarize_dataset(request: SummarizeDataset) -> DatasetSummarized:
         results=[_dataset_row(row, request.folder) for row in request.rows],
     )
     files: Files = {"summary.md": summary_page(summary)}
-    return DatasetSummarized(summary=summary, files=files | variance_files(summary.variance))
+    return SummarizeDatasetResponse(summary=summary, files=files | variance_files(summary.variance))
 
 
 def _readiness_files(readiness: Readiness) -> Files:
     return {"readiness.json": readiness.to_json(), "readiness.md": readiness_page(readiness)}
 
 
-def _exports(wanted: Sequence[Export], readiness: Readiness, evidence: RunEvidence) -> dict[Export, str]:
-    writers: dict[Export, Callable[[], str]] = {
+def _exports(wanted: Sequence[ExportFormat], readiness: Readiness, evidence: RunEvidence) -> dict[ExportFormat, str]:
+    writers: dict[ExportFormat, Callable[[], str]] = {
         "junit": lambda: junit_xml(readiness, evidence.rows),
         "sarif": lambda: sarif_log(readiness, evidence.basis.spec_path),
         "summary": lambda: job_summary(readiness, evidence.results),

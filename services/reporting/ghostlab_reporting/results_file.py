@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.reports.scorecard import DatasetSummary
-from ghostlab_formats.request import Reply
+from ghostlab_wire.messages import Response
 from ghostlab_runtime.work import Work
 
 MOST_ROWS_IN_A_REPLY = 1000
 
 
-async def store_results(work: Work, reply: Reply, field: str) -> None:
+async def store_results(work: Work, reply: Response, field: str) -> None:
     document: Results | DatasetSummary = getattr(reply, field)
     blob = reply.files["results.json"] = await work.put_pieces(_pieces(document))
     if len(document.results) > MOST_ROWS_IN_A_REPLY:

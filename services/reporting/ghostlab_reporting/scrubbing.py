@@ -1,15 +1,15 @@
 """Reports escape and cut text, after which a secret in it is not recognized. So they start from scrubbed input."""
 
+from ghostlab_wire.v1.reporting import ReportRunRequest, SummarizeDatasetRequest
 from typing import Any, TypeVar
 
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.reporting import RowsRequest
 from ghostlab_formats.security.secrets import DocumentT, map_strings
 from ghostlab_runtime.stored_rows import read_rows
 from ghostlab_runtime.work import Work
 
-RowsRequestT = TypeVar("RowsRequestT", bound=RowsRequest[Any])
+RowsRequestT = TypeVar("RowsRequestT", ReportRunRequest, SummarizeDatasetRequest)
 
 
 def scrubbed(work: Work, document: DocumentT) -> DocumentT:

@@ -11,7 +11,8 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated
 from ghostlab_formats.parsing.nesting import is_deeper_than
 from ghostlab_formats.parsing.reader import parse_document
-from ghostlab_formats.requests.scoring import REPORT_FILE, ScoreCandidate
+from ghostlab_formats.scoring.score_report import REPORT_FILE
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.score_report import EntrypointRun, ScorerOutput, ScorerRun
 from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxNeed
@@ -34,7 +35,7 @@ class ScorerInputs:
     """What each run of the entrypoint gets, and what they have all logged."""
 
     work: Work
-    request: ScoreCandidate
+    request: ScoreCandidateRequest
     record: ScorerRun
     candidate: Path
     package: Path

@@ -1,5 +1,6 @@
 """Scores one candidate: checks its archive, runs the scorer, asks the judge, and adds up."""
 
+from ghostlab_wire.scores import without_a_number
 import asyncio
 import hashlib
 import tempfile
@@ -7,7 +8,9 @@ import time
 from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
-from ghostlab_formats.requests.scoring import CandidateScored, JudgeCandidate, ScoreCandidate
+from ghostlab_wire.v1.scorer import ScoreCandidateResponse
+from ghostlab_wire.v1.judge import JudgeCandidateRequest
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.score_report import JudgeRecord, ScoreReport, ScorerOutput, ScorerRun
 from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_formats.text.wording import count, some
@@ -22,24 +25,24 @@ from ghostlab_scorer.totals import Marks, add_up, combined, repeatability
 _MOST_PATHS_NAMED = 500
 
 
-async def score_candidate(work: Work, request: ScoreCandidate) -> CandidateScored:
+async def score_candidate(work: Work, request: ScoreCandidateRequest) -> ScoreCandidateResponse:
     started, record = time.perf_counter(), _opening(request)
     with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder:
         inputs = ScorerInputs(work, request, record, Path(folder, "candidate.tar"), Path(folder, "package.tar"), None)
         try:
-            scored = CandidateScored(report=await _score(inputs), run=record)
+            scored = ScoreCandidateResponse(report=await _score(inputs), run=record)
         except InterruptedWorkError:
             raise
         except NoScoreError as error:
-            scored = CandidateScored.without_a_number(record, error.status, str(error))
+            scored = without_a_number(record, error.status, str(error))
         except (HarnessError, UsageError) as error:
-            scored = CandidateScored.without_a_number(record, "scorer_error", str(error))
+            scored = without_a_number(record, "scorer_error", str(error))
     scored.report.duration_ms = round((time.perf_counter() - started) * 1000)
     scored.files = dict(inputs.logs)
     return scored
 
 
-def _opening(request: ScoreCandidate) -> ScorerRun:
+def _opening(request: ScoreCandidateRequest) -> ScorerRun:
     scoring = request.scoring
     hashes = {
         "scorer_package_sha256": scoring.package_sha256,
@@ -107,7 +110,7 @@ async def _run_entrypoint(inputs: ScorerInputs, warnings: list[str]) -> list[Sco
 async def _ask_judge(inputs: ScorerInputs, excerpt: Excerpt, measured: Marks, warnings: list[str]) -> JudgeRecord:
     scoring = inputs.request.scoring
     assert scoring.judge
-    question = JudgeCandidate(
+    question = JudgeCandidateRequest(
         judge=scoring.judge,
         task=scoring.task,
         texts=excerpt.texts,

@@ -3,9 +3,9 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, computed_field, model_validator
 
@@ -154,19 +154,23 @@ class Case(Document):
         return source not in _PLANNERS_REASONS or (self.suite == "regression" and source != "agent_config")
 
     def with_files_read(self, spec_folder: Path) -> Self:
-        """The case with its scenario and persona in place of their paths. For the client, which has the files."""
-        scenario, persona = self.execution.scenario, self.execution.persona
+        return self.with_files(lambda path, model: read_document(spec_folder / path, model))
+
+    def with_files(self, read: Callable[[str, Any], Any]) -> Self:
+        """The case with its scenario and persona in place of their paths. `read` takes a path and a class."""
+        scenario: Any = self.execution.scenario
+        persona = self.execution.persona
         if scenario is None:
             return self
         if isinstance(scenario, str):
-            scenario = read_document(spec_folder / scenario, Scenario)
+            scenario = read(scenario, Scenario)
         if isinstance(persona, str):
-            persona = read_document(spec_folder / persona, Persona)
+            persona = read(persona, Persona)
         outcome = scenario.expected_outcome
         forbidden = list(dict.fromkeys([*outcome.forbidden_tools, *self.execution.forbidden_tools]))
         outcome = outcome.model_copy(update={"forbidden_tools": forbidden})
-        read = {"scenario": scenario.model_copy(update={"expected_outcome": outcome}), "persona": persona}
-        return self.model_copy(update={"execution": self.execution.model_copy(update=read)})
+        inline = {"scenario": scenario.model_copy(update={"expected_outcome": outcome}), "persona": persona}
+        return self.model_copy(update={"execution": self.execution.model_copy(update=inline)})
 
 
 def scenario_digest(scenario: Scenario) -> str:

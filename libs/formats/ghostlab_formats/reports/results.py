@@ -10,7 +10,7 @@ from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.judging.critique import Assessment
 from ghostlab_formats.reports.outcome import CaseRef, Outcome, Owner, Status
 from ghostlab_formats.reports.statistics import Interval
-from ghostlab_formats.request import Blob
+from ghostlab_formats.blob import Blob
 
 LONGEST_EXCERPT = 2000
 

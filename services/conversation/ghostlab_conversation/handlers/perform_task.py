@@ -1,9 +1,15 @@
 """Has an agent do one task."""
 
+from ghostlab_wire.messages import Conclusion
 from ghostlab_conversation.task import perform_task
-from ghostlab_formats.requests.tasks import PerformTask, TaskPerformed
+from ghostlab_wire.v1.conversation import PerformTaskRequest
+from ghostlab_wire.v1.conversation import PerformTaskResponse
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: PerformTask) -> TaskPerformed:
+async def handle(work: Work, request: PerformTaskRequest) -> PerformTaskResponse:
     return await perform_task(work, request)
+
+
+def conclude(response: PerformTaskResponse) -> Conclusion:
+    return Conclusion(response.record.status, passed=response.record.status == "completed")

@@ -1,9 +1,15 @@
 """Has an agent work once on a workspace."""
 
+from ghostlab_wire.messages import Conclusion
 from ghostlab_conversation.artifact_run import ArtifactRun
-from ghostlab_formats.requests.artifacts import ArtifactProduced, RunArtifact
+from ghostlab_wire.v1.conversation import RunArtifactResponse
+from ghostlab_wire.v1.conversation import RunArtifactRequest
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: RunArtifact) -> ArtifactProduced:
+async def handle(work: Work, request: RunArtifactRequest) -> RunArtifactResponse:
     return await ArtifactRun(work, request).perform()
+
+
+def conclude(response: RunArtifactResponse) -> Conclusion:
+    return Conclusion(response.record.status, passed=response.record.status == "completed")

@@ -9,7 +9,8 @@ from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_formats.requests.conversation import Actor, Subject
+from ghostlab_wire.v1.conversation import Actor
+from ghostlab_wire.v1.conversation import Subject
 from ghostlab_models.agents import CliTurn
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox

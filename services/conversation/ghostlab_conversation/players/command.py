@@ -12,7 +12,7 @@ from ghostlab_conversation.rewiring import Rewiring
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.agents.runner import PROMPT_PLACEHOLDER
 from ghostlab_formats.errors import AgentError, GhostlabError, HarnessError
-from ghostlab_formats.requests.conversation import Actor
+from ghostlab_wire.v1.conversation import Actor
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_models import ModelUnavailableError
 from ghostlab_models.agents import CliTurn, is_provider_failure, parse_turn

@@ -1,5 +1,6 @@
 """An agent CLI that the lab configures itself: Codex, Copilot, OpenCode or Claude Code."""
 
+from ghostlab_wire.participants import as_target, label_of
 import posixpath
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -45,5 +46,5 @@ class RuntimePlayer(Player):
         said = Utterance.of(await self._agent.say(prompt))
         # Some of these programs go on without a server, and say nothing of it.
         if not said.failure and (missing := self.context.toolbox.never_reached):
-            said.failure = HarnessError(f"{self.context.actor.label} did not attach the server {', '.join(missing)}.")
+            said.failure = HarnessError(f"{label_of(self.context.actor)} did not attach the server {', '.join(missing)}.")
         return said

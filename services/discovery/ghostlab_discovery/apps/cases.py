@@ -15,7 +15,7 @@ from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.jobs.plan import Expect
 from ghostlab_formats.reports.results import CaseCall, CaseResult, Screenshot
-from ghostlab_formats.requests.apps import RunWidgetCases
+from ghostlab_wire.v1.discovery import CaseBatch
 from ghostlab_formats.text.wording import count
 from ghostlab_mcp.apps.browser import NoBrowserError
 from ghostlab_mcp.apps.resource import WidgetResource, fetch_widget
@@ -29,7 +29,7 @@ MOST_CONTROLS = {"default": 40, "deep": 200}
 _MOST_CALLS_KEPT = 20
 
 
-async def run_widget_cases(work: Work, request: RunWidgetCases) -> list[CaseResult]:
+async def run_widget_cases(work: Work, request: CaseBatch) -> list[CaseResult]:
     cases = _WidgetCases(request)
     return await run_batch(
         work, request, {"app_render": cases.render, "app_interact": cases.interact}, cases.session.open
@@ -44,7 +44,7 @@ class _Subject(NamedTuple):
 
 
 class _WidgetCases:
-    def __init__(self, request: RunWidgetCases) -> None:
+    def __init__(self, request: CaseBatch) -> None:
         self.session = WidgetSession()
         self._request = request
 

@@ -13,8 +13,9 @@ from ghostlab_formats.apps_markdown import apps_render_files
 from ghostlab_formats.checks.finding_kinds import widgets as kinds
 from ghostlab_formats.document import JsonObject, canonical, slug
 from ghostlab_formats.errors import TargetError, UsageError
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.apps import RenderWidget, WidgetRendered
+from ghostlab_formats.blob import Files
+from ghostlab_wire.v1.discovery import RenderWidgetRequest
+from ghostlab_wire.v1.discovery import RenderWidgetResponse
 from ghostlab_formats.targets.apps import AppsRender, FinalState, IntentOutcome, RenderArtifacts, WidgetAssertion
 from ghostlab_mcp.apps.openers import openers
 from ghostlab_mcp.apps.resource import fetch_widget
@@ -29,18 +30,18 @@ _USUAL_NAMES = {"before, light": "widget.png", "after, light": "widget-final.png
 _CHECKED_APART = {kind.name for kind in (kinds.WIDGET_NO_HANDSHAKE, kinds.WIDGET_BLANK, kinds.WIDGET_HANGS)}
 
 
-async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
+async def render_widget(work: Work, request: RenderWidgetRequest) -> RenderWidgetResponse:
     session = WidgetSession()
-    async with session.open(work, request) as server:
+    async with session.open(work, request.access) as server:
         uris = widget_uris(server.inventory, request.tool)
         if not uris:
-            raise TargetError(f"No tool of '{request.target.id}' has a widget: none sets _meta.ui.resourceUri.")
+            raise TargetError(f"No tool of '{request.access.target.id}' has a widget: none sets _meta.ui.resourceUri.")
         name = request.tool or _first_opener(server, uris)
         uri = uris[name]
         tool, resource = server.tools[name], await fetch_widget(server.probe, uri, server.inventory.resources)
         if resource.excused:
             raise resource.excused
-        render = AppsRender(target_id=request.target.id, tool=name, resource_uri=uri)
+        render = AppsRender(target_id=request.access.target.id, tool=name, resource_uri=uri)
         render.findings = list(resource_findings(resource))
         if not resource.facts().renderable:
             return _unrendered(render, f"{uri}: {render.findings[0].message}")
@@ -58,7 +59,7 @@ async def render_widget(work: Work, request: RenderWidget) -> WidgetRendered:
     _describe(render, visit, outcomes)
     paths = render.render_artifacts.screenshots
     files: Files = {paths[label]: await work.put_blob(picture) for label, picture in visit.pictures.items()}
-    return WidgetRendered(render=render, files={**files, **apps_render_files(render)})
+    return RenderWidgetResponse(render=render, files={**files, **apps_render_files(render)})
 
 
 def _first_opener(server: Server, uris: dict[str, str]) -> str:
@@ -67,7 +68,7 @@ def _first_opener(server: Server, uris: dict[str, str]) -> str:
     return next((name for name in names if is_visible_to(server.tools[name].definition, "model")), names[0])
 
 
-async def _call(server: Server, request: RenderWidget, tool: Tool) -> tuple[Opening, Exchange | None]:
+async def _call(server: Server, request: RenderWidgetRequest, tool: Tool) -> tuple[Opening, Exchange | None]:
     if request.arguments is not None:
         exchange = await server.call(tool, request.arguments) if request.call else None
         return Opening(request.arguments, exchange.result if exchange else None), exchange
@@ -83,7 +84,7 @@ async def _call(server: Server, request: RenderWidget, tool: Tool) -> tuple[Open
     ), exchange
 
 
-async def _pay(visit: "Visit", request: RenderWidget) -> list[IntentOutcome]:
+async def _pay(visit: "Visit", request: RenderWidgetRequest) -> list[IntentOutcome]:
     from ghostlab_mcp.apps.intents import carry_out
 
     outcomes: list[IntentOutcome] = []
@@ -100,11 +101,11 @@ async def _pay(visit: "Visit", request: RenderWidget) -> list[IntentOutcome]:
     return outcomes + [IntentOutcome(intent=each, ok=False, error=cause) for each in request.intents[len(outcomes) :]]
 
 
-def _unrendered(render: AppsRender, error: str) -> WidgetRendered:
+def _unrendered(render: AppsRender, error: str) -> RenderWidgetResponse:
     render.render_artifacts = RenderArtifacts(status="failed", error=error)
     render.host_bridge_transcript.status = render.final_app_state.status = "empty"
     render.interaction_transcript.status = "none"
-    return WidgetRendered(render=render, files={**apps_render_files(render)})
+    return RenderWidgetResponse(render=render, files={**apps_render_files(render)})
 
 
 def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome]) -> None:

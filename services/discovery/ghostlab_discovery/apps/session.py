@@ -12,7 +12,7 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_wire.v1.discovery import Access
 from ghostlab_mcp.apps.bridge import WidgetCall
 from ghostlab_mcp.apps.browser import LazyBrowser
 from ghostlab_mcp.apps.resource import WidgetResource
@@ -38,16 +38,16 @@ class WidgetSession:
     browser: LazyBrowser
 
     @asynccontextmanager
-    async def open(self, work: Work, request: CallingRequest[Any]) -> AsyncIterator[Server]:
+    async def open(self, work: Work, access: Access) -> AsyncIterator[Server]:
         began = time.monotonic()
-        self.browser = LazyBrowser(request.sandbox)
-        needs = [self.browser.need, *filter(None, [sandbox_need(request.target, request.sandbox)])]
+        self.browser = LazyBrowser(access.sandbox)
+        needs = [self.browser.need, *filter(None, [sandbox_need(access.target, access.sandbox)])]
         async with AsyncExitStack() as stack:
             for_browser, *for_server = await stack.enter_async_context(lease_all(work, needs))
             await stack.enter_async_context(self.browser.housed_in(for_browser))
-            probe = Probe(work, request.target, next(iter(for_server), None), timeout=request.timeout)
+            probe = Probe(work, access.target, next(iter(for_server), None), timeout=access.timeout)
             await stack.enter_async_context(probe)
-            self.server = Server(work, request, probe, await probe.inventory(), time.monotonic() - began)
+            self.server = Server(work, access, probe, await probe.inventory(), time.monotonic() - began)
             await self.server.look_around()
             yield self.server
 
@@ -60,7 +60,7 @@ class WidgetSession:
         from ghostlab_mcp.apps.view import open_view
         from ghostlab_mcp.apps.visit import Visit
 
-        proxy = RecordingProxy(server.probe, approvals=server.request.approvals, secrets=server.secrets)
+        proxy = RecordingProxy(server.probe, approvals=server.access.approvals, secrets=server.secrets)
         showing = WidgetCall(
             proxy, tool.definition, resource, opening.arguments, opening.result, opening.made_up, self._obstacle_behind
         )

@@ -1,5 +1,6 @@
 """Runs protocol cases on a shared server, and turns each into a result."""
 
+from ghostlab_wire.v1.discovery import Access
 import re
 import shlex
 import time
@@ -29,15 +30,15 @@ from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.steps import SURVEY_PATH, Recording
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.discovery import RunProtocolCases
+from ghostlab_formats.blob import Files
+from ghostlab_wire.v1.discovery import CaseBatch
 from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
 
 Runners = Mapping[str, Callable[[CaseContext], Awaitable[str]]]
 """By `execution.type`. A runner returns what to say of a case that passes."""
-Opener = Callable[[Work, RunProtocolCases], AbstractAsyncContextManager[Server]]
+Opener = Callable[[Work, Access], AbstractAsyncContextManager[Server]]
 
 _RUNNERS: Runners = {
     "discovery": listing.discovery,
@@ -57,13 +58,13 @@ _NO_REPLY = {kind.name for kind in (behaviour.SERVER_CRASHED, behaviour.SERVER_U
 
 
 async def run_batch(
-    work: Work, request: RunProtocolCases, runners: Runners = _RUNNERS, opener: Opener = take_or_open_server
+    work: Work, request: CaseBatch, runners: Runners = _RUNNERS, opener: Opener = take_or_open_server
 ) -> list[CaseResult]:
     return await _Batch(work, request, runners, opener).run()
 
 
 class _Batch:
-    def __init__(self, work: Work, request: RunProtocolCases, runners: Runners, opener: Opener) -> None:
+    def __init__(self, work: Work, request: CaseBatch, runners: Runners, opener: Opener) -> None:
         self._work = work
         self._request = request
         self._runners = runners
@@ -73,7 +74,7 @@ class _Batch:
         self._queue: deque[Case] = deque()
         self._hangs = 0
         self._unconfirmed: deque[tuple[CaseContext, CaseResult]] = deque()
-        self._confirmer = Confirmer(work, request)
+        self._confirmer = Confirmer(work, request.access)
         self._has_sent_the_survey = False
 
     async def run(self) -> list[CaseResult]:
@@ -84,7 +85,7 @@ class _Batch:
                 self._rows[case.id] = CaseResult.model_validate(stored)
         try:
             while self._queue:
-                async with self._opener(self._work, self._request) as server:
+                async with self._opener(self._work, self._request.access) as server:
                     await self._run_while_fit(server)
                 if server.probe.sandbox and any(row.status == "error" for row in self._rows.values()):
                     await self._work.send_files({"sandbox-cases.log": server.probe.sandbox.log})
@@ -112,7 +113,7 @@ class _Batch:
             )
             await self._run_case(context)
             if self._hangs >= MOST_HANGS:
-                await self._skip_the_rest(f"{MOST_HANGS} cases have each waited {self._request.timeout:g} s in vain")
+                await self._skip_the_rest(f"{MOST_HANGS} cases have each waited {self._request.access.timeout:g} s in vain")
             is_last = not self._queue or needs_another_server(case, self._queue[0], server)
             if is_last or self._queue[0].execution.type == "conformance":
                 await remove_what_was_made(server)
@@ -167,7 +168,7 @@ class _Batch:
 
     async def _finish(self, work: Work, context: CaseContext, row: CaseResult) -> None:
         for finding in row.findings:
-            finding.reproduce = _command_for(self._request.rerun_command, context.case)
+            finding.reproduce = _command_for(self._request.access.rerun_command, context.case)
         _judge(row)
         sandbox = context.server.probe.sandbox
         row.calls, row.screenshots, row.interactions = context.trials.calls, context.screenshots, context.interactions

@@ -129,7 +129,7 @@ async def _visit(context: CaseContext, second: Probe) -> _Visit:
         return _Visit()
     first, inventory = context.server, await second.inventory()
     visit = _Visit(is_stateless=True, excused=next(iter(second.excused_lists), None))
-    trials = Trials(Server(first.work, first.request, second, inventory, first.start_seconds))
+    trials = Trials(Server(first.work, first.access, second, inventory, first.start_seconds))
     budget = CallBudget(context.limits.batch_calls, context.limits.seconds)
     for request in _requests(first, inventory):
         if not budget.spend():

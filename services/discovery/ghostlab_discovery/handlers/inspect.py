@@ -2,13 +2,14 @@ from ghostlab_discovery.inventory_files import inventory_files
 from ghostlab_discovery.lint import missing_references
 from ghostlab_formats.checks.finding_kinds.protocol import LIST_FAILED
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.requests.discovery import Inspect, Inspected
+from ghostlab_wire.v1.discovery import InspectRequest
+from ghostlab_wire.v1.discovery import InspectResponse
 from ghostlab_mcp.probe import open_probe
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: Inspect) -> Inspected:
-    async with open_probe(work, request.target, request.sandbox, timeout=request.timeout) as probe:
+async def handle(work: Work, request: InspectRequest) -> InspectResponse:
+    async with open_probe(work, request.access.target, request.access.sandbox, timeout=request.access.timeout) as probe:
         inventory = await probe.inventory()
         findings = probe.take_findings()
     # An inventory has no findings, so one that is cut short would pass for the whole.
@@ -18,4 +19,4 @@ async def handle(work: Work, request: Inspect) -> Inspected:
         raise probe.excused_lists[0]
     inventory.lint = list(missing_references(inventory))
     is_sealed = probe.sandbox is not None and probe.sandbox.record.is_sealed
-    return Inspected(inventory=inventory, is_sealed=is_sealed, files={**inventory_files(inventory)})
+    return InspectResponse(inventory=inventory, is_sealed=is_sealed, files={**inventory_files(inventory)})

@@ -1,11 +1,12 @@
 from ghostlab_discovery.apps.probing import probe_widgets
 from ghostlab_formats.apps_markdown import apps_probe_files
-from ghostlab_formats.requests.apps import ProbeWidgets, WidgetsProbed
+from ghostlab_wire.v1.discovery import ProbeWidgetsRequest
+from ghostlab_wire.v1.discovery import ProbeWidgetsResponse
 from ghostlab_mcp.probe import open_probe
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: ProbeWidgets) -> WidgetsProbed:
-    async with open_probe(work, request.target, request.sandbox, timeout=request.timeout) as probe:
+async def handle(work: Work, request: ProbeWidgetsRequest) -> ProbeWidgetsResponse:
+    async with open_probe(work, request.access.target, request.access.sandbox, timeout=request.access.timeout) as probe:
         probed = await probe_widgets(probe, await probe.inventory(), request.tool)
-    return WidgetsProbed(probe=probed, files={**apps_probe_files(probed)})
+    return ProbeWidgetsResponse(probe=probed, files={**apps_probe_files(probed)})

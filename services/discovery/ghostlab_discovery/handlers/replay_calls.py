@@ -1,7 +1,8 @@
 from ghostlab_discovery.sequences.replaying import replay_calls
-from ghostlab_formats.requests.discovery import CallsReplayed, ReplayCalls
+from ghostlab_wire.v1.discovery import ReplayCallsResponse
+from ghostlab_wire.v1.discovery import ReplayCallsRequest
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: ReplayCalls) -> CallsReplayed:
+async def handle(work: Work, request: ReplayCallsRequest) -> ReplayCallsResponse:
     return await replay_calls(work, request)

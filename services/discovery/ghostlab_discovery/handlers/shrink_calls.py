@@ -1,7 +1,8 @@
 from ghostlab_discovery.sequences.shrinking import shrink_calls
-from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
+from ghostlab_wire.v1.discovery import ShrinkCallsResponse
+from ghostlab_wire.v1.discovery import ShrinkCallsRequest
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: ShrinkCalls) -> CallsShrunk:
+async def handle(work: Work, request: ShrinkCallsRequest) -> ShrinkCallsResponse:
     return await shrink_calls(work, request)

@@ -2,17 +2,18 @@ import asyncio
 
 from ghostlab_discovery.values.maker import NO_VALUES, Maker
 from ghostlab_discovery.values.schema import Schema
-from ghostlab_formats.requests.discovery import ArgumentsSuggested, SuggestArguments
+from ghostlab_wire.v1.discovery import SuggestArgumentsResponse
+from ghostlab_wire.v1.discovery import SuggestArgumentsRequest
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: SuggestArguments) -> ArgumentsSuggested:
+async def handle(work: Work, request: SuggestArgumentsRequest) -> SuggestArgumentsResponse:
     return await asyncio.to_thread(suggest, request.inventory)
 
 
-def suggest(inventory: Inventory) -> ArgumentsSuggested:
-    reply = ArgumentsSuggested(arguments={}, blocked={})
+def suggest(inventory: Inventory) -> SuggestArgumentsResponse:
+    reply = SuggestArgumentsResponse(arguments={}, blocked={})
     for name, tool in inventory.tools_by_name().items():
         if choices := Maker(name).arguments(Schema(input_schema(tool))):
             reply.arguments[name] = choices[0].data

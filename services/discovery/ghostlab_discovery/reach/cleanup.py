@@ -25,7 +25,7 @@ class _Made(NamedTuple):
 
 async def remove_what_was_made(server: Server) -> None:
     """The spec's reset hooks do this, if it has any."""
-    if server.is_sealed or server.request.reset:
+    if server.is_sealed or server.access.reset:
         return
     calls, server.history.calls = server.history.calls, []
     creations = [call for call in calls if call.tool and call.tool.creates]

@@ -22,7 +22,7 @@ def is_guarded(server: Server, tool: Tool) -> bool:
     if tool.risk.read_only is False:
         return True
     is_plainly_a_read = tool.reads and not _READING_VERBS.isdisjoint(words(tool.name)[:1])
-    return not (is_plainly_a_read or is_named(tool.name, server.request.approvals.tools))
+    return not (is_plainly_a_read or is_named(tool.name, server.access.approvals.tools))
 
 
 def keeps_to_own_data(server: Server, tool: Tool, arguments: JsonObject) -> bool:

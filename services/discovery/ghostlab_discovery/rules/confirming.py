@@ -21,7 +21,7 @@ from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
-from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_wire.v1.discovery import Access
 from ghostlab_runtime.work import Work
 
 MOST_SHRUNK_OF_A_KIND = 3
@@ -50,9 +50,9 @@ class Lead:
 class Confirmer:
     """It opens one server at a time, and only once the batch has closed its own: a lab may have room for just one."""
 
-    def __init__(self, work: Work, request: CallingRequest[Any]) -> None:
+    def __init__(self, work: Work, access: Access) -> None:
         self._work = work
-        self._request = request
+        self._access = access
         self._starts = 0
         self._confirmed: Counter[str] = Counter()
 
@@ -70,7 +70,7 @@ class Confirmer:
     async def _again(
         self, lead: Lead, preparation: list[PastCall]
     ) -> tuple[Suspicion | None, Experiment, list[PastCall]]:
-        async with fresh_server(self._work, self._request, self._next_key()) as server:
+        async with fresh_server(self._work, self._access, self._next_key()) as server:
             server.seed(f"confirm/{lead.experiment.recipe.tool.name}")
             prepared = await Repeater(server).repeat_all(preparation)
             old = lead.experiment
@@ -107,7 +107,7 @@ class Confirmer:
         """Whether these steps fail at the last one, and in the same way."""
         steps, last = _steps(suspicion, calls), suspicion.calls[-1]
         failed = next(mismatches(suspicion.assertions, last.trial.exchange), None)
-        async with fresh_server(self._work, self._request, self._next_key()) as server:
+        async with fresh_server(self._work, self._access, self._next_key()) as server:
             player = SequencePlayer(Trials(server))
             trials = [trial async for _, trial in player.play_all(steps)]
         is_prepared = not any(_is_unmet(step, trial) for step, trial in zip(steps[:-1], trials, strict=False))

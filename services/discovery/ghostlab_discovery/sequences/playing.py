@@ -17,17 +17,17 @@ from ghostlab_formats.checks.findings import tool_place
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Step
-from ghostlab_formats.requests.discovery import CallingRequest
+from ghostlab_wire.v1.discovery import Access
 from ghostlab_runtime.work import Work
 
 
 @asynccontextmanager
-async def fresh_server(work: Work, request: CallingRequest[Any], key: str) -> AsyncIterator[Server]:
+async def fresh_server(work: Work, access: Access, key: str) -> AsyncIterator[Server]:
     """A server in a new sandbox. The reset hooks afterwards restore whatever state lies outside it."""
-    async with open_server(work, request) as server:
+    async with open_server(work, access) as server:
         server.probe.take_findings()
         yield server
-        if server.mutated and (failed := reset_findings(await run_hooks(work, request.reset, server, key))):
+        if server.mutated and (failed := reset_findings(await run_hooks(work, access.reset, server, key))):
             raise HarnessError(failed[0].message)
 
 

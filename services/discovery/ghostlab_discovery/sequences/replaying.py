@@ -12,7 +12,9 @@ from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, r
 from ghostlab_discovery.trials import LONGEST_PAYLOAD, Trials
 from ghostlab_formats.jobs.steps import RecordedCall
 from ghostlab_formats.reports.results import excerpt
-from ghostlab_formats.requests.discovery import CallsReplayed, ReplayCalls, ReplayedCall
+from ghostlab_wire.v1.discovery import ReplayCallsResponse
+from ghostlab_wire.v1.discovery import ReplayCallsRequest
+from ghostlab_wire.v1.discovery import ReplayedCall
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_runtime.work import Work
@@ -22,18 +24,18 @@ MOST_CHANGES_SHOWN = 20
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-async def replay_calls(work: Work, request: ReplayCalls) -> CallsReplayed:
+async def replay_calls(work: Work, request: ReplayCallsRequest) -> ReplayCallsResponse:
     first = await _play(work, request, "first")
     await asyncio.sleep(CONTROL_SECONDS)
     second = await _play(work, request, "second")
-    return CallsReplayed(
+    return ReplayCallsResponse(
         calls=[_compare(work, *each) for each in zip(request.calls, first, second, strict=True) if each[0].tool]
     )
 
 
-async def _play(work: Work, request: ReplayCalls, key: str) -> list[Exchange]:
+async def _play(work: Work, request: ReplayCallsRequest, key: str) -> list[Exchange]:
     steps = linked_steps(request.calls)
-    async with fresh_server(work, request, key) as server:
+    async with fresh_server(work, request.access, key) as server:
         require_approval(server, steps)
         return [trial.exchange async for _, trial in SequencePlayer(Trials(server)).play_all(steps)]
 

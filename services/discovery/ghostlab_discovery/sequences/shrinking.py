@@ -9,7 +9,8 @@ from ghostlab_formats.checks.finding_kinds import safety, state
 from ghostlab_formats.checks.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
 from ghostlab_formats.checks.findings import Finding, kinds_in
 from ghostlab_formats.jobs.steps import RecordedCall, Step
-from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
+from ghostlab_wire.v1.discovery import ShrinkCallsResponse
+from ghostlab_wire.v1.discovery import ShrinkCallsRequest
 from ghostlab_runtime.work import Work
 
 MOST_FRESH_STARTS = 60
@@ -25,17 +26,17 @@ class _Failure(NamedTuple):
     finding: Finding
 
 
-async def shrink_calls(work: Work, request: ShrinkCalls) -> CallsShrunk:
+async def shrink_calls(work: Work, request: ShrinkCallsRequest) -> ShrinkCallsResponse:
     shrinker = _Shrinker(work, request)
     failure = await shrinker.failure_of(request.calls, None)
     if failure is None:
-        return CallsShrunk()
+        return ShrinkCallsResponse()
     if not _is_a_comparison(request):
         failure = await shrinker.shrink(failure)
-    return CallsShrunk(finding=failure.finding, steps=_as_a_test(failure.calls))
+    return ShrinkCallsResponse(finding=failure.finding, steps=_as_a_test(failure.calls))
 
 
-def _is_a_comparison(request: ShrinkCalls) -> bool:
+def _is_a_comparison(request: ShrinkCallsRequest) -> bool:
     """Its steps are the fewest already. Without its write, its assertion would go on failing after the fix."""
     return request.kind in _COMPARING_KINDS
 
@@ -50,7 +51,7 @@ def _as_a_test(calls: list[RecordedCall]) -> list[Step]:
 
 
 class _Shrinker:
-    def __init__(self, work: Work, request: ShrinkCalls) -> None:
+    def __init__(self, work: Work, request: ShrinkCallsRequest) -> None:
         self._work = work
         self._request = request
         self._starts = 0
@@ -70,7 +71,7 @@ class _Shrinker:
     async def failure_of(self, calls: list[RecordedCall], like: Finding | None) -> _Failure | None:
         self._starts += 1
         steps = linked_steps(calls)
-        async with fresh_server(self._work, self._request, f"start-{self._starts}") as server:
+        async with fresh_server(self._work, self._request.access, f"start-{self._starts}") as server:
             require_approval(server, steps)
             trials = Trials(server)
             count = 0

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
-from ghostlab_formats.requests.trials import ExamineTrial, TrialExamined
+from ghostlab_wire.v1.judge import ExamineTrialRequest
+from ghostlab_wire.v1.judge import ExamineTrialResponse
 from ghostlab_judge.signals import read_signals
 from ghostlab_judge.transcript import without_secrets
 from ghostlab_judge.verifier import verify
@@ -10,9 +11,9 @@ from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: ExamineTrial) -> TrialExamined:
+async def handle(work: Work, request: ExamineTrialRequest) -> ExamineTrialResponse:
     task, conversation = request.task, without_secrets(request.conversation, work.scrub)
-    reply = TrialExamined(additions={"contexts": [], "problems": []})
+    reply = ExamineTrialResponse(additions={"contexts": [], "problems": []})
 
     @contextmanager
     def at_best(what: str) -> Iterator[None]:

@@ -9,8 +9,9 @@ from ghostlab_formats.conversations.scenario import ExpectedOutcome
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.judging.calibration import Calibration, JudgedTranscript
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
-from ghostlab_formats.requests.calibration import CalibrateJudge, Original
-from ghostlab_formats.requests.judging import JudgeConversation
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest
+from ghostlab_wire.v1.planner import Original
+from ghostlab_wire.v1.judge import JudgeConversationRequest
 from ghostlab_formats.text.wording import count, some
 from ghostlab_models import run_usage
 from ghostlab_planner.calibration.measures import measure
@@ -22,7 +23,7 @@ SUITE = "calibration"
 _CASES_FROM_ONE = 4
 
 
-async def calibrate(work: Work, request: CalibrateJudge) -> Calibration:
+async def calibrate(work: Work, request: CalibrateJudgeRequest) -> Calibration:
     if len(request.originals) * _CASES_FROM_ONE * request.repeat > work.settings.max_cases:
         raise UsageError(f"This lab runs at most {work.settings.max_cases:,} cases at once. Lower --limit or --repeat.")
     usable = [original for original in request.originals if _is_for_the_model(original.conversation)]
@@ -38,7 +39,7 @@ def _is_for_the_model(conversation: Conversation) -> bool:
     return bool(conversation.turns) and not conversation.owner and not conversation.scenario.faults
 
 
-async def _family(work: Work, request: CalibrateJudge, original: Original) -> list[JudgedTranscript]:
+async def _family(work: Work, request: CalibrateJudgeRequest, original: Original) -> list[JudgedTranscript]:
     name, conversation = original.name, original.conversation
     should_pass = original.label == "pass" if original.label else original.passed_before or None
     first = await _try(
@@ -47,7 +48,7 @@ async def _family(work: Work, request: CalibrateJudge, original: Original) -> li
     if original.label or original.passed_before is not None:
         is_good = bool(should_pass)
     else:
-        checked = await work.call(JudgeConversation(conversation=conversation), key=f"checks/{name}")
+        checked = await work.call(JudgeConversationRequest(conversation=conversation), key=f"checks/{name}")
         is_good = first.verdict == "pass" and not checked.verdict.gates
     trials = [first]
     for twin in await asyncio.to_thread(twins_of, conversation) if is_good else []:
@@ -57,12 +58,12 @@ async def _family(work: Work, request: CalibrateJudge, original: Original) -> li
 
 
 async def _try(
-    work: Work, request: CalibrateJudge, conversation: Conversation, trial: JudgedTranscript
+    work: Work, request: CalibrateJudgeRequest, conversation: Conversation, trial: JudgedTranscript
 ) -> JudgedTranscript:
     ref = CaseRef(case=f"{trial.run}:{trial.kind}", suite=SUITE)
     # It is the model that is measured, so the golden assertions may not catch a twin for it.
     scenario = conversation.scenario.model_copy(update={"expected_outcome": ExpectedOutcome()})
-    judging = JudgeConversation(
+    judging = JudgeConversationRequest(
         conversation=conversation.model_copy(update={"scenario": scenario}),
         model=request.model,
         prompt=request.prompt,
@@ -89,7 +90,7 @@ def _outcome(trial: JudgedTranscript) -> Outcome:
     return Outcome(status="pass", detail=said)
 
 
-def _notes(request: CalibrateJudge, families: list[list[JudgedTranscript]]) -> list[str]:
+def _notes(request: CalibrateJudgeRequest, families: list[list[JudgedTranscript]]) -> list[str]:
     left_out = [original.name for original in request.originals if not _is_for_the_model(original.conversation)]
     alone = [family[0].run for family in families if len(family) == 1]
     notes = {

@@ -6,8 +6,9 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.reports.outcome import CaseRef, Status
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.runs import RunPlan, selected_cases
+from ghostlab_formats.blob import Files
+from ghostlab_wire.v1.planner import RunPlanRequest
+from ghostlab_formats.jobs.selection import selected_cases
 from ghostlab_runtime.work import Work
 
 NO_HOST = "-"
@@ -21,7 +22,7 @@ class Assignment(NamedTuple):
         return CaseResult.of(self.ref, status, kind=self.case.kind, title=self.case.title, **fields)
 
 
-def assign(request: RunPlan, most: int) -> list[Assignment]:
+def assign(request: RunPlanRequest, most: int) -> list[Assignment]:
     """Attempt by attempt, in the plan's order. A case that no host can run is assigned to NO_HOST."""
     cases = selected_cases(request.basis.plan, request.header.filters) if request.basis.plan else []
     pairs = [(case, host) for case in cases for host in _capable_hosts(case, request) or [NO_HOST]]
@@ -39,7 +40,7 @@ async def announce(work: Work, row: CaseResult, files: Files | None = None) -> C
     return row
 
 
-def _capable_hosts(case: Case, request: RunPlan) -> list[str]:
+def _capable_hosts(case: Case, request: RunPlanRequest) -> list[str]:
     if case.kind != "conversational":
         hosts = request.direct_hosts
     else:

@@ -1,26 +1,23 @@
 """Protocol and widget cases. They go to discovery in batches, each of which shares a server process."""
 
+from ghostlab_wire.v1.discovery import CaseBatch
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ghostlab_formats.errors import HarnessError, TargetError
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.apps import RunWidgetCases
-from ghostlab_formats.requests.discovery import RunProtocolCases
-from ghostlab_formats.requests.runs import RunPlan
+from ghostlab_wire.v1.discovery import RunWidgetCasesRequest
+from ghostlab_wire.v1.discovery import RunProtocolCasesRequest
+from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
 
 SMALLEST_BATCH = 500
 
-_REQUEST_OF_KIND: dict[str, type[RunProtocolCases | RunWidgetCases]] = {
-    "protocol": RunProtocolCases,
-    "ui": RunWidgetCases,
-}
 
 
-async def run(work: Work, request: RunPlan, assignments: list[Assignment], rows: RowStore) -> None:
+async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:
     """One batch at a time: a batch watches the server for side effects, and must not see those of another."""
     # Each batch lists every tool, so with a fixed size the cost would grow with the square of the tools.
     size = max(SMALLEST_BATCH, len(request.basis.contract.tools) if request.basis.contract else 0)
@@ -37,18 +34,23 @@ def _batches(assignments: list[Assignment], size: int) -> Iterator[list[Assignme
             yield group[start : start + size]
 
 
-async def _run_batch(work: Work, request: RunPlan, batch: list[Assignment]) -> list[CaseResult]:
+async def _run_batch(work: Work, request: RunPlanRequest, batch: list[Assignment]) -> list[CaseResult]:
     first = batch[0]
-    asked = _REQUEST_OF_KIND[first.case.kind](
-        **dict(request.access),
+    cases = CaseBatch(
+        access=request.access,
         cases=[assignment.case for assignment in batch],
         host=first.ref.host,
         attempt=first.ref.attempt,
         depth=request.depth,
         seed=request.seed,
     )
+    key = f"batch/{first.ref.key}"
     try:
-        reply = await work.call(asked, key=f"batch/{first.ref.key}")
+        reply = await (
+            work.call(RunWidgetCasesRequest(batch=cases), key=key)
+            if first.case.kind == "ui"
+            else work.call(RunProtocolCasesRequest(batch=cases), key=key)
+        )
     except (TargetError, HarnessError) as error:
         return [await _after_breakdown(work, assignment, error) for assignment in batch]
     if reply.files:

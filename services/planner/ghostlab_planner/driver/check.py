@@ -1,15 +1,21 @@
 """`ghostlab check`: discovery, a plan that needs no model, its run and the verdict, as one piece of work."""
 
+from ghostlab_formats.targets.host_limits import HostLimits
+from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import DIRECT
 from ghostlab_formats.plan_markdown import plan_files
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.discovery import Discover, Discovered
-from ghostlab_formats.requests.planning import BuildPlan
-from ghostlab_formats.requests.reporting import ReportRun, ReviewBasis, RunReported
-from ghostlab_formats.requests.runs import Check, RunPlan
+from ghostlab_wire.v1.discovery import DiscoverRequest
+from ghostlab_wire.v1.discovery import DiscoverResponse
+from ghostlab_wire.v1.planner import BuildPlanRequest
+from ghostlab_wire.v1.reporting import ReportRunRequest
+from ghostlab_wire.v1.reporting import ReviewBasis
+from ghostlab_wire.v1.reporting import ReportRunResponse
+from ghostlab_wire.v1.planner import CheckRequest
+from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import announce
 from ghostlab_planner.driver.run import drive
 from ghostlab_planner.planning import plan_for
@@ -18,30 +24,15 @@ from ghostlab_runtime.work import Work
 _DISCOVERY = CaseRef(case="smoke-discovery", suite="smoke", host=DIRECT)
 
 
-async def check(work: Work, request: Check) -> RunReported:
+async def check(work: Work, request: CheckRequest) -> ReportRunResponse:
     basis = ReviewBasis(
-        gates=request.gates, baseline=request.baseline, waived_tools=request.waived_tools, spec_path=request.spec_path
+        gates=request.gates or Gates.for_mcp(),
+        baseline=request.baseline,
+        waived_tools=request.waived_tools,
+        spec_path=request.spec_path,
     )
-    discover = Discover(
-        **dict(request.access), baseline=request.baseline, host_limits=request.host_limits, cases_follow=True
-    )
-    try:
-        found = await work.call(discover, key="discover")
-    except TargetError as error:
-        row = CaseResult.of(_DISCOVERY, "error", owner="target", detail=str(error))
-        return await _report_no_answer(work, request, basis, row)
-    if found.excuse:
-        row = CaseResult.of(_DISCOVERY, "skip", skip_reason="unavailable", detail=found.excuse)
-        return await _report_no_answer(work, request, basis, row)
-    await work.progress("stage", found.inventory.offer)
-    plan = await _plan_without_a_model(work, request, found)
-    for note in plan.notes:
-        await work.progress("warning", note)
-    await work.send_files({**found.files, **plan_files(plan, "test-plan.yaml")})
-    basis.contract, basis.plan = found.contract, plan
-    fingerprint = request.header.fingerprint | {"server": found.inventory.server_info}
-    run = RunPlan(
-        header=request.header.model_copy(update={"plan_generated_at": plan.generated_at, "fingerprint": fingerprint}),
+    run = RunPlanRequest(
+        header=request.header,
         access=request.access,
         depth=request.depth,
         seed=request.seed,
@@ -50,11 +41,46 @@ async def check(work: Work, request: Check) -> RunReported:
         basis=basis,
         direct_hosts=[DIRECT],
     )
+    found = await _discover(work, run, request.host_limits)
+    if isinstance(found, CaseResult):
+        return await _report_no_answer(work, run, found)
+    plan = basis.plan = await _plan_without_a_model(work, request, found)
+    run.header.plan_generated_at = plan.generated_at
+    for note in plan.notes:
+        await work.progress("warning", note)
+    await work.send_files({**found.files, **plan_files(plan, "test-plan.yaml")})
     return await drive(work, run)
 
 
-async def _plan_without_a_model(work: Work, request: Check, found: Discovered) -> Plan:
-    build = BuildPlan(
+async def discover_and_drive(work: Work, run: RunPlanRequest) -> ReportRunResponse:
+    found = await _discover(work, run, {})
+    if isinstance(found, CaseResult):
+        return await _report_no_answer(work, run, found)
+    await work.send_files(found.files)
+    return await drive(work, run)
+
+
+async def _discover(
+    work: Work, run: RunPlanRequest, host_limits: dict[str, HostLimits]
+) -> DiscoverResponse | CaseResult:
+    """Gives the run its contract, or returns the row that says why there is none."""
+    discover = DiscoverRequest(
+        access=run.access, baseline=run.basis.baseline, host_limits=host_limits, cases_follow=True
+    )
+    try:
+        found = await work.call(discover, key="discover")
+    except TargetError as error:
+        return CaseResult.of(_DISCOVERY, "error", owner="target", detail=str(error))
+    if found.excuse:
+        return CaseResult.of(_DISCOVERY, "skip", skip_reason="unavailable", detail=found.excuse)
+    await work.progress("stage", found.inventory.offer)
+    run.basis.contract = found.contract
+    run.header.fingerprint["server"] = found.inventory.server_info
+    return found
+
+
+async def _plan_without_a_model(work: Work, request: CheckRequest, found: DiscoverResponse) -> Plan:
+    build = BuildPlanRequest(
         id=request.header.id,
         inventory=found.inventory,
         contract=found.contract,
@@ -67,8 +93,9 @@ async def _plan_without_a_model(work: Work, request: Check, found: Discovered) -
     return plan.model_copy(update={"cases": [case for case in plan.cases if case.kind != "conversational"]})
 
 
-async def _report_no_answer(work: Work, request: Check, basis: ReviewBasis, row: CaseResult) -> RunReported:
+async def _report_no_answer(work: Work, run: RunPlanRequest, row: CaseResult) -> ReportRunResponse:
     """A server that does not start, or turns the lab away, still gets a verdict, and CI still gets its reports."""
     row = await announce(work, row)
-    header = request.header.model_copy(update={"run_id": work.run_id, "attempts": 1})
-    return await work.call(ReportRun(header=header, rows=[row], basis=basis, exports=request.exports), key="report")
+    header = run.header.model_copy(update={"run_id": work.run_id, "attempts": 1})
+    report = ReportRunRequest(header=header, rows=[row], basis=run.basis, exports=run.exports)
+    return await work.call(report, key="report")

@@ -4,9 +4,9 @@ from functools import partial
 
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.requests.conversation import Converse
-from ghostlab_formats.requests.discovery import ResetTarget
-from ghostlab_formats.requests.runs import RunPlan
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.discovery import ResetTargetRequest
+from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import Assignment
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
@@ -14,27 +14,27 @@ from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
 
 
-async def run(work: Work, request: RunPlan, assignments: list[Assignment], rows: RowStore) -> None:
+async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:
     async def hold(assignment: Assignment) -> None:
         rows.add(await _hold(work, request, assignment))
 
     await run_all((partial(hold, each) for each in assignments), request.concurrency)
 
 
-async def _hold(work: Work, request: RunPlan, assignment: Assignment) -> CaseResult:
+async def _hold(work: Work, request: RunPlanRequest, assignment: Assignment) -> CaseResult:
     case, ref = assignment
     scenario, persona = case.execution.scenario, case.execution.persona
     if scenario is None or isinstance(scenario, str) or isinstance(persona, str):
         raise UsageError(f"The case '{case.id}' must be sent with its scenario and persona, not with their paths.")
 
     async def reset(case_work: Work) -> None:
-        await case_work.call(ResetTarget(**dict(request.access)), key="reset")
+        await case_work.call(ResetTargetRequest(access=request.access), key="reset")
 
     participants = request.participants_by_host[ref.host].model_copy(update={"approvals": request.access.approvals})
     return await hold_and_judge(
         work,
         ref,
-        Converse(participants=participants, scenario=scenario, persona=persona),
+        ConverseRequest(participants=participants, scenario=scenario, persona=persona),
         request.judging,
         title=case.title,
         budget=request.budget,

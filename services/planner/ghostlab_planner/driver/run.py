@@ -1,7 +1,8 @@
 """Drives one run of a plan, from its assignments to its report."""
 
-from ghostlab_formats.requests.reporting import ReportRun, RunReported
-from ghostlab_formats.requests.runs import RunPlan
+from ghostlab_wire.v1.reporting import ReportRunRequest
+from ghostlab_wire.v1.reporting import ReportRunResponse
+from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver import batches, conversations, skips
 from ghostlab_planner.driver.assignments import NO_HOST, Assignment, assign
 from ghostlab_runtime.stored_rows import RowStore
@@ -11,7 +12,7 @@ from ghostlab_runtime.work import Work
 _EXECUTORS = {"protocol": batches.run, "ui": batches.run, "conversational": conversations.run, NO_HOST: skips.run}
 
 
-async def drive(work: Work, request: RunPlan) -> RunReported:
+async def drive(work: Work, request: RunPlanRequest) -> ReportRunResponse:
     assignments = assign(request, work.settings.max_cases)
     rows = RowStore(work)
     rows.add(*request.kept)
@@ -20,7 +21,7 @@ async def drive(work: Work, request: RunPlan) -> RunReported:
     for name, execute in _EXECUTORS.items():
         if own := [assignment for assignment in due if _executor_of(assignment) == name]:
             await execute(work, request, own, rows)
-    report = ReportRun(
+    report = ReportRunRequest(
         header=request.header.model_copy(update={"run_id": work.run_id}),
         stored_rows=await rows.store(assignment.ref for assignment in assignments),
         basis=request.basis,

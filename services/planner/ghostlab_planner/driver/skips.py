@@ -2,19 +2,19 @@
 
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.reports.results import SkipReason
-from ghostlab_formats.requests.runs import RunPlan
+from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
 
 
-async def run(work: Work, request: RunPlan, assignments: list[Assignment], rows: RowStore) -> None:
+async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:
     for assignment in assignments:
         reason, detail = _why_not(assignment.case, request)
         rows.add(await announce(work, assignment.row("skip", skip_reason=reason, detail=detail)))
 
 
-def _why_not(case: Case, request: RunPlan) -> tuple[SkipReason, str]:
+def _why_not(case: Case, request: RunPlanRequest) -> tuple[SkipReason, str]:
     if case.is_seed:
         return "no_model", "it has no scenario yet; `ghostlab plan --generate` writes scenarios with a model"
     if case.kind == "conversational" and not case.execution.scenario:

@@ -9,13 +9,11 @@ from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.requests.planning import (
-    DatasetWritten,
-    ScenariosWritten,
-    WriteDataset,
-    WritePersonas,
-    WriteScenarios,
-)
+from ghostlab_wire.v1.planner import WriteDatasetResponse
+from ghostlab_wire.v1.planner import WriteScenariosResponse
+from ghostlab_wire.v1.planner import WriteDatasetRequest
+from ghostlab_wire.v1.planner import WritePersonasRequest
+from ghostlab_wire.v1.planner import WriteScenariosRequest
 from ghostlab_formats.text.wording import count
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
@@ -23,10 +21,10 @@ from ghostlab_runtime.work import Work
 _CALLS_IN_FLIGHT = 4
 
 
-async def write_dataset(work: Work, request: WriteDataset) -> DatasetWritten:
+async def write_dataset(work: Work, request: WriteDatasetRequest) -> WriteDatasetResponse:
     shape = request.shape
     await work.progress("stage", f"Writing {count(shape.personas, 'persona')} with {request.model.label}")
-    order = WritePersonas(model=request.model, prompts=request.prompts, profile=request.profile, count=shape.personas)
+    order = WritePersonasRequest(model=request.model, prompts=request.prompts, profile=request.profile, count=shape.personas)
     cast = await work.call(order, key="personas")
     await work.progress("stage", f"Writing {count(shape.scenarios_per_persona, 'scenario')} for each")
     jobs = [
@@ -44,13 +42,13 @@ async def write_dataset(work: Work, request: WriteDataset) -> DatasetWritten:
     if not dataset.scenarios:
         raise HarnessError(f"No scenario was written. {notes[-1]}")
     random.Random(shape.seed).shuffle(dataset.manifest.cases)
-    return DatasetWritten(dataset=dataset, notes=notes)
+    return WriteDatasetResponse(dataset=dataset, notes=notes)
 
 
 async def _scenarios_of(
-    work: Work, request: WriteDataset, persona: Persona, wanted: int, unlike: list[Scenario]
-) -> ScenariosWritten:
-    order = WriteScenarios(
+    work: Work, request: WriteDatasetRequest, persona: Persona, wanted: int, unlike: list[Scenario]
+) -> WriteScenariosResponse:
+    order = WriteScenariosRequest(
         model=request.model,
         prompts=request.prompts,
         profile=request.profile,
@@ -61,17 +59,17 @@ async def _scenarios_of(
     return await scenarios_or_a_note(work, order, key=f"{'replacements' if unlike else 'scenarios'}/{persona.id}")
 
 
-async def scenarios_or_a_note(work: Work, order: WriteScenarios, key: str) -> ScenariosWritten:
+async def scenarios_or_a_note(work: Work, order: WriteScenariosRequest, key: str) -> WriteScenariosResponse:
     """One failed call must not cost what the others wrote."""
     try:
         return await work.call(order, key=key)
     except InterruptedWorkError:
         raise
     except (HarnessError, BudgetExceededError) as error:
-        return ScenariosWritten(scenarios=[], notes=[str(error)])
+        return WriteScenariosResponse(scenarios=[], notes=[str(error)])
 
 
-def _empty_manifest(request: WriteDataset) -> Manifest:
+def _empty_manifest(request: WriteDatasetRequest) -> Manifest:
     return Manifest(
         name=request.name,
         mcp=request.profile.mcp,

@@ -8,7 +8,8 @@ from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
-from ghostlab_formats.requests.planning import PersonasWritten, WritePersonas
+from ghostlab_wire.v1.planner import WritePersonasResponse
+from ghostlab_wire.v1.planner import WritePersonasRequest
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
 from ghostlab_planner.generation.rounds import DraftRounds
@@ -43,7 +44,7 @@ class PersonaDrafts(Document):
     personas: list[PersonaDraft]
 
 
-async def write_personas(model: Model, request: WritePersonas) -> PersonasWritten:
+async def write_personas(model: Model, request: WritePersonasRequest) -> WritePersonasResponse:
     profile = request.profile
     categories = "\n".join(f"- {each.label or each.key}: {each.description}" for each in profile.categories)
     about = {"mcp": profile.mcp, "domain_summary": profile.domain_summary, "categories": categories}
@@ -55,7 +56,7 @@ async def write_personas(model: Model, request: WritePersonas) -> PersonasWritte
     rounds = DraftRounds[PersonaDraft]("personas", request.count, lambda draft: draft.name, _objection)
     await rounds.gather(ask)
     ids = file_stems((draft.id or draft.name for draft in rounds.kept), "persona")
-    return PersonasWritten(personas=list(map(_persona, ids, rounds.kept)), notes=rounds.notes)
+    return WritePersonasResponse(personas=list(map(_persona, ids, rounds.kept)), notes=rounds.notes)
 
 
 def _objection(draft: PersonaDraft, kept: list[PersonaDraft]) -> str | None:

@@ -9,7 +9,8 @@ from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.jobs.plan import family
 from ghostlab_formats.jobs.profile import AgentProfile, Category, Gaps, Profile, StateSurfaces, Workflow
 from ghostlab_formats.reports.results import excerpt
-from ghostlab_formats.requests.planning import ProfileWritten, WriteProfile
+from ghostlab_wire.v1.planner import WriteProfileResponse
+from ghostlab_wire.v1.planner import WriteProfileRequest
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
@@ -26,7 +27,7 @@ class ProfileDraft(Document):
     workflows: list[Workflow] = Field(default_factory=list)
 
 
-async def write_profile(model: Model, request: WriteProfile) -> ProfileWritten:
+async def write_profile(model: Model, request: WriteProfileRequest) -> WriteProfileResponse:
     profile = _facts(request.inventory)
     if request.agent:
         return await _of_an_agent(model, request, request.agent, profile)
@@ -39,10 +40,10 @@ async def write_profile(model: Model, request: WriteProfile) -> ProfileWritten:
     profile.workflows = [each for each in draft.workflows if not tools or tools.issuperset(each.steps)]
     invented = [each.name for each in draft.workflows if each not in profile.workflows]
     notes = [f"Left out workflows whose steps are not all real tools: {some(invented)}."] if invented else []
-    return ProfileWritten(profile=profile, notes=notes)
+    return WriteProfileResponse(profile=profile, notes=notes)
 
 
-async def _of_an_agent(model: Model, request: WriteProfile, agent: Agent, profile: Profile) -> ProfileWritten:
+async def _of_an_agent(model: Model, request: WriteProfileRequest, agent: Agent, profile: Profile) -> WriteProfileResponse:
     profile.mcp, profile.target_type = agent.name or agent.id or profile.mcp, "agent"
     texts = dict.fromkeys(filter(None, (agent.description, agent.instructions, profile.instructions)))
     profile.instructions = "\n\n".join(texts)
@@ -52,7 +53,7 @@ async def _of_an_agent(model: Model, request: WriteProfile, agent: Agent, profil
     refusals = [f"Out of scope: {each}" for each in about.out_of_scope]
     profile.domain_summary = "\n".join([about.purpose, f"It serves: {about.audience}", *risks, *refusals])
     profile.workflows = about.workflows
-    return ProfileWritten(profile=profile, agent_profile=about)
+    return WriteProfileResponse(profile=profile, agent_profile=about)
 
 
 def digest(profile: Profile) -> str:

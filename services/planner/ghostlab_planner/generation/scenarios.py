@@ -12,7 +12,8 @@ from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.jobs.prompts import fill
-from ghostlab_formats.requests.planning import ScenariosWritten, WriteScenarios
+from ghostlab_wire.v1.planner import WriteScenariosResponse
+from ghostlab_wire.v1.planner import WriteScenariosRequest
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
@@ -43,7 +44,7 @@ class ScenarioDrafts(Document):
     scenarios: list[ScenarioDraft]
 
 
-async def write_scenarios(model: Model, request: WriteScenarios) -> ScenariosWritten:
+async def write_scenarios(model: Model, request: WriteScenariosRequest) -> WriteScenariosResponse:
     if request.briefs:
         return _finished(request.profile, await _one_for_each_brief(model, request), [])
 
@@ -57,7 +58,7 @@ async def write_scenarios(model: Model, request: WriteScenarios) -> ScenariosWri
     return _finished(request.profile, rounds.kept, rounds.notes)
 
 
-async def _one_for_each_brief(model: Model, request: WriteScenarios) -> list[Scenario]:
+async def _one_for_each_brief(model: Model, request: WriteScenariosRequest) -> list[Scenario]:
     def check(drafts: ScenarioDrafts) -> None:
         if len(drafts.scenarios) != len(request.briefs):
             raise ValueError(f"it has {len(drafts.scenarios)} scenarios for {len(request.briefs)} briefs")
@@ -68,7 +69,7 @@ async def _one_for_each_brief(model: Model, request: WriteScenarios) -> list[Sce
     return [draft.scenario() for draft in drafts.scenarios]
 
 
-def _prompt(request: WriteScenarios, count: int) -> str:
+def _prompt(request: WriteScenariosRequest, count: int) -> str:
     return request.prompts.render(
         "scenario_gen",
         prompts.SCENARIOS,
@@ -84,7 +85,7 @@ def _introduction(persona: Persona) -> str:
     return "\n- ".join([f"The person is always {persona.name}. {persona.summary}", *details])
 
 
-def _objection(request: WriteScenarios, scenario: Scenario, kept: list[Scenario]) -> str | None:
+def _objection(request: WriteScenariosRequest, scenario: Scenario, kept: list[Scenario]) -> str | None:
     invented = sorted(set(scenario.exercises).difference(request.profile.tools))
     if invented and request.profile.target_type == "mcp":
         return f"needs tools that do not exist ({some(invented)})"
@@ -92,9 +93,9 @@ def _objection(request: WriteScenarios, scenario: Scenario, kept: list[Scenario]
     return f"repeats '{twin.title}'" if twin else None
 
 
-def _finished(profile: Profile, scenarios: list[Scenario], notes: list[str]) -> ScenariosWritten:
+def _finished(profile: Profile, scenarios: list[Scenario], notes: list[str]) -> WriteScenariosResponse:
     tools = set(profile.tools)
     for scenario, stem in zip(scenarios, file_stems((each.id for each in scenarios), "scenario"), strict=True):
         scenario.id = stem
         scenario.exercises = [tool for tool in dict.fromkeys(scenario.exercises) if tool in tools]
-    return ScenariosWritten(scenarios=scenarios, notes=notes)
+    return WriteScenariosResponse(scenarios=scenarios, notes=notes)

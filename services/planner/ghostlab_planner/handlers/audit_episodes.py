@@ -1,8 +1,14 @@
-from ghostlab_formats.requests.scenarios import Audited, AuditEpisodes
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import AuditEpisodesResponse
+from ghostlab_wire.v1.planner import AuditEpisodesRequest
 from ghostlab_planner.audit import audit_episodes
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: AuditEpisodes) -> Audited:
+async def handle(work: Work, request: AuditEpisodesRequest) -> AuditEpisodesResponse:
     audit = await audit_episodes(work, request)
-    return Audited(audit=audit, files={**audit.files()})
+    return AuditEpisodesResponse(audit=audit, files={**audit.files()})
+
+
+def conclude(response: AuditEpisodesResponse) -> Conclusion:
+    return Conclusion(response.audit.verdict, passed=response.audit.verdict == "sound")

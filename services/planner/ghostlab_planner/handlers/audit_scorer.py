@@ -1,9 +1,14 @@
-from ghostlab_formats.requests.scenarios import Audited
-from ghostlab_formats.requests.scoring import AuditScorer
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import AuditScorerResponse
+from ghostlab_wire.v1.planner import AuditScorerRequest
 from ghostlab_planner.scorer_audit import audit_scorer
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: AuditScorer) -> Audited:
+async def handle(work: Work, request: AuditScorerRequest) -> AuditScorerResponse:
     audit = await audit_scorer(work, request)
-    return Audited(audit=audit, files=dict(audit.files()))
+    return AuditScorerResponse(audit=audit, files=dict(audit.files()))
+
+
+def conclude(response: AuditScorerResponse) -> Conclusion:
+    return Conclusion(response.audit.verdict, passed=response.audit.verdict == "sound")

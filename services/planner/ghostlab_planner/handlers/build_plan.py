@@ -1,7 +1,8 @@
-from ghostlab_formats.requests.planning import BuildPlan, PlanBuilt
+from ghostlab_wire.v1.planner import BuildPlanRequest
+from ghostlab_wire.v1.planner import BuildPlanResponse
 from ghostlab_planner.planning.building import build
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: BuildPlan) -> PlanBuilt:
+async def handle(work: Work, request: BuildPlanRequest) -> BuildPlanResponse:
     return await build(work, request)

@@ -1,10 +1,18 @@
-from ghostlab_formats.requests.calibration import CalibrateJudge, JudgeCalibrated
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest
+from ghostlab_wire.v1.planner import CalibrateJudgeResponse
 from ghostlab_planner.calibration.measures import calibration_page
 from ghostlab_planner.calibration.trials import calibrate
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: CalibrateJudge) -> JudgeCalibrated:
+async def handle(work: Work, request: CalibrateJudgeRequest) -> CalibrateJudgeResponse:
     calibration = await calibrate(work, request)
     files = {"calibration.json": calibration.to_json(), "calibration.md": calibration_page(calibration)}
-    return JudgeCalibrated(calibration=calibration, files=dict(files))
+    return CalibrateJudgeResponse(calibration=calibration, files=dict(files))
+
+
+def conclude(response: CalibrateJudgeResponse) -> Conclusion:
+    caught, agreement = response.calibration.caught, response.calibration.label_agreement
+    measured = bool(caught.of or (agreement and agreement.of))
+    return Conclusion("completed" if measured else "unscored", passed=measured)

@@ -1,8 +1,11 @@
-from ghostlab_formats.requests.reporting import RunReported
-from ghostlab_formats.requests.runs import Check
+from ghostlab_wire.conclusions import by_readiness
+from ghostlab_wire.v1.reporting import ReportRunResponse
+from ghostlab_wire.v1.planner import CheckRequest
 from ghostlab_planner.driver.check import check
 from ghostlab_runtime.work import Work
 
+conclude = by_readiness
 
-async def handle(work: Work, request: Check) -> RunReported:
+
+async def handle(work: Work, request: CheckRequest) -> ReportRunResponse:
     return await check(work, request)

@@ -1,7 +1,13 @@
-from ghostlab_formats.requests.benchmark import BenchmarkFinished, RunBenchmark
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import RunBenchmarkResponse
+from ghostlab_wire.v1.planner import RunBenchmarkRequest
 from ghostlab_planner.benchmark import run_benchmark
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: RunBenchmark) -> BenchmarkFinished:
+async def handle(work: Work, request: RunBenchmarkRequest) -> RunBenchmarkResponse:
     return await run_benchmark(work, request)
+
+
+def conclude(response: RunBenchmarkResponse) -> Conclusion:
+    return Conclusion("incomplete" if response.unfinished else "completed", passed=not response.unfinished)

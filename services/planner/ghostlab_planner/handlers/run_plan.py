@@ -1,8 +1,12 @@
-from ghostlab_formats.requests.reporting import RunReported
-from ghostlab_formats.requests.runs import RunPlan
+from ghostlab_planner.driver.check import discover_and_drive
+from ghostlab_wire.conclusions import by_readiness
+from ghostlab_wire.v1.reporting import ReportRunResponse
+from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.run import drive
 from ghostlab_runtime.work import Work
 
+conclude = by_readiness
 
-async def handle(work: Work, request: RunPlan) -> RunReported:
-    return await drive(work, request)
+
+async def handle(work: Work, request: RunPlanRequest) -> ReportRunResponse:
+    return await (discover_and_drive if request.discover_first else drive)(work, request)

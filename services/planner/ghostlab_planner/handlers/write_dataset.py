@@ -1,11 +1,12 @@
 from ghostlab_formats.agents.models import total_usage
-from ghostlab_formats.requests.planning import DatasetWritten, WriteDataset
+from ghostlab_wire.v1.planner import WriteDatasetResponse
+from ghostlab_wire.v1.planner import WriteDatasetRequest
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import write_dataset
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: WriteDataset) -> DatasetWritten:
+async def handle(work: Work, request: WriteDatasetRequest) -> WriteDatasetResponse:
     written = await write_dataset(work, request)
     written.usage = total_usage(await run_usage(work))
     return written

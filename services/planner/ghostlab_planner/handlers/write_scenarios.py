@@ -1,10 +1,11 @@
-from ghostlab_formats.requests.planning import ScenariosWritten, WriteScenarios
+from ghostlab_wire.v1.planner import WriteScenariosResponse
+from ghostlab_wire.v1.planner import WriteScenariosRequest
 from ghostlab_models import open_model
 from ghostlab_planner.generation.scenarios import write_scenarios
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: WriteScenarios) -> ScenariosWritten:
+async def handle(work: Work, request: WriteScenariosRequest) -> WriteScenariosResponse:
     async with open_model(work, request.model, "generator") as model:
         written = await write_scenarios(model, request)
         written.usage = model.usage

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from ghostlab_formats.conversations.dataset import DatasetCase
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.jobs.plan import Case, Plan, PlanSource
-from ghostlab_formats.requests.discovery import ArgumentsSuggested, SuggestArguments
-from ghostlab_formats.requests.planning import BuildPlan, Generated
+from ghostlab_wire.v1.discovery import SuggestArgumentsResponse
+from ghostlab_wire.v1.discovery import SuggestArgumentsRequest
+from ghostlab_wire.v1.planner import BuildPlanRequest
+from ghostlab_wire.v1.planner import Generated
 from ghostlab_formats.text.wording import count, some
 from ghostlab_planner.planning.basis import Basis
 from ghostlab_planner.planning.curation import curated
@@ -17,15 +19,15 @@ from ghostlab_planner.planning.written import agent_cases, generated_case, with_
 from ghostlab_runtime.work import Work
 
 
-async def plan_for(work: Work, request: BuildPlan) -> Plan:
+async def plan_for(work: Work, request: BuildPlanRequest) -> Plan:
     """The plan that takes no model to make."""
     return assemble(await basis_for(work, request), request.cached)
 
 
-async def basis_for(work: Work, request: BuildPlan) -> Basis:
+async def basis_for(work: Work, request: BuildPlanRequest) -> Basis:
     if request.target_type != "mcp":
-        return Basis(request, ArgumentsSuggested(arguments={}, blocked={}))
-    return Basis(request, await work.call(SuggestArguments(inventory=request.inventory), key="arguments"))
+        return Basis(request, SuggestArgumentsResponse(arguments={}, blocked={}))
+    return Basis(request, await work.call(SuggestArgumentsRequest(inventory=request.inventory), key="arguments"))
 
 
 def assemble(basis: Basis, generated: Generated | None) -> Plan:

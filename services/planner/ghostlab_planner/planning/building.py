@@ -6,17 +6,15 @@ from ghostlab_formats.errors import BudgetExceededError, HarnessError, Interrupt
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.plan_markdown import plan_files
-from ghostlab_formats.requests.planning import (
-    MOST_GENERATED,
-    BuildPlan,
-    Generated,
-    GenerationOrder,
-    PlanBuilt,
-    WriteDataset,
-    WriteProfile,
-    WriteScenarios,
-    probe_file,
-)
+from ghostlab_formats.conversations.dataset import MOST_GENERATED
+from ghostlab_wire.v1.planner import BuildPlanRequest
+from ghostlab_wire.v1.planner import Generated
+from ghostlab_wire.v1.planner import GenerationOrder
+from ghostlab_wire.v1.planner import BuildPlanResponse
+from ghostlab_wire.v1.planner import WriteDatasetRequest
+from ghostlab_wire.v1.planner import WriteProfileRequest
+from ghostlab_wire.v1.planner import WriteScenariosRequest
+from ghostlab_formats.conversations.dataset import probe_file
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import scenarios_or_a_note
 from ghostlab_planner.planning.assembly import assemble, basis_for
@@ -27,7 +25,7 @@ from ghostlab_planner.planning.written import agent_test_files
 from ghostlab_runtime.work import Work
 
 
-async def build(work: Work, request: BuildPlan) -> PlanBuilt:
+async def build(work: Work, request: BuildPlanRequest) -> BuildPlanResponse:
     basis = await basis_for(work, request)
     generated, failure = request.cached, None
     if request.generation:
@@ -38,7 +36,7 @@ async def build(work: Work, request: BuildPlan) -> PlanBuilt:
         except (HarnessError, BudgetExceededError) as error:
             failure = f"{error}{' The earlier scenarios stay in the plan.' if generated else ''}"
     plan = assemble(basis, generated)
-    return PlanBuilt(
+    return BuildPlanResponse(
         plan=plan,
         generated_dataset=generated.folder if generated else request.kept_dataset,
         generation_error=failure,
@@ -51,9 +49,9 @@ async def _generate(work: Work, basis: Basis, order: GenerationOrder) -> Generat
     request = basis.request
     await work.progress("stage", f"Profiling {request.id} with {order.model.label}")
     agent = request.agent if request.target_type == "agent" else None
-    profiling = WriteProfile(model=order.model, prompts=order.prompts, inventory=request.inventory, agent=agent)
+    profiling = WriteProfileRequest(model=order.model, prompts=order.prompts, inventory=request.inventory, agent=agent)
     about = await work.call(profiling, key="profile")
-    writing = WriteDataset(
+    writing = WriteDatasetRequest(
         model=order.model, prompts=order.prompts, profile=about.profile, name=request.id, shape=order.shape
     )
     written = await work.call(writing, key="dataset")
@@ -74,7 +72,7 @@ async def _probes(work: Work, basis: Basis, order: GenerationOrder, profile: Pro
     if not seeds:
         return {}
     briefs = [seed.execution.hint for seed in seeds]
-    writing = WriteScenarios(model=order.model, prompts=order.prompts, profile=profile, count=len(seeds), briefs=briefs)
+    writing = WriteScenariosRequest(model=order.model, prompts=order.prompts, profile=profile, count=len(seeds), briefs=briefs)
     written = await scenarios_or_a_note(work, writing, key="probes")
     basis.request.notes += [f"The seeds have no scenarios yet: {note}" for note in written.notes]
     return {seed.id: _bound_to(seed, scenario) for seed, scenario in zip(seeds, written.scenarios, strict=False)}

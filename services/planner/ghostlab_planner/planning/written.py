@@ -7,7 +7,8 @@ from ghostlab_formats.conversations.dataset import DatasetCase, persona_file, sc
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.jobs.plan import SUITES, Case, Suite, scenario_digest
-from ghostlab_formats.requests.planning import Generated, probe_file
+from ghostlab_wire.v1.planner import Generated
+from ghostlab_formats.conversations.dataset import probe_file
 from ghostlab_planner.planning.basis import new_case
 
 

@@ -1,10 +1,13 @@
+from ghostlab_wire.messages import Conclusion
 import asyncio
 import json
 
 from ghostlab_formats.agents.models import ModelChoice, Usage
 from ghostlab_formats.document import JsonObject, json_text, utf8
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.trials import AggregateJob, AnalyzeUnit, JobAggregated
+from ghostlab_formats.blob import Files
+from ghostlab_wire.v1.reporting import AggregateJobRequest
+from ghostlab_wire.v1.reporting import AnalyzeUnitRequest
+from ghostlab_wire.v1.reporting import AggregateJobResponse
 from ghostlab_formats.trials.base import AGGREGATION_FILE, REPORT_FILE
 from ghostlab_formats.trials.job import TrialJob
 from ghostlab_reporting.personas.aggregation import Aggregation
@@ -14,13 +17,13 @@ from ghostlab_runtime.work import Work
 _UNITS_AT_ONCE = 4
 
 
-async def handle(work: Work, request: AggregateJob) -> JobAggregated:
+async def handle(work: Work, request: AggregateJobRequest) -> AggregateJobResponse:
     content, model = await work.read_blob(request.job), request.model
     aggregation = await asyncio.to_thread(
         lambda: Aggregation(TrialJob.model_validate(json.loads(content)), model.label if model else None)
     )
     usage = await _analyze(work, aggregation, model) if model else Usage()
-    return JobAggregated(
+    return AggregateJobResponse(
         coverage=aggregation.coverage,
         reporting=aggregation.reporting,
         what_differs=aggregation.what_differs,
@@ -38,7 +41,7 @@ async def _analyze(work: Work, aggregation: Aggregation, model: ModelChoice) -> 
 
     async def analyze(unit: JsonObject) -> tuple[JsonObject, JsonObject, Usage]:
         async with slots:
-            reply = await work.call(AnalyzeUnit(unit=unit, model=model), key=unit["llmFingerprint"])
+            reply = await work.call(AnalyzeUnitRequest(unit=unit, model=model), key=unit["llmFingerprint"])
         return unit, reply.unit, reply.usage
 
     running = {asyncio.create_task(analyze(unit)) for unit in due}
@@ -61,3 +64,7 @@ async def _files(work: Work, aggregation: Aggregation) -> Files:
         return {AGGREGATION_FILE: json_text(aggregation.to_data()), REPORT_FILE: report_html(aggregation)}
 
     return {name: await work.put_blob(utf8(text)) for name, text in (await asyncio.to_thread(contents)).items()}
+
+
+def conclude(response: AggregateJobResponse) -> Conclusion:
+    return Conclusion("completed_with_errors" if response.failures else "completed", passed=not response.failures)

@@ -1,12 +1,13 @@
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
-from ghostlab_formats.requests.trials import AnalyzeUnit, UnitAnalyzed
+from ghostlab_wire.v1.reporting import AnalyzeUnitRequest
+from ghostlab_wire.v1.reporting import AnalyzeUnitResponse
 from ghostlab_models import open_model
 from ghostlab_reporting.personas.analyst import analyze
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: AnalyzeUnit) -> UnitAnalyzed:
+async def handle(work: Work, request: AnalyzeUnitRequest) -> AnalyzeUnitResponse:
     model = None
     try:
         async with open_model(work, request.model, "judge") as model:
@@ -15,4 +16,4 @@ async def handle(work: Work, request: AnalyzeUnit) -> UnitAnalyzed:
         raise
     except GhostlabError as error:
         unit = request.unit | {"status": "llm_failed", "error": work.scrub(str(error))}
-    return UnitAnalyzed(unit=unit, usage=model.usage if model else Usage())
+    return AnalyzeUnitResponse(unit=unit, usage=model.usage if model else Usage())

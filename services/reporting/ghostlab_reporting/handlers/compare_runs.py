@@ -1,11 +1,17 @@
+from ghostlab_wire.messages import Conclusion
 import asyncio
 
-from ghostlab_formats.requests.reporting import CompareRuns, RunsCompared
+from ghostlab_wire.v1.reporting import CompareRunsRequest
+from ghostlab_wire.v1.reporting import CompareRunsResponse
 from ghostlab_reporting.comparison import compare
 from ghostlab_reporting.pages.comparison import comparison_page
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: CompareRuns) -> RunsCompared:
+async def handle(work: Work, request: CompareRunsRequest) -> CompareRunsResponse:
     comparison = await asyncio.to_thread(compare, request)
-    return RunsCompared(comparison=comparison, markdown=comparison_page(comparison))
+    return CompareRunsResponse(comparison=comparison, markdown=comparison_page(comparison))
+
+
+def conclude(response: CompareRunsResponse) -> Conclusion:
+    return Conclusion("passed" if response.comparison.passed else "regressed", response.comparison.passed)

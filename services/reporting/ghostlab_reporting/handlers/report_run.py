@@ -1,6 +1,8 @@
+from ghostlab_wire.conclusions import by_readiness
 import asyncio
 
-from ghostlab_formats.requests.reporting import ReportRun, RunReported
+from ghostlab_wire.v1.reporting import ReportRunRequest
+from ghostlab_wire.v1.reporting import ReportRunResponse
 from ghostlab_reporting.dashboard.publish import dashboard_file
 from ghostlab_reporting.operator_history import remember
 from ghostlab_reporting.reports import report_run
@@ -8,8 +10,10 @@ from ghostlab_reporting.results_file import store_results
 from ghostlab_reporting.scrubbing import scrubbed_with_all_rows
 from ghostlab_runtime.work import Work
 
+conclude = by_readiness
 
-async def handle(work: Work, request: ReportRun) -> RunReported:
+
+async def handle(work: Work, request: ReportRunRequest) -> ReportRunResponse:
     reply = await asyncio.to_thread(report_run, await scrubbed_with_all_rows(work, request))
     remembered = await remember(work, reply.results, reply.readiness.verdict)
     reply.files |= await dashboard_file(work, reply.results, reply.readiness, request.earlier_runs or remembered)

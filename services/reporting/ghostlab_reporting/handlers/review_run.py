@@ -1,10 +1,14 @@
+from ghostlab_wire.conclusions import by_readiness
 import asyncio
 
-from ghostlab_formats.requests.reporting import ReviewRun, RunReviewed
+from ghostlab_wire.v1.reporting import ReviewRunRequest
+from ghostlab_wire.v1.reporting import ReviewRunResponse
 from ghostlab_reporting.reports import review_run
 from ghostlab_reporting.scrubbing import scrubbed
 from ghostlab_runtime.work import Work
 
+conclude = by_readiness
 
-async def handle(work: Work, request: ReviewRun) -> RunReviewed:
+
+async def handle(work: Work, request: ReviewRunRequest) -> ReviewRunResponse:
     return await asyncio.to_thread(review_run, scrubbed(work, request))

@@ -1,14 +1,16 @@
 import asyncio
 
-from ghostlab_formats.requests.reporting import AttemptsScored, ScoreAttempts
+from ghostlab_wire.v1.reporting import ScoreAttemptsResponse
+from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
 from ghostlab_reporting.attempts import score_attempts
 from ghostlab_reporting.pages.scorecards import benchmark_page
 from ghostlab_runtime.work import Work
 
 
-async def handle(work: Work, request: ScoreAttempts) -> AttemptsScored:
-    card = await asyncio.to_thread(score_attempts, request.attempts, request.budgets)
-    return AttemptsScored(
+async def handle(work: Work, request: ScoreAttemptsRequest) -> ScoreAttemptsResponse:
+    budgets = [(budget.kind, budget.limit) for budget in request.budgets]
+    card = await asyncio.to_thread(score_attempts, request.attempts, budgets)
+    return ScoreAttemptsResponse(
         scorecard=card,
         files={"benchmark-scorecard.json": card.to_json(), "benchmark-scorecard.md": benchmark_page(card)},
     )

@@ -1,6 +1,8 @@
+from ghostlab_wire.conclusions import by_totals
 import asyncio
 
-from ghostlab_formats.requests.reporting import DatasetSummarized, SummarizeDataset
+from ghostlab_wire.v1.reporting import SummarizeDatasetResponse
+from ghostlab_wire.v1.reporting import SummarizeDatasetRequest
 from ghostlab_reporting.dashboard.publish import dashboard_file
 from ghostlab_reporting.operator_history import remember
 from ghostlab_reporting.reports import summarize_dataset
@@ -8,8 +10,10 @@ from ghostlab_reporting.results_file import store_results
 from ghostlab_reporting.scrubbing import scrubbed_with_all_rows
 from ghostlab_runtime.work import Work
 
+conclude = by_totals
 
-async def handle(work: Work, request: SummarizeDataset) -> DatasetSummarized:
+
+async def handle(work: Work, request: SummarizeDatasetRequest) -> SummarizeDatasetResponse:
     reply = await asyncio.to_thread(summarize_dataset, await scrubbed_with_all_rows(work, request))
     results = reply.summary.to_results()
     reply.files |= await dashboard_file(work, results, None, await remember(work, results, None))

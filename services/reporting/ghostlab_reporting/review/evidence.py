@@ -7,7 +7,7 @@ from functools import cached_property
 from ghostlab_formats.checks.findings import Finding, apply_baseline, distinct, most_urgent_first
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.reports.results import CaseCall, CaseFilters, CaseResult, Results
-from ghostlab_formats.requests.reporting import ReviewBasis
+from ghostlab_wire.v1.reporting import ReviewBasis
 
 
 @dataclass

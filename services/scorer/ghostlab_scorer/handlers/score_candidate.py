@@ -1,9 +1,15 @@
-from ghostlab_formats.requests.scoring import CandidateScored, ScoreCandidate
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.scorer import ScoreCandidateResponse
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_runtime.work import Work
 from ghostlab_scorer.scoring import score_candidate
 
 SLOTS = 32
 
 
-async def handle(work: Work, request: ScoreCandidate) -> CandidateScored:
+async def handle(work: Work, request: ScoreCandidateRequest) -> ScoreCandidateResponse:
     return await score_candidate(work, request)
+
+
+def conclude(response: ScoreCandidateResponse) -> Conclusion:
+    return Conclusion(response.report.status, passed=response.report.status == "scored")
