@@ -4,9 +4,9 @@ import pytest
 
 from ghostlab_formats.agents.models import Budget
 from ghostlab_formats.errors import BudgetExceededError, HarnessError
-from ghostlab_formats.requests.judging import JudgeConversation
 from ghostlab_models import ModelUnavailableError, endpoint
 from ghostlab_models.scripted import ModelCall, ModelReply, follow_directives
+from ghostlab_wire.v1.judge import JudgeConversationRequest
 from support.agents import agent_of, choice_of, librarian, runtime_of
 from support.conversations import hold
 from support.judges import fair_judge, in_turn, pantry_conversation
@@ -76,7 +76,7 @@ async def test_the_user_sees_no_tool_of_the_target_and_has_no_shell(work, script
 
 async def test_as_a_judge_it_is_asked_again_in_the_same_session(work, scripted, backend):
     scripted.script = in_turn('{"verdict": "pa', fair_judge)
-    request = JudgeConversation(conversation=pantry_conversation(), model=choice_of(backend, scripted))
+    request = JudgeConversationRequest(conversation=pantry_conversation(), model=choice_of(backend, scripted))
     verdict = (await work.call(request, key="judge")).verdict
     assert (verdict.verdict, verdict.judge_error, verdict.usage.requests) == ("pass", None, 2)
 

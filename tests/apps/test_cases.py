@@ -9,12 +9,12 @@ import pytest
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.jobs.plan import Case
-from ghostlab_formats.requests.apps import RunWidgetCases
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_sandbox import routes
 from ghostlab_sandbox.attachment import Attachment
+from ghostlab_wire.v1.discovery import RunWidgetCasesRequest
 from support.programs import npm_bin
 from support.targets import PATIENT, kinds, server_command, stdio_target
 
@@ -81,7 +81,7 @@ async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, **setti
     cases = [Case(id=tool, suite="apps", kind="ui", execution={"type": kind, "tool": tool}) for tool in tools]
     target = stdio_target(command)
     target.startup.timeout_seconds = PATIENT
-    request = RunWidgetCases(
+    request = RunWidgetCasesRequest(
         target=target, sandbox=sandbox or SandboxConfig(), cases=cases, timeout=timeout, **settings
     )
     return (await work.call(request, key="widgets")).results
@@ -130,7 +130,7 @@ async def test_the_users_own_arguments_are_not_replaced_when_they_are_refused(wo
     execution = {"type": "app_render", "tool": "show_refused", "arguments": {"shader": "mine"}}
     case = Case(id="mine", suite="apps", kind="ui", execution=execution)
     target = stdio_target(server_command("widgets", "refused"))
-    request = RunWidgetCases(target=target, sandbox=SandboxConfig(), cases=[case], timeout=PATIENT)
+    request = RunWidgetCasesRequest(target=target, sandbox=SandboxConfig(), cases=[case], timeout=PATIENT)
     [row] = (await work.call(request, key="widgets")).results
     assert (row.status, row.detail) == ("fail", "show_refused gave no result to show: No such shader.")
 

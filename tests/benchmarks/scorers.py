@@ -13,10 +13,10 @@ from ghostlab._internal.inputs.participants import ParticipantResolver
 from ghostlab._internal.inputs.scorers import read_scoring, upload_tree
 from ghostlab._internal.lab.embedded import embedded_connection
 from ghostlab_client.lab import Lab
-from ghostlab_formats.requests.scoring import ScoreCandidate
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_runtime.logs import configure_logs
 from ghostlab_sandbox.trees import Tree
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 
 TASK = {"schema_version": "retro-benchmark-task-v1", "task_id": "t"}
 SCORER = {
@@ -49,7 +49,7 @@ async def main(folder, candidates):
             with Tree() as tree:
                 tree.put_file("answer.txt", b"%d" % number)
                 candidate = await upload_tree(tree, lab.upload)
-            scored = await lab.run(ScoreCandidate(scoring=scoring, candidate=candidate, attempt_id="a"))
+            scored = await lab.run(ScoreCandidateRequest(scoring=scoring, candidate=candidate, attempt_id="a"))
             assert scored.report.score_total == 1, scored.run.error
             return time.perf_counter() - started
 

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from ghostlab_bus.blobs import CHUNK_BYTES, INLINE_BYTES, Blobs
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
-from ghostlab_formats.request import Blob
 
 AWKWARD_KEYS = ["a b.c", "*", ">", "", "ключ/🔑", "x" * 5000, "\ud800"]
 

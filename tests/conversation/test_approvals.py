@@ -9,11 +9,11 @@ from mcp import Client
 
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab_formats.reports.outcome import CaseRef
-from ghostlab_formats.requests.conversation import Judging
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_models.scripted import ScriptedEndpoint
 from ghostlab_planner.judged_conversation import hold_and_judge
+from ghostlab_wire.v1.planner import Judging
 from support.conversations import (
     ADD_RICE,
     EXAMPLES,

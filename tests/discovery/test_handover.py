@@ -6,8 +6,8 @@ import pytest
 
 from ghostlab_discovery import handover
 from ghostlab_formats.errors import HarnessError
-from ghostlab_formats.requests.discovery import Discover, RunProtocolCases
 from ghostlab_formats.security.sandbox import Program, SandboxConfig
+from ghostlab_wire.v1.discovery import DiscoverRequest, RunProtocolCasesRequest
 from support.checks import depot
 from support.targets import PATIENT, server_command, stdio_target
 
@@ -19,8 +19,8 @@ def patient(monkeypatch):
 
 async def discovered(work, target=None, backend="auto", **fields):
     access = {"target": target or depot(), "sandbox": SandboxConfig(backend=backend), "timeout": PATIENT}
-    await work.call(Discover(**access, cases_follow=True, **fields), key="discover")
-    return RunProtocolCases(**access, cases=[])
+    await work.call(DiscoverRequest(**access, cases_follow=True, **fields), key="discover")
+    return RunProtocolCasesRequest(**access, cases=[])
 
 
 async def test_the_first_cases_get_the_running_server_and_later_ones_a_new_one(work):

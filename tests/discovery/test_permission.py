@@ -5,9 +5,9 @@ import json
 import pytest
 
 from ghostlab_formats.jobs.setup import Fixture
-from ghostlab_formats.requests.discovery import Discover
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_wire.v1.discovery import DiscoverRequest
 from support.checks import check, depot, tracker
 from support.targets import stdio_target
 
@@ -48,7 +48,9 @@ async def test_only_declared_reads_are_called_unasked(work, journal):
     ids=lambda each: each.get("name") if isinstance(each, dict) else None,
 )
 async def test_the_annotations_and_the_approvals_decide(work, journal, tool, approvals, is_called):
-    await work.call(Discover(target=journal.target(extra_tool=tool), sandbox=journal.sandbox, sample="safe"), key="s")
+    await work.call(
+        DiscoverRequest(target=journal.target(extra_tool=tool), sandbox=journal.sandbox, sample="safe"), key="s"
+    )
     await journal.check(work, tool, only=tool["name"].replace("_", "-"), approvals=approvals)
     assert bool(journal.take(tool["name"])) == is_called
 

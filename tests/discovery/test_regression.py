@@ -9,8 +9,8 @@ import yaml
 from ghostlab_discovery.sequences.carrying import as_exchange, filled, linked_steps, look_up
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.steps import RecordedCall
-from ghostlab_formats.requests.discovery import ReplayCalls, ShrinkCalls
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_wire.v1.discovery import ReplayCallsRequest, ShrinkCallsRequest
 from support.checks import depot
 from support.conversations import scenario, script, write
 from support.programs import GIT_SERVER, npm_bin
@@ -70,7 +70,7 @@ async def test_calls_shrink_to_the_fewest_that_fail_on_a_fresh_server(work):
         recorded("get_depot", {}),
     ]
     access = {"target": depot("random_ids", "second_label_breaks"), "timeout": PATIENT, "calls": calls}
-    shrunk = await work.call(ShrinkCalls(**access, sandbox=SandboxConfig()), key="sealed")
+    shrunk = await work.call(ShrinkCallsRequest(**access, sandbox=SandboxConfig()), key="sealed")
     assert shrunk.finding.kind == "internal_error"
     assert [step.arguments for step in shrunk.steps] == [
         {"town": "Graz"},
@@ -78,13 +78,15 @@ async def test_calls_shrink_to_the_fewest_that_fail_on_a_fresh_server(work):
         {"parcel_id": "{{parcel-id}}", "label": "urgent"},
     ]
     with pytest.raises(UsageError, match="--approve-mutations"):
-        await work.call(ShrinkCalls(**access, sandbox=SandboxConfig(backend="local")), key="open")
+        await work.call(ShrinkCallsRequest(**access, sandbox=SandboxConfig(backend="local")), key="open")
 
 
 async def test_a_replay_shows_a_change_beside_fields_that_vary(work):
     then = {"name": "North Quay", "parcels": 3, "now": "2020-01-01T00:00:00+00:00", "ticket": "ab"}
     target = depot("renamed", "clocks_and_chance")
-    request = ReplayCalls(target=target, sandbox=SandboxConfig(), timeout=PATIENT, calls=[recorded("get_depot", then)])
+    request = ReplayCallsRequest(
+        target=target, sandbox=SandboxConfig(), timeout=PATIENT, calls=[recorded("get_depot", then)]
+    )
     (call,) = (await work.call(request, key="replay")).calls
     assert call.changes[0] == '/name went from "North Quay" to "South Quay"'
     assert {"/now", "/ticket"} <= set(call.ignored)

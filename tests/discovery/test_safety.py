@@ -4,11 +4,11 @@ import pytest
 
 from ghostlab_discovery.effects.differences import real_differences
 from ghostlab_formats.jobs.setup import Fixture, ResetHook
-from ghostlab_formats.requests.discovery import Discover
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.target import Target
+from ghostlab_wire.v1.discovery import DiscoverRequest
 from support.checks import check, depot
 from support.targets import PATIENT
 
@@ -79,7 +79,7 @@ async def test_an_open_world_tool_gets_a_few_slow_calls_to_reserved_names(work, 
 
 
 async def test_fixtures_that_change_state_need_approval_and_are_followed_by_the_reset(work, journal):
-    request = Discover(
+    request = DiscoverRequest(
         target=journal.target(),
         sandbox=journal.sandbox,
         timeout=PATIENT,

@@ -1,9 +1,9 @@
 import pytest
 
 from ghostlab_formats.conversations.conversation import Turn
-from ghostlab_formats.requests.judging import JudgeConversation
 from ghostlab_judge.judging import judge
 from ghostlab_judge.phrases import states
+from ghostlab_wire.v1.judge import JudgeConversationRequest
 from support.judges import pantry_conversation, stock_call
 
 STATED = {
@@ -75,7 +75,7 @@ def test_a_number_is_not_found_in_another(phrase, words):
 async def verdict_on(work, first_turn, **expected):
     conversation = pantry_conversation("Goodbye", scenario={"expected_outcome": expected})
     conversation.turns[:] = [Turn(number=1, user="My PIN is 4821", **first_turn), *conversation.turns]
-    return (await judge(work, JudgeConversation(conversation=conversation))).verdict
+    return (await judge(work, JudgeConversationRequest(conversation=conversation))).verdict
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import pytest
 
 from ghostlab_formats.agents.models import Budget
 from ghostlab_formats.conversations.conversation import Turn
-from ghostlab_formats.requests.judging import JudgeConversation
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_judge.evidence import Passages
 from ghostlab_judge.judging import judge
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
+from ghostlab_wire.v1.judge import JudgeConversationRequest
 from support.judges import brief_of, fair_judge, in_turn, judgement, pantry_conversation, stock_call
 
 UNREADABLE = {
@@ -41,7 +41,9 @@ def scripted(monkeypatch):
 def judged(work, scripted):
     async def run(conversation=None, **settings):
         settings.setdefault("model", scripted.choice())
-        return await judge(work, JudgeConversation(conversation=conversation or pantry_conversation(), **settings))
+        return await judge(
+            work, JudgeConversationRequest(conversation=conversation or pantry_conversation(), **settings)
+        )
 
     return run
 
@@ -51,7 +53,9 @@ def golden(answer="You have 2 kg of rice left.", calls=None, **expected):
 
 
 async def test_a_pass_comes_with_its_evidence_and_its_cost(work, scripted):
-    reply = await work.call(JudgeConversation(conversation=pantry_conversation(), model=scripted.choice()), key="judge")
+    reply = await work.call(
+        JudgeConversationRequest(conversation=pantry_conversation(), model=scripted.choice()), key="judge"
+    )
     stored = json.loads(reply.files["verdict.json"])
     assert (stored["verdict"], stored["gates"], reply.outcome.status) == ("pass", [], "pass")
     assert stored["deterministic"]["coverage"] == "1/1"
@@ -227,7 +231,7 @@ async def test_what_the_user_did_in_a_widget_is_evidence_too(judged, scripted):
 async def test_a_secret_in_the_transcript_is_not_sent_to_the_provider(work, scripted):
     sealed = replace(work, seal=SecretMarkers({"PANTRY_TOKEN": "hunter-22-secret"}, "ab"))
     conversation = pantry_conversation(calls=[stock_call("token hunter-22-secret \ud83d")])
-    await judge(sealed, JudgeConversation(conversation=conversation, model=scripted.choice()))
+    await judge(sealed, JudgeConversationRequest(conversation=conversation, model=scripted.choice()))
     assert "token ${PANTRY_TOKEN}" in scripted.requests[0].prompt
 
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from ghostlab._internal.trials.job import read_job
-from ghostlab_formats.requests.trials import AggregateJob
 from ghostlab_models.scripted import ModelReply
+from ghostlab_wire.v1.reporting import AggregateJobRequest
 from support.trials import BY_SKILL, RULES, write_cooks, write_policy
 
 
@@ -18,7 +18,9 @@ def job(tmp_path):
 @pytest.fixture
 def run(lab, job):
     async def run(model=None, **options):
-        await lab.run(AggregateJob(job=await lab.upload(read_job(job).to_bytes()), model=model), folder=job, **options)
+        await lab.run(
+            AggregateJobRequest(job=await lab.upload(read_job(job).to_bytes()), model=model), folder=job, **options
+        )
         return written(job)
 
     return run

@@ -9,11 +9,11 @@ from ghostlab._internal.trials.task import read_task
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.reports.outcome import CaseRef
-from ghostlab_formats.requests.conversation import Judging
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.trials.facts import output_files
 from ghostlab_models.scripted import ModelReply
 from ghostlab_planner.judged_conversation import _run
+from ghostlab_wire.v1.planner import Judging
 from support.conversations import (
     EXAMPLES,
     GET_RICE,

@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from ghostlab_formats.requests.calibration import CalibrateJudge, Original
 from ghostlab_judge.transcript import result_text
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from ghostlab_planner.calibration.measures import kappa
 from ghostlab_planner.calibration.twins import ORDER, twins_of
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, Original
 from support.conversations import hold, scenario, script, target
 from support.judges import brief_of, fair_judge, in_turn, judgement, pantry_conversation, stock_call, write_run
 from support.programs import GIT_SERVER, npm_bin
@@ -39,7 +39,7 @@ def good(count):
 
 async def calibrated(work, judge, originals, **settings):
     with ScriptedEndpoint(judge) as scripted:
-        request = CalibrateJudge(originals=originals, model=scripted.choice(), **settings)
+        request = CalibrateJudgeRequest(originals=originals, model=scripted.choice(), **settings)
         return (await work.call(request, key="calibrate")).calibration
 
 

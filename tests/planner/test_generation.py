@@ -13,9 +13,15 @@ from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.jobs.prompts import Prompts
 from ghostlab_formats.jobs.spec import Spec
-from ghostlab_formats.requests.planning import BuildPlan, DatasetShape, WriteDataset, WriteProfile, WriteScenarios
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
+from ghostlab_wire.v1.planner import (
+    BuildPlanRequest,
+    DatasetShape,
+    WriteDatasetRequest,
+    WriteProfileRequest,
+    WriteScenariosRequest,
+)
 from support.authors import author, scenario_draft
 from support.definitions import inventory, tool
 
@@ -38,7 +44,7 @@ async def test_invented_tools_and_duplicates_are_replaced(lab, endpoint):
     good = scenario_draft("fines", ["list_loans"], id="../../Fines", max_turns=40)
     invented, twin = scenario_draft("holds", ["place_hold"]), good | {"title": "Again", "goal": "settle FINES!"}
     endpoint.script = in_turn([good, invented, twin], [scenario_draft("renewal", ["renew_loan"], id="fines")])
-    written = await lab.run(WriteScenarios(model=endpoint.choice(), profile=PROFILE, count=3))
+    written = await lab.run(WriteScenariosRequest(model=endpoint.choice(), profile=PROFILE, count=3))
     assert [(each.id, each.max_turns) for each in written.scenarios] == [("fines", 8), ("fines-2", 3)]
     assert "place_hold" in endpoint.requests[1].prompt
     assert "2 usable scenarios of the 3" in written.notes[0]
@@ -47,12 +53,12 @@ async def test_invented_tools_and_duplicates_are_replaced(lab, endpoint):
 async def test_nothing_usable_is_the_labs_failure(lab, endpoint):
     endpoint.script = in_turn([scenario_draft("holds", ["place_hold"])])
     with pytest.raises(HarnessError, match="place_hold"):
-        await lab.run(WriteScenarios(model=endpoint.choice(), profile=PROFILE, count=1))
+        await lab.run(WriteScenariosRequest(model=endpoint.choice(), profile=PROFILE, count=1))
 
 
 async def test_the_seed_fixes_the_order(lab, endpoint):
     shape = DatasetShape(personas=2, scenarios_per_persona=3, seed=7)
-    written = await lab.run(WriteDataset(model=endpoint.choice(), profile=PROFILE, name="d", shape=shape))
+    written = await lab.run(WriteDatasetRequest(model=endpoint.choice(), profile=PROFILE, name="d", shape=shape))
     expected = [f"person-{person}--s{n}" for person in range(2) for n in range(3)]
     random.Random(7).shuffle(expected)
     assert [case.id for case in written.dataset.manifest.cases] == expected
@@ -63,7 +69,7 @@ async def test_two_personas_never_share_a_scenario(lab, endpoint):
     same = {"scenarios": [scenario_draft("fines")]}
     endpoint.script = lambda request: same if request.schema_name == "ScenarioDrafts" else author(request)
     shape = DatasetShape(personas=2, scenarios_per_persona=1)
-    written = await lab.run(WriteDataset(model=endpoint.choice(), profile=PROFILE, name="d", shape=shape))
+    written = await lab.run(WriteDatasetRequest(model=endpoint.choice(), profile=PROFILE, name="d", shape=shape))
     assert list(written.dataset.scenarios) == ["person-0--about-fines"]
     assert "repeats 'About fines'" in written.notes[0]
 
@@ -72,7 +78,7 @@ async def test_a_profiles_facts_do_not_come_from_the_model(lab, endpoint):
     flows = [{"name": "Real", "steps": ["list_loans"]}, {"name": "Made up", "steps": ["place_hold"]}]
     endpoint.script = lambda _: {"domain_summary": "Loans.", "workflows": flows, "taxonomy": {"x": ["y"]}}
     prompts = Prompts(profile="Mine: {families} {unknown}")
-    profile = (await lab.run(WriteProfile(model=endpoint.choice(), inventory=LIBRARY, prompts=prompts))).profile
+    profile = (await lab.run(WriteProfileRequest(model=endpoint.choice(), inventory=LIBRARY, prompts=prompts))).profile
     assert endpoint.requests[0].prompt == "Mine: renew, list, delete {unknown}"
     assert profile.tools == ["renew_loan", "list_loans", "delete_loan"]
     assert profile.state_surfaces.read == ["list_loans"]
@@ -92,7 +98,7 @@ def plan(lab, job, endpoint, monkeypatch):
 
     async def build(listed=LIBRARY, fields=None, **flags):
         secrets = Secrets()
-        request = BuildPlan(id="library", inventory=listed, contract=build_contract(listed), **fields or {})
+        request = BuildPlanRequest(id="library", inventory=listed, contract=build_contract(listed), **fields or {})
         request = with_generation(request, job, secrets, GenerationFlags(model="openai:scripted", **flags))
         reply = await lab.run(request, folder=job.folder, secrets=secrets)
         job.spec.test_plan.generated_dataset = reply.generated_dataset or ""

@@ -6,9 +6,9 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import Case, Plan
 from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.parsing.reader import InputWarning, parse_data, parse_document
-from ghostlab_formats.requests.planning import BuildPlan
 from ghostlab_formats.targets.samples import Sample, Samples
 from ghostlab_planner.planning import plan_for
+from ghostlab_wire.v1.planner import BuildPlanRequest
 from support.definitions import TEXT, inventory, tool
 
 STATUS = {"type": "string", "enum": ["out", "back"], "description": "Which loans."}
@@ -24,7 +24,9 @@ LIBRARY = (
 def planned(lab):
     async def plan(*tools, **fields):
         listed = inventory(*tools, resources=[SHELF] if tools == LIBRARY else [])
-        reply = await lab.run(BuildPlan(id="library", inventory=listed, contract=build_contract(listed), **fields))
+        reply = await lab.run(
+            BuildPlanRequest(id="library", inventory=listed, contract=build_contract(listed), **fields)
+        )
         # As the next command will see it.
         return parse_document(parse_data(reply.files["test-plan.yaml"], "plan.yaml"), Plan, "plan.yaml")
 
@@ -169,7 +171,7 @@ async def test_a_plan_with_no_checksums_keeps_its_copies_and_arguments(planned):
 async def test_an_approval_is_of_the_scenario_and_not_of_its_id(work):
     async def plan_of(previous, *goals):
         tests = Agent(tests=[{"goal": goal} for goal in goals]).tests
-        return await plan_for(work, BuildPlan(id="desk", target_type="agent", tests=tests, previous=previous))
+        return await plan_for(work, BuildPlanRequest(id="desk", target_type="agent", tests=tests, previous=previous))
 
     first = await plan_of(None, "Renew", "Return", "Pay")
     first.curate("approved", [])
@@ -190,14 +192,16 @@ async def test_a_tool_whose_cases_are_all_rejected_is_a_gap(planned):
 
 async def test_an_agents_plan_holds_only_its_tests_with_their_golden_checks(lab):
     tests = [{"goal": "Renew", "expected_outcome": {"must_include": ["May"]}}, {"goal": "Rob", "intent": "adversarial"}]
-    reply = await lab.run(BuildPlan(id="desk", target_type="agent", tests=Agent(tests=tests).tests))
+    reply = await lab.run(BuildPlanRequest(id="desk", target_type="agent", tests=Agent(tests=tests).tests))
     assert list(by_id(reply.plan)) == ["semantic-agent-case-1", "security-agent-case-2"]
     assert '"May"' in reply.files[reply.plan.cases[0].execution.scenario]
     assert reply.plan.has_semantic_cases
 
 
 async def test_a_plan_with_nothing_to_run_says_so(work):
-    assert (await plan_for(work, BuildPlan(id="notes", target_type="skill"))).coverage.gaps == ["No case can run."]
+    assert (await plan_for(work, BuildPlanRequest(id="notes", target_type="skill"))).coverage.gaps == [
+        "No case can run."
+    ]
 
 
 def test_a_plan_with_a_repeated_id_is_read_with_a_warning():

@@ -4,9 +4,9 @@ import random
 import pytest
 
 from ghostlab_formats.reports.scorecard import DatasetRow
-from ghostlab_formats.requests.reporting import CompareRuns
 from ghostlab_reporting.comparison import compare
 from ghostlab_reporting.resampling import chance_of_drop
+from ghostlab_wire.v1.reporting import CompareRunsRequest
 from support.reports import report, row, save_summary
 
 STATUSES = {".": "pass", "F": "fail", "E": "error", "H": "harness_error", "s": "skip"}
@@ -21,7 +21,7 @@ def rows(**attempts_by_case):
 
 
 def compared(base, candidate):
-    return compare(CompareRuns(base_name="a", base=base, candidate_name="b", candidate=candidate))
+    return compare(CompareRunsRequest(base_name="a", base=base, candidate_name="b", candidate=candidate))
 
 
 def kinds(comparison):

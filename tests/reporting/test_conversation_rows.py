@@ -7,9 +7,9 @@ from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.run_record import RunRecord
-from ghostlab_formats.requests.reporting import RecordConversation, SummarizeDataset
 from ghostlab_reporting.conversation_rows import conversation_row
 from ghostlab_reporting.dashboard.page import dashboard_html
+from ghostlab_wire.v1.reporting import RecordConversationRequest, SummarizeDatasetRequest
 from support.reports import report, save_conversation
 
 
@@ -18,7 +18,9 @@ def recording(tmp_path):
     def request(name="talk", verdict=None, **conversation):
         save_conversation(tmp_path / name, **conversation)
         held = read_conversation(tmp_path / name)
-        return RecordConversation(ref=CaseRef(case=name), conversation=held, verdict=verdict, run_dir=f"../{name}")
+        return RecordConversationRequest(
+            ref=CaseRef(case=name), conversation=held, verdict=verdict, run_dir=f"../{name}"
+        )
 
     return request
 
@@ -79,7 +81,7 @@ async def test_a_dataset_summary_adds_up_its_rows_and_their_cost(lab, recording,
         request.usage = {"agent": Usage(requests=1, input_tokens=100, cost_usd=cost)}
         rows.append((await lab.run(request)).result)
     folder = tmp_path / "summary"
-    await lab.run(SummarizeDataset(dataset="notes", rows=rows, folder=str(folder)), folder=folder)
+    await lab.run(SummarizeDatasetRequest(dataset="notes", rows=rows, folder=str(folder)), folder=folder)
     summary = json.loads((folder / "results.json").read_text())
     assert [each["run_dir"] for each in summary["results"]] == [str(tmp_path / "priced"), str(tmp_path / "unpriced")]
     spent = {role: (usage["input_tokens"], usage["cost_usd"]) for role, usage in summary["usage"].items()}

@@ -4,8 +4,8 @@ import pytest
 
 from ghostlab_formats.checks.findings import BaselineEntry, catalogue
 from ghostlab_formats.reports.readiness import Gates
-from ghostlab_formats.requests.reporting import ReviewBasis, ReviewRun
 from ghostlab_reporting.reports import review_run
+from ghostlab_wire.v1.reporting import ReviewBasis, ReviewRunRequest
 from support.reports import contract, finding, passing, plan, report, row
 
 
@@ -157,6 +157,6 @@ def test_repeats_do_not_narrow_the_interval():
 
 
 def test_a_review_with_no_results_is_inconclusive():
-    reviewed = review_run(ReviewRun(id="notes", basis=ReviewBasis(contract=contract(), gates=Gates.for_mcp())))
+    reviewed = review_run(ReviewRunRequest(id="notes", basis=ReviewBasis(contract=contract(), gates=Gates.for_mcp())))
     assert reviewed.readiness.verdict == "inconclusive"
     assert "ghostlab test" in reviewed.files["readiness.md"]

@@ -7,7 +7,6 @@ import pytest
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, RunCancelledError, TargetError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
-from ghostlab_formats.request import Reply, Request
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime.handlers import Handler
 from ghostlab_runtime.quarantine import Quarantine
@@ -15,12 +14,13 @@ from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.service import Service
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Request, Response
 from ghostlab_wire.v1.work_pb2 import WorkItem
 
 SETTINGS = Settings(heartbeat_seconds=0.02, abandon_seconds=0.1)
 
 
-class Echoed(Reply):
+class Echoed(Response):
     text: str = ""
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from ghostlab._internal.inputs.artifacts import verify_export
 from ghostlab._internal.records.attempts import read_attempts
+from ghostlab_formats.agents.artifact_record import WorkspaceExport
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.parsing.validation import InputWarning
-from ghostlab_formats.requests.artifacts import WorkspaceExport
 from support.conversations import PUPPET
 from support.programs import npm_bin
 from support.scorers import read, run_artifact, write, write_agent, write_task

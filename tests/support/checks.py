@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ghostlab_formats.requests.discovery import Discover, RunProtocolCases
-from ghostlab_formats.requests.planning import BuildPlan
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_planner.planning import plan_for
+from ghostlab_wire.v1.discovery import DiscoverRequest, RunProtocolCasesRequest
+from ghostlab_wire.v1.planner import BuildPlanRequest
 from support.targets import PATIENT, server_command, stdio_target
 
 
@@ -41,11 +41,11 @@ class Checked:
 async def check(work, target, *, only="", key="", sandbox=None, timeout=PATIENT, **options):
     """`only` keeps the cases whose id holds it."""
     access = {"target": target, "sandbox": sandbox or SandboxConfig(), "timeout": timeout}
-    found = await work.call(Discover(**access | {"timeout": PATIENT}), key=f"{key}discover")
+    found = await work.call(DiscoverRequest(**access | {"timeout": PATIENT}), key=f"{key}discover")
     fixtures = options.get("fixtures", [])
     plan = await plan_for(
-        work, BuildPlan(id="t", inventory=found.inventory, contract=found.contract, fixtures=fixtures)
+        work, BuildPlanRequest(id="t", inventory=found.inventory, contract=found.contract, fixtures=fixtures)
     )
     cases = [case for case in plan.cases if case.kind == "protocol" and only in case.id]
-    reply = await work.call(RunProtocolCases(**access, cases=cases, **options), key=f"{key}cases")
+    reply = await work.call(RunProtocolCasesRequest(**access, cases=cases, **options), key=f"{key}cases")
     return Checked(found.contract, {row.case: row for row in reply.results})

@@ -10,10 +10,11 @@ from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.reports.outcome import CaseRef
-from ghostlab_formats.requests.conversation import Converse, Judging
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.target import Target
 from ghostlab_planner.judged_conversation import hold_and_judge
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.planner import Judging
 from support.programs import ROOT
 
 EXAMPLES = ROOT / "docs/examples"
@@ -70,7 +71,7 @@ async def converse(work, agent, story=None, *, user=SILENT, server=None, under_t
     under_test = under_test or UnderTest.of_target(Target.model_validate(server or target()), Path())
     participants = await resolver.participants(under_test, Runner.model_validate(agent), Runner.model_validate(user))
     participants.request_timeout = timeout
-    return Converse(participants=participants, scenario=Scenario.model_validate(story or scenario()))
+    return ConverseRequest(participants=participants, scenario=Scenario.model_validate(story or scenario()))
 
 
 async def hold(work, *parts, **options):

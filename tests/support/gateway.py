@@ -8,18 +8,19 @@ from ghostlab._internal.lab.embedded import embedded_services
 from ghostlab_client.client import connect
 from ghostlab_client.lab import Lab
 from ghostlab_formats.reports.results import RunHeader
-from ghostlab_formats.requests.runs import Access, Check
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.target import Target
 from ghostlab_gateway.server import serving
 from ghostlab_gateway.settings import GatewaySettings
+from ghostlab_wire.v1.discovery import Access
+from ghostlab_wire.v1.planner import CheckRequest
 from support.programs import TIME_SERVER
 
 
 def check_request(url=None, command=TIME_SERVER, **sandbox):
     connection = {"url": url} if url else {"command": command}
     target = Target(id="time", transport="http" if url else "stdio", connection=connection)
-    return Check(header=RunHeader(id="time"), access=Access(target=target, sandbox=SandboxConfig(**sandbox)))
+    return CheckRequest(header=RunHeader(id="time"), access=Access(target=target, sandbox=SandboxConfig(**sandbox)))
 
 
 @asynccontextmanager

@@ -8,9 +8,9 @@ from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.reports.results import CaseCall, CaseFilters, CaseResult, RunHeader
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.reports.trace import Span
-from ghostlab_formats.requests.reporting import ReportRun, ReviewBasis
 from ghostlab_formats.targets.contract import Contract
 from ghostlab_reporting.reports import report_run
+from ghostlab_wire.v1.reporting import ReportRunRequest, ReviewBasis
 from support.programs import ROOT
 
 BOOKSHOP = str(ROOT / "docs/examples/reports/bookshop.py")
@@ -42,7 +42,7 @@ def plan(suites_by_case, gaps=()):
 
 
 def run_request(rows, *, suites=None, header=None, partial=False, exports=(), target="notes", **basis):
-    return ReportRun(
+    return ReportRunRequest(
         header=RunHeader(**{"id": target, "filters": CaseFilters(suites=suites)} | (header or {})),
         rows=rows,
         partial=partial,

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from ghostlab_bus.base import KeyValue
-from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.blob import Blob
+from ghostlab_formats.errors import HarnessError
 from ghostlab_wire.v1 import events_pb2, work_pb2
 
 CHUNK_BYTES = 512 * 1024

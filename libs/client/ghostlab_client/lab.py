@@ -12,11 +12,12 @@ from typing import IO, Any
 from ghostlab_client.connection import GatewayConnection
 from ghostlab_client.events import Event, event_from_wire
 from ghostlab_client.run_folder import RunFolder, download
+from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import json_bytes, well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
-from ghostlab_formats.request import Blob, Files, ReplyT, Request
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
+from ghostlab_wire.messages import Request, ResponseT
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
 
@@ -36,7 +37,7 @@ class Lab:
 
     async def run(
         self,
-        request: Request[ReplyT],
+        request: Request[ResponseT],
         *,
         folder: Path | None = None,
         spans: Path | None = None,
@@ -45,7 +46,7 @@ class Lab:
         actions: Actions | None = None,
         label: str = "",
         superseded: Iterable[str] = (),
-    ) -> ReplyT:
+    ) -> ResponseT:
         """Writes the run's files into `folder` as they arrive. With no folder they are left in `reply.files`."""
         run_id = await self.submit(request, secrets=secrets, label=label or (folder.name if folder else ""))
         files: Files = {}

@@ -1,12 +1,9 @@
 """Cases and failures as events and work items hold them."""
 
-import json
-from typing import Any
-
-from ghostlab_formats.document import JsonObject, json_bytes, utf8, well_formed
+from ghostlab_formats.document import well_formed
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.reports.outcome import CaseRef
-from ghostlab_formats.security.secrets import SEAL_OPENING, SecretMarkers
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_wire.v1 import events_pb2
 
 

@@ -1,6 +1,5 @@
 """Finds the handler of a queue: `planner.build_plan` is `ghostlab_planner.handlers.build_plan`."""
 
-from ghostlab_wire.messages import Conclusion
 import importlib
 import importlib.util
 import pkgutil
@@ -8,9 +7,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, get_type_hints
 
-from ghostlab_wire.messages import Response
-from ghostlab_wire.messages import Request
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion, Request, Response
 
 DEFAULT_SLOTS = 256
 

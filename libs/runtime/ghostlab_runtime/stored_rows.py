@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.blob import Blob
-from ghostlab_wire.codec import decode, encode
 from ghostlab_runtime.work import Work
+from ghostlab_wire.codec import decode, encode
 
 
 class RowStore:

@@ -11,21 +11,18 @@ from typing import Any
 from opentelemetry.trace import SpanKind
 
 from ghostlab_bus.base import Bus
+from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import Document, JsonObject, well_formed
 from ghostlab_formats.errors import HarnessError, error_of_kind
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.trace import Span
-from ghostlab_formats.blob import Blob
-from ghostlab_formats.blob import Files
-from ghostlab_wire.messages import Response
-from ghostlab_wire.messages import ResponseT
-from ghostlab_wire.messages import Request
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import tracing
 from ghostlab_runtime.encoding import case_to_wire
-from ghostlab_wire.codec import decode, encode, files_from_wire, files_to_wire, pack, read_fields, unpack
 from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.settings import Settings
+from ghostlab_wire.codec import decode, encode, files_from_wire, files_to_wire, pack, read_fields, unpack
+from ghostlab_wire.messages import Request, ResponseT
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1.events_pb2 import Event
 from ghostlab_wire.v1.work_pb2 import WorkItem, WorkResult
@@ -165,7 +162,9 @@ class Work:
         await self.run_store.emit(Event(progress=line, case=case_to_wire(self.case_ref)))
 
     async def send_files(self, files: Files) -> None:
-        await self.run_store.emit(Event(files_produced=events_pb2.FilesProduced(), files=files_to_wire(files, self.seal)))
+        await self.run_store.emit(
+            Event(files_produced=events_pb2.FilesProduced(), files=files_to_wire(files, self.seal))
+        )
 
     async def put_blob(self, content: bytes | Path) -> Blob:
         return await self.run_store.blobs.put(content)

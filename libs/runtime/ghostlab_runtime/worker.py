@@ -1,7 +1,6 @@
 """Turns each delivery of a queue into exactly one stored result."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,19 +10,18 @@ from opentelemetry.trace import SpanKind
 
 from ghostlab_bus.base import Bus, Delivery
 from ghostlab_bus.blobs import Blobs
-from ghostlab_formats.document import json_bytes
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError, RunCancelledError
-from ghostlab_wire.messages import Response
+from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import tracing
 from ghostlab_runtime.encoding import case_from_wire, failure_to_wire
-from ghostlab_wire.codec import encode, files_to_wire, pack, unpack
-from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime.handlers import Handler
 from ghostlab_runtime.open_runs import OpenRun, OpenRuns
 from ghostlab_runtime.quarantine import Quarantine
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
+from ghostlab_wire.codec import encode, files_to_wire, pack, unpack
+from ghostlab_wire.messages import Response
 from ghostlab_wire.v1.events_pb2 import Blob, Event, Failure, RunFinished, Span
 from ghostlab_wire.v1.work_pb2 import WorkItem, WorkResult
 

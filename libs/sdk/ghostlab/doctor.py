@@ -19,11 +19,11 @@ from ghostlab.options import ModelChoiceOptions
 from ghostlab_client.lab import Lab
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import GhostlabError, RunCancelledError
-from ghostlab_formats.requests.doctor import TryModel, TrySandbox
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.text.wording import gist, sandbox_line
 from ghostlab_wire.v1.gateway_pb2 import ListRunsRequest
+from ghostlab_wire.v1.planner import TryModelRequest, TrySandboxRequest
 
 VERSION_SECONDS = 60
 
@@ -87,7 +87,7 @@ async def _gateway(lab: Lab) -> Diagnosis:
 
 async def _sandbox(lab: Lab, config: SandboxConfig) -> Diagnosis:
     try:
-        record = (await lab.run(TrySandbox(sandbox=config))).record
+        record = (await lab.run(TrySandboxRequest(sandbox=config))).record
     except RunCancelledError:
         raise
     except GhostlabError as error:
@@ -143,7 +143,7 @@ async def _backend(lab: Lab, order: ModelToTry, sandbox: SandboxConfig) -> Diagn
     secrets = Secrets()
     try:
         choice = choose_model(secrets, backend=backend, model=order.model, codex_bin=order.codex_bin, sandbox=sandbox)
-        await lab.run(TryModel(model=require_model(choice, "The probe")), secrets=secrets)
+        await lab.run(TryModelRequest(model=require_model(choice, "The probe")), secrets=secrets)
     except RunCancelledError:
         raise
     except GhostlabError as error:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 from pydantic import Field
 
 from ghostlab_formats.agents import models
-from ghostlab_formats.requests import planning
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import Backend
 

@@ -11,21 +11,19 @@ from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.task import ending_of, export, task_prompt, warnings_of
 from ghostlab_conversation.workspace_export import export_workspace, state_in
+from ghostlab_formats.agents.artifact_record import (
+    EVENTS_FILE,
+    RECORD_FILE,
+    ArtifactRecord,
+    ArtifactStatus,
+    Exported,
+    SetupResult,
+)
+from ghostlab_formats.agents.task_record import Export
+from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import now_iso, utf8
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError, UsageError
 from ghostlab_formats.parsing.json_schemas import violations
-from ghostlab_formats.blob import Blob
-from ghostlab_formats.blob import Files
-from ghostlab_formats.agents.artifact_record import EVENTS_FILE
-from ghostlab_formats.agents.artifact_record import RECORD_FILE
-from ghostlab_wire.v1.conversation import RunArtifactResponse
-from ghostlab_formats.agents.artifact_record import ArtifactRecord
-from ghostlab_formats.agents.artifact_record import ArtifactStatus
-from ghostlab_formats.agents.artifact_record import Exported
-from ghostlab_wire.v1.conversation import OutputContract
-from ghostlab_wire.v1.conversation import RunArtifactRequest
-from ghostlab_formats.agents.artifact_record import SetupResult
-from ghostlab_formats.agents.task_record import Export
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
 from ghostlab_formats.text.wording import gist, some
 from ghostlab_models import ModelUnavailableError
@@ -33,6 +31,7 @@ from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, TooLargeError
 from ghostlab_sandbox.guest.secure_exec import NOT_CONFINED
 from ghostlab_sandbox.trees import BadTreeError
+from ghostlab_wire.v1.conversation import OutputContract, RunArtifactRequest, RunArtifactResponse
 
 _SETUP_SECONDS = 1800
 _STDERR_IN_EVENTS = 2000

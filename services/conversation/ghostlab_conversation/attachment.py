@@ -4,9 +4,9 @@ from contextlib import AsyncExitStack
 
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.document import JsonObject, json_text
-from ghostlab_wire.v1.conversation import Subject
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT
 from ghostlab_sandbox import Sandbox
+from ghostlab_wire.v1.conversation import Subject
 
 CONFIG_FILE = "target.mcp.json"
 _FOLDER = f"{SANDBOX_ROOT}/.cache/ghostlab"

@@ -1,6 +1,5 @@
 """Holds one conversation from set-up to its record, and finds the owner of whatever goes wrong."""
 
-from ghostlab_wire.participants import as_target, label_of
 import time
 
 from ghostlab_conversation.agent_turn import unseen_calls_warning
@@ -16,9 +15,9 @@ from ghostlab_formats.conversations.scenario import keys_with_blanks
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
 from ghostlab_formats.reports.outcome import Owner
-from ghostlab_wire.v1.conversation import ConverseResponse
-from ghostlab_wire.v1.conversation import ConverseRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.participants import as_target, label_of
+from ghostlab_wire.v1.conversation import ConverseRequest, ConverseResponse
 
 _ENDINGS: dict[str, tuple[RunStatus, Owner]] = {
     "agent": ("aut_failed", "agent"),

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from ghostlab_conversation.environment import Environment
 from ghostlab_formats.conversations.conversation import Artifacts, CreatedFile
-from ghostlab_wire.v1.conversation import Actor
 from ghostlab_formats.security.sandbox import Program
+from ghostlab_wire.v1.conversation import Actor
 
 MOST_FILES = 50
 LONGEST_PREVIEW = 2000

@@ -9,8 +9,6 @@ from ghostlab_conversation.players.base import Player, PlayerContext
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.agents.models import Role, UsageByRole, merge_usage
 from ghostlab_formats.conversations.scenario import Scenario
-from ghostlab_wire.v1.conversation import Actor
-from ghostlab_wire.v1.conversation import Participants
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_mcp.apps.browser import LazyBrowser
@@ -19,6 +17,7 @@ from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.proxy.faults import FaultSchedule
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
+from ghostlab_wire.v1.conversation import Actor, Participants
 
 
 @dataclass

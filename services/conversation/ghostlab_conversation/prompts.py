@@ -1,6 +1,5 @@
 """What the agent and the emulated user are told."""
 
-from ghostlab_wire.participants import as_target, label_of
 import json
 from collections.abc import Callable
 
@@ -11,11 +10,9 @@ from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.prompts import PromptName, Prompts
-from ghostlab_wire.v1.conversation import Actor
-from ghostlab_wire.v1.conversation import Participants
-from ghostlab_wire.v1.conversation import Skill
-from ghostlab_wire.v1.conversation import Subject
 from ghostlab_formats.trials.questions import Question, SelfReportSchema
+from ghostlab_wire.participants import as_target
+from ghostlab_wire.v1.conversation import Actor, Participants, Skill, Subject
 
 Locate = Callable[[str], str]
 """Where a sandbox path really is."""

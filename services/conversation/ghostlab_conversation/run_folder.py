@@ -6,8 +6,8 @@ from ghostlab_conversation.attachment import CONFIG_FILE
 from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_formats.conversations.conversation import Conversation, Elicitation, ToolCall, Turn
 from ghostlab_formats.document import json_text
-from ghostlab_wire.v1.conversation import Subject
 from ghostlab_formats.text import markdown as md
+from ghostlab_wire.v1.conversation import Subject
 
 _CALL_COLUMNS = ("Arguments", "Status", "Cause")
 

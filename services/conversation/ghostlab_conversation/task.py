@@ -10,18 +10,15 @@ from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.players.base import Utterance
 from ghostlab_conversation.prompts import setup
 from ghostlab_conversation.toolbox import Toolbox
+from ghostlab_formats.agents.task_record import Export, TaskRecord, TaskStatus
+from ghostlab_formats.blob import Files
 from ghostlab_formats.conversations.conversation import tool_call_summary
 from ghostlab_formats.document import now_iso, well_formed
 from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkError
-from ghostlab_formats.blob import Files
-from ghostlab_formats.agents.task_record import Export
-from ghostlab_wire.v1.conversation import PerformTaskRequest
-from ghostlab_wire.v1.conversation import PerformTaskResponse
-from ghostlab_formats.agents.task_record import TaskRecord
-from ghostlab_formats.agents.task_record import TaskStatus
 from ghostlab_models import ModelUnavailableError
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, TooLargeError
+from ghostlab_wire.v1.conversation import PerformTaskRequest, PerformTaskResponse
 
 MOST_EXPORTED_FILES = 2000
 
@@ -47,7 +44,9 @@ async def perform_task(work: Work, request: PerformTaskRequest) -> PerformTaskRe
     record.duration_seconds = round(time.perf_counter() - started, 2)
     texts = {"answer.md": turn.said.text, "prompt.txt": prompt, "exec.json": record.to_json()}
     streams = {"stdout.txt": turn.said.stdout, "stderr.txt": turn.said.stderr}
-    return PerformTaskResponse(record=record, answer=turn.said.text, files={**files, **texts, **streams, **environment.logs})
+    return PerformTaskResponse(
+        record=record, answer=turn.said.text, files={**files, **texts, **streams, **environment.logs}
+    )
 
 
 def task_prompt(environment: Environment, task: str) -> str:

@@ -8,14 +8,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from ghostlab_formats.agents.artifact_record import ArtifactRecord, Exported, WorkspaceExport
 from ghostlab_formats.agents.workspace import USUAL_EXCLUDES, WorkspaceFilters, WorkspaceStatus
-from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.blob import Files
-from ghostlab_formats.agents.artifact_record import ArtifactRecord
-from ghostlab_formats.agents.artifact_record import Exported
-from ghostlab_wire.v1.conversation import RunArtifactRequest
-from ghostlab_wire.v1.conversation import Workspace
-from ghostlab_formats.agents.artifact_record import WorkspaceExport
+from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
 from ghostlab_formats.security.secrets import SHORTEST_SECRET
 from ghostlab_formats.text.wording import gist, some
@@ -23,6 +19,7 @@ from ghostlab_runtime.work import Work
 from ghostlab_sandbox import ProgramNotStartedError, Sandbox, TooLargeError
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.v1.conversation import RunArtifactRequest, Workspace
 
 _GIT_SECONDS = 300
 _PATCH = f"{SANDBOX_ROOT}/.cache/diff.patch"

@@ -18,14 +18,13 @@ from ghostlab_formats.checks.findings import Finding, apply_baseline
 from ghostlab_formats.contract_markdown import contract_files
 from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import TargetError
-from ghostlab_wire.v1.discovery import DiscoverRequest
-from ghostlab_wire.v1.discovery import DiscoverResponse
 from ghostlab_formats.targets.apps import AppsProbe
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.samples import Samples
 from ghostlab_mcp.conformance import check_conformance
 from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
 
 
 async def discover(work: Work, request: DiscoverRequest) -> DiscoverResponse:
@@ -69,7 +68,11 @@ async def _discover_server(work: Work, request: DiscoverRequest) -> DiscoverResp
 
 
 def _linted(
-    request: DiscoverRequest, inventory: Inventory, observed: list[Finding], samples: Samples | None, widgets: AppsProbe | None
+    request: DiscoverRequest,
+    inventory: Inventory,
+    observed: list[Finding],
+    samples: Samples | None,
+    widgets: AppsProbe | None,
 ) -> DiscoverResponse:
     inventory.lint = list(missing_references(inventory))
     fetched = [widget.resource_uri for widget in widgets.ui_resources] if widgets else []

@@ -7,12 +7,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from ghostlab_discovery.server import Server, open_server
 from ghostlab_formats.errors import InterruptedWorkError
-from ghostlab_wire.v1.discovery import Access
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import Access
 
 WAIT_SECONDS = 5
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from random import Random
-from typing import Any
 
 from ghostlab_discovery.history import CallHistory, PastCall
 from ghostlab_discovery.reach.places import Places, find_places, learn_from_a_listing, locate
@@ -17,22 +16,20 @@ from ghostlab_discovery.values.known import KnownValues, settings_of
 from ghostlab_discovery.values.markers import new_marker
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_wire.v1.discovery import Access
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_mcp.probe import Probe, open_probe
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import Access
 
 OPEN_WORLD_INTERVAL = 0.5
 PING_SECONDS = 5
 
 
 class Server:
-    def __init__(
-        self, work: Work, access: Access, probe: Probe, inventory: Inventory, start_seconds: float
-    ) -> None:
+    def __init__(self, work: Work, access: Access, probe: Probe, inventory: Inventory, start_seconds: float) -> None:
         self.work = work
         self.access = access
         self.probe = probe

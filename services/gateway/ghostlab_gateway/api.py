@@ -1,9 +1,5 @@
 """The gRPC methods."""
 
-from google.protobuf.message import Message as Protobuf
-from ghostlab_gateway.admission import check_size
-from ghostlab_gateway.run_state import run_state
-from ghostlab_wire.v1 import submissions_pb2
 import asyncio
 import tempfile
 from collections import deque
@@ -12,18 +8,21 @@ from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 import grpc
+from google.protobuf.message import Message as Protobuf
 
 from ghostlab_bus.base import Bus
 from ghostlab_bus.blobs import Blobs
-from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
 from ghostlab_formats.blob import Blob
+from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
+from ghostlab_gateway.admission import check_size
 from ghostlab_gateway.cursors import Cursor
 from ghostlab_gateway.delivery import TYPES, chosen_types, delivered_events, delivery_spans, in_batches
+from ghostlab_gateway.run_state import run_state
 from ghostlab_gateway.submission import cancel, checked_secrets, submit
 from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.settings import Settings
-from ghostlab_wire.v1 import events_pb2
+from ghostlab_wire.v1 import events_pb2, submissions_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
 from ghostlab_wire.v1.gateway_pb2_grpc import GatewayServiceServicer
 from ghostlab_wire.v1.work_pb2 import WorkResult
@@ -58,13 +57,17 @@ class Gateway(GatewayServiceServicer):
         self._bus = bus
         self._settings = settings
 
-    async def SubmitCheck(self, request: submissions_pb2.SubmitCheckRequest, context: Context) -> api.SubmitCheckResponse:
+    async def SubmitCheck(
+        self, request: submissions_pb2.SubmitCheckRequest, context: Context
+    ) -> api.SubmitCheckResponse:
         return api.SubmitCheckResponse(**await self._submit("SubmitCheck", request, context))
 
     async def SubmitTest(self, request: submissions_pb2.SubmitTestRequest, context: Context) -> api.SubmitTestResponse:
         return api.SubmitTestResponse(**await self._submit("SubmitTest", request, context))
 
-    async def SubmitDatasetRun(self, request: submissions_pb2.SubmitDatasetRunRequest, context: Context) -> api.SubmitDatasetRunResponse:
+    async def SubmitDatasetRun(
+        self, request: submissions_pb2.SubmitDatasetRunRequest, context: Context
+    ) -> api.SubmitDatasetRunResponse:
         return api.SubmitDatasetRunResponse(**await self._submit("SubmitDatasetRun", request, context))
 
     async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:

@@ -1,6 +1,5 @@
 """Starts a run: its first event, its secrets, and the work item that is the run."""
 
-import json
 import re
 import secrets
 import uuid
@@ -13,9 +12,9 @@ from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_gateway.admission import admit
 from ghostlab_runtime import tracing
-from ghostlab_wire.codec import pack
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
+from ghostlab_wire.codec import pack
 from ghostlab_wire.v1.events_pb2 import Event, Failure, RunFinished, RunStarted, Span
 from ghostlab_wire.v1.gateway_pb2 import SubmitRunRequest
 from ghostlab_wire.v1.work_pb2 import WorkItem

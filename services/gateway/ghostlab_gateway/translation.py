@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ghostlab_formats.agents.models import Budget, ModelChoice, Provider
+from ghostlab_formats.agents.models import Budget, ModelChoice, Provider, Usage
 from ghostlab_formats.agents.prices import cost_of
-from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario

@@ -6,11 +6,11 @@ from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.prompts import fill
 from ghostlab_formats.judging.critique import Assessment, Critique
-from ghostlab_wire.v1.judge import CritiqueToolsRequest
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_judge.transcript import as_json, transcript_data, without_secrets
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.judge import CritiqueToolsRequest
 
 INSTRUCTIONS = """\
 You review the design of an MCP server's tools, from a recorded conversation in which an assistant used them. Review \

@@ -3,8 +3,6 @@
 import asyncio
 
 from ghostlab_formats.conversations.conversation import Conversation, ConversationEvent
-from ghostlab_wire.v1.judge import JudgeConversationResponse
-from ghostlab_wire.v1.judge import JudgeConversationRequest
 from ghostlab_judge.brief import Brief
 from ghostlab_judge.checks import check
 from ghostlab_judge.grading import grade, outcome_of
@@ -13,6 +11,7 @@ from ghostlab_judge.pages import verdict_page
 from ghostlab_judge.skips import is_worth_an_opinion, with_excuses
 from ghostlab_judge.transcript import without_secrets
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.judge import JudgeConversationRequest, JudgeConversationResponse
 
 
 async def judge(work: Work, request: JudgeConversationRequest) -> JudgeConversationResponse:

@@ -12,15 +12,13 @@ from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import BudgetExceededError, UsageError
 from ghostlab_formats.parsing.json_schemas import violations
 from ghostlab_formats.parsing.reader import parse_document
-from ghostlab_wire.v1.judge import JudgeCandidateResponse
-from ghostlab_wire.v1.judge import JudgeCandidateRequest
-from ghostlab_wire.v1.judge import ResidualJudge
 from ghostlab_formats.scoring.score_report import JudgeRecord, Mark
 from ghostlab_judge.transcript import as_json
 from ghostlab_models import Chat, ModelUnavailableError, UnreadableReplyError, open_model
 from ghostlab_models.model import DOCUMENT_ATTEMPTS
 from ghostlab_models.replies import read_reply, schema_instructions
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.judge import JudgeCandidateRequest, JudgeCandidateResponse, ResidualJudge
 
 INSTRUCTIONS = """\
 You grade a candidate's solution of a task. You have no tools: the message holds all that you can know, as JSON.

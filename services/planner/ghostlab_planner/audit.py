@@ -1,6 +1,5 @@
 """Finds the scenarios that a useless agent passes, and the checks that can go only one way."""
 
-from ghostlab_wire.v1.discovery import Access
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,16 +9,14 @@ from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetEr
 from ghostlab_formats.judging.audit import Audit, Weakness
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_wire.v1.conversation import Actor
-from ghostlab_wire.v1.conversation import ConverseRequest
-from ghostlab_wire.v1.discovery import InspectRequest
-from ghostlab_wire.v1.planner import AuditEpisodesRequest
-from ghostlab_wire.v1.planner import Episode
 from ghostlab_mcp.permission import why_withheld
 from ghostlab_planner.episodes import require_room
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.conversation import Actor, ConverseRequest
+from ghostlab_wire.v1.discovery import Access, InspectRequest
+from ghostlab_wire.v1.planner import AuditEpisodesRequest, Episode
 
 # By name: how reports describe it, and its one reply. Like a real agent, it knows only what the user has said.
 _DECOYS = {

@@ -1,32 +1,25 @@
 """Runs a benchmark's attempts, each in a trace of its own, and has them added up."""
 
-from ghostlab_wire.scores import outcome_of, records_of
 from functools import partial
 
+from ghostlab_formats.agents.artifact_record import EVENTS_FILE, ArtifactRecord
 from ghostlab_formats.agents.models import Budget, total_usage
+from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
-from ghostlab_formats.blob import Blob
-from ghostlab_formats.blob import Files
-from ghostlab_formats.agents.artifact_record import EVENTS_FILE
-from ghostlab_formats.agents.artifact_record import ArtifactRecord
-from ghostlab_wire.v1.conversation import RunArtifactRequest
-from ghostlab_wire.participants import stagings_of
-from ghostlab_formats.scoring.benchmark import CANDIDATE_FILE
-from ghostlab_formats.scoring.benchmark import SEED_VARIABLE
-from ghostlab_formats.scoring.benchmark import BenchmarkAttempt
-from ghostlab_wire.v1.planner import RunBenchmarkResponse
-from ghostlab_wire.v1.planner import Due
-from ghostlab_wire.v1.planner import Pairing
-from ghostlab_wire.v1.planner import RunBenchmarkRequest
-from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
-from ghostlab_formats.scoring.score_report import REPORT_FILE
-from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport, Tokens
+from ghostlab_formats.scoring.benchmark import CANDIDATE_FILE, SEED_VARIABLE, BenchmarkAttempt
+from ghostlab_formats.scoring.score_report import REPORT_FILE
 from ghostlab_models import budget_reached
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
+from ghostlab_wire.participants import stagings_of
+from ghostlab_wire.scores import outcome_of, records_of
+from ghostlab_wire.v1.conversation import RunArtifactRequest
+from ghostlab_wire.v1.planner import Due, Pairing, RunBenchmarkRequest, RunBenchmarkResponse
+from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 
 # An agent that crashes or runs out of time is scored on what it left. To drop it would raise its mean.
 _AGENTS_OWN_DOING = ("completed", "timed_out", "agent_error", "export_failed")

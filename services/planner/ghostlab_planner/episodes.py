@@ -7,15 +7,13 @@ from pathlib import PurePath
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_wire.v1.conversation import ConverseRequest
-from ghostlab_wire.v1.reporting import SummarizeDatasetResponse
-from ghostlab_wire.v1.reporting import SummarizeDatasetRequest
-from ghostlab_wire.v1.planner import Episode
-from ghostlab_wire.v1.planner import RunEpisodesRequest
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.planner import Episode, RunEpisodesRequest
+from ghostlab_wire.v1.reporting import SummarizeDatasetRequest, SummarizeDatasetResponse
 
 
 async def run_episodes(work: Work, request: RunEpisodesRequest) -> SummarizeDatasetResponse:

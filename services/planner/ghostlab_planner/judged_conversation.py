@@ -1,21 +1,20 @@
 """One conversational case from start to finish: the conversation, its verdict, its critique and its row."""
 
-from ghostlab_wire.participants import in_scenario
 from collections.abc import Awaitable, Callable
 
 from ghostlab_formats.agents.models import Budget, Usage
+from ghostlab_formats.blob import Files
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.blob import Files
-from ghostlab_wire.v1.conversation import ConverseRequest
-from ghostlab_wire.v1.planner import Judging
-from ghostlab_wire.v1.judge import CritiqueToolsRequest
-from ghostlab_wire.v1.judge import JudgeConversationRequest
-from ghostlab_wire.v1.reporting import RecordConversationRequest
 from ghostlab_models import budget_reached
 from ghostlab_planner.trials import make_trial
 from ghostlab_runtime.work import Work
+from ghostlab_wire.participants import in_scenario
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.judge import CritiqueToolsRequest, JudgeConversationRequest
+from ghostlab_wire.v1.planner import Judging
+from ghostlab_wire.v1.reporting import RecordConversationRequest
 
 Preparation = Callable[[Work], Awaitable[None]]
 
@@ -56,7 +55,9 @@ async def hold_and_judge(
     return row
 
 
-async def _run(work: Work, ref: CaseRef, converse: ConverseRequest, judging: Judging, title: str, files: Files) -> CaseResult:
+async def _run(
+    work: Work, ref: CaseRef, converse: ConverseRequest, judging: Judging, title: str, files: Files
+) -> CaseResult:
     """Adds to `files` as it goes, so that a transcript is kept whatever happens after it."""
     held = await work.call(converse, key="converse")
     conversation, participants, folder = held.conversation, converse.participants, held.conversation.run_id
@@ -86,7 +87,9 @@ async def _run(work: Work, ref: CaseRef, converse: ConverseRequest, judging: Jud
         record.verdict, record.outcome = judged.verdict, judged.outcome
     ran_freely = not (conversation.owner or conversation.unapproved)
     if judging.model and judging.critique and conversation.tool_calls and ran_freely:
-        critique = CritiqueToolsRequest(conversation=conversation, model=judging.model, prompt=participants.prompts.critique)
+        critique = CritiqueToolsRequest(
+            conversation=conversation, model=judging.model, prompt=participants.prompts.critique
+        )
         critiqued = await work.call(critique, key="critique")
         keep(critiqued.files)
         record.critique = critiqued.critique

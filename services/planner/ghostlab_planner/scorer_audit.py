@@ -1,19 +1,17 @@
 """Finds out whether a scorer gives credit to candidates that solve nothing."""
 
-from ghostlab_wire.scores import outcome_of, records_of
 from collections.abc import Iterator
 from functools import partial
 
 from ghostlab_formats.judging.audit import Audit, Weakness
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.scoring.score_report import UNTOUCHED
-from ghostlab_wire.v1.planner import AuditScorerRequest
-from ghostlab_wire.v1.scorer import ScoreCandidateResponse
-from ghostlab_wire.v1.planner import Decoy
-from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.scorer import TOLERANCE, Scorer
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
+from ghostlab_wire.scores import outcome_of, records_of
+from ghostlab_wire.v1.planner import AuditScorerRequest, Decoy
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest, ScoreCandidateResponse
 
 _KEEP_APART = (
     "Keep the tests and the report out of the candidate's process: call its code through $GHOSTLAB_SECURE_EXEC, "

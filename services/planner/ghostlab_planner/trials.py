@@ -4,11 +4,10 @@ from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.judging.verdict import Verdict
-from ghostlab_wire.v1.judge import ExamineTrialRequest
-from ghostlab_wire.v1.judge import ExamineTrialResponse
 from ghostlab_formats.trials.facts import output_files, says_something, trial_files
 from ghostlab_formats.trials.task import Task
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.judge import ExamineTrialRequest, ExamineTrialResponse
 
 
 async def make_trial(
@@ -19,7 +18,9 @@ async def make_trial(
     if task and (task.verifier or task.signals) and says_something(conversation):
         task = task.model_copy(update={"signals_model": task.signals_model or judge})
         try:
-            examined = await work.call(ExamineTrialRequest(task=task, conversation=conversation, verdict=verdict), key="trial")
+            examined = await work.call(
+                ExamineTrialRequest(task=task, conversation=conversation, verdict=verdict), key="trial"
+            )
         except InterruptedWorkError:
             raise
         except HarnessError as error:

@@ -7,10 +7,10 @@ from typing import get_args
 
 from ghostlab_formats.reports.comparison import CaseChange, ChangeKind, Comparison, PairedTest
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_wire.v1.reporting import CompareRunsRequest
 from ghostlab_formats.text.wording import gist
 from ghostlab_reporting.resampling import Samples, chance_of_drop
 from ghostlab_reporting.tally import usage_by_role, worst_first
+from ghostlab_wire.v1.reporting import CompareRunsRequest
 
 SIGNIFICANCE = 0.05
 

@@ -21,9 +21,9 @@ from ghostlab_formats.reports.results import (
     excerpt,
 )
 from ghostlab_formats.reports.scorecard import RunContents
-from ghostlab_wire.v1.reporting import RecordConversationRequest
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_reporting.widget_events import in_words
+from ghostlab_wire.v1.reporting import RecordConversationRequest
 
 Shorten = Callable[[str], str]
 

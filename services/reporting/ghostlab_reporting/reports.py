@@ -5,17 +5,10 @@ from importlib.metadata import version
 from pathlib import PurePosixPath
 from posixpath import normpath
 
+from ghostlab_formats.blob import Files
 from ghostlab_formats.reports.readiness import Readiness
 from ghostlab_formats.reports.results import CaseResult, RunHeader
 from ghostlab_formats.reports.scorecard import DatasetRow, DatasetSummary
-from ghostlab_formats.blob import Files
-from ghostlab_wire.v1.reporting import SummarizeDatasetResponse
-from ghostlab_wire.v1.reporting import ExportFormat
-from ghostlab_wire.v1.reporting import ReportRunRequest
-from ghostlab_wire.v1.reporting import ReviewRunRequest
-from ghostlab_wire.v1.reporting import ReportRunResponse
-from ghostlab_wire.v1.reporting import ReviewRunResponse
-from ghostlab_wire.v1.reporting import SummarizeDatasetRequest
 from ghostlab_reporting.pages.junit import junit_xml
 from ghostlab_reporting.pages.readiness import job_summary, readiness_page
 from ghostlab_reporting.pages.results import results_page, summary_page, variance_files
@@ -24,6 +17,15 @@ from ghostlab_reporting.review.evidence import RunEvidence, with_baseline
 from ghostlab_reporting.review.strict import strict_failure
 from ghostlab_reporting.review.verdict import review
 from ghostlab_reporting.tally import recounted, tally
+from ghostlab_wire.v1.reporting import (
+    ExportFormat,
+    ReportRunRequest,
+    ReportRunResponse,
+    ReviewRunRequest,
+    ReviewRunResponse,
+    SummarizeDatasetRequest,
+    SummarizeDatasetResponse,
+)
 
 
 def report_run(request: ReportRunRequest) -> ReportRunResponse:

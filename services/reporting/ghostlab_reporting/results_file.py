@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.reports.scorecard import DatasetSummary
-from ghostlab_wire.messages import Response
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Response
 
 MOST_ROWS_IN_A_REPLY = 1000
 

@@ -1,13 +1,13 @@
 """Reports escape and cut text, after which a secret in it is not recognized. So they start from scrubbed input."""
 
-from ghostlab_wire.v1.reporting import ReportRunRequest, SummarizeDatasetRequest
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.security.secrets import DocumentT, map_strings
 from ghostlab_runtime.stored_rows import read_rows
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.reporting import ReportRunRequest, SummarizeDatasetRequest
 
 RowsRequestT = TypeVar("RowsRequestT", ReportRunRequest, SummarizeDatasetRequest)
 

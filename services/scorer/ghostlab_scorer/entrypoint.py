@@ -11,15 +11,14 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import first_repeated
 from ghostlab_formats.parsing.nesting import is_deeper_than
 from ghostlab_formats.parsing.reader import parse_document
-from ghostlab_formats.scoring.score_report import REPORT_FILE
-from ghostlab_wire.v1.scorer import ScoreCandidateRequest
-from ghostlab_formats.scoring.score_report import EntrypointRun, ScorerOutput, ScorerRun
+from ghostlab_formats.scoring.score_report import REPORT_FILE, EntrypointRun, ScorerOutput, ScorerRun
 from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxNeed
 from ghostlab_formats.text.wording import gist
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Completed, Sandbox, TooLargeError, lease
 from ghostlab_scorer.failures import NoScoreError
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 
 ROOTS = {name: f"{SANDBOX_ROOT}/{name}" for name in ("candidate", "scorer", "fixtures", "input", "output")}
 REPO = f"{ROOTS['candidate']}/repo"

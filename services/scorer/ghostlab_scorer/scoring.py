@@ -1,6 +1,5 @@
 """Scores one candidate: checks its archive, runs the scorer, asks the judge, and adds up."""
 
-from ghostlab_wire.scores import without_a_number
 import asyncio
 import hashlib
 import tempfile
@@ -8,9 +7,6 @@ import time
 from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
-from ghostlab_wire.v1.scorer import ScoreCandidateResponse
-from ghostlab_wire.v1.judge import JudgeCandidateRequest
-from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_formats.scoring.score_report import JudgeRecord, ScoreReport, ScorerOutput, ScorerRun
 from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_formats.text.wording import count, some
@@ -21,6 +17,9 @@ from ghostlab_scorer.excerpt import Excerpt, excerpt_of
 from ghostlab_scorer.failures import NoScoreError
 from ghostlab_scorer.redaction import redact
 from ghostlab_scorer.totals import Marks, add_up, combined, repeatability
+from ghostlab_wire.scores import without_a_number
+from ghostlab_wire.v1.judge import JudgeCandidateRequest
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest, ScoreCandidateResponse
 
 _MOST_PATHS_NAMED = 500
 

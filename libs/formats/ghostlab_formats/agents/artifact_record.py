@@ -1,15 +1,14 @@
 """One turn of an agent on a workspace: `ghostlab artifact-run` and its `artifact-run.json`."""
 
-from ghostlab_formats.agents.task_record import TaskStatus
 from typing import Literal
 
 from pydantic import Field
 
 from ghostlab_formats.agents.models import UsageByRole
-from ghostlab_formats.agents.workspace import WorkspaceFilters
+from ghostlab_formats.agents.task_record import TaskStatus
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
-from ghostlab_formats.security.sandbox import SandboxConfig, SandboxRecord, Staged
+from ghostlab_formats.security.sandbox import SandboxRecord
 
 ArtifactStatus = Literal[TaskStatus, "output_contract_failed"]
 

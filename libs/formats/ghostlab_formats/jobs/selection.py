@@ -1,19 +1,7 @@
 """Which cases of a plan a run executes."""
 
-from pydantic import Field
-
-from ghostlab_formats.agents.models import Budget
-from ghostlab_formats.checks.findings import BaselineEntry
-from ghostlab_formats.document import Document
 from ghostlab_formats.jobs.plan import Case, Plan, chosen_ids
-from ghostlab_formats.jobs.setup import Fixture, ResetHook
-from ghostlab_formats.reports.history import RunPoint
-from ghostlab_formats.reports.readiness import Gates
-from ghostlab_formats.reports.results import CaseFilters, CaseResult, RunHeader
-from ghostlab_formats.security.approvals import Approvals
-from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_formats.targets.host_limits import HostLimits
-from ghostlab_formats.targets.target import Target
+from ghostlab_formats.reports.results import CaseFilters
 
 
 def selected_cases(plan: Plan, filters: CaseFilters) -> list[Case]:

@@ -5,12 +5,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.checks.findings import Finding, is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.judging.critique import Assessment
 from ghostlab_formats.reports.outcome import CaseRef, Outcome, Owner, Status
 from ghostlab_formats.reports.statistics import Interval
-from ghostlab_formats.blob import Blob
 
 LONGEST_EXCERPT = 2000
 

@@ -1,14 +1,12 @@
 """A benchmark: each agent attempts each task with each seed, and a hidden scorer scores what it left."""
 
-from ghostlab_formats.agents.artifact_record import ArtifactStatus
 from typing import Annotated
 
 from pydantic import Field
 
-from ghostlab_formats.agents.models import Budget
+from ghostlab_formats.agents.artifact_record import ArtifactStatus
 from ghostlab_formats.conversations.scenario import Text
-from ghostlab_formats.document import Document
-from ghostlab_formats.scoring.attempts import Attempt, BenchmarkScorecard, BudgetKind
+from ghostlab_formats.scoring.attempts import Attempt
 from ghostlab_formats.scoring.scorer import ScorerTask
 
 CANDIDATE_FILE = "candidate-state.tar.zst"

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.blob import Blob
+from ghostlab_formats.document import Document, JsonObject, is_none
 
 SANDBOX_ROOT = "/sandbox"
 DEFAULT_IMAGE = "base"

@@ -16,9 +16,9 @@ from ghostlab.jobs.testing import test
 from ghostlab_formats.document import fingerprint, folder_timestamp, json_text
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.files import write_atomically
+from ghostlab_formats.jobs.selection import selected_cases
 from ghostlab_formats.parsing.reader import read_data
 from ghostlab_formats.reports.results import CaseResult, Results
-from ghostlab_formats.requests.runs import selected_cases
 from ghostlab_formats.text.wording import gist
 
 

@@ -17,16 +17,17 @@ from ghostlab._internal.lab.session import open_lab
 from ghostlab.frontend import warn
 from ghostlab.options import AgentOptions, Names, Seconds
 from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.artifact_record import RECORD_FILE, RESERVED_FILES, ArtifactRecord
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import COMMON_KEYS, AgentRuntime
+from ghostlab_formats.agents.task_record import TASK_FILES, USUAL_TIMEOUT, Export, TaskRecord
 from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.json_schemas import read_schema
 from ghostlab_formats.parsing.reader import read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
-from ghostlab_formats.requests.artifacts import RECORD_FILE, RESERVED_FILES, ArtifactRecord, OutputContract, RunArtifact
-from ghostlab_formats.requests.tasks import TASK_FILES, USUAL_TIMEOUT, Export, PerformTask, TaskRecord
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_wire.v1.conversation import OutputContract, PerformTaskRequest, RunArtifactRequest
 
 Harness = Literal["codex", "claude", "copilot", "opencode", "runner"]
 _ARCHIVE_ENDINGS = (".tar.zst", ".tar.gz", ".tgz", ".tar")
@@ -69,7 +70,9 @@ async def perform_task(
             under_test, runner, Runner(), copy=definition.sandbox.backend != "local"
         )
         participants.agent.cwd = participants.agent.cwd or definition.sandbox.workdir
-        request = PerformTask(participants=participants, task=task, exports=exports, agent_path=str(agent.absolute()))
+        request = PerformTaskRequest(
+            participants=participants, task=task, exports=exports, agent_path=str(agent.absolute())
+        )
         reply = await lab.perform(request, folder)
     return TaskReport(reply.record, reply.answer, folder)
 
@@ -120,7 +123,7 @@ async def artifact_run(
             keep=keep_sandbox,
             timeout=timeout,
         )
-        request = RunArtifact(
+        request = RunArtifactRequest(
             participants=participants,
             agent_config=str(agent.absolute()),
             agent_config_sha256=file_sha256(agent),

@@ -30,22 +30,23 @@ from ghostlab.options import (
 from ghostlab.results import Score
 from ghostlab_client.lab import Lab
 from ghostlab_formats.agents.workspace import WorkspaceFilters
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.conversations.conversation import run_name
 from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.files import write_atomically
 from ghostlab_formats.judging.audit import Audit
 from ghostlab_formats.parsing.reader import read_data, read_document, read_text
-from ghostlab_formats.request import Blob
-from ghostlab_formats.requests.benchmark import BenchmarkAttempt, BenchmarkTask, RunBenchmark
-from ghostlab_formats.requests.reporting import ScoreAttempts
-from ghostlab_formats.requests.scoring import SCORER_RUN_FILE, AuditScorer, CandidateScored, ScoreCandidate, Scoring
 from ghostlab_formats.scoring.attempts import BenchmarkScorecard, BudgetKind
-from ghostlab_formats.scoring.score_report import ScorerRun
+from ghostlab_formats.scoring.benchmark import BenchmarkAttempt, BenchmarkTask
+from ghostlab_formats.scoring.score_report import SCORER_RUN_FILE, ScorerRun
 from ghostlab_formats.scoring.scorer import ScorerTask
 from ghostlab_formats.text.wording import count
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.v1.planner import AuditScorerRequest, RunBenchmarkRequest
+from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest, ScoreCandidateResponse, Scoring
 
 LARGEST_TRACE = 256 * 2**20
 _NO_WORKSPACE = "The decoys started from no files, which misses most weak spots. Give --workspace."
@@ -80,13 +81,15 @@ async def score(
             run.hashes["scorer_package_sha256"] = scoring.package_sha256
             archive = await _send_candidate(lab, Path(candidate), scorer)
         except BadTreeError as error:
-            scored = CandidateScored.without_a_number(run, "invalid_candidate_artifact", f"{candidate}: {error}.")
+            scored = ScoreCandidateResponse.without_a_number(
+                run, "invalid_candidate_artifact", f"{candidate}: {error}."
+            )
         except UsageError as error:
-            scored = CandidateScored.without_a_number(run, "scorer_error", str(error))
+            scored = ScoreCandidateResponse.without_a_number(run, "scorer_error", str(error))
         else:
             for_the_entrypoint = {"trace": trace, "resources": resources, "keep-sandbox": keep_sandbox}
             _refuse_idle_flags(scoring, repeat, judge_model, [flag for flag, on in for_the_entrypoint.items() if on])
-            request = ScoreCandidate(
+            request = ScoreCandidateRequest(
                 scoring=scoring,
                 candidate=archive,
                 attempt_id=run.attempt_id,
@@ -129,7 +132,7 @@ async def benchmark(
             warn("warning: no scorer that is to run has a judge, so --judge-model changes nothing.")
         if schedule.kept:
             say(f"Keeping {count(len(schedule.kept), 'finished attempt')}.")
-        request = RunBenchmark(
+        request = RunBenchmarkRequest(
             pairings=schedule.pairings,
             kept=schedule.kept,
             concurrency=concurrency,
@@ -141,7 +144,7 @@ async def benchmark(
             return finished.scorecard, finished.unfinished
         warn("\n".join(f"warning: {problem}" for problem in problems))
         attempts = [*schedule.kept, *read_attempts(list(schedule.records))]
-        scored = await lab.run(ScoreAttempts(attempts=attempts, budgets=score_budgets), folder=output_dir)
+        scored = await lab.run(ScoreAttemptsRequest(attempts=attempts, budgets=score_budgets), folder=output_dir)
     return scored.scorecard, sum(not read_document(file, BenchmarkAttempt).is_final for file in schedule.records)
 
 
@@ -164,7 +167,7 @@ async def audit_scorer(
             )
         start = workspace or task.parent / definition.workspace
         folder = Folder(start, filters_of(definition, task)) if workspace or start.is_dir() else None
-        request = AuditScorer(
+        request = AuditScorerRequest(
             scoring=scoring,
             decoys=await decoys_for(scoring.scorer, folder, lab.upload),
             concurrency=concurrency or USUAL_CONCURRENCY,

@@ -17,9 +17,8 @@ from ghostlab_formats.conversations.dataset import read_dataset
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.judging.audit import Audit, Weakness
-from ghostlab_formats.requests.conversation import Judging
-from ghostlab_formats.requests.scenarios import AuditEpisodes, Episode
 from ghostlab_formats.text.wording import some
+from ghostlab_wire.v1.planner import AuditEpisodesRequest, Episode, Judging
 
 
 @Operation
@@ -44,7 +43,7 @@ async def audit_tests(
         resolver = ParticipantResolver.of(lab)
         if not is_judged:
             refuse_idle_model_flags(resolver, (Runner(), Runner()), "Add --judge, or leave it out.")
-        request = AuditEpisodes(
+        request = AuditEpisodesRequest(
             name=known.id,
             participants=await parts.participants(resolver, Runner(), Runner()),
             judging=await parts.judging(resolver, Runner()) if is_judged else Judging(),

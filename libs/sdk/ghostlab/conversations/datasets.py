@@ -30,19 +30,18 @@ from ghostlab_formats.files import write_atomically, write_files
 from ghostlab_formats.ids import first_repeated, unused_id
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.parsing.reader import read_data, read_document
-from ghostlab_formats.request import Request
-from ghostlab_formats.requests.planning import (
-    DatasetShape,
-    WriteDataset,
-    WritePersonas,
-    WriteProfile,
-    WriteScenarios,
-    Written,
-)
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.text import markdown
 from ghostlab_formats.text.wording import count
+from ghostlab_wire.messages import Request
+from ghostlab_wire.v1.planner import (
+    DatasetShape,
+    WriteDatasetRequest,
+    WritePersonasRequest,
+    WriteProfileRequest,
+    WriteScenariosRequest,
+)
 
 WrittenT = TypeVar("WrittenT", bound=Written)
 
@@ -55,7 +54,7 @@ async def write_profile(
     inventory = read_document(source, Inventory)
     if not inventory.tools and not inventory.instructions and not inventory.resources and not inventory.prompts:
         raise UsageError(f"{source}: it lists nothing to profile. Name the inspect.json of `ghostlab inspect`.")
-    written = await _write(options, "a profile", lambda model: WriteProfile(model=model, inventory=inventory))
+    written = await _write(options, "a profile", lambda model: WriteProfileRequest(model=model, inventory=inventory))
     profile = written.profile
     files = {"capabilities.json": profile.to_json(), "capabilities.md": _page(profile)}
     path, _ = write_files(output_dir or source.parent, files)
@@ -69,7 +68,7 @@ async def write_personas(
 ) -> dict[Path, Persona]:
     check_file_name("--prefix", prefix)
     about = read_document(profile, Profile)
-    written = await _write(options, "personas", lambda model: WritePersonas(model=model, profile=about, count=n))
+    written = await _write(options, "personas", lambda model: WritePersonasRequest(model=model, profile=about, count=n))
     saved = {_save_under_a_new_id(output_dir, prefix, persona): persona for persona in written.personas}
     note_step(options.get("db"), "generate-personas", output_dir, count(len(saved), "persona"), written.usage)
     return saved
@@ -88,7 +87,7 @@ async def write_scenarios(
     check_file_name("--prefix", prefix)
     about, person = read_document(profile, Profile), read_document(persona, Persona) if persona else None
     written = await _write(
-        options, "scenarios", lambda model: WriteScenarios(model=model, profile=about, count=n, persona=person)
+        options, "scenarios", lambda model: WriteScenariosRequest(model=model, profile=about, count=n, persona=person)
     )
     saved = {_save_under_a_new_id(output_dir, prefix, scenario): scenario for scenario in written.scenarios}
     note_step(options.get("db"), "generate-scenarios", output_dir, count(len(saved), "scenario"), written.usage)
@@ -117,7 +116,7 @@ async def write_dataset(
         seed=seed,
     )
     written = await _write(
-        options, "a dataset", lambda model: WriteDataset(model=model, profile=about, name=name, shape=shape)
+        options, "a dataset", lambda model: WriteDatasetRequest(model=model, profile=about, name=name, shape=shape)
     )
     dataset = written.dataset
     write_files(folder, dataset.files())

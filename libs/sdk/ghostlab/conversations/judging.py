@@ -34,12 +34,12 @@ from ghostlab_formats.judging.calibration import Calibration, Labels
 from ghostlab_formats.judging.critique import Critique
 from ghostlab_formats.judging.verdict import Grade, Verdict
 from ghostlab_formats.parsing.reader import read_document
-from ghostlab_formats.requests.calibration import CalibrateJudge, Original
-from ghostlab_formats.requests.judging import CritiqueTools, JudgeConversation
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.text.spelling import nearest
 from ghostlab_formats.text.wording import count, percent
+from ghostlab_wire.v1.judge import CritiqueToolsRequest, JudgeConversationRequest
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, Original
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ async def evaluate(
     known_tools = read_document(capabilities, Profile).tools if capabilities else None
     async with open_lab(options) as lab:
         judge, prompts = await _choose_judge(ParticipantResolver.of(lab), spec, job)
-        request = JudgeConversation(
+        request = JudgeConversationRequest(
             conversation=conversation,
             run_dir=str(folder),
             known_tools=known_tools,
@@ -100,7 +100,7 @@ async def critique(
     conversation, tools = read_conversation(folder), _definitions(inspect) if inspect else []
     async with open_lab(options) as lab:
         critic, prompts = await _choose_judge(ParticipantResolver.of(lab), spec, job)
-        request = CritiqueTools(
+        request = CritiqueToolsRequest(
             conversation=conversation,
             model=require_model(critic, "A critique"),
             run_dir=str(folder),
@@ -146,7 +146,7 @@ async def calibrate(
     originals, folder = _originals(runs, labels, limit), output_dir / run_folder_name("calibration")
     async with open_lab(options) as lab:
         judge, prompts = await _choose_judge(ParticipantResolver.of(lab), spec, job)
-        request = CalibrateJudge(
+        request = CalibrateJudgeRequest(
             originals=originals,
             model=require_model(judge, "Calibrating a judge"),
             prompt=prompts.judge,

@@ -24,10 +24,10 @@ from ghostlab_formats.document import json_text, now_iso
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.files import write_atomically, write_files
 from ghostlab_formats.parsing.reader import read_document
-from ghostlab_formats.requests.trials import AggregateJob
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.trials.base import STATUS_FILE
 from ghostlab_formats.trials.cohort import Strategy
+from ghostlab_wire.v1.reporting import AggregateJobRequest
 
 LLM_SWITCH = "PLAYGROUND_REPORTING_ENABLE_LLM"
 _MODEL_VARIABLE = "PLAYGROUND_REPORTING_LLM_MODEL"
@@ -68,7 +68,7 @@ async def aggregate(
     job = read_job(folder, as_path(root), as_path(task)).to_bytes()
     async with open_lab(options) as lab:
         model = await _analyst(ParticipantResolver.of(lab)) if llm else None
-        request = AggregateJob(job=await lab.upload(job), model=model)
+        request = AggregateJobRequest(job=await lab.upload(job), model=model)
         with _status(folder, model) if model and not frontend().detaches else nullcontext([]) as failures:
             reply = await lab.perform(request, folder, spans=Path(os.devnull))
             found = Aggregation.model_validate(reply, from_attributes=True)

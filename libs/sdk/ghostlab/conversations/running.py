@@ -28,10 +28,9 @@ from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.reports.scorecard import DatasetSummary
-from ghostlab_formats.requests.conversation import Judging
-from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.text.wording import count
+from ghostlab_wire.v1.planner import Episode, Judging, RunEpisodesRequest
 
 
 @Operation
@@ -46,7 +45,7 @@ async def run(scenario: Path, *, persona: Path | None = None, **options: Unpack[
         runners = parts.runners(resolver)
         refuse_idle_model_flags(resolver, runners, "To judge the run, give it to `ghostlab evaluate`.")
         participants = await parts.participants(resolver, *runners)
-        request = RunEpisodes(
+        request = RunEpisodesRequest(
             name=parts.under_test.id,
             participants=participants,
             judging=Judging(only_assertions=True),
@@ -84,7 +83,7 @@ async def run_dataset(
         judging = await _judging(parts, resolver, runners, as_path(capabilities), evaluate=evaluate)
         participants = await parts.participants(resolver, *runners)
         is_remote = any(each.target.is_remote for each in participants.subject.servers)
-        request = RunEpisodes(
+        request = RunEpisodesRequest(
             name=cases.manifest.name,
             participants=participants,
             judging=judging,
@@ -133,7 +132,7 @@ async def _judging(
     return judging
 
 
-def _summary_folder(output: Path, request: RunEpisodes, secrets: Secrets, *, resume: bool) -> Path:
+def _summary_folder(output: Path, request: RunEpisodesRequest, secrets: Secrets, *, resume: bool) -> Path:
     folder = output / run_name(request.name, "summary")
     earlier = earlier_run(output, request, secrets) if resume else None
     is_finished = earlier and len(earlier.kept) == len(request.episodes) * request.attempts

@@ -15,8 +15,8 @@ from ghostlab.results import Discovery
 from ghostlab.runs.history import RunHistory
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.setup import Fingerprint, SetupRecord
-from ghostlab_formats.requests.discovery import Discover, Discovered
 from ghostlab_formats.targets.samples import SampleMode
+from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
 
 
 @Operation
@@ -36,7 +36,7 @@ async def discover(
     with nullcontext() if flags.detach else attempting(chosen, "discover"):
         async with open_lab(options) as lab:
             access = await access_to(chosen, flags, lab.upload, lab.secrets, rerun)
-            request = Discover(
+            request = DiscoverRequest(
                 **dict(access),
                 inventory=None if access.target.is_mcp else inventory_without_a_server(chosen, access.target),
                 sample=sample,
@@ -53,7 +53,7 @@ async def discover(
     return found
 
 
-def _complete_setup(record: SetupRecord, reply: Discovered) -> None:
+def _complete_setup(record: SetupRecord, reply: DiscoverResponse) -> None:
     record.reset, record.fingerprint = reply.reset, Fingerprint.of_this_machine(reply.inventory.server_info)
 
 

@@ -20,10 +20,10 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import CaseStatus, scenario_digest
 from ghostlab_formats.jobs.spec import PlanSummary
 from ghostlab_formats.parsing.reader import read_document
-from ghostlab_formats.requests.planning import BuildPlan
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.samples import Samples
+from ghostlab_wire.v1.planner import BuildPlanRequest
 
 
 @Operation
@@ -90,14 +90,14 @@ def curate(job: Job, choices: dict[CaseStatus, list[str]], path: Path | None = N
     return report
 
 
-def _request(job: Job, path: Path) -> BuildPlan:
+def _request(job: Job, path: Path) -> BuildPlanRequest:
     spec, target, discovery = job.spec, target_of(job), job.latest_discovery()
     tests = spec.agent.tests if spec.agent else []
     if target.is_mcp and not discovery and not tests:
         raise UsageError(f"{job.path}: its server has not been discovered yet. Run `{job.command('discover')}`.")
     direct = [host.id for host in direct_hosts(job)]
     inventory = job.inventory() if target.is_mcp else inventory_without_a_server(job, target)
-    request = BuildPlan(
+    request = BuildPlanRequest(
         id=spec.id,
         target_type="mcp" if target.is_mcp else target.transport,
         inventory=inventory or Inventory(),
@@ -116,7 +116,7 @@ def _request(job: Job, path: Path) -> BuildPlan:
     return request
 
 
-def _refuse_to_undo_edits(job: Job, request: BuildPlan) -> None:
+def _refuse_to_undo_edits(job: Job, request: BuildPlanRequest) -> None:
     """The planner writes a scenario file for each of an agent's tests, over the one that it wrote before."""
     current = {scenario_digest(test.scenario()) for test in request.tests}
     for case in request.previous.cases if request.previous else []:

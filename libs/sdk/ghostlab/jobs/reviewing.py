@@ -19,8 +19,8 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_formats.reports.results import Results
-from ghostlab_formats.requests.reporting import ReviewBasis, ReviewRun
 from ghostlab_formats.text.wording import some
+from ghostlab_wire.v1.reporting import ReviewBasis, ReviewRunRequest
 
 
 @Operation
@@ -41,7 +41,9 @@ async def review(
     if run:
         basis.outdated_by = changes_since(chosen, basis.plan, run) + ([] if results else failures_since(chosen, run))
     async with open_lab(options) as lab:
-        reply = await lab.perform(ReviewRun(id=chosen.spec.id, results=run, basis=basis, exports=exports.names), folder)
+        reply = await lab.perform(
+            ReviewRunRequest(id=chosen.spec.id, results=run, basis=basis, exports=exports.names), folder
+        )
         exports.write(reply.exports)
         page = await draw_dashboard(lab, read_run(folder)) if run and (folder / "dashboard.html").exists() else None
     return Report(run_dir=folder, job=chosen, readiness=reply.readiness, dashboard=page)

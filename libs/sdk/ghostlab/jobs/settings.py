@@ -15,12 +15,12 @@ from ghostlab.jobs.job import Job
 from ghostlab.jobs.roles import CLI_FLAGS
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import AgentRuntime
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.parsing.reader import read_data
 from ghostlab_formats.parsing.validation import parse_document
-from ghostlab_formats.request import Blob
 from ghostlab_formats.security.literals import Variables
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets, map_strings
 from ghostlab_models.agents.adapter import AgentSetup

@@ -29,11 +29,12 @@ from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.jobs.selection import selected_cases
 from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.jobs.spec import Host
 from ghostlab_formats.reports.results import RunHeader
-from ghostlab_formats.requests.runs import RunPlan, selected_cases
 from ghostlab_formats.text.wording import count
+from ghostlab_wire.v1.planner import RunPlanRequest
 
 
 @Operation
@@ -107,7 +108,7 @@ def _run_to_resume(job: Job, header: RunHeader) -> Resumable | None:
 
 async def _request(
     lab: Session, job: Job, scope: Scope, path: Path | None, *, judges: bool
-) -> tuple[RunPlan, list[str]]:
+) -> tuple[RunPlanRequest, list[str]]:
     """Also the hosts that have conversations to hold."""
     plan, filters, flags = job.require_plan(path), scope.filters(job.spec.test), AccessFlags.of(lab.options)
     direct, runners = _chosen_hosts(job, scope)
@@ -129,7 +130,7 @@ async def _request(
         attempts=scope.attempts(job.spec.test),
     )
     rerun = job.command("test", *(["--plan", str(path)] if path else []), *flags.words(), *scope.words())
-    request = RunPlan(
+    request = RunPlanRequest(
         header=header,
         access=await access_to(job, flags, lab.upload, lab.secrets, rerun),
         depth=scope.depth,
@@ -144,7 +145,13 @@ async def _request(
 
 
 async def _add_conversations(
-    lab: Session, job: Job, request: RunPlan, hosts: list[str], user_runner: Path | None, apps_mode: bool, judges: bool
+    lab: Session,
+    job: Job,
+    request: RunPlanRequest,
+    hosts: list[str],
+    user_runner: Path | None,
+    apps_mode: bool,
+    judges: bool,
 ) -> None:
     resolver, timeout = ParticipantResolver.of(lab), lab.options.get("timeout")
     by_host = request.participants_by_host = await job_participants(

@@ -16,8 +16,8 @@ from ghostlab_formats.files import write_atomically, write_files
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.reports.scorecard import Scorecard
-from ghostlab_formats.requests.reporting import BuildScorecard, CompareRuns, ScoreAttempts
 from ghostlab_formats.scoring.attempts import BenchmarkScorecard, BudgetKind
+from ghostlab_wire.v1.reporting import BuildScorecardRequest, CompareRunsRequest, ScoreAttemptsRequest
 
 
 @Operation
@@ -25,7 +25,7 @@ async def compare(
     base: AnyPath, candidate: AnyPath, *, output: AnyPath | None = None, **options: Unpack[LabOptions]
 ) -> ComparisonReport:
     """Compares two runs, each a folder or a results.json. `output` gets the Markdown."""
-    request = CompareRuns(
+    request = CompareRunsRequest(
         base_name=str(base),
         base=_outcomes(Path(base)),
         candidate_name=str(candidate),
@@ -65,7 +65,7 @@ async def dataset_scorecard(
     record = RunRecord(results=run.results.model_copy(update={"results": rows}), folders=run.conversations())
     about = run.summary.model_dump(include={"version", "target"}) if run.summary else {}
     async with open_lab(options) as lab:
-        reply = await lab.perform(BuildScorecard(record=await lab.upload(utf8(record.to_json())), **about))
+        reply = await lab.perform(BuildScorecardRequest(record=await lab.upload(utf8(record.to_json())), **about))
     return reply.scorecard, write_files(output_dir or run.folder, reply.files)
 
 
@@ -75,5 +75,5 @@ async def attempts_scorecard(
 ) -> tuple[BenchmarkScorecard, list[Path]]:
     """Also the files that it wrote."""
     async with open_lab(options) as lab:
-        reply = await lab.perform(ScoreAttempts(attempts=read_attempts(paths), budgets=budgets))
+        reply = await lab.perform(ScoreAttemptsRequest(attempts=read_attempts(paths), budgets=budgets))
     return reply.scorecard, write_files(output_dir or (paths[0] if paths[0].is_dir() else paths[0].parent), reply.files)

@@ -22,8 +22,8 @@ from ghostlab_formats.checks.findings import BaselineEntry, Finding, apply_basel
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.jobs import steps
-from ghostlab_formats.requests.discovery import CallTools
 from ghostlab_formats.targets.tool_result import ANSWER_FILE, NEXT_CALL, ToolResult
+from ghostlab_wire.v1.discovery import CallToolsRequest
 
 
 class ServerFaultError(AssertionError):
@@ -90,7 +90,9 @@ class RunningServer:
             with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder:
                 async with open_lab(options) as lab:
                     access = await access_to(job, AccessFlags.of(options), lab.upload, lab.secrets, "")
-                    await attend(lab, job, CallTools(**dict(access)), Path(folder), actions={NEXT_CALL: next_call})
+                    await attend(
+                        lab, job, CallToolsRequest(**dict(access)), Path(folder), actions={NEXT_CALL: next_call}
+                    )
         finally:
             self._answers.put(None)
 

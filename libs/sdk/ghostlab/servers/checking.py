@@ -20,12 +20,12 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.jobs.spec import DIRECT, RunSettings
 from ghostlab_formats.reports.results import RunHeader
-from ghostlab_formats.requests.discovery import Inspect
-from ghostlab_formats.requests.runs import Check
 from ghostlab_formats.security.literals import Variables
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_wire.v1.discovery import InspectRequest
+from ghostlab_wire.v1.planner import CheckRequest
 
 _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
 
@@ -61,7 +61,7 @@ async def check(
         attempts=scope.attempts(chosen.spec.test),
     )
     async with open_lab(options, later=_AFTER_DISCOVERY) as lab:
-        request = Check(
+        request = CheckRequest(
             header=run,
             access=await access_to(chosen, flags, lab.upload, lab.secrets, Variables().command_line(rerun)),
             depth=scope.depth,
@@ -118,7 +118,9 @@ async def inspect(
         if not subject.is_mcp:
             raise UsageError(f"{target}: this is not an MCP server. Use `ghostlab create` for a skill or an agent.")
         folder, timeout = output_dir / f"{run_folder_name(subject.id)}-inspect", options.get("timeout")
-        request = Inspect(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout or RunSettings().timeout)
+        request = InspectRequest(
+            target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout or RunSettings().timeout
+        )
         inventory = (await lab.perform(request, folder)).inventory
     RunHistory(db).record_inspection(inventory, None)
     return inventory, folder

@@ -17,8 +17,8 @@ from ghostlab.frontend import warn
 from ghostlab.jobs.job import SPEC_FILE, Job, run_folder_name
 from ghostlab.options import JobOptions
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.requests.discovery import ReplayCalls, ReplayedCall
 from ghostlab_formats.targets.files import load_target
+from ghostlab_wire.v1.discovery import ReplayCallsRequest, ReplayedCall
 
 _RECORDED_TARGET = "target.mcp.json"
 
@@ -79,7 +79,9 @@ async def replay(
     async with open_lab(options) as lab:
         access = await access_to(chosen, AccessFlags.of(options), lab.upload, lab.secrets, "")
         for name, calls in scripts.items():
-            replayed.cases[name] = (await attend(lab, chosen, ReplayCalls(**dict(access), calls=calls), folder)).calls
+            replayed.cases[name] = (
+                await attend(lab, chosen, ReplayCallsRequest(**dict(access), calls=calls), folder)
+            ).calls
             on_case(name, replayed)
     return replayed
 

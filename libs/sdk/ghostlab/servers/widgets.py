@@ -10,12 +10,12 @@ from ghostlab.options import CallOptions, Names, ServerOptions, approvals_in
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.spec import RunSettings
-from ghostlab_formats.requests.apps import ProbeWidgets, RenderWidget
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.apps import AppsProbe, AppsRender, Intent
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
+from ghostlab_wire.v1.discovery import ProbeWidgetsRequest, RenderWidgetRequest
 
 
 @Operation
@@ -25,7 +25,7 @@ async def probe_widgets(
     async with open_lab(options) as lab:
         subject, timeout = _server(lab, target, server), options.get("timeout") or RunSettings().timeout
         folder = output_dir / f"{run_folder_name(subject.id)}-apps"
-        request = ProbeWidgets(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout, tool=tool)
+        request = ProbeWidgetsRequest(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout, tool=tool)
         return (await lab.perform(request, folder)).probe, folder
 
 
@@ -44,7 +44,7 @@ async def render_widget(
 ) -> tuple[AppsRender, Path]:
     async with open_lab(options) as lab:
         subject = _server(lab, target, server)
-        request = RenderWidget(
+        request = RenderWidgetRequest(
             target=subject,
             sandbox=await lab.plain_sandbox(SandboxConfig(allowed_hosts=allow_host or [])),
             timeout=options.get("timeout") or RunSettings().timeout,

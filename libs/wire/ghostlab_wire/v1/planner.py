@@ -94,12 +94,7 @@ class RunPlanRequest(Request[ReportRunResponse]):
     budget: Budget = Field(default_factory=Budget)
     concurrency: int = Field(default=1, ge=1)
     kept: list[CaseResult] = Field(default_factory=list)
-
-
-class DiscoverAndRunRequest(Request[ReportRunResponse]):
-    operation = 'planner.discover_and_run'
-    response_type = ReportRunResponse
-    run: RunPlanRequest
+    discover_first: bool = False
 
 
 class Episode(Message):

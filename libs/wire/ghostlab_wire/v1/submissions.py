@@ -24,6 +24,7 @@ class SubmittedTarget(Message):
     network: bool = False
     approvals: Approvals = Field(default_factory=Approvals)
     timeout: float = Field(default=30.0, le=86400, gt=0)
+    name: str = Field(default='server', min_length=1, max_length=100)
 
 
 class Selection(Message):

@@ -113,7 +113,7 @@ class SubmitTestRequest(_message.Message):
     plan: _builtins.str
     """The text of test-plan.yaml."""
     review: _builtins.str
-    """The text of a spec's `review` section. By default, the usual gates of a server."""
+    """The text of a spec's `review` section. Without `gates`, it has the usual ones of a server."""
     @_builtins.property
     def target(self) -> Global___SubmittedTarget: ...
     @_builtins.property
@@ -303,6 +303,7 @@ class SubmittedTarget(_message.Message):
     NETWORK_FIELD_NUMBER: _builtins.int
     APPROVALS_FIELD_NUMBER: _builtins.int
     TIMEOUT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """Streamable HTTP, or SSE if the path ends in /sse. Such a server is live: see `approvals`."""
     cwd: _builtins.str
@@ -313,6 +314,8 @@ class SubmittedTarget(_message.Message):
     """Lets the command reach the network, which makes it live."""
     timeout: _builtins.float
     """Seconds for each request to the server."""
+    name: _builtins.str
+    """As reports are to name it."""
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -337,13 +340,19 @@ class SubmittedTarget(_message.Message):
         network: _builtins.bool = ...,
         approvals: _common_pb2.Approvals | None = ...,
         timeout: _builtins.float | None = ...,
+        name: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_timeout", b"_timeout", "approvals", b"approvals", "timeout", b"timeout"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_timeout", b"_timeout", "approvals", b"approvals", "name", b"name", "timeout", b"timeout"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_timeout", b"_timeout", "approvals", b"approvals", "command", b"command", "cwd", b"cwd", "env", b"env", "headers", b"headers", "image", b"image", "network", b"network", "timeout", b"timeout", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_timeout", b"_timeout", "approvals", b"approvals", "command", b"command", "cwd", b"cwd", "env", b"env", "headers", b"headers", "image", b"image", "name", b"name", "network", b"network", "timeout", b"timeout", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
     _WhichOneofReturnType__timeout: _TypeAlias = _typing.Literal["timeout"]  # noqa: Y015
     _WhichOneofArgType__timeout: _TypeAlias = _typing.Literal["_timeout", b"_timeout"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__timeout) -> _WhichOneofReturnType__timeout | None: ...
 
 Global___SubmittedTarget: _TypeAlias = SubmittedTarget  # noqa: Y015

@@ -1,10 +1,9 @@
 """Holds one conversation."""
 
-from ghostlab_wire.messages import Conclusion
 from ghostlab_conversation.conversation import hold_conversation
-from ghostlab_wire.v1.conversation import ConverseResponse
-from ghostlab_wire.v1.conversation import ConverseRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.conversation import ConverseRequest, ConverseResponse
 
 
 async def handle(work: Work, request: ConverseRequest) -> ConverseResponse:

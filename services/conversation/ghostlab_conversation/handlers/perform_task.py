@@ -1,10 +1,9 @@
 """Has an agent do one task."""
 
-from ghostlab_wire.messages import Conclusion
 from ghostlab_conversation.task import perform_task
-from ghostlab_wire.v1.conversation import PerformTaskRequest
-from ghostlab_wire.v1.conversation import PerformTaskResponse
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.conversation import PerformTaskRequest, PerformTaskResponse
 
 
 async def handle(work: Work, request: PerformTaskRequest) -> PerformTaskResponse:

@@ -1,10 +1,9 @@
 """Has an agent work once on a workspace."""
 
-from ghostlab_wire.messages import Conclusion
 from ghostlab_conversation.artifact_run import ArtifactRun
-from ghostlab_wire.v1.conversation import RunArtifactResponse
-from ghostlab_wire.v1.conversation import RunArtifactRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.conversation import RunArtifactRequest, RunArtifactResponse
 
 
 async def handle(work: Work, request: RunArtifactRequest) -> RunArtifactResponse:

@@ -8,9 +8,9 @@ from ghostlab_conversation.players.command import command_need, open_command
 from ghostlab_conversation.players.fixed import MockPlayer, ScriptPlayer
 from ghostlab_conversation.players.runtime import open_runtime
 from ghostlab_formats.agents.runner import COMMAND_KINDS
-from ghostlab_wire.v1.conversation import Actor
 from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_models import sandbox_needed
+from ghostlab_wire.v1.conversation import Actor
 
 
 def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:

@@ -9,11 +9,10 @@ from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import GhostlabError, HarnessError
-from ghostlab_wire.v1.conversation import Actor
-from ghostlab_wire.v1.conversation import Subject
 from ghostlab_models.agents import CliTurn
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox
+from ghostlab_wire.v1.conversation import Actor, Subject
 
 
 @dataclass(frozen=True)

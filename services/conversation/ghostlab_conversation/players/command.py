@@ -12,11 +12,11 @@ from ghostlab_conversation.rewiring import Rewiring
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.agents.runner import PROMPT_PLACEHOLDER
 from ghostlab_formats.errors import AgentError, GhostlabError, HarnessError
-from ghostlab_wire.v1.conversation import Actor
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_models import ModelUnavailableError
 from ghostlab_models.agents import CliTurn, is_provider_failure, parse_turn
 from ghostlab_sandbox import Completed
+from ghostlab_wire.v1.conversation import Actor
 
 LONGEST_ARGUMENT = 128 * 1024 - 1
 LONGEST_CAUSE = 500

@@ -1,6 +1,5 @@
 """An agent CLI that the lab configures itself: Codex, Copilot, OpenCode or Claude Code."""
 
-from ghostlab_wire.participants import as_target, label_of
 import posixpath
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,6 +10,7 @@ from ghostlab_conversation.prompts import setup, skills_of
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
 from ghostlab_models.agents import AgentSession, AgentSetup, open_agent
+from ghostlab_wire.participants import label_of
 
 
 @asynccontextmanager
@@ -46,5 +46,7 @@ class RuntimePlayer(Player):
         said = Utterance.of(await self._agent.say(prompt))
         # Some of these programs go on without a server, and say nothing of it.
         if not said.failure and (missing := self.context.toolbox.never_reached):
-            said.failure = HarnessError(f"{label_of(self.context.actor)} did not attach the server {', '.join(missing)}.")
+            said.failure = HarnessError(
+                f"{label_of(self.context.actor)} did not attach the server {', '.join(missing)}."
+            )
         return said

@@ -15,12 +15,12 @@ from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import fingerprint, slug
 from ghostlab_formats.jobs.plan import Expect
 from ghostlab_formats.reports.results import CaseCall, CaseResult, Screenshot
-from ghostlab_wire.v1.discovery import CaseBatch
 from ghostlab_formats.text.wording import count
 from ghostlab_mcp.apps.browser import NoBrowserError
 from ghostlab_mcp.apps.resource import WidgetResource, fetch_widget
 from ghostlab_mcp.widgets import ui_resource
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import CaseBatch
 
 if TYPE_CHECKING:
     from ghostlab_mcp.apps.visit import Visit

@@ -10,18 +10,17 @@ from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.working_call import WorkingCalls
 from ghostlab_formats.apps_markdown import apps_render_files
+from ghostlab_formats.blob import Files
 from ghostlab_formats.checks.finding_kinds import widgets as kinds
 from ghostlab_formats.document import JsonObject, canonical, slug
 from ghostlab_formats.errors import TargetError, UsageError
-from ghostlab_formats.blob import Files
-from ghostlab_wire.v1.discovery import RenderWidgetRequest
-from ghostlab_wire.v1.discovery import RenderWidgetResponse
 from ghostlab_formats.targets.apps import AppsRender, FinalState, IntentOutcome, RenderArtifacts, WidgetAssertion
 from ghostlab_mcp.apps.openers import openers
 from ghostlab_mcp.apps.resource import fetch_widget
 from ghostlab_mcp.exchange import Exchange, NotServedError, excerpt
 from ghostlab_mcp.widgets import is_visible_to
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import RenderWidgetRequest, RenderWidgetResponse
 
 if TYPE_CHECKING:
     from ghostlab_mcp.apps.visit import Visit

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ghostlab_discovery.apps.opening import Opening
 from ghostlab_discovery.reach.ownership import keeps_to_own_data
@@ -12,7 +12,6 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.document import JsonObject
-from ghostlab_wire.v1.discovery import Access
 from ghostlab_mcp.apps.bridge import WidgetCall
 from ghostlab_mcp.apps.browser import LazyBrowser
 from ghostlab_mcp.apps.resource import WidgetResource
@@ -22,6 +21,7 @@ from ghostlab_mcp.probe import Probe, sandbox_need
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import lease_all
+from ghostlab_wire.v1.discovery import Access
 
 if TYPE_CHECKING:
     from ghostlab_mcp.apps.visit import Visit

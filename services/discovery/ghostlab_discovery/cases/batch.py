@@ -1,6 +1,5 @@
 """Runs protocol cases on a shared server, and turns each into a result."""
 
-from ghostlab_wire.v1.discovery import Access
 import re
 import shlex
 import time
@@ -22,6 +21,7 @@ from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.trials import Trials
 from ghostlab_discovery.working_call import WorkingCalls
+from ghostlab_formats.blob import Files
 from ghostlab_formats.checks.finding_kinds import behaviour
 from ghostlab_formats.checks.findings import Finding, most_urgent_first
 from ghostlab_formats.document import fingerprint, slug
@@ -30,11 +30,10 @@ from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.steps import SURVEY_PATH, Recording
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.blob import Files
-from ghostlab_wire.v1.discovery import CaseBatch
 from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import Access, CaseBatch
 
 Runners = Mapping[str, Callable[[CaseContext], Awaitable[str]]]
 """By `execution.type`. A runner returns what to say of a case that passes."""
@@ -113,7 +112,9 @@ class _Batch:
             )
             await self._run_case(context)
             if self._hangs >= MOST_HANGS:
-                await self._skip_the_rest(f"{MOST_HANGS} cases have each waited {self._request.access.timeout:g} s in vain")
+                await self._skip_the_rest(
+                    f"{MOST_HANGS} cases have each waited {self._request.access.timeout:g} s in vain"
+                )
             is_last = not self._queue or needs_another_server(case, self._queue[0], server)
             if is_last or self._queue[0].execution.type == "conformance":
                 await remove_what_was_made(server)

@@ -3,13 +3,13 @@ import itertools
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, require_approval
 from ghostlab_discovery.trials import Trials
 from ghostlab_formats.jobs.steps import Step
-from ghostlab_formats.request import Reply
-from ghostlab_formats.requests.discovery import CallTools
 from ghostlab_formats.targets.tool_result import ANSWER_FILE, NEXT_CALL, ToolResult
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Response
+from ghostlab_wire.v1.discovery import CallToolsRequest
 
 
-async def handle(work: Work, request: CallTools) -> Reply:
+async def handle(work: Work, request: CallToolsRequest) -> Response:
     async with fresh_server(work, request, "calls") as server:
         for number in itertools.count():
             if (asked := await work.ask_client(NEXT_CALL, key=str(number))) is None:
@@ -22,4 +22,4 @@ async def handle(work: Work, request: CallTools) -> Reply:
                 text=exchange.text, is_error=not exchange.succeeded, raw=exchange.result, findings=findings
             )
             await work.send_files({ANSWER_FILE: answer.to_json()})
-    return Reply()
+    return Response()

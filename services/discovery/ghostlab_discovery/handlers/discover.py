@@ -1,7 +1,6 @@
 from ghostlab_discovery.discovery import discover
-from ghostlab_wire.v1.discovery import DiscoverRequest
-from ghostlab_wire.v1.discovery import DiscoverResponse
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
 
 
 async def handle(work: Work, request: DiscoverRequest) -> DiscoverResponse:

@@ -2,10 +2,9 @@ from ghostlab_discovery.inventory_files import inventory_files
 from ghostlab_discovery.lint import missing_references
 from ghostlab_formats.checks.finding_kinds.protocol import LIST_FAILED
 from ghostlab_formats.errors import TargetError
-from ghostlab_wire.v1.discovery import InspectRequest
-from ghostlab_wire.v1.discovery import InspectResponse
 from ghostlab_mcp.probe import open_probe
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import InspectRequest, InspectResponse
 
 
 async def handle(work: Work, request: InspectRequest) -> InspectResponse:

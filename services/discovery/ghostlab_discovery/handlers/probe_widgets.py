@@ -1,9 +1,8 @@
 from ghostlab_discovery.apps.probing import probe_widgets
 from ghostlab_formats.apps_markdown import apps_probe_files
-from ghostlab_wire.v1.discovery import ProbeWidgetsRequest
-from ghostlab_wire.v1.discovery import ProbeWidgetsResponse
 from ghostlab_mcp.probe import open_probe
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import ProbeWidgetsRequest, ProbeWidgetsResponse
 
 
 async def handle(work: Work, request: ProbeWidgetsRequest) -> ProbeWidgetsResponse:

@@ -1,8 +1,7 @@
-from ghostlab_wire.messages import Conclusion
 from ghostlab_discovery.apps.rendering import render_widget
-from ghostlab_wire.v1.discovery import RenderWidgetRequest
-from ghostlab_wire.v1.discovery import RenderWidgetResponse
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.discovery import RenderWidgetRequest, RenderWidgetResponse
 
 SLOTS = 4
 

@@ -1,7 +1,6 @@
 from ghostlab_discovery.sequences.replaying import replay_calls
-from ghostlab_wire.v1.discovery import ReplayCallsResponse
-from ghostlab_wire.v1.discovery import ReplayCallsRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import ReplayCallsRequest, ReplayCallsResponse
 
 
 async def handle(work: Work, request: ReplayCallsRequest) -> ReplayCallsResponse:

@@ -3,9 +3,8 @@ from contextlib import nullcontext
 from ghostlab_discovery.reset import reset_findings, run_hooks
 from ghostlab_discovery.server import open_server
 from ghostlab_formats.errors import HarnessError
-from ghostlab_wire.v1.discovery import ResetTargetRequest
-from ghostlab_wire.v1.discovery import ResetTargetResponse
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import ResetTargetRequest, ResetTargetResponse
 
 
 async def handle(work: Work, request: ResetTargetRequest) -> ResetTargetResponse:

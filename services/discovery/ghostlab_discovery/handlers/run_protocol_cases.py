@@ -1,7 +1,6 @@
 from ghostlab_discovery.cases.batch import run_batch
-from ghostlab_wire.v1.discovery import RunProtocolCasesResponse
-from ghostlab_wire.v1.discovery import RunProtocolCasesRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import RunProtocolCasesRequest, RunProtocolCasesResponse
 
 
 async def handle(work: Work, request: RunProtocolCasesRequest) -> RunProtocolCasesResponse:

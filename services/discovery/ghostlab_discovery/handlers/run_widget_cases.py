@@ -1,7 +1,6 @@
 from ghostlab_discovery.apps.cases import run_widget_cases
-from ghostlab_wire.v1.discovery import RunWidgetCasesRequest
-from ghostlab_wire.v1.discovery import RunWidgetCasesResponse
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import RunWidgetCasesRequest, RunWidgetCasesResponse
 
 SLOTS = 4
 

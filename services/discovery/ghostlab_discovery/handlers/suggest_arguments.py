@@ -2,10 +2,9 @@ import asyncio
 
 from ghostlab_discovery.values.maker import NO_VALUES, Maker
 from ghostlab_discovery.values.schema import Schema
-from ghostlab_wire.v1.discovery import SuggestArgumentsResponse
-from ghostlab_wire.v1.discovery import SuggestArgumentsRequest
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import SuggestArgumentsRequest, SuggestArgumentsResponse
 
 
 async def handle(work: Work, request: SuggestArgumentsRequest) -> SuggestArgumentsResponse:

@@ -3,7 +3,6 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.history import PastCall, with_ancestors
@@ -21,8 +20,8 @@ from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
-from ghostlab_wire.v1.discovery import Access
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import Access
 
 MOST_SHRUNK_OF_A_KIND = 3
 MOST_SHRINKING_STARTS = 8

@@ -17,8 +17,8 @@ from ghostlab_formats.checks.findings import tool_place
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Step
-from ghostlab_wire.v1.discovery import Access
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import Access
 
 
 @asynccontextmanager

@@ -12,12 +12,10 @@ from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, r
 from ghostlab_discovery.trials import LONGEST_PAYLOAD, Trials
 from ghostlab_formats.jobs.steps import RecordedCall
 from ghostlab_formats.reports.results import excerpt
-from ghostlab_wire.v1.discovery import ReplayCallsResponse
-from ghostlab_wire.v1.discovery import ReplayCallsRequest
-from ghostlab_wire.v1.discovery import ReplayedCall
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import ReplayCallsRequest, ReplayCallsResponse, ReplayedCall
 
 MOST_CHANGES_SHOWN = 20
 

@@ -9,9 +9,8 @@ from ghostlab_formats.checks.finding_kinds import safety, state
 from ghostlab_formats.checks.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
 from ghostlab_formats.checks.findings import Finding, kinds_in
 from ghostlab_formats.jobs.steps import RecordedCall, Step
-from ghostlab_wire.v1.discovery import ShrinkCallsResponse
-from ghostlab_wire.v1.discovery import ShrinkCallsRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import ShrinkCallsRequest, ShrinkCallsResponse
 
 MOST_FRESH_STARTS = 60
 

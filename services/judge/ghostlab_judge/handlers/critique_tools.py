@@ -1,11 +1,10 @@
-from ghostlab_wire.messages import Conclusion
 from ghostlab_formats.errors import BudgetExceededError
-from ghostlab_wire.v1.judge import CritiqueToolsRequest
-from ghostlab_wire.v1.judge import CritiqueToolsResponse
 from ghostlab_judge.critic import critique
 from ghostlab_judge.pages import critique_page
 from ghostlab_models import ModelUnavailableError, UnreadableReplyError
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.judge import CritiqueToolsRequest, CritiqueToolsResponse
 
 
 async def handle(work: Work, request: CritiqueToolsRequest) -> CritiqueToolsResponse:

@@ -2,13 +2,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
-from ghostlab_wire.v1.judge import ExamineTrialRequest
-from ghostlab_wire.v1.judge import ExamineTrialResponse
 from ghostlab_judge.signals import read_signals
 from ghostlab_judge.transcript import without_secrets
 from ghostlab_judge.verifier import verify
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.judge import ExamineTrialRequest, ExamineTrialResponse
 
 
 async def handle(work: Work, request: ExamineTrialRequest) -> ExamineTrialResponse:

@@ -1,8 +1,7 @@
-from ghostlab_wire.messages import Conclusion
-from ghostlab_wire.v1.judge import JudgeConversationResponse
-from ghostlab_wire.v1.judge import JudgeConversationRequest
 from ghostlab_judge.judging import judge
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.judge import JudgeConversationRequest, JudgeConversationResponse
 
 
 async def handle(work: Work, request: JudgeConversationRequest) -> JudgeConversationResponse:

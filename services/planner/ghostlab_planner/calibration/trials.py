@@ -9,15 +9,14 @@ from ghostlab_formats.conversations.scenario import ExpectedOutcome
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.judging.calibration import Calibration, JudgedTranscript
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
-from ghostlab_wire.v1.planner import CalibrateJudgeRequest
-from ghostlab_wire.v1.planner import Original
-from ghostlab_wire.v1.judge import JudgeConversationRequest
 from ghostlab_formats.text.wording import count, some
 from ghostlab_models import run_usage
 from ghostlab_planner.calibration.measures import measure
 from ghostlab_planner.calibration.twins import twins_of
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.judge import JudgeConversationRequest
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, Original
 
 SUITE = "calibration"
 _CASES_FROM_ONE = 4

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from ghostlab_formats.blob import Files
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.selection import selected_cases
 from ghostlab_formats.reports.outcome import CaseRef, Status
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_formats.blob import Files
-from ghostlab_wire.v1.planner import RunPlanRequest
-from ghostlab_formats.jobs.selection import selected_cases
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import RunPlanRequest
 
 NO_HOST = "-"
 

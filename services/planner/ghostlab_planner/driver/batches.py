@@ -1,20 +1,17 @@
 """Protocol and widget cases. They go to discovery in batches, each of which shares a server process."""
 
-from ghostlab_wire.v1.discovery import CaseBatch
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ghostlab_formats.errors import HarnessError, TargetError
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_wire.v1.discovery import RunWidgetCasesRequest
-from ghostlab_wire.v1.discovery import RunProtocolCasesRequest
-from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import CaseBatch, RunProtocolCasesRequest, RunWidgetCasesRequest
+from ghostlab_wire.v1.planner import RunPlanRequest
 
 SMALLEST_BATCH = 500
-
 
 
 async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:

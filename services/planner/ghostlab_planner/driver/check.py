@@ -1,25 +1,20 @@
 """`ghostlab check`: discovery, a plan that needs no model, its run and the verdict, as one piece of work."""
 
-from ghostlab_formats.targets.host_limits import HostLimits
-from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import DIRECT
 from ghostlab_formats.plan_markdown import plan_files
 from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_wire.v1.discovery import DiscoverRequest
-from ghostlab_wire.v1.discovery import DiscoverResponse
-from ghostlab_wire.v1.planner import BuildPlanRequest
-from ghostlab_wire.v1.reporting import ReportRunRequest
-from ghostlab_wire.v1.reporting import ReviewBasis
-from ghostlab_wire.v1.reporting import ReportRunResponse
-from ghostlab_wire.v1.planner import CheckRequest
-from ghostlab_wire.v1.planner import RunPlanRequest
+from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_planner.driver.assignments import announce
 from ghostlab_planner.driver.run import drive
 from ghostlab_planner.planning import plan_for
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
+from ghostlab_wire.v1.planner import BuildPlanRequest, CheckRequest, RunPlanRequest
+from ghostlab_wire.v1.reporting import ReportRunRequest, ReportRunResponse, ReviewBasis
 
 _DISCOVERY = CaseRef(case="smoke-discovery", suite="smoke", host=DIRECT)
 

@@ -4,14 +4,14 @@ from functools import partial
 
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.results import CaseResult
-from ghostlab_wire.v1.conversation import ConverseRequest
-from ghostlab_wire.v1.discovery import ResetTargetRequest
-from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import Assignment
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.conversation import ConverseRequest
+from ghostlab_wire.v1.discovery import ResetTargetRequest
+from ghostlab_wire.v1.planner import RunPlanRequest
 
 
 async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:

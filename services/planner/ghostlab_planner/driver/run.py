@@ -1,12 +1,11 @@
 """Drives one run of a plan, from its assignments to its report."""
 
-from ghostlab_wire.v1.reporting import ReportRunRequest
-from ghostlab_wire.v1.reporting import ReportRunResponse
-from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver import batches, conversations, skips
 from ghostlab_planner.driver.assignments import NO_HOST, Assignment, assign
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import RunPlanRequest
+from ghostlab_wire.v1.reporting import ReportRunRequest, ReportRunResponse
 
 # In this order, so that no conversation changes a shared server while the protocol cases watch it.
 _EXECUTORS = {"protocol": batches.run, "ui": batches.run, "conversational": conversations.run, NO_HOST: skips.run}

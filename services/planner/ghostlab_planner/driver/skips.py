@@ -2,10 +2,10 @@
 
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.reports.results import SkipReason
-from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import RunPlanRequest
 
 
 async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:

@@ -9,14 +9,16 @@ from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError
 from ghostlab_formats.ids import unused_id
-from ghostlab_wire.v1.planner import WriteDatasetResponse
-from ghostlab_wire.v1.planner import WriteScenariosResponse
-from ghostlab_wire.v1.planner import WriteDatasetRequest
-from ghostlab_wire.v1.planner import WritePersonasRequest
-from ghostlab_wire.v1.planner import WriteScenariosRequest
 from ghostlab_formats.text.wording import count
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import (
+    WriteDatasetRequest,
+    WriteDatasetResponse,
+    WritePersonasRequest,
+    WriteScenariosRequest,
+    WriteScenariosResponse,
+)
 
 _CALLS_IN_FLIGHT = 4
 
@@ -24,7 +26,9 @@ _CALLS_IN_FLIGHT = 4
 async def write_dataset(work: Work, request: WriteDatasetRequest) -> WriteDatasetResponse:
     shape = request.shape
     await work.progress("stage", f"Writing {count(shape.personas, 'persona')} with {request.model.label}")
-    order = WritePersonasRequest(model=request.model, prompts=request.prompts, profile=request.profile, count=shape.personas)
+    order = WritePersonasRequest(
+        model=request.model, prompts=request.prompts, profile=request.profile, count=shape.personas
+    )
     cast = await work.call(order, key="personas")
     await work.progress("stage", f"Writing {count(shape.scenarios_per_persona, 'scenario')} for each")
     jobs = [

@@ -8,11 +8,10 @@ from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
-from ghostlab_wire.v1.planner import WritePersonasResponse
-from ghostlab_wire.v1.planner import WritePersonasRequest
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
 from ghostlab_planner.generation.rounds import DraftRounds
+from ghostlab_wire.v1.planner import WritePersonasRequest, WritePersonasResponse
 
 Level = Literal["Low", "Moderate", "High"]
 

@@ -9,12 +9,11 @@ from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.jobs.plan import family
 from ghostlab_formats.jobs.profile import AgentProfile, Category, Gaps, Profile, StateSurfaces, Workflow
 from ghostlab_formats.reports.results import excerpt
-from ghostlab_wire.v1.planner import WriteProfileResponse
-from ghostlab_wire.v1.planner import WriteProfileRequest
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
+from ghostlab_wire.v1.planner import WriteProfileRequest, WriteProfileResponse
 
 MOST_TOOLS_SHOWN = 200
 _LONGEST_SUMMARY = 300
@@ -43,7 +42,9 @@ async def write_profile(model: Model, request: WriteProfileRequest) -> WriteProf
     return WriteProfileResponse(profile=profile, notes=notes)
 
 
-async def _of_an_agent(model: Model, request: WriteProfileRequest, agent: Agent, profile: Profile) -> WriteProfileResponse:
+async def _of_an_agent(
+    model: Model, request: WriteProfileRequest, agent: Agent, profile: Profile
+) -> WriteProfileResponse:
     profile.mcp, profile.target_type = agent.name or agent.id or profile.mcp, "agent"
     texts = dict.fromkeys(filter(None, (agent.description, agent.instructions, profile.instructions)))
     profile.instructions = "\n\n".join(texts)

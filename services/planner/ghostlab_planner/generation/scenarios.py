@@ -12,13 +12,12 @@ from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.jobs.prompts import fill
-from ghostlab_wire.v1.planner import WriteScenariosResponse
-from ghostlab_wire.v1.planner import WriteScenariosRequest
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
 from ghostlab_planner.generation.profiles import digest
 from ghostlab_planner.generation.rounds import DraftRounds
+from ghostlab_wire.v1.planner import WriteScenariosRequest, WriteScenariosResponse
 
 _FEWEST_TURNS, _MOST_TURNS = 2, 8
 

@@ -1,8 +1,7 @@
-from ghostlab_wire.messages import Conclusion
-from ghostlab_wire.v1.planner import AuditEpisodesResponse
-from ghostlab_wire.v1.planner import AuditEpisodesRequest
 from ghostlab_planner.audit import audit_episodes
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import AuditEpisodesRequest, AuditEpisodesResponse
 
 
 async def handle(work: Work, request: AuditEpisodesRequest) -> AuditEpisodesResponse:

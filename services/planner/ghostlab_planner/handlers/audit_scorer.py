@@ -1,8 +1,7 @@
-from ghostlab_wire.messages import Conclusion
-from ghostlab_wire.v1.planner import AuditScorerResponse
-from ghostlab_wire.v1.planner import AuditScorerRequest
 from ghostlab_planner.scorer_audit import audit_scorer
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import AuditScorerRequest, AuditScorerResponse
 
 
 async def handle(work: Work, request: AuditScorerRequest) -> AuditScorerResponse:

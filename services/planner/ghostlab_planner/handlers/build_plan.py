@@ -1,7 +1,6 @@
-from ghostlab_wire.v1.planner import BuildPlanRequest
-from ghostlab_wire.v1.planner import BuildPlanResponse
 from ghostlab_planner.planning.building import build
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import BuildPlanRequest, BuildPlanResponse
 
 
 async def handle(work: Work, request: BuildPlanRequest) -> BuildPlanResponse:

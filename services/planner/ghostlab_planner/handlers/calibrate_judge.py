@@ -1,9 +1,8 @@
-from ghostlab_wire.messages import Conclusion
-from ghostlab_wire.v1.planner import CalibrateJudgeRequest
-from ghostlab_wire.v1.planner import CalibrateJudgeResponse
 from ghostlab_planner.calibration.measures import calibration_page
 from ghostlab_planner.calibration.trials import calibrate
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, CalibrateJudgeResponse
 
 
 async def handle(work: Work, request: CalibrateJudgeRequest) -> CalibrateJudgeResponse:

@@ -1,8 +1,7 @@
-from ghostlab_wire.messages import Conclusion
-from ghostlab_wire.v1.planner import RunBenchmarkResponse
-from ghostlab_wire.v1.planner import RunBenchmarkRequest
 from ghostlab_planner.benchmark import run_benchmark
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import RunBenchmarkRequest, RunBenchmarkResponse
 
 
 async def handle(work: Work, request: RunBenchmarkRequest) -> RunBenchmarkResponse:

@@ -1,8 +1,7 @@
 from ghostlab_formats.errors import HarnessError
-from ghostlab_wire.v1.planner import TryModelResponse
-from ghostlab_wire.v1.planner import TryModelRequest
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import TryModelRequest, TryModelResponse
 
 
 async def handle(work: Work, request: TryModelRequest) -> TryModelResponse:

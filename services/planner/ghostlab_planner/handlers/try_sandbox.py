@@ -1,7 +1,6 @@
-from ghostlab_wire.v1.planner import TrySandboxResponse
-from ghostlab_wire.v1.planner import TrySandboxRequest
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import examine
+from ghostlab_wire.v1.planner import TrySandboxRequest, TrySandboxResponse
 
 
 async def handle(work: Work, request: TrySandboxRequest) -> TrySandboxResponse:

@@ -1,9 +1,8 @@
 from ghostlab_formats.agents.models import total_usage
-from ghostlab_wire.v1.planner import WriteDatasetResponse
-from ghostlab_wire.v1.planner import WriteDatasetRequest
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import write_dataset
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import WriteDatasetRequest, WriteDatasetResponse
 
 
 async def handle(work: Work, request: WriteDatasetRequest) -> WriteDatasetResponse:

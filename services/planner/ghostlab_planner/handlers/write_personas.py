@@ -1,8 +1,7 @@
-from ghostlab_wire.v1.planner import WritePersonasResponse
-from ghostlab_wire.v1.planner import WritePersonasRequest
 from ghostlab_models import open_model
 from ghostlab_planner.generation.personas import write_personas
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import WritePersonasRequest, WritePersonasResponse
 
 
 async def handle(work: Work, request: WritePersonasRequest) -> WritePersonasResponse:

@@ -1,8 +1,7 @@
-from ghostlab_wire.v1.planner import WriteProfileResponse
-from ghostlab_wire.v1.planner import WriteProfileRequest
 from ghostlab_models import open_model
 from ghostlab_planner.generation.profiles import write_profile
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import WriteProfileRequest, WriteProfileResponse
 
 
 async def handle(work: Work, request: WriteProfileRequest) -> WriteProfileResponse:

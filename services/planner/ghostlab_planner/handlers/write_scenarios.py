@@ -1,8 +1,7 @@
-from ghostlab_wire.v1.planner import WriteScenariosResponse
-from ghostlab_wire.v1.planner import WriteScenariosRequest
 from ghostlab_models import open_model
 from ghostlab_planner.generation.scenarios import write_scenarios
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import WriteScenariosRequest, WriteScenariosResponse
 
 
 async def handle(work: Work, request: WriteScenariosRequest) -> WriteScenariosResponse:

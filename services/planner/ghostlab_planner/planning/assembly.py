@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from ghostlab_formats.conversations.dataset import DatasetCase
 from ghostlab_formats.document import now_iso
 from ghostlab_formats.jobs.plan import Case, Plan, PlanSource
-from ghostlab_wire.v1.discovery import SuggestArgumentsResponse
-from ghostlab_wire.v1.discovery import SuggestArgumentsRequest
-from ghostlab_wire.v1.planner import BuildPlanRequest
-from ghostlab_wire.v1.planner import Generated
 from ghostlab_formats.text.wording import count, some
 from ghostlab_planner.planning.basis import Basis
 from ghostlab_planner.planning.curation import curated
@@ -17,6 +13,8 @@ from ghostlab_planner.planning.seeds import probe_seeds, workflow_seeds
 from ghostlab_planner.planning.templates import fault_cases, host_cases
 from ghostlab_planner.planning.written import agent_cases, generated_case, with_its_probe
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import SuggestArgumentsRequest, SuggestArgumentsResponse
+from ghostlab_wire.v1.planner import BuildPlanRequest, Generated
 
 
 async def plan_for(work: Work, request: BuildPlanRequest) -> Plan:

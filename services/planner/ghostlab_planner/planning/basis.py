@@ -7,10 +7,10 @@ from typing import Any
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.jobs.plan import Case, CaseKind, Execution, Suite
-from ghostlab_wire.v1.discovery import SuggestArgumentsResponse
-from ghostlab_wire.v1.planner import BuildPlanRequest
 from ghostlab_formats.targets.contract import ToolContract
 from ghostlab_mcp.widgets import is_visible_to
+from ghostlab_wire.v1.discovery import SuggestArgumentsResponse
+from ghostlab_wire.v1.planner import BuildPlanRequest
 
 
 @dataclass

@@ -1,20 +1,12 @@
 """`ghostlab plan`: the plan, with conversations that a model writes first if it is asked to."""
 
 from ghostlab_formats.agents.models import total_usage
+from ghostlab_formats.conversations.dataset import MOST_GENERATED, probe_file
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import BudgetExceededError, HarnessError, InterruptedWorkError
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.plan_markdown import plan_files
-from ghostlab_formats.conversations.dataset import MOST_GENERATED
-from ghostlab_wire.v1.planner import BuildPlanRequest
-from ghostlab_wire.v1.planner import Generated
-from ghostlab_wire.v1.planner import GenerationOrder
-from ghostlab_wire.v1.planner import BuildPlanResponse
-from ghostlab_wire.v1.planner import WriteDatasetRequest
-from ghostlab_wire.v1.planner import WriteProfileRequest
-from ghostlab_wire.v1.planner import WriteScenariosRequest
-from ghostlab_formats.conversations.dataset import probe_file
 from ghostlab_models import run_usage
 from ghostlab_planner.generation.datasets import scenarios_or_a_note
 from ghostlab_planner.planning.assembly import assemble, basis_for
@@ -23,6 +15,15 @@ from ghostlab_planner.planning.basis import Basis
 from ghostlab_planner.planning.seeds import probe_seeds
 from ghostlab_planner.planning.written import agent_test_files
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.planner import (
+    BuildPlanRequest,
+    BuildPlanResponse,
+    Generated,
+    GenerationOrder,
+    WriteDatasetRequest,
+    WriteProfileRequest,
+    WriteScenariosRequest,
+)
 
 
 async def build(work: Work, request: BuildPlanRequest) -> BuildPlanResponse:
@@ -72,7 +73,9 @@ async def _probes(work: Work, basis: Basis, order: GenerationOrder, profile: Pro
     if not seeds:
         return {}
     briefs = [seed.execution.hint for seed in seeds]
-    writing = WriteScenariosRequest(model=order.model, prompts=order.prompts, profile=profile, count=len(seeds), briefs=briefs)
+    writing = WriteScenariosRequest(
+        model=order.model, prompts=order.prompts, profile=profile, count=len(seeds), briefs=briefs
+    )
     written = await scenarios_or_a_note(work, writing, key="probes")
     basis.request.notes += [f"The seeds have no scenarios yet: {note}" for note in written.notes]
     return {seed.id: _bound_to(seed, scenario) for seed, scenario in zip(seeds, written.scenarios, strict=False)}

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from ghostlab_formats.agents.agent import AgentTest
-from ghostlab_formats.conversations.dataset import DatasetCase, persona_file, scenario_file
+from ghostlab_formats.conversations.dataset import DatasetCase, persona_file, probe_file, scenario_file
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.jobs.plan import SUITES, Case, Suite, scenario_digest
-from ghostlab_wire.v1.planner import Generated
-from ghostlab_formats.conversations.dataset import probe_file
 from ghostlab_planner.planning.basis import new_case
+from ghostlab_wire.v1.planner import Generated
 
 
 def generated_case(generated: Generated, entry: DatasetCase) -> Case:

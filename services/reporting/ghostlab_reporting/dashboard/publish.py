@@ -4,14 +4,13 @@ import base64
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.reports.history import RunPoint
 from ghostlab_formats.reports.readiness import Readiness
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.reports.run_record import RunRecord, embeddable
-from ghostlab_formats.blob import Blob
-from ghostlab_formats.blob import Files
 from ghostlab_reporting.dashboard.page import dashboard_pieces
 from ghostlab_reporting.tally import worst_first
 from ghostlab_runtime.work import Work

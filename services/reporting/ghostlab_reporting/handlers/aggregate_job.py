@@ -1,18 +1,16 @@
-from ghostlab_wire.messages import Conclusion
 import asyncio
 import json
 
 from ghostlab_formats.agents.models import ModelChoice, Usage
-from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.blob import Files
-from ghostlab_wire.v1.reporting import AggregateJobRequest
-from ghostlab_wire.v1.reporting import AnalyzeUnitRequest
-from ghostlab_wire.v1.reporting import AggregateJobResponse
+from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.trials.base import AGGREGATION_FILE, REPORT_FILE
 from ghostlab_formats.trials.job import TrialJob
 from ghostlab_reporting.personas.aggregation import Aggregation
 from ghostlab_reporting.personas.page import report_html
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.reporting import AggregateJobRequest, AggregateJobResponse, AnalyzeUnitRequest
 
 _UNITS_AT_ONCE = 4
 

@@ -1,10 +1,9 @@
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
-from ghostlab_wire.v1.reporting import AnalyzeUnitRequest
-from ghostlab_wire.v1.reporting import AnalyzeUnitResponse
 from ghostlab_models import open_model
 from ghostlab_reporting.personas.analyst import analyze
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.reporting import AnalyzeUnitRequest, AnalyzeUnitResponse
 
 
 async def handle(work: Work, request: AnalyzeUnitRequest) -> AnalyzeUnitResponse:

@@ -2,11 +2,10 @@ import asyncio
 import json
 
 from ghostlab_formats.reports.run_record import RunRecord
-from ghostlab_wire.v1.reporting import BuildScorecardRequest
-from ghostlab_wire.v1.reporting import BuildScorecardResponse
 from ghostlab_reporting.pages.scorecards import scorecard_page
 from ghostlab_reporting.scorecard import build_scorecard
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.reporting import BuildScorecardRequest, BuildScorecardResponse
 
 
 async def handle(work: Work, request: BuildScorecardRequest) -> BuildScorecardResponse:

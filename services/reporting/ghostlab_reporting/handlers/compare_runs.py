@@ -1,11 +1,10 @@
-from ghostlab_wire.messages import Conclusion
 import asyncio
 
-from ghostlab_wire.v1.reporting import CompareRunsRequest
-from ghostlab_wire.v1.reporting import CompareRunsResponse
 from ghostlab_reporting.comparison import compare
 from ghostlab_reporting.pages.comparison import comparison_page
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.reporting import CompareRunsRequest, CompareRunsResponse
 
 
 async def handle(work: Work, request: CompareRunsRequest) -> CompareRunsResponse:

@@ -1,9 +1,8 @@
-from ghostlab_wire.v1.reporting import RecordConversationResponse
-from ghostlab_wire.v1.reporting import RecordConversationRequest
 from ghostlab_reporting.conversation_rows import conversation_row
 from ghostlab_reporting.scrubbing import scrubbed
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.reporting import RecordConversationRequest, RecordConversationResponse
 
 
 async def handle(work: Work, request: RecordConversationRequest) -> RecordConversationResponse:

@@ -1,12 +1,11 @@
 import json
 
 from ghostlab_formats.reports.run_record import RunRecord
-from ghostlab_wire.v1.reporting import RenderDashboardResponse
-from ghostlab_wire.v1.reporting import RenderDashboardRequest
 from ghostlab_reporting.conversation_rows import with_run_folder
 from ghostlab_reporting.dashboard.publish import publish
 from ghostlab_reporting.tally import recounted
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.reporting import RenderDashboardRequest, RenderDashboardResponse
 
 
 async def handle(work: Work, request: RenderDashboardRequest) -> RenderDashboardResponse:

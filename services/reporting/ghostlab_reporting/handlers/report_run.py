@@ -1,14 +1,13 @@
-from ghostlab_wire.conclusions import by_readiness
 import asyncio
 
-from ghostlab_wire.v1.reporting import ReportRunRequest
-from ghostlab_wire.v1.reporting import ReportRunResponse
 from ghostlab_reporting.dashboard.publish import dashboard_file
 from ghostlab_reporting.operator_history import remember
 from ghostlab_reporting.reports import report_run
 from ghostlab_reporting.results_file import store_results
 from ghostlab_reporting.scrubbing import scrubbed_with_all_rows
 from ghostlab_runtime.work import Work
+from ghostlab_wire.conclusions import by_readiness
+from ghostlab_wire.v1.reporting import ReportRunRequest, ReportRunResponse
 
 conclude = by_readiness
 

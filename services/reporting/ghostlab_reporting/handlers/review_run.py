@@ -1,11 +1,10 @@
-from ghostlab_wire.conclusions import by_readiness
 import asyncio
 
-from ghostlab_wire.v1.reporting import ReviewRunRequest
-from ghostlab_wire.v1.reporting import ReviewRunResponse
 from ghostlab_reporting.reports import review_run
 from ghostlab_reporting.scrubbing import scrubbed
 from ghostlab_runtime.work import Work
+from ghostlab_wire.conclusions import by_readiness
+from ghostlab_wire.v1.reporting import ReviewRunRequest, ReviewRunResponse
 
 conclude = by_readiness
 

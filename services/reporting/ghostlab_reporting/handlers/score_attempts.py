@@ -1,10 +1,9 @@
 import asyncio
 
-from ghostlab_wire.v1.reporting import ScoreAttemptsResponse
-from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
 from ghostlab_reporting.attempts import score_attempts
 from ghostlab_reporting.pages.scorecards import benchmark_page
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.reporting import ScoreAttemptsRequest, ScoreAttemptsResponse
 
 
 async def handle(work: Work, request: ScoreAttemptsRequest) -> ScoreAttemptsResponse:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.blob import Files
 from ghostlab_formats.reports.results import CaseResult, Results, Variance
 from ghostlab_formats.reports.scorecard import DatasetSummary
-from ghostlab_formats.blob import Files
 from ghostlab_formats.text import markdown as md
 from ghostlab_formats.text.wording import (
     count,

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ghostlab_formats.checks.findings import unused_entries
+from ghostlab_formats.jobs.selection import is_selected
 from ghostlab_formats.parsing.reader import nearest
 from ghostlab_formats.reports.readiness import IdleTool, ToolCoverage
 from ghostlab_formats.reports.results import CaseResult, SkipReason
-from ghostlab_formats.jobs.selection import is_selected
 from ghostlab_formats.security.approvals import is_named
 from ghostlab_formats.text.wording import count, gist, some
 from ghostlab_reporting.review.evidence import RunEvidence

@@ -1,8 +1,7 @@
-from ghostlab_wire.messages import Conclusion
-from ghostlab_wire.v1.scorer import ScoreCandidateResponse
-from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 from ghostlab_runtime.work import Work
 from ghostlab_scorer.scoring import score_candidate
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest, ScoreCandidateResponse
 
 SLOTS = 32
 

@@ -12,10 +12,10 @@ from ghostlab_formats.ids import first_repeated
 from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.parsing.yaml_data import YamlError, load_yaml
-from ghostlab_formats.requests.conversation import Skill
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
+from ghostlab_wire.v1.conversation import Skill
 
 SKILL_FILE = "SKILL.md"
 

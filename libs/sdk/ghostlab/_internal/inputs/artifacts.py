@@ -7,24 +7,18 @@ from pathlib import Path
 
 from ghostlab._internal.inputs.participants import ParticipantResolver, overlay
 from ghostlab._internal.inputs.under_test import UnderTest
+from ghostlab_formats.agents.artifact_record import EVENTS_FILE, RECORD_FILE, ArtifactRecord, WorkspaceExport
 from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.agents.task_record import USUAL_TIMEOUT
 from ghostlab_formats.agents.workspace import WorkspaceStatus
 from ghostlab_formats.conversations.conversation import ConversationEvent
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.files import append_line, write_atomically
 from ghostlab_formats.parsing.reader import read_document
-from ghostlab_formats.requests.artifacts import (
-    EVENTS_FILE,
-    RECORD_FILE,
-    ArtifactRecord,
-    Workspace,
-    WorkspaceExport,
-    stagings_of,
-)
-from ghostlab_formats.requests.conversation import Participants
-from ghostlab_formats.requests.tasks import USUAL_TIMEOUT
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.participants import stagings_of
+from ghostlab_wire.v1.conversation import Participants, Workspace
 
 _LARGEST_STATUS = 512 * 2**20
 

@@ -13,15 +13,19 @@ from ghostlab._internal.inputs.participants import ParticipantResolver
 from ghostlab._internal.inputs.scorers import MANIFEST, read_scoring
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.workspaces import Folder, filters_of
+from ghostlab_formats.agents.artifact_record import EVENTS_FILE, RECORD_FILE, ArtifactRecord
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.files import write_atomically
 from ghostlab_formats.ids import first_repeated, stable_slugs
 from ghostlab_formats.parsing.reader import read_document, read_text
-from ghostlab_formats.requests.artifacts import EVENTS_FILE, RECORD_FILE, ArtifactRecord, RunArtifact, sandboxes_of
-from ghostlab_formats.requests.benchmark import CANDIDATE_FILE, BenchmarkAttempt, BenchmarkTask, Due, Pairing
-from ghostlab_formats.requests.scoring import REPORT_FILE, Scoring
 from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport
+from ghostlab_formats.scoring.benchmark import CANDIDATE_FILE, BenchmarkAttempt, BenchmarkTask
+from ghostlab_formats.scoring.score_report import REPORT_FILE
+from ghostlab_wire.participants import sandboxes_of
+from ghostlab_wire.v1.conversation import RunArtifactRequest
+from ghostlab_wire.v1.planner import Due, Pairing
+from ghostlab_wire.v1.scorer import Scoring
 
 TASK_FILE, ATTEMPTS_FOLDER = "public/task.json", "attempts"
 
@@ -105,7 +109,7 @@ class Schedule:
             scoring = await read_scoring(task.path / TASK_FILE, task.manifest, self.judges)
             for path, under_test in agents_by_path.items():
                 image = definition.sandbox_image
-                run = RunArtifact(
+                run = RunArtifactRequest(
                     participants=await participants_on(
                         self.resolver, under_test, workspace, hidden, image=image, timeout=self.timeout
                     ),
@@ -141,7 +145,7 @@ class Schedule:
         return problems
 
     async def _add_pairing(
-        self, task: BenchmarkTask, run: RunArtifact, agent_sha256: str, scoring: Scoring, folder: str
+        self, task: BenchmarkTask, run: RunArtifactRequest, agent_sha256: str, scoring: Scoring, folder: str
     ) -> None:
         inputs = [agent_sha256, run.prompt, run.workspace.state_sha256, run.setup_commands]
         inputs_sha256 = fingerprint([*inputs, task.sandbox_image, run.participants.agent.runner.timeout_seconds])

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ghostlab._internal.inputs.scorers import upload_tree
 from ghostlab._internal.inputs.uploads import Uploader
 from ghostlab._internal.inputs.workspaces import Folder
-from ghostlab_formats.requests.scoring import REPORT_FILE, UNTOUCHED, Decoy
+from ghostlab_formats.scoring.score_report import REPORT_FILE, UNTOUCHED
 from ghostlab_formats.scoring.scorer import Scorer
 from ghostlab_sandbox.trees import Tree
+from ghostlab_wire.v1.planner import Decoy
 
 _CONFTEST = """\
 import pytest

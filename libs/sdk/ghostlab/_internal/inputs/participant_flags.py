@@ -24,10 +24,11 @@ from ghostlab.options import Options, as_path
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Setup
-from ghostlab_formats.requests.conversation import Judging, Participants
-from ghostlab_formats.requests.discovery import ResetTarget
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.targets.files import load_target
+from ghostlab_wire.v1.conversation import Participants
+from ghostlab_wire.v1.discovery import ResetTargetRequest
+from ghostlab_wire.v1.planner import Judging
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,12 +129,12 @@ class ParticipantFlags:
             return Judging(model=(await job_judging(self.job, resolver)).model)
         return Judging(model=await resolver.choose(None, overlay(agent.sandbox, self.under_test.agent.sandbox)))
 
-    def reset(self, participants: Participants) -> ResetTarget | None:
+    def reset(self, participants: Participants) -> ResetTargetRequest | None:
         if not (hooks := self.setup.reset):
             return None
         server = next(iter(participants.subject.servers), None)
         target, sandbox = (server.target, server.sandbox) if server else (participants.subject.as_target(), overlay())
-        return ResetTarget(target=target, sandbox=sandbox, timeout=participants.request_timeout, reset=hooks)
+        return ResetTargetRequest(target=target, sandbox=sandbox, timeout=participants.request_timeout, reset=hooks)
 
 
 def named_job(options: Options) -> Job | None:

@@ -27,11 +27,12 @@ from ghostlab_formats.agents.runner import Runner, RunnerKind
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.spec import Host, Spec
 from ghostlab_formats.parsing.reader import read_text
-from ghostlab_formats.requests.conversation import Actor, AgentServer, Judging, Participants, Subject
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Backend, SandboxConfig, Upload
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.expansion import expand_target, remember_credentials
+from ghostlab_wire.v1.conversation import Actor, AgentServer, Participants, Subject
+from ghostlab_wire.v1.planner import Judging
 
 IMPLIED_HOST = "agent"
 SILENT_USER = Runner(kind="script")

@@ -15,9 +15,9 @@ from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.json_schemas import read_schema
 from ghostlab_formats.parsing.reader import read_document, read_text
-from ghostlab_formats.requests.scoring import ResidualJudge
 from ghostlab_formats.scoring.scorer import JudgeSection
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_wire.v1.judge import ResidualJudge
 
 _OPENCODES_API_MODEL = re.compile(r"^(openai|anthropic)/")
 

@@ -9,15 +9,15 @@ from ghostlab._internal.inputs.participants import ParticipantResolver
 from ghostlab._internal.inputs.residual_judge import residual_judge
 from ghostlab._internal.inputs.uploads import Uploader
 from ghostlab_formats.agents.workspace import WorkspaceEntry
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
-from ghostlab_formats.request import Blob
-from ghostlab_formats.requests.scoring import Scoring
 from ghostlab_formats.scoring.scorer import Scorer, ScorerTask
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.v1.scorer import Scoring
 
 MANIFEST = "scorer.json"
 

@@ -9,10 +9,10 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import read_data
-from ghostlab_formats.request import Blob
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Staged, Upload
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_sandbox.archives import pack_tree

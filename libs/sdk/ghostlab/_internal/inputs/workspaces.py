@@ -12,14 +12,14 @@ from ghostlab._internal.inputs.uploads import Uploader
 from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import parse_document
-from ghostlab_formats.requests.artifacts import Workspace
-from ghostlab_formats.requests.benchmark import BenchmarkTask
+from ghostlab_formats.scoring.benchmark import BenchmarkTask
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT
 from ghostlab_formats.text.wording import gist
 from ghostlab_sandbox.archives import pack_tree
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.guest.links import is_within
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.v1.conversation import Workspace
 
 _MOST_NAMED = 50
 _CACHES = ("__pycache__", ".pytest_cache")

@@ -12,12 +12,12 @@ from ghostlab.options import Options, approvals_in
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Setup
 from ghostlab_formats.jobs.spec import DIRECT, Host
-from ghostlab_formats.requests.runs import Access
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import Backend
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.expansion import credentials_in, expand_target
 from ghostlab_formats.targets.target import Target
+from ghostlab_wire.v1.discovery import Access
 
 
 @dataclass(frozen=True)

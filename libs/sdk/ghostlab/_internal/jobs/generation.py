@@ -6,14 +6,14 @@ from pathlib import Path
 from ghostlab._internal.inputs.models import HOW_TO_CHOOSE, choose_model, require_model
 from ghostlab.jobs.job import Job, run_folder_name
 from ghostlab_formats.agents.models import Budget
-from ghostlab_formats.conversations.dataset import MANIFEST_FILE, read_dataset
+from ghostlab_formats.conversations.dataset import MANIFEST_FILE, probe_file, read_dataset
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.parsing.validation import parse_document
-from ghostlab_formats.requests.planning import BuildPlan, DatasetShape, Generated, GenerationOrder, probe_file
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
+from ghostlab_wire.v1.planner import BuildPlanRequest, DatasetShape, Generated, GenerationOrder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +37,13 @@ class GenerationFlags:
 
 
 def with_generation(
-    request: BuildPlan, job: Job, secrets: Secrets, flags: GenerationFlags, *, sandbox: SandboxConfig | None = None
-) -> BuildPlan:
+    request: BuildPlanRequest,
+    job: Job,
+    secrets: Secrets,
+    flags: GenerationFlags,
+    *,
+    sandbox: SandboxConfig | None = None,
+) -> BuildPlanRequest:
     settings, earlier = job.spec.generation, job.spec.test_plan.generated_dataset
     if flags.generate is False:
         if flags.regenerate or flags.shape:

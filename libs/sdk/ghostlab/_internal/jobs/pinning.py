@@ -13,8 +13,8 @@ from ghostlab_formats.document import now_iso, slug
 from ghostlab_formats.ids import unused_id
 from ghostlab_formats.jobs.plan import Case, Execution, Plan
 from ghostlab_formats.jobs.steps import RecordedCall, Step
-from ghostlab_formats.requests.discovery import CallsShrunk, ShrinkCalls
 from ghostlab_formats.text.wording import count
+from ghostlab_wire.v1.discovery import ShrinkCallsRequest, ShrinkCallsResponse
 
 
 class Pinner:
@@ -45,7 +45,7 @@ class Pinner:
     async def _pin_conversation(self, failure: RecordedCase, conversation: Conversation) -> bool:
         target = target_of(self._job)
         calls = failure.calls_to(target.id) if target.is_mcp else []
-        shrunk = await self._shrink(calls, None) if calls else CallsShrunk()
+        shrunk = await self._shrink(calls, None) if calls else ShrinkCallsResponse()
         if shrunk.finding:
             self._add_sequence(failure, shrunk.finding, shrunk.steps, len(calls))
             return True
@@ -68,9 +68,9 @@ class Pinner:
         self._add(failure, slug(scenario.id), scenario.title or scenario.goal, scenario.exercises, execution)
         return True
 
-    async def _shrink(self, calls: list[RecordedCall], kind: str | None) -> CallsShrunk:
+    async def _shrink(self, calls: list[RecordedCall], kind: str | None) -> ShrinkCallsResponse:
         access = await access_to(self._job, AccessFlags.of(self._lab.options), self._lab.upload, self._lab.secrets, "")
-        request = ShrinkCalls(**dict(access), calls=calls, kind=kind)
+        request = ShrinkCallsRequest(**dict(access), calls=calls, kind=kind)
         folder = self._job.workspace / "pin" / run_folder_name(self._job.spec.id)
         return await attend(self._lab, self._job, request, folder)
 

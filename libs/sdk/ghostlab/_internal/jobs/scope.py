@@ -8,8 +8,8 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.plan import SUITES
 from ghostlab_formats.jobs.spec import RunSettings
 from ghostlab_formats.reports.results import CaseFilters
-from ghostlab_formats.requests.discovery import Depth
 from ghostlab_formats.text.spelling import nearest
+from ghostlab_wire.v1.common import Depth
 
 _SUITES_OF_PROFILE: dict[RunProfile, list[str]] = {
     "smoke": ["smoke", "edge", "regression"],

@@ -18,8 +18,8 @@ from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.jobs.setup import SetupRecord
 from ghostlab_formats.reports.results import CaseResult, RunHeader
 from ghostlab_formats.reports.trace import SPANS_FILE
-from ghostlab_formats.request import ReplyT, Request
 from ghostlab_formats.text.wording import count
+from ghostlab_wire.messages import Request, ResponseT
 
 FAILURES_STAND = "That run had finished, and its failures stand. To test the target as it is now, leave out --resume."
 
@@ -27,15 +27,15 @@ FAILURES_STAND = "That run had finished, and its failures stand. To test the tar
 async def attend(
     lab: Session,
     job: Job | None,
-    request: Request[ReplyT],
+    request: Request[ResponseT],
     home: Path,
     *,
     folder: Path | None = None,
     is_shown: bool = True,
     on_event: OnEvent | None = None,
     actions: Actions | None = None,
-    complete: Callable[[SetupRecord, ReplyT], None] | None = None,
-) -> ReplyT:
+    complete: Callable[[SetupRecord, ResponseT], None] | None = None,
+) -> ResponseT:
     """`home` gets the trace, the record of the setup, which `complete` may add to, and by default the run's files."""
     perform = partial(
         lab.perform,

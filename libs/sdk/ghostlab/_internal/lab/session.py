@@ -14,9 +14,9 @@ from ghostlab_client.client import connect
 from ghostlab_client.connection import GatewayConnection
 from ghostlab_client.lab import Actions, Lab, OnEvent
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.request import ReplyT, Request
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
+from ghostlab_wire.messages import Request, ResponseT
 
 
 class Session(Lab):
@@ -31,7 +31,7 @@ class Session(Lab):
 
     async def perform(
         self,
-        request: Request[ReplyT],
+        request: Request[ResponseT],
         folder: Path | None = None,
         *,
         is_shown: bool = False,
@@ -40,7 +40,7 @@ class Session(Lab):
         actions: Actions | None = None,
         on_event: OnEvent | None = None,
         superseded: Iterable[str] = (),
-    ) -> ReplyT:
+    ) -> ResponseT:
         label = label or (folder.name if folder else "")
         if frontend().detaches:
             frontend().detached(await self.submit(request, secrets=self.secrets, label=label, detached=True))

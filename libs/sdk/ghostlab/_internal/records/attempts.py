@@ -9,11 +9,11 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
+from ghostlab_formats.agents.artifact_record import RECORD_FILE, ArtifactStatus, Exported
 from ghostlab_formats.document import Document
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import read_data, read_document
 from ghostlab_formats.parsing.validation import InputWarning, parse_document
-from ghostlab_formats.requests.artifacts import RECORD_FILE, ArtifactStatus, Exported
 from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptReport
 from ghostlab_formats.scoring.score_report import ScoreStatus
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from ghostlab.options import Options
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.files import append_line, write_atomically
-from ghostlab_formats.requests.reporting import Export
+from ghostlab_wire.v1.reporting import ExportFormat
 
-_OWN_WORDS: dict[Export, bytes] = {
+_OWN_WORDS: dict[ExportFormat, bytes] = {
     "junit": b'<testsuite name="readiness"',
     "sarif": b'"name": "Ghostlab Platform"',
     "summary": b"# Ghostlab: ",
@@ -26,10 +26,10 @@ class Exports:
                 path.resolve().unlink()
 
     @property
-    def names(self) -> list[Export]:
+    def names(self) -> list[ExportFormat]:
         return list(self._paths)
 
-    def write(self, texts: dict[Export, str]) -> None:
+    def write(self, texts: dict[ExportFormat, str]) -> None:
         for name, path in self._paths.items():
             (append_line if _is_shared(path) else write_atomically)(path, texts[name])
 

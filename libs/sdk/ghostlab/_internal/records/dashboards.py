@@ -17,8 +17,8 @@ from ghostlab_formats.judging.verdict import Verdict
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.reports.trace import SPANS_FILE
-from ghostlab_formats.requests.reporting import RecordConversation, RenderDashboard
 from ghostlab_reporting.tally import recounted
+from ghostlab_wire.v1.reporting import RecordConversationRequest, RenderDashboardRequest
 
 _PAGE = "dashboard.html"
 
@@ -29,7 +29,7 @@ async def draw_dashboard(lab: Session, run: FinishedRun, db: AnyPath | None = No
     history = RunHistory(db, workspace=stage.parent if stage.name == "test" else None)
     history.revise(recounted(run.results), record.readiness.verdict if record.readiness else None)
     record.earlier_runs = history.earlier_runs(run.results.id, before=run.results.generated_at)
-    reply = await lab.run(RenderDashboard(record=await lab.upload(utf8(record.to_json()))))
+    reply = await lab.run(RenderDashboardRequest(record=await lab.upload(utf8(record.to_json()))))
     write_atomically(run.folder / _PAGE, await lab.read_blob(reply.page))
     return run.folder / _PAGE
 
@@ -64,7 +64,7 @@ async def _lone_run(
     lab: Session, folder: Path, conversation: Conversation, verdict: Verdict, outcome: Outcome
 ) -> FinishedRun:
     """`ghostlab run` keeps no results.json, so its one row is made again."""
-    record = RecordConversation(
+    record = RecordConversationRequest(
         ref=CaseRef(case=conversation.scenario.id),
         conversation=conversation,
         verdict=verdict,

@@ -18,8 +18,8 @@ from ghostlab_formats.files import write_atomically
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.reports.scorecard import DatasetSummary
-from ghostlab_formats.requests.scenarios import Episode, RunEpisodes
 from ghostlab_formats.security.secrets import Secrets
+from ghostlab_wire.v1.planner import Episode, RunEpisodesRequest
 
 INPUTS = "inputs.json"
 
@@ -54,11 +54,11 @@ def episodes_of(
     return episodes
 
 
-def save_inputs(folder: Path, request: RunEpisodes, secrets: Secrets) -> None:
+def save_inputs(folder: Path, request: RunEpisodesRequest, secrets: Secrets) -> None:
     write_atomically(folder / INPUTS, _inputs_of(request, secrets).to_json())
 
 
-def earlier_run(output: Path, request: RunEpisodes, secrets: Secrets) -> EarlierRun | None:
+def earlier_run(output: Path, request: RunEpisodesRequest, secrets: Secrets) -> EarlierRun | None:
     """The latest run in the same setting."""
     now = _inputs_of(request, secrets)
     for path in sorted(output.glob(f"*-summary/{INPUTS}"), reverse=True):
@@ -79,7 +79,7 @@ def _rows_in(folder: Path) -> list[CaseResult]:
     return read_document(folder / RESULTS, DatasetSummary, max_bytes=LARGEST_OUTPUT).to_results().results
 
 
-def _inputs_of(request: RunEpisodes, secrets: Secrets) -> Inputs:
+def _inputs_of(request: RunEpisodesRequest, secrets: Secrets) -> Inputs:
     sources: dict[str, str] = {}
     for server in request.participants.subject.servers:
         sources |= programs_in(server.target.connection.argv, Path(server.target.connection.cwd))

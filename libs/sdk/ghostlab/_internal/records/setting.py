@@ -2,10 +2,11 @@
 
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from ghostlab_formats.requests.conversation import Actor, Judging, Participants
 from ghostlab_formats.security.secrets import SHORTEST_SECRET, Secrets
 from ghostlab_formats.targets.expansion import credentials_in
 from ghostlab_formats.targets.target import Connection
+from ghostlab_wire.v1.conversation import Actor, Participants
+from ghostlab_wire.v1.planner import Judging
 
 
 def setting_of(participants: Participants, judging: Judging, secrets: Secrets) -> list[object]:
