@@ -30,7 +30,7 @@ requirements: $(BIN)/uv
 
 install: .venv/.installed
 
-tools: install system .tools/servers/.installed .tools/node/.installed
+tools: install system .tools/servers/.installed .tools/node/.installed .tools/grpcurl
 
 system:
 	@make/install-system-packages.sh nats-server:nats-server bwrap:bubblewrap git:git $(if $(filter demo,$(MAKECMDGOALS)),,$(TEST_PROGRAMS))
@@ -54,5 +54,9 @@ $(BIN)/uv:
 .tools/node/.installed: make/npm-lint.txt $(wildcard tests/servers/npm-*.txt) | system
 	npm install --silent --no-package-lock --save-exact --prefix .tools/node $$(cat $^)
 	touch $@
+
+# Debian has no grpcurl. Without it, the test of the examples in docs/grpc.md is skipped.
+.tools/grpcurl:
+	@command -v grpcurl >/dev/null || ! command -v micromamba >/dev/null || micromamba create -qy -p $(CURDIR)/$@ -c conda-forge grpcurl
 
 include $(wildcard make/*.mk)

@@ -14,7 +14,7 @@ from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_mcp.apps.view import WidgetView
 from ghostlab_sandbox import routes
 from ghostlab_sandbox.attachment import Attachment
-from ghostlab_wire.v1.discovery import RunWidgetCasesRequest
+from ghostlab_wire.v1.discovery import Access, CaseBatch, RunWidgetCasesRequest
 from support.programs import npm_bin
 from support.targets import PATIENT, kinds, server_command, stdio_target
 
@@ -77,12 +77,14 @@ OPERATED = {
 }
 
 
-async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, **settings):
+async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, **access):
     cases = [Case(id=tool, suite="apps", kind="ui", execution={"type": kind, "tool": tool}) for tool in tools]
     target = stdio_target(command)
     target.startup.timeout_seconds = PATIENT
     request = RunWidgetCasesRequest(
-        target=target, sandbox=sandbox or SandboxConfig(), cases=cases, timeout=timeout, **settings
+        batch=CaseBatch(
+            access=Access(target=target, sandbox=sandbox or SandboxConfig(), timeout=timeout, **access), cases=cases
+        )
     )
     return (await work.call(request, key="widgets")).results
 
@@ -130,7 +132,9 @@ async def test_the_users_own_arguments_are_not_replaced_when_they_are_refused(wo
     execution = {"type": "app_render", "tool": "show_refused", "arguments": {"shader": "mine"}}
     case = Case(id="mine", suite="apps", kind="ui", execution=execution)
     target = stdio_target(server_command("widgets", "refused"))
-    request = RunWidgetCasesRequest(target=target, sandbox=SandboxConfig(), cases=[case], timeout=PATIENT)
+    request = RunWidgetCasesRequest(
+        batch=CaseBatch(access=Access(target=target, sandbox=SandboxConfig(), timeout=PATIENT), cases=[case])
+    )
     [row] = (await work.call(request, key="widgets")).results
     assert (row.status, row.detail) == ("fail", "show_refused gave no result to show: No such shader.")
 

@@ -4,7 +4,7 @@ from ghostlab_discovery.budget import FEWEST_CALLS, LIMITS
 from ghostlab_discovery.cases.batch import MOST_HANGS
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_wire.v1.discovery import RunProtocolCasesRequest
+from ghostlab_wire.v1.discovery import Access, CaseBatch, RunProtocolCasesRequest
 from support.checks import depot
 from support.targets import PATIENT, listening, remote_target, server_command, stdio_target
 
@@ -15,7 +15,9 @@ def calling(*tools):
 
 
 async def statuses(work, target, cases, timeout=PATIENT):
-    request = RunProtocolCasesRequest(target=target, sandbox=SandboxConfig(), timeout=timeout, cases=cases)
+    request = RunProtocolCasesRequest(
+        batch=CaseBatch(access=Access(target=target, sandbox=SandboxConfig(), timeout=timeout), cases=cases)
+    )
     request.approvals.destructive = True
     return (await work.call(request, key="cases")).results
 

@@ -7,7 +7,7 @@ from ghostlab_discovery.budget import LIMITS
 from ghostlab_discovery.server import open_server
 from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_wire.v1.discovery import RunProtocolCasesRequest
+from ghostlab_wire.v1.discovery import Access, CaseBatch, RunProtocolCasesRequest
 from support.checks import check, depot
 from support.targets import PATIENT, server_command, stdio_target
 
@@ -73,10 +73,8 @@ async def test_an_exception_that_the_sdk_masks_is_read_from_stderr(work, trait):
 
 
 async def test_an_exception_that_an_earlier_call_logged_is_not_held_against_a_later_one(work):
-    request = RunProtocolCasesRequest(
-        target=depot("indexes_the_text", "masks_errors"), sandbox=SandboxConfig(), cases=[]
-    )
-    async with open_server(work, request) as server:
+    access = Access(target=depot("indexes_the_text", "masks_errors"), sandbox=SandboxConfig())
+    async with open_server(work, access) as server:
         calls = [await server.call(server.tools["find_parcels"], {"text": text}) for text in ("", "Oslo")]
     assert ["IndexError" in call.stderr_since() for call in calls] == [True, False]
 
@@ -127,7 +125,9 @@ async def test_what_the_lab_withheld_is_named_and_not_blamed(work, trait, advice
 async def test_written_arguments_are_replaced_only_in_the_planners_case_and_never_silently(work, reason, status, said):
     call = {"type": "tool_call", "tool": "get_parcel", "arguments": {"parcel_id": "absent"}, "source": "generated"}
     case = {"id": "get", "suite": "smoke", "kind": "protocol", "reason": reason, "execution": call}
-    request = RunProtocolCasesRequest(target=depot(), sandbox=SandboxConfig(), cases=[case], timeout=PATIENT)
+    request = RunProtocolCasesRequest(
+        batch=CaseBatch(access=Access(target=depot(), sandbox=SandboxConfig(), timeout=PATIENT), cases=[case])
+    )
     (row,) = (await work.call(request, key="cases")).results
     assert (row.status, said in row.detail) == (status, True), row.detail
 

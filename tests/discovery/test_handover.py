@@ -7,7 +7,7 @@ import pytest
 from ghostlab_discovery import handover
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.security.sandbox import Program, SandboxConfig
-from ghostlab_wire.v1.discovery import DiscoverRequest, RunProtocolCasesRequest
+from ghostlab_wire.v1.discovery import Access, DiscoverRequest
 from support.checks import depot
 from support.targets import PATIENT, server_command, stdio_target
 
@@ -18,20 +18,20 @@ def patient(monkeypatch):
 
 
 async def discovered(work, target=None, backend="auto", **fields):
-    access = {"target": target or depot(), "sandbox": SandboxConfig(backend=backend), "timeout": PATIENT}
-    await work.call(DiscoverRequest(**access, cases_follow=True, **fields), key="discover")
-    return RunProtocolCasesRequest(**access, cases=[])
+    access = Access(target=target or depot(), sandbox=SandboxConfig(backend=backend), timeout=PATIENT)
+    await work.call(DiscoverRequest(access=access, cases_follow=True, **fields), key="discover")
+    return access
 
 
 async def test_the_first_cases_get_the_running_server_and_later_ones_a_new_one(work):
-    cases = await discovered(work)
+    access = await discovered(work)
     left = handover._offers[work.run_id].server.probe
-    async with handover.take_or_open_server(work, cases) as server:
+    async with handover.take_or_open_server(work, access) as server:
         assert (await server.call(server.tools["get_depot"], {})).succeeded
         assert (server.probe, left.starts) == (left, 1)
     with pytest.raises(HarnessError, match="after its lease ended"):
         await left.sandbox.run(Program(argv=["true"]))
-    async with handover.take_or_open_server(work, cases) as server:
+    async with handover.take_or_open_server(work, access) as server:
         assert server.probe is not left
 
 

@@ -7,7 +7,7 @@ import pytest
 from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_wire.v1.discovery import DiscoverRequest
+from ghostlab_wire.v1.discovery import Access, DiscoverRequest
 from support.checks import check, depot, tracker
 from support.targets import stdio_target
 
@@ -49,7 +49,8 @@ async def test_only_declared_reads_are_called_unasked(work, journal):
 )
 async def test_the_annotations_and_the_approvals_decide(work, journal, tool, approvals, is_called):
     await work.call(
-        DiscoverRequest(target=journal.target(extra_tool=tool), sandbox=journal.sandbox, sample="safe"), key="s"
+        DiscoverRequest(access=Access(target=journal.target(extra_tool=tool), sandbox=journal.sandbox), sample="safe"),
+        key="s",
     )
     await journal.check(work, tool, only=tool["name"].replace("_", "-"), approvals=approvals)
     assert bool(journal.take(tool["name"])) == is_called

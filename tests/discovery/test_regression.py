@@ -10,7 +10,7 @@ from ghostlab_discovery.sequences.carrying import as_exchange, filled, linked_st
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.steps import RecordedCall
 from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_wire.v1.discovery import ReplayCallsRequest, ShrinkCallsRequest
+from ghostlab_wire.v1.discovery import Access, ReplayCallsRequest, ShrinkCallsRequest
 from support.checks import depot
 from support.conversations import scenario, script, write
 from support.programs import GIT_SERVER, npm_bin
@@ -69,8 +69,10 @@ async def test_calls_shrink_to_the_fewest_that_fail_on_a_fresh_server(work):
         recorded("label_parcel", {}, parcel_id="4e5f6a7b", label="urgent"),
         recorded("get_depot", {}),
     ]
-    access = {"target": depot("random_ids", "second_label_breaks"), "timeout": PATIENT, "calls": calls}
-    shrunk = await work.call(ShrinkCallsRequest(**access, sandbox=SandboxConfig()), key="sealed")
+    access = {"target": depot("random_ids", "second_label_breaks"), "timeout": PATIENT}
+    shrunk = await work.call(
+        ShrinkCallsRequest(access=Access(**access, sandbox=SandboxConfig()), calls=calls), key="sealed"
+    )
     assert shrunk.finding.kind == "internal_error"
     assert [step.arguments for step in shrunk.steps] == [
         {"town": "Graz"},
@@ -78,14 +80,16 @@ async def test_calls_shrink_to_the_fewest_that_fail_on_a_fresh_server(work):
         {"parcel_id": "{{parcel-id}}", "label": "urgent"},
     ]
     with pytest.raises(UsageError, match="--approve-mutations"):
-        await work.call(ShrinkCallsRequest(**access, sandbox=SandboxConfig(backend="local")), key="open")
+        await work.call(
+            ShrinkCallsRequest(access=Access(**access, sandbox=SandboxConfig(backend="local")), calls=calls), key="open"
+        )
 
 
 async def test_a_replay_shows_a_change_beside_fields_that_vary(work):
     then = {"name": "North Quay", "parcels": 3, "now": "2020-01-01T00:00:00+00:00", "ticket": "ab"}
     target = depot("renamed", "clocks_and_chance")
     request = ReplayCallsRequest(
-        target=target, sandbox=SandboxConfig(), timeout=PATIENT, calls=[recorded("get_depot", then)]
+        access=Access(target=target, sandbox=SandboxConfig(), timeout=PATIENT), calls=[recorded("get_depot", then)]
     )
     (call,) = (await work.call(request, key="replay")).calls
     assert call.changes[0] == '/name went from "North Quay" to "South Quay"'

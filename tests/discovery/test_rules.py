@@ -4,7 +4,7 @@ import pytest
 
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_wire.v1.discovery import RunProtocolCasesRequest
+from ghostlab_wire.v1.discovery import Access, CaseBatch, RunProtocolCasesRequest
 from support.checks import check, tracker
 from support.targets import PATIENT
 
@@ -75,7 +75,8 @@ async def test_a_fault_is_found_with_steps_that_fail_until_it_is_fixed(work, tra
     for attempt, words in enumerate([traits.split(), traits.split()[1:]], start=2):
         access = {"target": tracker(served, *words), "sandbox": SandboxConfig(), "timeout": PATIENT}
         reply = await work.call(
-            RunProtocolCasesRequest(**access, cases=[sequence], attempt=attempt), key=f"pinned-{attempt}"
+            RunProtocolCasesRequest(batch=CaseBatch(access=Access(**access), cases=[sequence], attempt=attempt)),
+            key=f"pinned-{attempt}",
         )
         statuses.append(reply.results[0].status)
     assert statuses == ["fail", "pass"], reply.results[0].detail

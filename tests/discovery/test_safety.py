@@ -8,7 +8,7 @@ from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.target import Target
-from ghostlab_wire.v1.discovery import DiscoverRequest
+from ghostlab_wire.v1.discovery import Access, DiscoverRequest
 from support.checks import check, depot
 from support.targets import PATIENT
 
@@ -80,13 +80,17 @@ async def test_an_open_world_tool_gets_a_few_slow_calls_to_reserved_names(work, 
 
 async def test_fixtures_that_change_state_need_approval_and_are_followed_by_the_reset(work, journal):
     request = DiscoverRequest(
-        target=journal.target(),
-        sandbox=journal.sandbox,
-        timeout=PATIENT,
+        access=Access(
+            target=journal.target(),
+            sandbox=journal.sandbox,
+            timeout=PATIENT,
+            approvals=Approvals(mutations=True),
+            fixtures=[Fixture(tool="create_parcel", arguments={"town": "Bari"}), Fixture(tool="delete_parcel")],
+            reset=[
+                ResetHook(type="tool", name="delete_parcel", arguments={"parcel_id": code}) for code in ("PX44", "PX0")
+            ],
+        ),
         sample="fixture",
-        approvals=Approvals(mutations=True),
-        fixtures=[Fixture(tool="create_parcel", arguments={"town": "Bari"}), Fixture(tool="delete_parcel")],
-        reset=[ResetHook(type="tool", name="delete_parcel", arguments={"parcel_id": code}) for code in ("PX44", "PX0")],
     )
     found = await work.call(request, key="sample")
     samples = {sample.tool: sample for sample in found.samples.samples}

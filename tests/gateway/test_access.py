@@ -12,11 +12,16 @@ from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.settings import Settings
-from ghostlab_wire.v1 import events_pb2, gateway_pb2
+from ghostlab_wire.v1 import events_pb2, gateway_pb2, planner_pb2
 from support.gateway import check_request, gateway
 
 METHODS = [method.name for method in gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"].methods]
-WRITES = {"SubmitRun", "RenewRun", "CancelRun", "AnswerAction", "PutBlob"}
+WRITES = {name for name in METHODS if name.startswith("Submit")} | {"RenewRun", "CancelRun", "AnswerAction", "PutBlob"}
+CHECK = "type.googleapis.com/ghostlab_wire.v1.CheckRequest"
+
+
+def check_with_header(json):
+    return {"type_url": CHECK, "value": planner_pb2.CheckRequest(header={"json": json}).SerializeToString()}
 
 
 async def status_of(address, method, token):
@@ -154,11 +159,13 @@ async def test_too_many_secrets_are_refused():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"operation": "planner.nothing"}, "no operation"),
-        ({"operation": "planner.run"}, "no operation"),
-        ({"operation": "planner.check", "request": b"{"}, "not JSON"),
-        ({"operation": "planner.check", "request": b"[" * 100_000}, "nested too deeply"),
-        ({"operation": "planner.check", "request": b"{}"}, "header: Field required"),
+        ({}, "no operation"),
+        ({"message": {"type_url": "/ghostlab_wire.v1.Access"}}, "no operation"),
+        ({"operation": "planner.check", "request": b"{}"}, "older than the lab"),
+        ({"message": {"type_url": CHECK, "value": b"\xff"}}, "not valid protobuf"),
+        ({"message": check_with_header(b"{")}, "not JSON"),
+        ({"message": check_with_header(b"[" * 100_000)}, "nested too deeply"),
+        ({"message": {"type_url": CHECK}}, "header: Field required"),
         ({"run_id": "a.b"}, "letters, digits and dashes"),
     ],
 )

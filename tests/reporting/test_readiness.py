@@ -5,6 +5,7 @@ import pytest
 from ghostlab_formats.checks.findings import BaselineEntry, catalogue
 from ghostlab_formats.reports.readiness import Gates
 from ghostlab_reporting.reports import review_run
+from ghostlab_wire.conclusions import by_readiness
 from ghostlab_wire.v1.reporting import ReviewBasis, ReviewRunRequest
 from support.reports import contract, finding, passing, plan, report, row
 
@@ -16,7 +17,7 @@ def gates_of(reported):
 def test_a_flawless_run_is_ready():
     reported = report(passing(3))
     assert (reported.readiness.verdict, reported.strict_failure) == ("ready", None)
-    assert reported.conclusion().passed
+    assert by_readiness(reported).passed
 
 
 @pytest.mark.parametrize(

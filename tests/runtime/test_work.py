@@ -8,33 +8,36 @@ import pytest
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, RunCancelledError, TargetError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.security.secrets import SecretMarkers
+from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_runtime.handlers import Handler
 from ghostlab_runtime.quarantine import Quarantine
 from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_runtime.service import Service
 from ghostlab_runtime.settings import Settings
 from ghostlab_runtime.work import Work
-from ghostlab_wire.messages import Request, Response
+from ghostlab_wire.codec import pack
+from ghostlab_wire.v1.discovery import SuggestArgumentsRequest, SuggestArgumentsResponse
 from ghostlab_wire.v1.work_pb2 import WorkItem
 
 SETTINGS = Settings(heartbeat_seconds=0.02, abandon_seconds=0.1)
 
 
-class Echoed(Response):
-    text: str = ""
+QUEUE = SuggestArgumentsRequest.operation
 
 
-class Echo(Request[Echoed]):
-    service = "judge"
+def echo(text=""):
+    return SuggestArgumentsRequest(inventory=Inventory(instructions=text))
 
-    text: str = ""
+
+def echoed(text="", **beside):
+    return SuggestArgumentsResponse(blocked={"text": text}, **beside)
 
 
 @asynccontextmanager
 async def served(bus, handle, seal=None):
-    service = Service("judge", bus, SETTINGS)
+    service = Service("discovery", bus, SETTINGS)
     async with service.running():
-        await service.work_on(Echo.queue(), Handler(Echo, handle))
+        await service.work_on(QUEUE, Handler(SuggestArgumentsRequest, handle))
         yield Work(bus=bus, settings=SETTINGS, run_store=RunStore(bus, "run"), seal=seal or SecretMarkers({}, ""))
 
 
@@ -42,13 +45,13 @@ async def test_a_repeated_call_returns_the_stored_result(bus):
     seen = []
 
     async def handle(work, request):
-        seen.append(request.text)
-        return Echoed(text=request.text)
+        seen.append(request.inventory.instructions)
+        return echoed(request.inventory.instructions)
 
     async with served(bus, handle) as work:
         large = "x" * 2_000_000
-        assert (await work.call(Echo(text=large), key="one")).text == large
-        assert (await work.call(Echo(text="other"), key="one")).text == large
+        assert (await work.call(echo(large), key="one")).blocked["text"] == large
+        assert (await work.call(echo("other"), key="one")).blocked["text"] == large
     assert len(seen) == 1
 
 
@@ -62,7 +65,7 @@ async def test_a_failure_keeps_its_owner(bus, raised, seen, message):
 
     async with served(bus, handle) as work:
         with pytest.raises(seen, match=message):
-            await work.call(Echo(), key="one")
+            await work.call(echo(), key="one")
 
 
 async def test_interrupted_work_runs_again_and_its_case_finishes_once(bus):
@@ -70,14 +73,14 @@ async def test_interrupted_work_runs_again_and_its_case_finishes_once(bus):
 
     async def handle(work, request):
         attempts.append(len(attempts))
-        await work.case_finished(case, Outcome(status="pass"), document=Echoed(text=f"attempt {attempts[-1]}"))
+        await work.case_finished(case, Outcome(status="pass"), document=echoed(f"attempt {attempts[-1]}"))
         if len(attempts) < 3:
             raise InterruptedWorkError("The broker went away.")
-        return Echoed()
+        return echoed()
 
     async with served(bus, handle) as work:
-        await work.call(Echo(), key="one")
-        assert (await work.finished_case(case))["text"] == "attempt 0"
+        await work.call(echo(), key="one")
+        assert (await work.finished_case(case))["blocked"]["text"] == "attempt 0"
     assert attempts == [0, 1, 2]
     assert len([event async for event in read_events(bus, "run", "case_finished")]) == 1
 
@@ -89,17 +92,17 @@ async def test_cancellation_stops_the_handler(bus):
 
     async with served(bus, handle) as work:
         with pytest.raises(RunCancelledError, match="Enough"):
-            await work.call(Echo(), key="one")
+            await work.call(echo(), key="one")
 
 
 @pytest.mark.parametrize(("detached", "verdict"), [(False, "cancelled"), (True, "completed")])
 async def test_only_a_detached_run_outlives_its_client(bus, detached, verdict):
     async def handle(work, request):
         await asyncio.sleep(10 * SETTINGS.abandon_seconds if detached else 200)
-        return Echoed()
+        return echoed()
 
     async with served(bus, handle) as work:
-        await work.run_store.enqueue(WorkItem(run_id="run", operation=Echo.queue(), request=b"{}", detached=detached))
+        await work.run_store.enqueue(WorkItem(run_id="run", operation=QUEUE, message=pack(echo()), detached=detached))
         ends = read_events(bus, "run", "run_finished", follow=True)
         assert (await anext(ends)).run_finished.verdict == verdict
         await ends.aclose()
@@ -110,13 +113,13 @@ async def test_only_the_first_try_of_a_run_takes_it_that_nothing_is_stored(bus):
 
     async def handle(work, request):
         tries.append((work.is_first_try, await work.case_of_an_earlier_try(case) is not None))
-        await work.case_finished(case, Outcome(status="pass"), document=Echoed())
+        await work.case_finished(case, Outcome(status="pass"), document=echoed())
         if len(tries) == 1:
             raise InterruptedWorkError("The broker went away.")
-        return Echoed()
+        return echoed()
 
     async with served(bus, handle) as work:
-        await work.run_store.enqueue(WorkItem(run_id="run", operation=Echo.queue(), request=b"{}", detached=True))
+        await work.run_store.enqueue(WorkItem(run_id="run", operation=QUEUE, message=pack(echo()), detached=True))
         await work.run_store.wait_for_result("")
         assert not await work.run_store.note_first_try()
     assert tries == [(True, False), (False, True)]
@@ -126,16 +129,17 @@ async def test_secrets_reach_the_handler_and_nothing_that_is_stored(bus):
     secret = 'hunter2 "quoted" é'
 
     async def handle(work, request):
-        assert request.text == f"Bearer {secret}"
-        await work.progress("tool", request.text)
+        assert request.inventory.instructions == f"Bearer {secret}"
+        await work.progress("tool", request.inventory.instructions)
         await work.case_finished(
             CaseRef(case="c"), Outcome(status="fail", detail=secret), document=request, files={"log": secret}
         )
-        return Echoed(text=request.text)
+        return echoed(request.inventory.instructions, files={secret: secret})
 
     async with served(bus, handle, SecretMarkers({"TOKEN": secret}, "abc")) as work:
         await work.run_store.keep_secrets(work.secrets)
-        assert (await work.call(Echo(text=f"Bearer {secret}"), key="one")).text == f"Bearer {secret}"
+        response = await work.call(echo(f"Bearer {secret}"), key="one")
+        assert (response.blocked["text"], response.files) == (f"Bearer {secret}", {secret: secret})
     stored = [record.payload async for record in bus.events.read()] + [(await bus.results.get("run//one")).value]
     assert len(stored) == 3
     assert not any(b"hunter2" in payload for payload in stored)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_planner.planning import plan_for
-from ghostlab_wire.v1.discovery import DiscoverRequest, RunProtocolCasesRequest
+from ghostlab_wire.v1.discovery import Access, CaseBatch, DiscoverRequest, RunProtocolCasesRequest
 from ghostlab_wire.v1.planner import BuildPlanRequest
 from support.targets import PATIENT, server_command, stdio_target
 
@@ -41,11 +41,14 @@ class Checked:
 async def check(work, target, *, only="", key="", sandbox=None, timeout=PATIENT, **options):
     """`only` keeps the cases whose id holds it."""
     access = {"target": target, "sandbox": sandbox or SandboxConfig(), "timeout": timeout}
-    found = await work.call(DiscoverRequest(**access | {"timeout": PATIENT}), key=f"{key}discover")
-    fixtures = options.get("fixtures", [])
+    found = await work.call(DiscoverRequest(access=Access(**access | {"timeout": PATIENT})), key=f"{key}discover")
+    access |= {name: options.pop(name) for name in Access.model_fields if name in options}
+    fixtures = access.get("fixtures", [])
     plan = await plan_for(
         work, BuildPlanRequest(id="t", inventory=found.inventory, contract=found.contract, fixtures=fixtures)
     )
     cases = [case for case in plan.cases if case.kind == "protocol" and only in case.id]
-    reply = await work.call(RunProtocolCasesRequest(**access, cases=cases, **options), key=f"{key}cases")
+    reply = await work.call(
+        RunProtocolCasesRequest(batch=CaseBatch(access=Access(**access), cases=cases, **options)), key=f"{key}cases"
+    )
     return Checked(found.contract, {row.case: row for row in reply.results})

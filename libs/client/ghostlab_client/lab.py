@@ -13,10 +13,11 @@ from ghostlab_client.connection import GatewayConnection
 from ghostlab_client.events import Event, event_from_wire
 from ghostlab_client.run_folder import RunFolder, download
 from ghostlab_formats.blob import Blob, Files
-from ghostlab_formats.document import json_bytes, well_formed
+from ghostlab_formats.document import well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
+from ghostlab_wire.codec import files_from_wire, pack
 from ghostlab_wire.messages import Request, ResponseT
 from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
@@ -60,7 +61,7 @@ class Lab:
                         if event.HasField("action_requested"):
                             answers.append(tasks.create_task(self._answer(event, actions or {}, secrets)))
                         if folder is None:
-                            files |= _files_of(event)
+                            files |= files_from_wire(event.files)
                 for task in (renewing, *answers):
                     task.cancel()
         except BaseException as error:
@@ -75,15 +76,14 @@ class Lab:
         reply = json.loads(event.document)
         for field, blob in reply.pop("stored", {}).items():
             reply[field] = json.loads(await self.read_blob(Blob(**blob)))
-        return request.reply_type().model_validate(reply | {"files": files})
+        return request.response_type.model_validate(reply | {"files": files})
 
     async def submit(
         self, request: Request[Any], *, secrets: Secrets | None = None, label: str = "", detached: bool = False
     ) -> str:
         submission = api.SubmitRunRequest(
             run_id=uuid.uuid4().hex[:16],
-            operation=request.queue(),
-            request=json_bytes(request),
+            message=pack(request),
             secrets=secrets.values if secrets else None,
             label=well_formed(label),
             detached=detached,
@@ -163,10 +163,3 @@ class Lab:
         except GhostlabError as error:
             answer.failure.CopyFrom(events_pb2.Failure(kind=error.kind, message=well_formed(scrub(str(error)))))
         await self.connection.call(self._stub.AnswerAction, answer)
-
-
-def _files_of(event: events_pb2.Event) -> Files:
-    return {
-        file.path: Blob(digest=file.blob.digest, size=file.blob.size) if file.HasField("blob") else file.text.decode()
-        for file in event.files
-    }

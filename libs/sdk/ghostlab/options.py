@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 from pydantic import Field
 
 from ghostlab_formats.agents import models
+from ghostlab_formats.conversations import dataset
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import Backend
 
@@ -18,7 +19,7 @@ else:
 LONGEST_TIMEOUT = 86_400
 MOST_IN_FLIGHT = 1000
 USUAL_CONCURRENCY = 4
-MOST_GENERATED = planning.MOST_GENERATED
+MOST_GENERATED = dataset.MOST_GENERATED
 MOST_REPEATS = 100
 
 AnyPath = str | Path

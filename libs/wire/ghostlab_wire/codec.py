@@ -110,7 +110,8 @@ def _write(field: FieldDescriptor, value: Any, seal: SecretMarkers) -> Any:
 def read_fields(message: Protobuf, seal: SecretMarkers = NO_SECRETS) -> JsonObject:
     """What is unset is left out, for the typed class to fill in or to miss."""
     data: JsonObject = {}
-    for field in message.DESCRIPTOR.fields:
+    fields: Any = message.DESCRIPTOR.fields
+    for field in fields:
         value = getattr(message, field.name)
         if field.is_repeated:
             data[field.name] = _read_repeated(field, value, seal)

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import Document
@@ -24,6 +24,8 @@ ResponseT = TypeVar("ResponseT", bound=Response)
 
 
 class Request(Message, Generic[ResponseT]):
+    model_config = ConfigDict(extra="forbid")
+
     operation: ClassVar[str]
     """`planner.build_plan` is the queue that `ghostlab_planner/handlers/build_plan.py` answers."""
     response_type: ClassVar[type[ResponseT]]

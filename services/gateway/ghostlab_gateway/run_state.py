@@ -11,7 +11,7 @@ from ghostlab_gateway.delivery import delivered_events
 from ghostlab_wire.codec import enum_name
 from ghostlab_wire.v1.common_pb2 import Outcome, Owner, Severity, Status, Verdict
 from ghostlab_wire.v1.events_pb2 import Event, RunFinished
-from ghostlab_wire.v1.gateway_pb2 import CaseOutcome, Counts, Finding, GetRunResponse
+from ghostlab_wire.v1.gateway_pb2 import CaseOutcome, Counts, Finding, GetRunResponse, Run
 
 _TYPES = ("run_started", "case_finished", "run_finished")
 # Three such lists fit in the 4 MiB that a gRPC client takes by default.
@@ -20,7 +20,7 @@ _BYTES_IN_A_LIST = 1024 * 1024
 
 class _RunState:
     def __init__(self, run_id: str) -> None:
-        self.response = GetRunResponse(run={"run_id": run_id})
+        self.response = GetRunResponse(run=Run(run_id=run_id))
         self.totals: dict[str, int] = Counter()
         self._used: Counter[str] = Counter()
 

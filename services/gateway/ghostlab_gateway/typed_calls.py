@@ -48,9 +48,9 @@ def as_submission(method: str, request: Protobuf) -> tuple[SubmitRunRequest, lis
 
 def _refuse_unknown_fields(message: Protobuf, path: str) -> None:
     """A newer client's field arrives as a number, with no name."""
-    for unknown in UnknownFieldSet(message):
+    if unknown := UnknownFieldSet(message):
         raise UsageError(
-            f"{path}: this lab knows no field number {unknown.field_number} here. Its version may be older than yours."
+            f"{path}: this lab knows no field number {unknown[0].field_number} here. Its version may be older than yours."
         )
     for field, value in message.ListFields():
         if field.message_type and not field.message_type.GetOptions().map_entry:

@@ -58,9 +58,10 @@ def _weaknesses(decoy: Decoy, scored: ScoreCandidateResponse, baseline: float | 
     found = partial(Weakness, subject=report.task_id, run_dirs=[decoy.name])
     total = report.score_total or 0
     if not report.valid:
+        cause = outcome_of(scored).detail
         yield found(
             kind="escaped_by_decoy",
-            detail=f"{who} gets no number, so a mean leaves it out where it should count as 0: {outcome_of(scored).detail}",
+            detail=f"{who} gets no number, so a mean leaves it out where it should count as 0: {cause}",
             fix="Have the scorer report 0 when the candidate's code is missing, crashes or hangs.",
         )
     elif report.passed:

@@ -44,9 +44,10 @@ from ghostlab_formats.scoring.scorer import ScorerTask
 from ghostlab_formats.text.wording import count
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.scores import outcome_of, without_a_number
 from ghostlab_wire.v1.planner import AuditScorerRequest, RunBenchmarkRequest
-from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
-from ghostlab_wire.v1.scorer import ScoreCandidateRequest, ScoreCandidateResponse, Scoring
+from ghostlab_wire.v1.reporting import ScoreAttemptsRequest, ScoreBudget
+from ghostlab_wire.v1.scorer import ScoreCandidateRequest, Scoring
 
 LARGEST_TRACE = 256 * 2**20
 _NO_WORKSPACE = "The decoys started from no files, which misses most weak spots. Give --workspace."
@@ -81,11 +82,9 @@ async def score(
             run.hashes["scorer_package_sha256"] = scoring.package_sha256
             archive = await _send_candidate(lab, Path(candidate), scorer)
         except BadTreeError as error:
-            scored = ScoreCandidateResponse.without_a_number(
-                run, "invalid_candidate_artifact", f"{candidate}: {error}."
-            )
+            scored = without_a_number(run, "invalid_candidate_artifact", f"{candidate}: {error}.")
         except UsageError as error:
-            scored = ScoreCandidateResponse.without_a_number(run, "scorer_error", str(error))
+            scored = without_a_number(run, "scorer_error", str(error))
         else:
             for_the_entrypoint = {"trace": trace, "resources": resources, "keep-sandbox": keep_sandbox}
             _refuse_idle_flags(scoring, repeat, judge_model, [flag for flag, on in for_the_entrypoint.items() if on])
@@ -101,7 +100,7 @@ async def score(
             scored = await lab.perform(request, folder)
     write_atomically(folder / SCORER_RUN_FILE, scored.run.to_json())
     write_atomically(output, scored.report.to_json())
-    return Score(detail=scored.outcome.detail, report=scored.report, run=scored.run)
+    return Score(detail=outcome_of(scored).detail, report=scored.report, run=scored.run)
 
 
 @Operation
@@ -109,7 +108,7 @@ async def benchmark(
     tasks: list[Path],
     agents: list[Path],
     output_dir: Path,
-    score_budgets: list[tuple[BudgetKind, int]],
+    budgets: list[tuple[BudgetKind, int]],
     *,
     seeds: Repeat,
     resume: bool,
@@ -120,6 +119,7 @@ async def benchmark(
 ) -> tuple[BenchmarkScorecard, int]:
     """Also how many attempts have no number through no fault of their agent."""
     folders = read_tasks(tasks)
+    score_budgets = [ScoreBudget(kind=kind, limit=limit) for kind, limit in budgets]
     if not resume and (output_dir / ATTEMPTS_FOLDER).exists():
         raise UsageError(f"{output_dir} holds attempts already. Add --resume, or choose another --output-dir.")
     if any(output_dir.resolve().is_relative_to(task.workspace.path) for task in folders):

@@ -38,12 +38,18 @@ from ghostlab_wire.messages import Request
 from ghostlab_wire.v1.planner import (
     DatasetShape,
     WriteDatasetRequest,
+    WriteDatasetResponse,
     WritePersonasRequest,
+    WritePersonasResponse,
     WriteProfileRequest,
+    WriteProfileResponse,
     WriteScenariosRequest,
+    WriteScenariosResponse,
 )
 
-WrittenT = TypeVar("WrittenT", bound=Written)
+WrittenT = TypeVar(
+    "WrittenT", WriteProfileResponse, WritePersonasResponse, WriteScenariosResponse, WriteDatasetResponse
+)
 
 
 @Operation

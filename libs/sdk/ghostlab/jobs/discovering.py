@@ -37,7 +37,7 @@ async def discover(
         async with open_lab(options) as lab:
             access = await access_to(chosen, flags, lab.upload, lab.secrets, rerun)
             request = DiscoverRequest(
-                **dict(access),
+                access=access,
                 inventory=None if access.target.is_mcp else inventory_without_a_server(chosen, access.target),
                 sample=sample,
                 skip_apps=skip_apps,

@@ -17,7 +17,7 @@ from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.reports.scorecard import Scorecard
 from ghostlab_formats.scoring.attempts import BenchmarkScorecard, BudgetKind
-from ghostlab_wire.v1.reporting import BuildScorecardRequest, CompareRunsRequest, ScoreAttemptsRequest
+from ghostlab_wire.v1.reporting import BuildScorecardRequest, CompareRunsRequest, ScoreAttemptsRequest, ScoreBudget
 
 
 @Operation
@@ -74,6 +74,7 @@ async def attempts_scorecard(
     paths: list[Path], budgets: list[tuple[BudgetKind, int]], *, output_dir: Path | None, **options: Unpack[LabOptions]
 ) -> tuple[BenchmarkScorecard, list[Path]]:
     """Also the files that it wrote."""
+    limits = [ScoreBudget(kind=kind, limit=limit) for kind, limit in budgets]
     async with open_lab(options) as lab:
-        reply = await lab.perform(ScoreAttemptsRequest(attempts=read_attempts(paths), budgets=budgets))
+        reply = await lab.perform(ScoreAttemptsRequest(attempts=read_attempts(paths), budgets=limits))
     return reply.scorecard, write_files(output_dir or (paths[0] if paths[0].is_dir() else paths[0].parent), reply.files)

@@ -91,7 +91,7 @@ class RunningServer:
                 async with open_lab(options) as lab:
                     access = await access_to(job, AccessFlags.of(options), lab.upload, lab.secrets, "")
                     await attend(
-                        lab, job, CallToolsRequest(**dict(access)), Path(folder), actions={NEXT_CALL: next_call}
+                        lab, job, CallToolsRequest(access=access), Path(folder), actions={NEXT_CALL: next_call}
                     )
         finally:
             self._answers.put(None)

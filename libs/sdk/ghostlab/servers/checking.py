@@ -24,7 +24,7 @@ from ghostlab_formats.security.literals import Variables
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_wire.v1.discovery import InspectRequest
+from ghostlab_wire.v1.discovery import Access, InspectRequest
 from ghostlab_wire.v1.planner import CheckRequest
 
 _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
@@ -119,7 +119,7 @@ async def inspect(
             raise UsageError(f"{target}: this is not an MCP server. Use `ghostlab create` for a skill or an agent.")
         folder, timeout = output_dir / f"{run_folder_name(subject.id)}-inspect", options.get("timeout")
         request = InspectRequest(
-            target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout or RunSettings().timeout
+            access=Access(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout or RunSettings().timeout)
         )
         inventory = (await lab.perform(request, folder)).inventory
     RunHistory(db).record_inspection(inventory, None)

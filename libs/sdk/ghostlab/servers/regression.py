@@ -80,7 +80,7 @@ async def replay(
         access = await access_to(chosen, AccessFlags.of(options), lab.upload, lab.secrets, "")
         for name, calls in scripts.items():
             replayed.cases[name] = (
-                await attend(lab, chosen, ReplayCallsRequest(**dict(access), calls=calls), folder)
+                await attend(lab, chosen, ReplayCallsRequest(access=access, calls=calls), folder)
             ).calls
             on_case(name, replayed)
     return replayed

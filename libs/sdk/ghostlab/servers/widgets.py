@@ -15,7 +15,7 @@ from ghostlab_formats.targets.apps import AppsProbe, AppsRender, Intent
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
-from ghostlab_wire.v1.discovery import ProbeWidgetsRequest, RenderWidgetRequest
+from ghostlab_wire.v1.discovery import Access, ProbeWidgetsRequest, RenderWidgetRequest
 
 
 @Operation
@@ -25,7 +25,9 @@ async def probe_widgets(
     async with open_lab(options) as lab:
         subject, timeout = _server(lab, target, server), options.get("timeout") or RunSettings().timeout
         folder = output_dir / f"{run_folder_name(subject.id)}-apps"
-        request = ProbeWidgetsRequest(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout, tool=tool)
+        request = ProbeWidgetsRequest(
+            access=Access(target=subject, sandbox=await lab.plain_sandbox(), timeout=timeout), tool=tool
+        )
         return (await lab.perform(request, folder)).probe, folder
 
 
@@ -45,10 +47,12 @@ async def render_widget(
     async with open_lab(options) as lab:
         subject = _server(lab, target, server)
         request = RenderWidgetRequest(
-            target=subject,
-            sandbox=await lab.plain_sandbox(SandboxConfig(allowed_hosts=allow_host or [])),
-            timeout=options.get("timeout") or RunSettings().timeout,
-            approvals=approvals_in(options),
+            access=Access(
+                target=subject,
+                sandbox=await lab.plain_sandbox(SandboxConfig(allowed_hosts=allow_host or [])),
+                timeout=options.get("timeout") or RunSettings().timeout,
+                approvals=approvals_in(options),
+            ),
             tool=tool,
             arguments=arguments,
             call=call,

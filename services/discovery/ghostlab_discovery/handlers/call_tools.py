@@ -5,12 +5,11 @@ from ghostlab_discovery.trials import Trials
 from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.targets.tool_result import ANSWER_FILE, NEXT_CALL, ToolResult
 from ghostlab_runtime.work import Work
-from ghostlab_wire.messages import Response
-from ghostlab_wire.v1.discovery import CallToolsRequest
+from ghostlab_wire.v1.discovery import CallToolsRequest, CallToolsResponse
 
 
-async def handle(work: Work, request: CallToolsRequest) -> Response:
-    async with fresh_server(work, request, "calls") as server:
+async def handle(work: Work, request: CallToolsRequest) -> CallToolsResponse:
+    async with fresh_server(work, request.access, "calls") as server:
         for number in itertools.count():
             if (asked := await work.ask_client(NEXT_CALL, key=str(number))) is None:
                 break
@@ -22,4 +21,4 @@ async def handle(work: Work, request: CallToolsRequest) -> Response:
                 text=exchange.text, is_error=not exchange.succeeded, raw=exchange.result, findings=findings
             )
             await work.send_files({ANSWER_FILE: answer.to_json()})
-    return Response()
+    return CallToolsResponse()

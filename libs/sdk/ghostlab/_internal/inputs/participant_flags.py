@@ -26,8 +26,9 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Setup
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.targets.files import load_target
+from ghostlab_wire.participants import as_target
 from ghostlab_wire.v1.conversation import Participants
-from ghostlab_wire.v1.discovery import ResetTargetRequest
+from ghostlab_wire.v1.discovery import Access, ResetTargetRequest
 from ghostlab_wire.v1.planner import Judging
 
 
@@ -133,8 +134,10 @@ class ParticipantFlags:
         if not (hooks := self.setup.reset):
             return None
         server = next(iter(participants.subject.servers), None)
-        target, sandbox = (server.target, server.sandbox) if server else (participants.subject.as_target(), overlay())
-        return ResetTargetRequest(target=target, sandbox=sandbox, timeout=participants.request_timeout, reset=hooks)
+        target, sandbox = (server.target, server.sandbox) if server else (as_target(participants.subject), overlay())
+        return ResetTargetRequest(
+            access=Access(target=target, sandbox=sandbox, timeout=participants.request_timeout, reset=hooks)
+        )
 
 
 def named_job(options: Options) -> Job | None:

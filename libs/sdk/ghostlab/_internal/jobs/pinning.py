@@ -70,7 +70,7 @@ class Pinner:
 
     async def _shrink(self, calls: list[RecordedCall], kind: str | None) -> ShrinkCallsResponse:
         access = await access_to(self._job, AccessFlags.of(self._lab.options), self._lab.upload, self._lab.secrets, "")
-        request = ShrinkCallsRequest(**dict(access), calls=calls, kind=kind)
+        request = ShrinkCallsRequest(access=access, calls=calls, kind=kind)
         folder = self._job.workspace / "pin" / run_folder_name(self._job.spec.id)
         return await attend(self._lab, self._job, request, folder)
 

@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from ghostlab_formats.security.secrets import SHORTEST_SECRET, Secrets
 from ghostlab_formats.targets.expansion import credentials_in
 from ghostlab_formats.targets.target import Connection
+from ghostlab_wire.participants import label_of
 from ghostlab_wire.v1.conversation import Actor, Participants
 from ghostlab_wire.v1.planner import Judging
 
@@ -19,7 +20,7 @@ def setting_of(participants: Participants, judging: Judging, secrets: Secrets) -
         ],
         participants.subject.model_dump(mode="json", include={"id", "skills", "instructions"}),
         [
-            (actor.label, actor.runner.model_dump(mode="json", include=runner_keys), _briefing_of(actor))
+            (label_of(actor), actor.runner.model_dump(mode="json", include=runner_keys), _briefing_of(actor))
             for actor in (participants.agent, participants.user)
         ],
         participants.prompts.to_data(),

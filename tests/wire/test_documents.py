@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ghostlab_formats.document import json_bytes
 from ghostlab_formats.reports.outcome import Outcome
 from ghostlab_formats.security.secrets import SHORTEST_SECRET, SecretMarkers
-from ghostlab_runtime.encoding import decode, encode
+from ghostlab_wire.codec import decode, encode
 
 HALF_A_PAIR = "\ud83d"
 
