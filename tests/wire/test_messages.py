@@ -70,7 +70,7 @@ def test_the_limit_on_what_a_model_writes_is_that_of_the_flags():
 
 
 def candidate(texts, **fields):
-    residual = judge.ResidualJudge(model={"backend": "openai"}, **fields)
+    residual = judge.ResidualJudge(model={"backend": "openai", "timeout_seconds": 1}, **fields)
     return judge.JudgeCandidateRequest(judge=residual, texts=texts, measured={"z": None, "a": 0.0})
 
 

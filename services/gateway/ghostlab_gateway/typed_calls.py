@@ -50,7 +50,7 @@ def _refuse_unknown_fields(message: Protobuf, path: str) -> None:
     """A newer client's field arrives as a number, with no name."""
     if unknown := UnknownFieldSet(message):
         raise UsageError(
-            f"{path}: this lab knows no field number {unknown[0].field_number} here. Its version may be older than yours."
+            f"{path}: this lab knows no field number {unknown[0].field_number}. It may be older than the client."
         )
     for field, value in message.ListFields():
         if field.message_type and not field.message_type.GetOptions().map_entry:
