@@ -187,6 +187,9 @@ def _actor(given: Speaker, role: str, budget: Budget, secrets: Secrets) -> Actor
 
 def _model(given: SubmittedModel, field: str, budget: Budget, secrets: Secrets) -> ModelChoice:
     base_url, key = secrets.expand(given.base_url).strip(), secrets.expand(given.api_key).strip()
+    for name, text in (("base_url", base_url), ("api_key", key)):
+        if "${" in text:
+            raise UsageError(f"conversations.{field}.{name}: it names a variable that `options.secrets` lacks.")
     try:
         address = urlsplit(base_url)
     except ValueError:

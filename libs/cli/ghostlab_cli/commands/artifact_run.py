@@ -12,8 +12,8 @@ from ghostlab.options import AgentOptions
 from ghostlab_cli import options
 from ghostlab_cli.output import on_terminal, print_json, show_path
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.agents.artifact_record import ArtifactRecord
+from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.text.wording import count, duration
 
 Words = list[str] | None
