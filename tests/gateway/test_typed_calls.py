@@ -57,7 +57,7 @@ def counted(run):
 async def test_a_check_tells_its_findings_and_the_cases_that_failed():
     target = {"command": depot("indexes_the_text").connection.argv, "name": "depot"}
     async with outsider() as lab:
-        run = await lab.run("SubmitCheck", target=target, selection={"cases": ["edge-find-parcels-valid"]})
+        run = await lab.run("SubmitCheck", target=target, selection={"cases": ["edge-find-parcels-valid-input"]})
     assert (run["verdict"], counted(run)) == ("VERDICT_NOT_READY", {"fail": 1}), run
     assert run["run"]["started"] == {"operation": "planner.check", "label": "depot", "detached": True}
     finding, outcome = run["findings"][0], run["cases"][0]["outcome"]
@@ -148,7 +148,11 @@ MISTAKES = [
     ("SubmitTest", {"target": URL, "plan": "cases: ["}, "plan: not valid YAML"),
     ("SubmitTest", {"target": URL, "plan": "cases: [{id: a}]"}, "plan: 'cases[0].suite' is missing"),
     ("SubmitTest", {"target": URL, "plan": PLAN, "selection": {"cases": ["ric"]}}, "selection.cases: There is no"),
-    ("SubmitTest", {"target": URL, "plan": PLAN, "review": "gate: {}"}, "review: "),
+    (
+        "SubmitTest",
+        {"target": URL, "plan": PLAN, "review": "gates: {min_pass_rate: 90}"},
+        "review: 'gates.min_pass_rate'",
+    ),
     ("SubmitTest", {"target": URL, "plan": PLAN, "conversations": AGENT}, "files: the plan names 'rice.json'"),
     ("SubmitDatasetRun", talk() | {"cases": []}, "'cases'"),
     ("SubmitDatasetRun", talk() | {"cases": [{"scenario": "id: a"}]}, "cases[0].scenario: "),
