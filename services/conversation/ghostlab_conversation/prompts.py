@@ -10,8 +10,9 @@ from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.prompts import PromptName, Prompts
-from ghostlab_formats.requests.conversation import Actor, Participants, Skill, Subject
 from ghostlab_formats.trials.questions import Question, SelfReportSchema
+from ghostlab_wire.participants import as_target
+from ghostlab_wire.v1.conversation import Actor, Participants, Skill, Subject
 
 Locate = Callable[[str], str]
 """Where a sandbox path really is."""
@@ -109,7 +110,7 @@ def overrides_agent_prompt(participants: Participants) -> bool:
 
 def agent_prompt(participants: Participants, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
     """All that an agent with no memory needs for the last of the turns."""
-    subject, target = participants.subject, participants.subject.as_target()
+    subject, target = participants.subject, as_target(participants.subject)
     standing = setup(participants.agent, subject, locate)
     return participants.prompts.render(
         _agent_template(participants),
