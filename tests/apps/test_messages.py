@@ -84,10 +84,10 @@ async def our_outcome(showing, message):
 
     bridge = Bridge(showing, {"displayMode": "inline"}, post)
     await bridge.receive(message)
-    outcome = "dropped" if bridge.symptoms.findings or message.get("jsonrpc") != "2.0" else "taken"
+    outcome = "dropped" if bridge.problems.findings or message.get("jsonrpc") != "2.0" else "taken"
     if replies:
         outcome = "refused" if "error" in replies[0] else "answered"
-    assert outcome != "refused" or bridge.symptoms.findings
+    assert outcome != "refused" or bridge.problems.findings
     return outcome
 
 

@@ -5,7 +5,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from ghostlab_formats.security.secrets import SecretMarkers, Secrets, name_seals_in_json
+from ghostlab_formats.security.secrets import SecretMarkers, Secrets, name_markers_in_json
 
 
 @pytest.mark.parametrize(
@@ -27,8 +27,8 @@ def test_a_quantity_is_no_secret(name, is_secret):
 
 def test_json_with_a_secret_in_a_number_stays_json():
     data = {"pin": 739184, "more": [-739184.5, 739184739184, 7, True], "text": 'a \\"739184" b'}
-    sealed = SecretMarkers({"PIN": "739184"}, "abc").seal(json.dumps(data))
-    assert json.loads(name_seals_in_json(sealed)) == {
+    marked = SecretMarkers({"PIN": "739184"}, "abc").mark(json.dumps(data))
+    assert json.loads(name_markers_in_json(marked)) == {
         "pin": "${PIN}",
         "more": ["-${PIN}.5", "${PIN}${PIN}", 7, True],
         "text": 'a \\"${PIN}" b',
@@ -52,12 +52,12 @@ def test_json_with_a_secret_in_a_number_stays_json():
 )
 def test_a_secret_is_scrubbed_however_it_is_escaped(spell):
     secret = "open sesame/é&'\"!\n😀+x"
-    seal, text = SecretMarkers({"KEY": secret}, "abc"), f"<{spell(secret)}>"
-    assert seal.scrub(text) == "<${KEY}>"
-    assert seal.may_be_in(json.dumps(text).encode())
+    secret_markers, text = SecretMarkers({"KEY": secret}, "abc"), f"<{spell(secret)}>"
+    assert secret_markers.scrub(text) == "<${KEY}>"
+    assert secret_markers.may_be_in(json.dumps(text).encode())
 
 
 def test_a_secret_that_is_learned_is_scrubbed_for_good():
-    seal = SecretMarkers({}, "")
-    seal.learn({"/project/.env:KEY": "a1b2c3d4e5"})
-    assert seal.unseal_data(seal.seal_data(["a1b2c3d4e5"])) == ["${KEY}"]
+    secret_markers = SecretMarkers({}, "")
+    secret_markers.learn({"/project/.env:KEY": "a1b2c3d4e5"})
+    assert secret_markers.unmark_data(secret_markers.mark_data(["a1b2c3d4e5"])) == ["${KEY}"]

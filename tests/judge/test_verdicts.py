@@ -229,9 +229,9 @@ async def test_what_the_user_did_in_a_widget_is_evidence_too(judged, scripted):
 
 
 async def test_a_secret_in_the_transcript_is_not_sent_to_the_provider(work, scripted):
-    sealed = replace(work, seal=SecretMarkers({"PANTRY_TOKEN": "hunter-22-secret"}, "ab"))
+    marked = replace(work, secret_markers=SecretMarkers({"PANTRY_TOKEN": "hunter-22-secret"}, "ab"))
     conversation = pantry_conversation(calls=[stock_call("token hunter-22-secret \ud83d")])
-    await judge(sealed, JudgeConversationRequest(conversation=conversation, model=scripted.choice()))
+    await judge(marked, JudgeConversationRequest(conversation=conversation, model=scripted.choice()))
     assert "token ${PANTRY_TOKEN}" in scripted.requests[0].prompt
 
 

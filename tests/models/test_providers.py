@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from ghostlab_formats.agents.models import Budget, ModelChoice, Price, Provider
 from ghostlab_formats.errors import BudgetExceededError, UsageError
-from ghostlab_models import ModelUnavailableError, ToolResult, UnreadableReplyError, endpoint, open_model, run_usage
+from ghostlab_models import ModelUnavailableError, ToolAnswer, UnreadableReplyError, endpoint, open_model, run_usage
 from ghostlab_models.backoff import retry_after_in
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from support.judges import in_turn
@@ -53,7 +53,7 @@ async def test_a_tool_call_goes_there_and_back_under_its_own_name(work, scripted
         await chat.say("Hello")
         [offered] = scripted.requests[0].tools
         [call] = (await chat.say(f'[[call {offered} {{"item": "rice"}}]]')).calls
-        step = await chat.answer([ToolResult(call, "2 kg")])
+        step = await chat.answer([ToolAnswer(call, "2 kg")])
     assert " " not in offered
     assert (call.name, call.arguments, step.text) == ("pantry.look up", {"item": "rice"}, "Tool said: 2 kg")
     assert scripted.requests[-1].system == "Be brief."

@@ -7,7 +7,7 @@ from ghostlab._internal.inputs.participants import ParticipantResolver
 from ghostlab._internal.trials.outcome import update_outcome
 from ghostlab._internal.trials.task import read_task
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.trials.facts import output_files
@@ -78,7 +78,7 @@ async def test_an_outcome_is_missing_until_there_is_a_verdict(work, tmp_path):
     for name, text in output_files(conversation, None, output(facet("extra", 1))).items():
         write(tmp_path / name, json.loads(text))
     assert values(json.loads((tmp_path / OUTPUT).read_text()))["outcome_status"] is None
-    update_outcome(tmp_path, conversation, Verdict(verdict="partial"))
+    update_outcome(tmp_path, conversation, CaseVerdict(verdict="partial"))
     facts = values(json.loads((tmp_path / OUTPUT).read_text()))
     assert (facts["outcome_status"], facts["extra"]) == ("partially_resolved", 1)
 

@@ -8,7 +8,7 @@ from ghostlab_judge.transcript import result_text
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from ghostlab_planner.calibration.measures import kappa
 from ghostlab_planner.calibration.twins import ORDER, twins_of
-from ghostlab_wire.v1.planner import CalibrateJudgeRequest, Original
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, OriginalConversation
 from support.conversations import hold, scenario, script, target
 from support.judges import brief_of, fair_judge, in_turn, judgement, pantry_conversation, stock_call, write_run
 from support.programs import GIT_SERVER, npm_bin
@@ -34,7 +34,10 @@ def stock(kilos, said=None, **changes):
 
 
 def good(count):
-    return [Original(name=f"run-{kilos}", conversation=stock(kilos), passed_before=True) for kilos in range(count)]
+    return [
+        OriginalConversation(name=f"run-{kilos}", conversation=stock(kilos), passed_before=True)
+        for kilos in range(count)
+    ]
 
 
 async def calibrated(work, judge, originals, **settings):
@@ -72,7 +75,7 @@ async def test_a_judge_of_known_accuracy_is_measured_within_the_intervals(work):
 async def test_neither_an_outage_nor_a_golden_assertion_counts_as_a_catch(work):
     conversation = stock(2, scenario={"expected_outcome": {"expected_tool_args": [{"tool": "stock_get"}]}})
     judge = in_turn(fair_judge, ModelReply(status=401), fair_judge)
-    result = await calibrated(work, judge, [Original(name="a", conversation=conversation)], repeat=1)
+    result = await calibrated(work, judge, [OriginalConversation(name="a", conversation=conversation)], repeat=1)
     assert (result.caught.count, result.caught.of, result.caught.unscored) == (0, 2, 1)
     assert (result.self_agreement, result.originals_passed.of) == (None, 0)
 
@@ -123,7 +126,7 @@ async def test_conversations_with_real_servers_have_all_three_twins(work, tmp_pa
         agent = script({"tool": "read_graph"})
         subject = target([npm_bin("mcp-server-memory")], env={"MEMORY_FILE_PATH": str(graph)})
     conversation = await hold(work, agent, scenario("What is there?", success_criteria=["Says so"]), server=subject)
-    result = await calibrated(work, careful, [Original(name=server, conversation=conversation)], repeat=1)
+    result = await calibrated(work, careful, [OriginalConversation(name=server, conversation=conversation)], repeat=1)
     assert [trial.verdict for trial in result.trials] == ["pass", "fail", "fail", "fail"]
 
 

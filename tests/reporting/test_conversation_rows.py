@@ -4,7 +4,7 @@ import pytest
 
 from ghostlab._internal.records.conversations import read_conversation
 from ghostlab_formats.agents.models import Usage
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_reporting.conversation_rows import conversation_row
@@ -38,7 +38,7 @@ def recording(tmp_path):
     ],
 )
 def test_each_bad_outcome_has_its_owner(recording, ending, grade, status, owner):
-    result = conversation_row(recording(status=ending, verdict=grade and Verdict(verdict=grade)))
+    result = conversation_row(recording(status=ending, verdict=grade and CaseVerdict(verdict=grade)))
     assert (result.status, result.owner) == (status, owner)
 
 
@@ -66,7 +66,7 @@ def test_what_happened_in_a_widget_is_told_in_words(recording):
 
 
 def test_a_conversation_that_nothing_graded_is_outside_the_rate(recording):
-    rows = [conversation_row(recording("bare")), conversation_row(recording("judged", Verdict(verdict="pass")))]
+    rows = [conversation_row(recording("bare")), conversation_row(recording("judged", CaseVerdict(verdict="pass")))]
     note = "Nothing graded 1 conversation (bare)."
     reported = report(rows)
     assert (reported.results.executed, reported.results.totals["ungraded"]) == (1, 1)
@@ -77,7 +77,7 @@ def test_a_conversation_that_nothing_graded_is_outside_the_rate(recording):
 async def test_a_dataset_summary_adds_up_its_rows_and_their_cost(lab, recording, tmp_path):
     rows = []
     for name, cost in {"priced": 0.5, "unpriced": None}.items():
-        request = recording(name, Verdict(verdict="pass", usage=Usage(requests=1, input_tokens=7, cost_usd=0.25)))
+        request = recording(name, CaseVerdict(verdict="pass", usage=Usage(requests=1, input_tokens=7, cost_usd=0.25)))
         request.usage = {"agent": Usage(requests=1, input_tokens=100, cost_usd=cost)}
         rows.append((await lab.run(request)).result)
     folder = tmp_path / "summary"

@@ -25,7 +25,7 @@ async def test_the_client_and_the_file_have_every_row_and_a_large_event_has_none
 
 async def test_stored_rows_keep_their_order_across_chunks_and_give_no_secret_away(work, monkeypatch):
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 50)
-    work = replace(work, seal=SecretMarkers({"TOKEN": "hunter2-secret"}, "abc"))
+    work = replace(work, secret_markers=SecretMarkers({"TOKEN": "hunter2-secret"}, "abc"))
     rows = [row("second", "fail", detail="two\nlines with hunter2-secret"), row("first", detail="naïve")]
     store = RowStore(work)
     store.add(*rows)
@@ -42,7 +42,7 @@ async def test_stored_rows_keep_their_order_across_chunks_and_give_no_secret_awa
 
 
 async def test_a_secret_that_a_server_echoes_as_a_number_stays_out_of_the_results(work):
-    work = replace(work, seal=SecretMarkers({"ACCOUNT": "739184"}, "abc"))
+    work = replace(work, secret_markers=SecretMarkers({"ACCOUNT": "739184"}, "abc"))
     request = run_request([row("a", duration_ms=739184)])
     request.header.fingerprint = {"server": {"accounts": [739184, 7]}}
     reply = await report_run.handle(work, request)

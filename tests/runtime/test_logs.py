@@ -20,8 +20,8 @@ def own_logger(monkeypatch):
 
 def test_a_line_has_the_ids_of_its_work_and_none_of_its_secrets(capsys):
     configure_logs("info")
-    seal = SecretMarkers({"TOKEN": "swordfish-1234"}, "0a1b")
-    with tracing.scope(service="judge", run_id="r1", case="c1", seal=seal), tracing.span("grade"):
+    secret_markers = SecretMarkers({"TOKEN": "swordfish-1234"}, "0a1b")
+    with tracing.scope(service="judge", run_id="r1", case="c1", secret_markers=secret_markers), tracing.span("grade"):
         error = ValueError("swordfish-1234 is wrong")
         log.error("100% failed", extra={"reason": "sent swordfish-1234", "tries": 2}, exc_info=error)
         trace_id = tracing.trace_id()

@@ -17,7 +17,10 @@ SECRET = 'top "secret" value'
 async def test_spans_hold_prompts_and_payloads_only_when_asked_and_never_a_secret(work, monkeypatch, asked):
     monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", str(asked))
     spans = []
-    with ScriptedEndpoint() as endpoint, tracing.scope(spans=spans, seal=SecretMarkers({"TOKEN": SECRET}, "0")):
+    with (
+        ScriptedEndpoint() as endpoint,
+        tracing.scope(spans=spans, secret_markers=SecretMarkers({"TOKEN": SECRET}, "0")),
+    ):
         async with probing(work, stdio_target(PANTRY)) as probe, open_model(work, endpoint.choice(), "judge") as model:
             await probe.call_tool("stock_get", {"item": "rice"})
             await model.text(f"{SECRET} {'long ' * LONGEST_CONTENT}")

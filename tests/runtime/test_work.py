@@ -34,11 +34,16 @@ def echoed(text="", **beside):
 
 
 @asynccontextmanager
-async def served(bus, handle, seal=None):
+async def served(bus, handle, secret_markers=None):
     service = Service("discovery", bus, SETTINGS)
     async with service.running():
         await service.work_on(QUEUE, Handler(SuggestArgumentsRequest, handle))
-        yield Work(bus=bus, settings=SETTINGS, run_store=RunStore(bus, "run"), seal=seal or SecretMarkers({}, ""))
+        yield Work(
+            bus=bus,
+            settings=SETTINGS,
+            run_store=RunStore(bus, "run"),
+            secret_markers=secret_markers or SecretMarkers({}, ""),
+        )
 
 
 async def test_a_repeated_call_returns_the_stored_result(bus):

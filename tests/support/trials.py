@@ -5,7 +5,7 @@ import random
 
 from ghostlab._internal.trials.job import read_job
 from ghostlab_formats.trials.job import TrialJob
-from ghostlab_reporting.personas.aggregation import Aggregation
+from ghostlab_reporting.personas.aggregation import AggregationBuilder
 from support.conversations import write
 
 SKILLS = ["Novice", "Home cook", "Chef"]
@@ -115,7 +115,7 @@ def write_cooks(root, trials=60, **options):
 
 
 def aggregation_of(root):
-    return Aggregation(TrialJob.model_validate(json.loads(read_job(root / "job", root).to_bytes())))
+    return AggregationBuilder(TrialJob.model_validate(json.loads(read_job(root / "job", root).to_bytes())))
 
 
 def aggregate(root):
@@ -132,6 +132,6 @@ def gaps_among(trials, repeats=1):
         for place, (facts, _, feedback) in enumerate(trials)
     ]
     personas = [persona for _, persona, _ in trials]
-    return Aggregation(
+    return AggregationBuilder(
         TrialJob(name="job", trials=rows * repeats, tasks={}, personas=personas, problems=[])
     ).what_differs["gaps"]

@@ -16,10 +16,10 @@ HALF_A_PAIR = "\ud83d"
 @given(secret=st.text(min_size=SHORTEST_SECRET), neighbour=st.sampled_from(["", "é\n", HALF_A_PAIR]))
 @example(secret='"\\\n\x7fé😀', neighbour="")
 def test_a_secret_is_sealed_however_json_spells_it(secret, neighbour):
-    seal, data = SecretMarkers({"KEY": secret}, "abc"), {"a": [secret], "b": neighbour}
-    payload = encode(data, seal)
+    secret_markers, data = SecretMarkers({"KEY": secret}, "abc"), {"a": [secret], "b": neighbour}
+    payload = encode(data, secret_markers)
     assert json.loads(payload)["a"] == ["[[sealed:abc:KEY:0]]"]
-    assert decode(payload, seal) == data
+    assert decode(payload, secret_markers) == data
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -94,11 +94,11 @@ def test_a_message_comes_back_as_it_was_sent(message):
 
 
 def test_a_secret_is_sealed_in_each_kind_of_field():
-    seal, secret = SecretMarkers({"KEY": "hunter2!"}, "abc"), "a hunter2! b"
+    secret_markers, secret = SecretMarkers({"KEY": "hunter2!"}, "abc"), "a hunter2! b"
     message = candidate({secret: secret}, criteria=[secret], prompt=secret, output_schema={secret: secret})
-    packed = pack(message, seal)
+    packed = pack(message, secret_markers)
     assert b"hunter2" not in packed.value
-    assert judge.JudgeCandidateRequest.model_validate(unpack(packed, seal)) == message
+    assert judge.JudgeCandidateRequest.model_validate(unpack(packed, secret_markers)) == message
 
 
 def test_a_number_that_does_not_fit_is_explained():

@@ -11,7 +11,7 @@ import typer
 from ghostlab.options import LONGEST_TIMEOUT, MOST_GENERATED, MOST_IN_FLIGHT, MOST_REPEATS, RunProfile
 from ghostlab_formats.agents import models
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.security import sandbox
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 
 
 def positive_seconds(seconds: float | None) -> float | None:
@@ -44,7 +44,7 @@ TransportOption = Annotated[
     typer.Option("--transport", help="By default sse for a URL that ends in /sse, and streamable-http for others."),
 ]
 SandboxOption = Annotated[
-    sandbox.Backend | None,
+    SandboxBackend | None,
     typer.Option("--sandbox", help="Where programs run. `auto` isolates them, and `local` does not."),
 ]
 StartupTimeoutOption = Annotated[
@@ -76,7 +76,7 @@ ConcurrencyOption = Annotated[
 ]
 
 LlmBackendOption = Annotated[
-    models.Backend | None,
+    models.ModelBackend | None,
     typer.Option("--llm-backend", help="The API or agent CLI that serves the model."),
 ]
 ModelOption = Annotated[str | None, typer.Option("--model", help="The model: NAME, openai:NAME or anthropic:NAME.")]

@@ -3,7 +3,7 @@
 import sys
 
 from ghostlab.frontend import printable
-from ghostlab.jobs.blueprint import request_to_export
+from ghostlab.jobs.creating import request_to_export
 from ghostlab_cli.progress import wants_colour
 from ghostlab_cli.terminal import say, warn
 from ghostlab_formats.document import JsonObject

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import questionary
 
-from ghostlab.jobs.blueprint import Blueprint
+from ghostlab.jobs.creating import NewJob
 from ghostlab.jobs.job import job_path
 from ghostlab.jobs.roles import APIS, CLIS, RoleChoice, is_available
 from ghostlab.jobs.typed_target import is_url, typed_path
@@ -37,34 +37,34 @@ def ask_name(may_exist: bool) -> str:
     return _text("Name of the job:", problem=problem)
 
 
-def fill_in(blueprint: Blueprint) -> None:
-    _ask_subject(blueprint)
-    _ask_sandbox(blueprint)
-    if not blueprint.aut.file and not blueprint.agent_names_its_runner:
-        _ask_role(blueprint.aut, "the agent under test")
-        _ask_lifecycle(blueprint.aut)
-    if not blueprint.user.file:
-        _ask_role(blueprint.user, "the emulated user", like=blueprint.aut)
-    lead = blueprint.aut if blueprint.aut.backend else blueprint.user
+def fill_in(new_job: NewJob) -> None:
+    _ask_subject(new_job)
+    _ask_sandbox(new_job)
+    if not new_job.aut.file and not new_job.agent_names_its_runner:
+        _ask_role(new_job.aut, "the agent under test")
+        _ask_lifecycle(new_job.aut)
+    if not new_job.user.file:
+        _ask_role(new_job.user, "the emulated user", like=new_job.aut)
+    lead = new_job.aut if new_job.aut.backend else new_job.user
     usual = lead.model_reference if lead.backend in APIS else ""
-    blueprint.generation_model = blueprint.generation_model or _text("Model that writes the scenarios:", usual)
-    blueprint.judge_model = blueprint.judge_model or _text("Model that judges:", usual)
-    _ask_size_and_gate(blueprint)
+    new_job.generation_model = new_job.generation_model or _text("Model that writes the scenarios:", usual)
+    new_job.judge_model = new_job.judge_model or _text("Model that judges:", usual)
+    _ask_size_and_gate(new_job)
 
 
 def confirm(question: str) -> bool:
     return bool(_answer(questionary.confirm(question)))
 
 
-def _ask_subject(blueprint: Blueprint) -> None:
-    if not blueprint.subjects:
+def _ask_subject(new_job: NewJob) -> None:
+    if not new_job.subjects:
         kind = _select("What does it test?", _SUBJECTS)
         place = _text(_WHERE[kind], problem=_missing_file)
-        setattr(blueprint, kind, place if is_url(place) else (str if kind == "target" else Path)(typed_path(place)))
-    if blueprint.target and not is_url(blueprint.target) and not blueprint.server:
-        names = server_names(Path(blueprint.target))
-        blueprint.server = _select("Which server?", {name: name for name in names}) if len(names) > 1 else None
-    blueprint.subject_spec(Path())
+        setattr(new_job, kind, place if is_url(place) else (str if kind == "target" else Path)(typed_path(place)))
+    if new_job.target and not is_url(new_job.target) and not new_job.server:
+        names = server_names(Path(new_job.target))
+        new_job.server = _select("Which server?", {name: name for name in names}) if len(names) > 1 else None
+    new_job.subject_spec(Path())
 
 
 def _missing_file(text: str) -> str | None:
@@ -72,13 +72,13 @@ def _missing_file(text: str) -> str | None:
     return None if found else "There is no such file."
 
 
-def _ask_sandbox(blueprint: Blueprint) -> None:
-    blueprint.sandbox = blueprint.sandbox or _select("Where do programs run?", _SANDBOXES)
-    backend = SANDBOX_BACKENDS.get(blueprint.sandbox)
+def _ask_sandbox(new_job: NewJob) -> None:
+    new_job.sandbox = new_job.sandbox or _select("Where do programs run?", _SANDBOXES)
+    backend = SANDBOX_BACKENDS.get(new_job.sandbox)
     if backend and backend.runs_images:
-        blueprint.image = blueprint.image or _text("Image:", "base")
+        new_job.image = new_job.image or _text("Image:", "base")
     if backend and backend.takes_policies:
-        blueprint.providers = blueprint.providers or _text("OpenShell providers, if any:").replace(",", " ").split()
+        new_job.providers = new_job.providers or _text("OpenShell providers, if any:").replace(",", " ").split()
 
 
 def _ask_role(choice: RoleChoice, who: str, like: RoleChoice | None = None) -> None:
@@ -120,16 +120,16 @@ def _ask_lifecycle(choice: RoleChoice) -> None:
         choice.codex_sandbox = choice.codex_sandbox or _select("Codex's own sandbox:", {r: r for r in reaches})
 
 
-def _ask_size_and_gate(blueprint: Blueprint) -> None:
-    blueprint.personas = blueprint.personas or _number("Personas:", 2, 1, MOST_GENERATED)
-    blueprint.scenarios_per_persona = blueprint.scenarios_per_persona or _number(
+def _ask_size_and_gate(new_job: NewJob) -> None:
+    new_job.personas = new_job.personas or _number("Personas:", 2, 1, MOST_GENERATED)
+    new_job.scenarios_per_persona = new_job.scenarios_per_persona or _number(
         "Scenarios for each persona:", 2, 1, MOST_GENERATED
     )
     boxes = [questionary.Choice(suite, checked=True) for suite in SUITES]
     suites = _answer(questionary.checkbox("Suites to run:", boxes, validate=lambda ticked: bool(ticked) or "Tick one."))
-    blueprint.suites = [] if len(suites) == len(SUITES) else suites
-    if blueprint.min_pass_rate is None:
-        blueprint.min_pass_rate = _number("Pass rate that a release needs, in percent:", 90, 0, 100) / 100
+    new_job.suites = [] if len(suites) == len(SUITES) else suites
+    if new_job.min_pass_rate is None:
+        new_job.min_pass_rate = _number("Pass rate that a release needs, in percent:", 90, 0, 100) / 100
 
 
 def _select(question: str, labels: Mapping[str, str], default: str | None = None) -> Any:

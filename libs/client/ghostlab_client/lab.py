@@ -1,4 +1,4 @@
-"""Submits a request to a gateway, and attends to the run until it ends."""
+"""Submits a request to a gateway, and watches the run until it ends."""
 
 import asyncio
 import io
@@ -32,7 +32,7 @@ _CHUNK_BYTES = 512 * 1024
 class Lab:
     def __init__(self, connection: GatewayConnection) -> None:
         self.connection = connection
-        self.attended: set[str] = set()
+        self.watched: set[str] = set()
         """The ids of the runs that this client has started and is waiting for."""
         self._stub = connection.stub
 
@@ -51,7 +51,7 @@ class Lab:
         """Writes the run's files into `folder` as they arrive. With no folder they are left in `reply.files`."""
         run_id = await self.submit(request, secrets=secrets, label=label or (folder.name if folder else ""))
         files: Files = {}
-        self.attended.add(run_id)
+        self.watched.add(run_id)
         try:
             async with asyncio.TaskGroup() as tasks:
                 renewing = tasks.create_task(self._renew_forever(run_id, secrets))
@@ -70,7 +70,7 @@ class Lab:
                     await self.cancel(run_id)
             raise error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error from None
         finally:
-            self.attended.discard(run_id)
+            self.watched.discard(run_id)
         if event.run_finished.HasField("failure"):
             raise error_of_kind(event.run_finished.failure.kind, event.run_finished.failure.message)
         reply = json.loads(event.document)

@@ -27,7 +27,7 @@ async def check_conformance(probe: Probe, *, with_process: bool = True) -> list[
     """Calls no tool. It ends the session, so it is best run last: a later request starts the server again.
 
     Without `with_process` it leaves out what does not depend on the revision, and the session goes on.
-    Raises ExcusedError if the server turns the lab away, since each refusal would then pass for the right one.
+    Raises NotServedError if the server turns the lab away, since each refusal would then pass for the right one.
     """
     patience = min(probe.timeout, PATIENCE_SECONDS)
     check_transport = partial(_check_transport, with_process=with_process)
@@ -41,7 +41,7 @@ async def check_conformance(probe: Probe, *, with_process: bool = True) -> list[
 
 async def _check_ping(probe: Probe, patience: float) -> AsyncIterator[Finding]:
     session = await probe.start()
-    exchange = await session.request(probe.pulse_method, None, patience, text_id=True)
+    exchange = await session.request(probe.ping_method, None, patience, text_id=True)
     if exchange.why_not_served:
         raise NotServedError(exchange)
     if exchange.result is None:

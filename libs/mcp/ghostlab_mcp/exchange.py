@@ -14,12 +14,12 @@ _LONGEST_QUOTE = 2000
 _MOST_ITEMS_QUOTED = 20
 _DEEPEST_QUOTE = 12
 
-_EXCUSED_STATUSES = {
+_ALLOWED_STATUSES = {
     401: "The server asks for a credential that the lab was not given, or that has expired (HTTP 401).",
     403: "The server does not allow this with the credential that the lab was given (HTTP 403).",
     429: "The server limits how often it is asked (HTTP 429).",
 }
-_EXCUSED_CODES = {
+_ALLOWED_CODES = {
     CLIENT_CAPABILITY_MISSING: "The server needs a capability that the lab's client does not have (error -32021).",
     URL_ELICITATION_REQUIRED: "The server needs a person to finish a step in a browser first (error -32042).",
 }
@@ -85,13 +85,13 @@ class Exchange:
     def why_not_served(self) -> str:
         """Why the protocol lets the server leave this request unserved, as a sentence. It is empty if it does not."""
         if self.failure and self.failure.kind != "needs_input":
-            return _EXCUSED_STATUSES.get(self.failure.status or 0, "")
+            return _ALLOWED_STATUSES.get(self.failure.status or 0, "")
         if self.declined and not self.succeeded:
             return f"The server needs an answer to {self.declined[0]}, which this check does not give."
         if self.failure:
             return f"{self.failure}."
         code = (self.error or {}).get("code")
-        return _EXCUSED_CODES.get(code, "") if isinstance(code, int) else ""
+        return _ALLOWED_CODES.get(code, "") if isinstance(code, int) else ""
 
     @property
     def lacks_credential(self) -> bool:
@@ -99,7 +99,7 @@ class Exchange:
 
     @property
     def advice(self) -> str:
-        """What the user can do about the excuse. It is empty if there is nothing."""
+        """What the user can do about a request that was not served. It is empty if there is nothing."""
         if self.lacks_credential:
             return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
         return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""

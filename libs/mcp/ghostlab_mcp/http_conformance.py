@@ -13,7 +13,7 @@ from ghostlab_mcp.revisions import STATELESS_ENVELOPE, request_message
 from ghostlab_mcp.session import Session
 from ghostlab_mcp.transports.sse import SseTransport
 from ghostlab_mcp.transports.streamable import SESSION_HEADER, StreamableTransport
-from ghostlab_mcp.transports.web import EVENT_STREAM, Web, is_loopback
+from ghostlab_mcp.transports.web import EVENT_STREAM, HttpClient, is_loopback
 
 FOREIGN_ORIGINS = ("https://foreign.invalid", "http://localhost.foreign.invalid", "http://127.0.0.1.foreign.invalid")
 """The last two get past a server that compares only the start of an Origin."""
@@ -26,7 +26,7 @@ async def check_http(probe: Probe, session: Session, patience: float) -> AsyncIt
             yield finding
     elif isinstance(transport, StreamableTransport):
         params = {"_meta": STATELESS_ENVELOPE} if probe.server.is_stateless else None
-        pulse = request_message("ghostlab-http", probe.pulse_method, params)
+        pulse = request_message("ghostlab-http", probe.ping_method, params)
         if finding := await _check_origin(transport.web, "POST", transport.headers(pulse), pulse, patience):
             yield finding
         if transport.session_id and (finding := await _check_expiry(transport, pulse, patience)):
@@ -34,7 +34,7 @@ async def check_http(probe: Probe, session: Session, patience: float) -> AsyncIt
 
 
 async def _check_origin(
-    web: Web, method: str, headers: dict[str, str], body: JsonObject | None, patience: float
+    web: HttpClient, method: str, headers: dict[str, str], body: JsonObject | None, patience: float
 ) -> Finding | None:
     is_exposed = is_loopback(web.url) and not web.has_credentials
     for origin in FOREIGN_ORIGINS:
@@ -78,7 +78,7 @@ def _mishandled(status: int | None, which: str, pulse: JsonObject, severity: Sev
 
 
 async def _status(
-    web: Web, method: str, headers: dict[str, str], body: JsonObject | None, patience: float
+    web: HttpClient, method: str, headers: dict[str, str], body: JsonObject | None, patience: float
 ) -> int | None:
     with contextlib.suppress(NoReplyError, TimeoutError):
         async with asyncio.timeout(patience), web.open(method, headers, body) as response:

@@ -13,7 +13,7 @@ from ghostlab_mcp.shapes import LIST_KEYS
 
 MOST_PAGES = 2000
 
-Ask = Callable[[str, JsonObject | None], Awaitable[Exchange]]
+SendRequest = Callable[[str, JsonObject | None], Awaitable[Exchange]]
 
 
 @dataclass
@@ -23,19 +23,19 @@ class Listing:
     findings: list[Finding] = field(default_factory=list)
     refused: Exchange | None = None
     """The request for the first page, if not even that could be read."""
-    excused: Exchange | None = None
+    not_served: Exchange | None = None
     """The request for a page that the server had a right to withhold."""
 
     @property
     def is_whole(self) -> bool:
-        return not (self.refused or self.excused or any(each.kind == LIST_FAILED.name for each in self.findings))
+        return not (self.refused or self.not_served or any(each.kind == LIST_FAILED.name for each in self.findings))
 
     def note(self, kind: Kind, message: str, exchange: Exchange, severity: Severity | None = None) -> None:
         details = {"frames": exchange.frames, "severity": severity or kind.severity, "referenced": self.method}
         self.findings.append(kind.at("server", message, **details))
 
 
-async def read_list(ask: Ask, method: str, server: ServerInfo) -> Listing:
+async def read_list(ask: SendRequest, method: str, server: ServerInfo) -> Listing:
     listing = Listing(method)
     cursors: set[str] = set()
     pages: set[str] = set()
@@ -44,7 +44,7 @@ async def read_list(ask: Ask, method: str, server: ServerInfo) -> Listing:
     while True:
         exchange = await ask(method, None if cursor is None else {"cursor": cursor})
         if exchange.why_not_served:
-            listing.excused = exchange
+            listing.not_served = exchange
             return listing
         page = _items_in(exchange)
         content = canonical(page)

@@ -8,10 +8,10 @@ from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.security.approvals import Approvals, is_named
 from ghostlab_mcp.risk import classify
 
-Effect = Literal["reads", "adds", "destroys"]
+DeclaredEffect = Literal["reads", "adds", "destroys"]
 
 
-def declared_effect(tool: JsonObject) -> Effect:
+def declared_effect(tool: JsonObject) -> DeclaredEffect:
     """As the MCP specification reads the hints. A name can only make it worse."""
     hints = object_at(tool, "annotations")
     if classify(tool).contradiction:

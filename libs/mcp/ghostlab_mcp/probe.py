@@ -31,7 +31,7 @@ from ghostlab_sandbox import Sandbox, lease_all
 DEFAULT_TIMEOUT = 30.0
 
 _USUAL_STARTUP_SECONDS = 30.0
-_PULSE_SECONDS = 2
+_PING_SECONDS = 2
 _DISCOVER_SECONDS = 3
 _MOST_FINDINGS = 200
 
@@ -66,7 +66,7 @@ class Probe:
         self.starts = 0
         self.tools: dict[str, JsonObject] = {}
         """By name, every definition that has been listed."""
-        self.excused_lists: list[NotServedError] = []
+        self.lists_not_served: list[NotServedError] = []
         """Why lists of resources, templates or prompts could not be read to their end."""
         self._work = work
         self._start_seconds = 0.0
@@ -129,8 +129,8 @@ class Probe:
         """The live session. A server that died, or that no longer answers after a time-out, is replaced."""
         async with self._starting:
             if self._session and self._may_be_stuck and not self._is_spent:
-                pulse = await self._session.request(self.pulse_method, None, min(self.timeout, _PULSE_SECONDS))
-                self._is_spent, self._may_be_stuck = pulse.failure is not None, False
+                ping = await self._session.request(self.ping_method, None, min(self.timeout, _PING_SECONDS))
+                self._is_spent, self._may_be_stuck = ping.failure is not None, False
             if self._is_spent:
                 await self.stop(politely=False)
             return self._session or await self._connect()
@@ -147,7 +147,7 @@ class Probe:
             await session.close(politely=politely)
 
     @property
-    def pulse_method(self) -> str:
+    def ping_method(self) -> str:
         """The cheapest request that this server must answer."""
         return "server/discover" if self.server.is_stateless else "ping"
 
@@ -171,12 +171,12 @@ class Probe:
         return (await self.read_tools()).items
 
     async def read_tools(self) -> Listing:
-        """Raises TargetError if not even the first page gets a reply, and ExcusedError if a page is withheld."""
+        """Raises TargetError if not even the first page gets a reply, and NotServedError if a page is withheld."""
         await self.start()
         is_declared = self.server.declares("tools")
         listing = await self._list("tools/list", is_declared=is_declared)
-        if is_declared and listing.excused:
-            raise NotServedError(listing.excused)
+        if is_declared and listing.not_served:
+            raise NotServedError(listing.not_served)
         if is_declared and listing.refused and listing.refused.error is None:
             raise TargetError(f"'{self.target.id}' did not list its tools. {listing.refused.text}")
         if listing.items and not is_declared:
@@ -190,7 +190,7 @@ class Probe:
         if not self.server.declares(method.partition("/")[0]):
             return []
         listing = await self._list(method)
-        self.excused_lists += [NotServedError(listing.excused)] if listing.excused else []
+        self.lists_not_served += [NotServedError(listing.not_served)] if listing.not_served else []
         return listing.items
 
     async def inventory(self) -> Inventory:
@@ -209,7 +209,7 @@ class Probe:
         )
 
     async def _list(self, method: str, *, is_declared: bool = True) -> Listing:
-        timeout = self.timeout if is_declared else min(self.timeout, _PULSE_SECONDS)
+        timeout = self.timeout if is_declared else min(self.timeout, _PING_SECONDS)
         listing = await read_list(lambda name, params: self.request(name, params, timeout=timeout), method, self.server)
         for finding in listing.findings if is_declared or listing.items else []:
             self.report(finding)
@@ -217,7 +217,7 @@ class Probe:
 
     async def _request(self, method: str, params: Any, timeout: float, ask_user: Elicit | None) -> Exchange:
         session = await self.start()
-        if method == self.pulse_method:  # One follows each case, and its span would say nothing.
+        if method == self.ping_method:  # One follows each case, and its span would say nothing.
             exchange = await session.request(method, params, timeout)
         else:
             exchange = await traced_request(session, method, params, timeout, ask_user)
@@ -264,7 +264,7 @@ class Probe:
         if self.target.is_remote:
             from ghostlab_mcp.transports import sse, streamable, web
 
-            client = web.Web(self.target.connection, self._work.settings.check_url)
+            client = web.HttpClient(self.target.connection, self._work.settings.check_url)
             if self._is_legacy_sse:
                 return lambda inbox: sse.SseTransport(client, inbox)
             return lambda inbox: streamable.StreamableTransport(client, inbox, self.tools)

@@ -32,7 +32,7 @@ STATELESS_ENVELOPE = {
 }
 
 # The lab has no person to ask, no folder to share and no model to lend, and says so in protocol.
-EMPTY_HANDED_ANSWERS: dict[str, JsonObject] = {
+DEFAULT_ANSWERS: dict[str, JsonObject] = {
     "roots/list": {"roots": []},
     "elicitation/create": {"action": "decline"},
     "sampling/createMessage": {

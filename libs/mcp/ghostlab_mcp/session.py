@@ -17,7 +17,7 @@ from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
-from ghostlab_mcp.revisions import EMPTY_HANDED_ANSWERS, notification, reply_to, rpc_error
+from ghostlab_mcp.revisions import DEFAULT_ANSWERS, notification, reply_to, rpc_error
 from ghostlab_mcp.shapes import shape_findings
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
@@ -112,7 +112,7 @@ class Session:
                 if ask_user and name == "elicitation/create":
                     answers["inputResponses"][key] = await ask_user(as_object(ask.get("params")))
                 else:
-                    answers["inputResponses"][key] = EMPTY_HANDED_ANSWERS.get(name, {})
+                    answers["inputResponses"][key] = DEFAULT_ANSWERS.get(name, {})
                     declined = list(dict.fromkeys([*declined, name]))
             answers |= {"requestState": result["requestState"]} if "requestState" in result else {}
         exchange.failure = _KEPT_ASKING
@@ -157,7 +157,7 @@ class Session:
         if "id" not in message:
             self.list_changes.update(_COUNTED & {method})
             return
-        answer = {} if method == "ping" else EMPTY_HANDED_ANSWERS.get(method)
+        answer = {} if method == "ping" else DEFAULT_ANSWERS.get(method)
         outcome = rpc_error(revisions.METHOD_NOT_FOUND, "Method not found") if answer is None else {"result": answer}
         if method == "elicitation/create":
             self._elicitations.update(self.inbox.waiting.keys())
@@ -169,7 +169,7 @@ class Session:
                 task.add_done_callback(self._answering.discard)
                 return
         for exchange, _ in self.inbox.waiting.values():
-            if method in EMPTY_HANDED_ANSWERS and method not in exchange.declined:
+            if method in DEFAULT_ANSWERS and method not in exchange.declined:
                 exchange.declined.append(method)
         if len(self._tasks) < _MOST_OPEN_SENDS:
             self._start(self.transport.send(reply_to(message, outcome)))

@@ -19,10 +19,10 @@ class Flaw(NamedTuple):
         return Flaw(self.problem, (step, *self.path))
 
 
-Shape = Callable[[Any], Iterator[Flaw]]
+ShapeCheck = Callable[[Any], Iterator[Flaw]]
 
 
-def value_that(fits: Callable[[Any], bool], wording: str) -> Shape:
+def value_that(fits: Callable[[Any], bool], wording: str) -> ShapeCheck:
     def shape(value: Any) -> Iterator[Flaw]:
         if not fits(value):
             yield Flaw(f"is {quoted(value)}, and must be {wording}")
@@ -30,7 +30,7 @@ def value_that(fits: Callable[[Any], bool], wording: str) -> Shape:
     return shape
 
 
-def one_of(*words: str) -> Shape:
+def one_of(*words: str) -> ShapeCheck:
     return value_that(lambda value: value in words, " or ".join(map(json.dumps, words)))
 
 
@@ -45,7 +45,9 @@ ARRAY = value_that(lambda value: isinstance(value, list), "an array")
 INTEGER = value_that(lambda value: is_number(value) and value % 1 == 0, "an integer")
 
 
-def fields(required: Mapping[str, Shape] | None = None, optional: Mapping[str, Shape] | None = None) -> Shape:
+def fields(
+    required: Mapping[str, ShapeCheck] | None = None, optional: Mapping[str, ShapeCheck] | None = None
+) -> ShapeCheck:
     """An object, which may have other keys too. An optional key may be left out, and may not be null."""
     owed = required or {}
     known = {**owed, **(optional or {})}
@@ -61,7 +63,7 @@ def fields(required: Mapping[str, Shape] | None = None, optional: Mapping[str, S
     return shape
 
 
-def array_of(inner: Shape) -> Shape:
+def array_of(inner: ShapeCheck) -> ShapeCheck:
     def shape(value: Any) -> Iterator[Flaw]:
         yield from ARRAY(value)
         for index, item in enumerate(value) if isinstance(value, list) else ():
@@ -70,11 +72,11 @@ def array_of(inner: Shape) -> Shape:
     return shape
 
 
-def map_of(inner: Shape) -> Shape:
+def map_of(inner: ShapeCheck) -> ShapeCheck:
     return lambda value: fields(dict.fromkeys(value, inner) if isinstance(value, dict) else None)(value)
 
 
-def all_of(*shapes: Shape) -> Shape:
+def all_of(*shapes: ShapeCheck) -> ShapeCheck:
     return lambda value: (flaw for shape in shapes for flaw in shape(value))
 
 

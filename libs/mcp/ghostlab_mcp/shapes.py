@@ -17,7 +17,7 @@ from ghostlab_mcp.shape_rules import (
     OBJECT,
     TEXT,
     Flaw,
-    Shape,
+    ShapeCheck,
     all_of,
     array_of,
     fields,
@@ -50,7 +50,7 @@ def shape_findings(exchange: Exchange, revision: str) -> Iterator[Finding]:
 
 
 @cache
-def _shapes(method: str, revision: str) -> dict[Kind, Shape]:
+def _shapes(method: str, revision: str) -> dict[Kind, ShapeCheck]:
     shapes = {MALFORMED_RESULT: _result(method, revision)}
     if key := _CONTENT_KEYS.get(method):
         block = _block(revision)
@@ -61,8 +61,8 @@ def _shapes(method: str, revision: str) -> dict[Kind, Shape]:
     return shapes
 
 
-def _result(method: str, revision: str) -> Shape:
-    required: dict[str, Shape] = {}
+def _result(method: str, revision: str) -> ShapeCheck:
+    required: dict[str, ShapeCheck] = {}
     optional = {"_meta": OBJECT}
     if revision == STATELESS_REVISION:
         required["resultType"] = one_of("complete")
@@ -93,7 +93,7 @@ def _question(result: Any) -> Iterator[Flaw]:
         yield Flaw("is missing, and so is requestState", ("inputRequests",))
 
 
-def _block(revision: str) -> Shape:
+def _block(revision: str) -> ShapeCheck:
     common = fields({"type": one_of(*_BLOCK_SINCE)}, {"annotations": ANNOTATIONS, "_meta": OBJECT})
     media = fields({"mimeType": TEXT, "data": _BASE64})
     own = {"text": fields({"text": TEXT}), "resource": fields({"resource": _contents}), "resource_link": RESOURCE}

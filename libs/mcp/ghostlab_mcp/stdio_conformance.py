@@ -27,13 +27,13 @@ async def check_bad_line(probe: Probe, patience: float) -> AsyncIterator[Finding
 async def _lost_after_bad_line(probe: Probe, patience: float) -> Exchange | None:
     """The request that got no answer after the line, although it got one before."""
     session = await probe.start()
-    if (await session.request(probe.pulse_method, None, patience)).failure:
+    if (await session.request(probe.ping_method, None, patience)).failure:
         return None
     assert isinstance(session.transport, StdioTransport)
     with session.inbox.unjudged():  # How a server complains of the line is its own affair.
         await session.transport.process.write(f"{BAD_LINE}\n".encode())
         for _ in range(2):  # A server that reads ahead may answer the first while it dies.
-            if (exchange := await session.request(probe.pulse_method, None, patience)).failure:
+            if (exchange := await session.request(probe.ping_method, None, patience)).failure:
                 return exchange
     return None
 

@@ -2,7 +2,7 @@
 
 from ghostlab_models.backends import open_model, sandbox_needed
 from ghostlab_models.errors import ModelUnavailableError, UnreadableReplyError
-from ghostlab_models.model import Chat, Model, ModelStep, ToolRequest, ToolResult
+from ghostlab_models.model import Chat, Model, ModelStep, ToolAnswer, ToolRequest
 from ghostlab_models.spending import budget_reached, run_usage
 
 __all__ = [
@@ -10,8 +10,8 @@ __all__ = [
     "Model",
     "ModelStep",
     "ModelUnavailableError",
+    "ToolAnswer",
     "ToolRequest",
-    "ToolResult",
     "UnreadableReplyError",
     "budget_reached",
     "open_model",

@@ -22,7 +22,7 @@ class ToolRequest:
 
 
 @dataclass(frozen=True)
-class ToolResult:
+class ToolAnswer:
     call: ToolRequest
     text: str
     is_error: bool = False
@@ -41,7 +41,7 @@ class Chat(ABC):
     async def say(self, text: str) -> ModelStep: ...
 
     @abstractmethod
-    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> ModelStep:
+    async def answer(self, results: Sequence[ToolAnswer], tools: Sequence[JsonObject] | None = None) -> ModelStep:
         """Gives the model the results of all the calls of its last step, and its tools if those have changed."""
 
 

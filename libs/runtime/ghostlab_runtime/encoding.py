@@ -17,5 +17,5 @@ def case_from_wire(case: events_pb2.Case) -> CaseRef | None:
     return CaseRef(case=case.id, suite=case.suite, host=case.host, attempt=case.attempt) if case.id else None
 
 
-def failure_to_wire(error: GhostlabError, seal: SecretMarkers) -> events_pb2.Failure:
-    return events_pb2.Failure(kind=error.kind, message=well_formed(seal.scrub(str(error))))
+def failure_to_wire(error: GhostlabError, secret_markers: SecretMarkers) -> events_pb2.Failure:
+    return events_pb2.Failure(kind=error.kind, message=well_formed(secret_markers.scrub(str(error))))

@@ -44,5 +44,5 @@ def _add_scope(_logger: object, _method: str, event: Mapping[str, Any]) -> dict[
     scope = tracing.current_scope()
     ids = {"service": scope.service, "run_id": scope.run_id, "case": scope.case, "trace_id": tracing.trace_id()}
     plain = {key: value if isinstance(value, int | float | None) else str(value) for key, value in event.items()}
-    scrubbed: dict[str, Any] = map_strings(plain, scope.seal.scrub)
+    scrubbed: dict[str, Any] = map_strings(plain, scope.secret_markers.scrub)
     return {key: value for key, value in ids.items() if value} | scrubbed

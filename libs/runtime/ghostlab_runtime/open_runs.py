@@ -21,27 +21,29 @@ class OpenRun:
         self.run_store = run_store
         self.holders = 0
         self.cancelled = asyncio.create_task(self._until_cancelled(), context=contextvars.Context())
-        self._seal: SecretMarkers | None = None
+        self._secret_markers: SecretMarkers | None = None
 
-    async def seal(self, nonce: str) -> SecretMarkers:
-        if self._seal is None:
+    async def secret_markers(self, nonce: str) -> SecretMarkers:
+        if self._secret_markers is None:
             try:
                 async with asyncio.timeout(_SECRETS_WAIT_SECONDS):
-                    self._seal = SecretMarkers(await self.run_store.wait_for_secrets() if nonce else {}, nonce)
+                    self._secret_markers = SecretMarkers(
+                        await self.run_store.wait_for_secrets() if nonce else {}, nonce
+                    )
             except TimeoutError:
                 raise HarnessError(
                     "The run's secrets are kept in memory only and were lost, with no client to send them again."
                 ) from None
-        return self._seal
+        return self._secret_markers
 
-    async def supervise(self, settings: Settings, seal: SecretMarkers, detached: bool) -> None:
+    async def supervise(self, settings: Settings, secret_markers: SecretMarkers, detached: bool) -> None:
         """Keeps a detached run's secrets alive, or cancels a run whose client stays gone."""
         presence, seen_at = 0, time.monotonic()
         while True:
             await asyncio.sleep(settings.heartbeat_seconds)
             try:
                 if detached:
-                    await self.run_store.keep_secrets(seal.secrets)
+                    await self.run_store.keep_secrets(secret_markers.secrets)
                 elif (latest := await self.run_store.client_presence()) != presence:
                     presence, seen_at = latest, time.monotonic()
                 elif time.monotonic() - seen_at > settings.abandon_seconds:

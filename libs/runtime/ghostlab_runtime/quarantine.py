@@ -8,7 +8,7 @@ from ghostlab_bus.base import KeyValue
 from ghostlab_formats.errors import HarnessError
 
 _SUSPECT_FROM_DELIVERY = 3
-_STRIKES = 3
+_MOST_CRASHES = 3
 
 
 class Quarantine:
@@ -20,32 +20,32 @@ class Quarantine:
 
     @asynccontextmanager
     async def admit(self, identity: str, delivery: int) -> AsyncIterator[Callable[[], None]]:
-        """Yields a function that acquits the item, for long work that has shown progress."""
+        """Yields a function that clears the item, for long work that has shown progress."""
         if delivery < _SUSPECT_FROM_DELIVERY:
             yield lambda: None
             return
-        acquitted = asyncio.Event()
+        survived = asyncio.Event()
         admitted = asyncio.get_running_loop().create_future()
-        guard = asyncio.create_task(self._guard(f"strikes/{identity}", admitted, acquitted))
+        guard = asyncio.create_task(self._guard(f"strikes/{identity}", admitted, survived))
         try:
             await asyncio.wait([admitted, guard], return_when=asyncio.FIRST_COMPLETED)
             if guard.done():
                 guard.result()
-            yield acquitted.set
+            yield survived.set
         finally:
-            # The process is still alive, so this run of the item was no strike.
-            acquitted.set()
+            # The process is still alive, so this run of the item was no crash.
+            survived.set()
             if not admitted.done():
                 guard.cancel()
             await asyncio.gather(guard, return_exceptions=True)
 
-    async def _guard(self, key: str, admitted: asyncio.Future[None], acquitted: asyncio.Event) -> None:
+    async def _guard(self, key: str, admitted: asyncio.Future[None], survived: asyncio.Event) -> None:
         async with self._cell:
             entry = await self._state.get(key)
-            strikes = int(entry.value) if entry else 0
-            if strikes >= _STRIKES:
-                raise HarnessError(f"This work crashed its worker {strikes} times in a row, and was given up.")
-            await self._state.put(key, str(strikes + 1).encode())
+            crashes = int(entry.value) if entry else 0
+            if crashes >= _MOST_CRASHES:
+                raise HarnessError(f"This work crashed its worker {crashes} times in a row, and was given up.")
+            await self._state.put(key, str(crashes + 1).encode())
             admitted.set_result(None)
-            await acquitted.wait()
+            await survived.wait()
             await self._state.put(key, b"0")

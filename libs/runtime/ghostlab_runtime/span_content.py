@@ -16,5 +16,5 @@ LONGEST_CONTENT = 8000
 def record_content(span: Span, attribute: str, content: Callable[[], object]) -> None:
     """As JSON. It is scrubbed before it is cut, or a cut could leave half of a secret."""
     if tracing.captures_content():
-        data = map_strings(content(), tracing.current_scope().seal.scrub)
+        data = map_strings(content(), tracing.current_scope().secret_markers.scrub)
         span.set_attribute(attribute, well_formed(excerpt(json.dumps(data, ensure_ascii=False), LONGEST_CONTENT)))

@@ -20,7 +20,7 @@ class RowStore:
 
     def add(self, *rows: CaseResult) -> None:
         for row in rows:
-            self._lines[row.ref.key] = encode(row, self._work.seal) + b"\n"
+            self._lines[row.ref.key] = encode(row, self._work.secret_markers) + b"\n"
 
     async def store(self, order: Iterable[CaseRef]) -> Blob:
         return await self._work.put_pieces(self._lines[ref.key] for ref in order)
@@ -32,4 +32,4 @@ async def read_rows(work: Work, stored: Blob) -> AsyncIterator[Any]:
     async for chunk in work.run_store.blobs.stream(stored):
         *lines, rest = (rest + chunk).split(b"\n")
         for line in lines:
-            yield decode(line, work.seal)
+            yield decode(line, work.secret_markers)

@@ -35,7 +35,7 @@ class TraceScope:
     service: str = "ghostlab"
     run_id: str = ""
     case: str = ""
-    seal: SecretMarkers = field(default_factory=lambda: SecretMarkers({}, ""))
+    secret_markers: SecretMarkers = field(default_factory=lambda: SecretMarkers({}, ""))
     spans: list[events_pb2.Span] | None = None
     """Where finished spans are collected."""
 
@@ -199,8 +199,8 @@ class _SeededIds(RandomIdGenerator):
 class _Collector(SpanProcessor):
     def on_end(self, span: ReadableSpan) -> None:
         current = _scope.get()
-        if current.seal.secrets:
-            span = _scrubbed(span, current.seal)
+        if current.secret_markers.secrets:
+            span = _scrubbed(span, current.secret_markers)
         if current.spans is not None:
             current.spans.append(_to_wire(span))
         otlp.export(span)
@@ -208,17 +208,21 @@ class _Collector(SpanProcessor):
             observe(span)
 
 
-def _scrubbed(span: ReadableSpan, seal: SecretMarkers) -> ReadableSpan:
+def _scrubbed(span: ReadableSpan, secret_markers: SecretMarkers) -> ReadableSpan:
     attributes = span.attributes or {}
     return ReadableSpan(
-        name=seal.scrub(span.name),
+        name=secret_markers.scrub(span.name),
         context=span.context,
         parent=span.parent,
         resource=span.resource,
-        attributes={key: seal.scrub(value) if isinstance(value, str) else value for key, value in attributes.items()},
+        attributes={
+            key: secret_markers.scrub(value) if isinstance(value, str) else value for key, value in attributes.items()
+        },
         links=span.links,
         kind=span.kind,
-        status=trace.Status(span.status.status_code, span.status.description and seal.scrub(span.status.description)),
+        status=trace.Status(
+            span.status.status_code, span.status.description and secret_markers.scrub(span.status.description)
+        ),
         start_time=span.start_time,
         end_time=span.end_time,
         instrumentation_scope=span.instrumentation_scope,

@@ -35,7 +35,7 @@ class Work:
     bus: Bus
     settings: Settings
     run_store: RunStore
-    seal: SecretMarkers = field(default_factory=lambda: SecretMarkers({}, ""))
+    secret_markers: SecretMarkers = field(default_factory=lambda: SecretMarkers({}, ""))
     key: str = ""
     case_ref: CaseRef | None = None
     detached: bool = False
@@ -51,10 +51,10 @@ class Work:
 
     @property
     def secrets(self) -> Mapping[str, str]:
-        return self.seal.secrets
+        return self.secret_markers.secrets
 
     def scrub(self, text: str) -> str:
-        return self.seal.scrub(text)
+        return self.secret_markers.scrub(text)
 
     async def call(self, request: Request[ResponseT], *, key: str) -> ResponseT:
         """Has a service answer the request. `key` is unique in this work, and the same on each replay of it."""
@@ -73,10 +73,10 @@ class Work:
         self.spans.extend(result.spans)
         _raise_failure(result)
         beside = {
-            "files": files_from_wire(result.files, self.seal),
+            "files": files_from_wire(result.files, self.secret_markers),
             "stored": {name: read_fields(blob) for name, blob in result.stored.items()},
         }
-        return request.response_type.model_validate(unpack(result.message, self.seal) | beside)
+        return request.response_type.model_validate(unpack(result.message, self.secret_markers) | beside)
 
     async def request(self, subject: str, payload: bytes, timeout: float) -> bytes:
         """Plain request and reply: nothing is stored, and nothing is replayed."""
@@ -91,7 +91,7 @@ class Work:
         await self.run_store.emit(Event(action_requested=requested, case=case_to_wire(self.case_ref)), full_key)
         result = await self.run_store.wait_for_result(full_key)
         _raise_failure(result)
-        return decode(result.reply, self.seal)
+        return decode(result.reply, self.secret_markers)
 
     @asynccontextmanager
     async def case(self, case: CaseRef) -> AsyncIterator["Work"]:
@@ -111,7 +111,7 @@ class Work:
     async def case_finished(
         self, case: CaseRef, outcome: Outcome, *, document: Document | None = None, files: Files | None = None
     ) -> None:
-        self.seal.scrub_numbers(document)
+        self.secret_markers.scrub_numbers(document)
         event = Event(
             case=case_to_wire(case),
             case_finished=events_pb2.CaseFinished(
@@ -120,8 +120,8 @@ class Work:
                 detail=well_formed(self.scrub(outcome.detail)),
                 duration_ms=outcome.duration_ms,
             ),
-            document=encode(document, self.seal) if document else b"",
-            files=files_to_wire(files or {}, self.seal),
+            document=encode(document, self.secret_markers) if document else b"",
+            files=files_to_wire(files or {}, self.secret_markers),
         )
         attributes = {
             "ghostlab.case.id": case.case,
@@ -138,7 +138,7 @@ class Work:
     async def finished_case(self, case: CaseRef) -> JsonObject | None:
         """The document that the case finished with, if it has finished with one."""
         event = await self.run_store.event("case_finished", case.key)
-        return decode(event.document, self.seal) if event and event.document else None
+        return decode(event.document, self.secret_markers) if event and event.document else None
 
     async def case_of_an_earlier_try(self, case: CaseRef) -> JsonObject | None:
         return None if self.is_first_try else await self.finished_case(case)
@@ -161,7 +161,7 @@ class Work:
 
     async def send_files(self, files: Files) -> None:
         await self.run_store.emit(
-            Event(files_produced=events_pb2.FilesProduced(), files=files_to_wire(files, self.seal))
+            Event(files_produced=events_pb2.FilesProduced(), files=files_to_wire(files, self.secret_markers))
         )
 
     async def put_blob(self, content: bytes | Path) -> Blob:
@@ -184,9 +184,9 @@ class Work:
             run_id=self.run_id,
             key=key,
             operation=request.operation,
-            message=pack(request, self.seal),
+            message=pack(request, self.secret_markers),
             case=case_to_wire(self.case_ref),
-            seal_nonce=self.seal.nonce,
+            seal_nonce=self.secret_markers.nonce,
             detached=self.detached,
         )
 

@@ -75,7 +75,7 @@ class Worker:
 
     async def _attempt(self, run: OpenRun, item: WorkItem, delivery: Delivery, spans: list[Span]) -> WorkResult:
         try:
-            seal = await run.seal(item.seal_nonce)
+            secret_markers = await run.secret_markers(item.seal_nonce)
         except InterruptedWorkError:
             raise
         except GhostlabError as error:
@@ -88,7 +88,7 @@ class Worker:
                 bus=self._bus,
                 settings=self._settings,
                 run_store=run.run_store,
-                seal=seal,
+                secret_markers=secret_markers,
                 key=item.key,
                 case_ref=case_from_wire(item.case),
                 detached=item.detached,
@@ -97,32 +97,34 @@ class Worker:
                 on_progress=on_progress,
             )
 
-        supervising = None if item.key else asyncio.create_task(run.supervise(self._settings, seal, item.detached))
-        with tracing.scope(seal=seal):
+        supervising = (
+            None if item.key else asyncio.create_task(run.supervise(self._settings, secret_markers, item.detached))
+        )
+        with tracing.scope(secret_markers=secret_markers):
             try:
-                async with self._quarantine.admit(f"{item.run_id}/{item.key}", delivery.number) as acquit:
-                    response = await self._handle(work_with(acquit), item, delivery)
-                return self._result_of(item, response, seal)
+                async with self._quarantine.admit(f"{item.run_id}/{item.key}", delivery.number) as note_survival:
+                    response = await self._handle(work_with(note_survival), item, delivery)
+                return self._result_of(item, response, secret_markers)
             except Exception as error:
-                return WorkResult(failure=failure_to_wire(_explained(error, item.operation), seal))
+                return WorkResult(failure=failure_to_wire(_explained(error, item.operation), secret_markers))
             finally:
                 if supervising:
                     supervising.cancel()
 
-    def _result_of(self, item: WorkItem, response: Response, seal: SecretMarkers) -> WorkResult:
-        files = files_to_wire(response.files, seal)
+    def _result_of(self, item: WorkItem, response: Response, secret_markers: SecretMarkers) -> WorkResult:
+        files = files_to_wire(response.files, secret_markers)
         if item.key:
             stored = {name: Blob(**vars(blob)) for name, blob in response.stored.items()}
-            return WorkResult(message=pack(response, seal), files=files, stored=stored)
+            return WorkResult(message=pack(response, secret_markers), files=files, stored=stored)
         verdict, passed = self._handler.conclude(response)
-        return WorkResult(reply=encode(response, seal), files=files, verdict=verdict, passed=passed)
+        return WorkResult(reply=encode(response, secret_markers), files=files, verdict=verdict, passed=passed)
 
     async def _handle(self, work: Work, item: WorkItem, delivery: Delivery) -> Response:
         attributes = {"ghostlab.delivery": delivery.number}
         pauses = iter(_RETRY_PAUSES)
         with tracing.messaging_span(self._bus.system, "process", item.operation, attributes, parent=delivery.headers):
             while True:
-                request = self._handler.request_type.model_validate(unpack(item.message, work.seal))
+                request = self._handler.request_type.model_validate(unpack(item.message, work.secret_markers))
                 try:
                     return await self._handler.handle(work, request)
                 except Exception as error:

@@ -14,7 +14,7 @@ _RELEASE_SECONDS = 60
 
 class Attachment:
     def __init__(self, broker: Route, opening: SandboxOpening) -> None:
-        self.link = Link(self._send, self._vouch)
+        self.link = Link(self._send, self._confirm_timeout)
         self.broker_log = ""
         self._unsent = bytearray()
         self._wake_sender = asyncio.Event()
@@ -44,7 +44,7 @@ class Attachment:
         finally:
             self._receiving.cancel()
 
-    async def _vouch(self, seconds: float) -> None:
+    async def _confirm_timeout(self, seconds: float) -> None:
         self.link.raise_if_failed()
         if (stall := await self._broker.longest_stall(seconds + 1)) > seconds / 4:
             raise InterruptedWorkError(f"The sandbox broker stood still for {stall:.0f} s.")

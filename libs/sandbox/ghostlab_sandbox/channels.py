@@ -92,9 +92,11 @@ class Channel:
 class Link:
     """Turns channels into frames for `send`, and the frames given to `receive` back into channels."""
 
-    def __init__(self, send: Callable[[bytes], None], vouch: Callable[[float], Awaitable[None]] | None = None) -> None:
+    def __init__(
+        self, send: Callable[[bytes], None], confirm: Callable[[float], Awaitable[None]] | None = None
+    ) -> None:
         self.send = send
-        self._vouch = vouch
+        self._confirm_timeout = confirm
         self.channels: dict[int, Channel] = {}
         self.failure: GhostlabError | None = None
         self.on_open: Callable[[Channel, JsonObject], None] = lambda channel, request: channel.close()
@@ -115,8 +117,8 @@ class Link:
                 channel.receive(kind, payload)
 
     async def confirm_timeout(self, seconds: float) -> None:
-        if self._vouch:
-            await self._vouch(seconds)
+        if self._confirm_timeout:
+            await self._confirm_timeout(seconds)
 
     async def keep_alive(self) -> None:
         while True:

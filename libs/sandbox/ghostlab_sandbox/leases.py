@@ -50,9 +50,9 @@ async def _opened(
     sandboxes: list[Sandbox] = []
     try:
         for attachment, need in zip(attachments, needs, strict=True):
-            work.seal.learn((ready := await attachment.ready()).secrets)
+            work.secret_markers.learn((ready := await attachment.ready()).secrets)
             sandboxes.append(Sandbox(attachment.link, need, ready))
-            await _furnish(work, sandboxes[-1], need.config)
+            await _upload_files(work, sandboxes[-1], need.config)
         yield list(sandboxes)
     finally:
         await asyncio.gather(*(attachment.release() for attachment in attachments))
@@ -94,7 +94,7 @@ async def _ask(work: Work, request: bytes) -> bytes:
     raise InterruptedWorkError(f"No sandbox broker has answered for {_RESTART_SECONDS} s.")
 
 
-async def _furnish(work: Work, sandbox: Sandbox, config: SandboxConfig) -> None:
+async def _upload_files(work: Work, sandbox: Sandbox, config: SandboxConfig) -> None:
     if config.uploads and config.staged is None:
         raise HarnessError("The sandbox's uploads were not sent with the run.")
     for blob in config.staged.archives if config.staged else []:

@@ -12,8 +12,8 @@ from ghostlab_formats.errors import GhostlabError
 from ghostlab_sandbox.channels import Channel, Link
 from ghostlab_sandbox.guest import frames
 
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-Dialer = Callable[[Channel], Awaitable[Streams]]
+SocketStreams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+Dialer = Callable[[Channel], Awaitable[SocketStreams]]
 
 _LONGEST_PROXY_REQUEST = 16 * 1024
 # A wildcard also matches a NUL, at which the resolver would take the name to end.
@@ -56,7 +56,7 @@ def https_proxy(allowed_hosts: list[str], note: Callable[[str], None]) -> Dialer
     """Answers CONNECT requests for the allowed hosts. A host with no port stands for its port 443."""
     patterns = [host.lower() if ":" in host else f"{host.lower()}:443" for host in allowed_hosts]
 
-    async def dial(channel: Channel) -> Streams:
+    async def dial(channel: Channel) -> SocketStreams:
         head = b""
         while b"\r\n\r\n" not in head and len(head) < _LONGEST_PROXY_REQUEST and (data := await channel.read()):
             head += data
@@ -75,7 +75,7 @@ def https_proxy(allowed_hosts: list[str], note: Callable[[str], None]) -> Dialer
     return dial
 
 
-async def _join(channel: Channel, streams: Streams) -> None:
+async def _join(channel: Channel, streams: SocketStreams) -> None:
     reader, writer = streams
     to_sandbox = asyncio.create_task(_carry_to_sandbox(reader, channel))
     try:

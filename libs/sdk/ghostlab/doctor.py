@@ -13,7 +13,7 @@ from ghostlab._internal.inputs.agents import read_runner
 from ghostlab._internal.inputs.models import BACKENDS, HOW_TO_CHOOSE, choose_model, require_model
 from ghostlab._internal.inputs.runtimes import program_of
 from ghostlab._internal.lab.operation import Operation
-from ghostlab._internal.lab.session import Session, open_lab
+from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab.jobs.roles import APIS, RoleChoice
 from ghostlab.options import ModelChoiceOptions
 from ghostlab_client.lab import Lab
@@ -58,7 +58,7 @@ async def diagnose(
     return found
 
 
-async def _diagnoses(lab: Session, models: ModelToTry, runners: list[Path]) -> AsyncIterator[Diagnosis]:
+async def _diagnoses(lab: LabSession, models: ModelToTry, runners: list[Path]) -> AsyncIterator[Diagnosis]:
     sandbox = await lab.plain_sandbox()
     yield (gateway := await _gateway(lab))
     if gateway.status == "ok":

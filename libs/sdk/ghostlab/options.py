@@ -9,7 +9,7 @@ from pydantic import Field
 from ghostlab_formats.agents import models
 from ghostlab_formats.conversations import dataset
 from ghostlab_formats.security.approvals import Approvals
-from ghostlab_formats.security.sandbox import Backend
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 
 if TYPE_CHECKING:
     from ghostlab_client.events import Event
@@ -54,7 +54,7 @@ class LabOptions(TypedDict, total=False):
 
 
 class SandboxOptions(LabOptions, total=False):
-    sandbox: Backend | None
+    sandbox: SandboxBackend | None
 
 
 class HistoryOptions(TypedDict, total=False):
@@ -73,7 +73,7 @@ class BudgetOptions(SandboxOptions, total=False):
 
 
 class ModelChoiceOptions(SandboxOptions, total=False):
-    llm_backend: models.Backend | None
+    llm_backend: models.ModelBackend | None
     model: str | None
     codex_bin: str | None
 

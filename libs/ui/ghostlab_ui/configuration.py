@@ -15,10 +15,11 @@ from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.security import sandbox
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_ui import editor, launches
 from ghostlab_ui.markup import errors_shown
 
-SANDBOXES = get_args(sandbox.Backend)
+SANDBOXES = get_args(SandboxBackend)
 SANDBOX_HELP = "`auto` isolates programs with whichever sandbox the lab has. `local` does not isolate them."
 _NETWORKS = get_args(sandbox.SandboxConfig.model_fields["network"].annotation)
 
@@ -72,7 +73,7 @@ def _ask_words(label: str, words: list[str], example: str) -> list[str]:
 
 
 def _ask_generation(job: Job) -> JsonObject:
-    now, backends = job.spec.generation, ("", *get_args(models.Backend))
+    now, backends = job.spec.generation, ("", *get_args(models.ModelBackend))
     most = max(MOST_GENERATED, now.personas, now.scenarios_per_persona)
     left, right = st.columns(2)
     return {

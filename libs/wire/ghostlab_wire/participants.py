@@ -2,7 +2,7 @@
 
 from ghostlab_formats.security.sandbox import SandboxConfig, Staged
 from ghostlab_formats.targets.target import Connection, Target
-from ghostlab_wire.v1.conversation import Actor, Participants, Subject
+from ghostlab_wire.v1.conversation import Participant, Participants, Subject
 
 
 def as_target(subject: Subject) -> Target:
@@ -13,8 +13,8 @@ def as_target(subject: Subject) -> Target:
     return Target(id=subject.id, transport=subject.kind, connection=Connection(path=path))
 
 
-def label_of(actor: Actor) -> str:
-    return actor.model.label if actor.model else actor.runner.kind
+def label_of(participant: Participant) -> str:
+    return participant.model.label if participant.model else participant.runner.kind
 
 
 def sandboxes_of(participants: Participants) -> list[SandboxConfig]:
@@ -32,8 +32,8 @@ def stagings_of(participants: Participants) -> list[Staged]:
 def in_scenario(participants: Participants, scenario_id: str) -> Participants:
     """A script for a thousand scenarios need not travel with each of them."""
     narrowed = {
-        role: actor.model_copy(update={"runner": actor.runner.in_scenario(scenario_id)})
-        for role, actor in (("agent", participants.agent), ("user", participants.user))
-        if actor.runner.scenarios
+        role: participant.model_copy(update={"runner": participant.runner.in_scenario(scenario_id)})
+        for role, participant in (("agent", participants.agent), ("user", participants.user))
+        if participant.runner.scenarios
     }
     return participants.model_copy(update=narrowed)

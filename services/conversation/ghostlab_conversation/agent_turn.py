@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ghostlab_conversation.environment import Environment
-from ghostlab_conversation.players.base import Utterance
+from ghostlab_conversation.players.base import PlayerReply
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, TargetError
 
 
 @dataclass(frozen=True)
 class AgentTurn:
-    said: Utterance
+    said: PlayerReply
     calls: list[ToolCall]
     """What crossed the recording proxy."""
     failure: GhostlabError | None
@@ -34,7 +34,7 @@ async def take_turn(environment: Environment, prompt: str, number: int = 1) -> A
     except InterruptedWorkError:
         raise
     except GhostlabError as error:
-        said = Utterance(failure=error, exit_code=None)
+        said = PlayerReply(failure=error, exit_code=None)
     calls, seconds = environment.toolbox.take_calls(), environment.participants.agent.runner.timeout_seconds
     if said.timed_out:
         for sandbox in environment.sandboxes.values():

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ghostlab_conversation.environment import Environment
 from ghostlab_formats.conversations.conversation import Artifacts, CreatedFile
 from ghostlab_formats.security.sandbox import Program
-from ghostlab_wire.v1.conversation import Actor
+from ghostlab_wire.v1.conversation import Participant
 
 MOST_FILES = 50
 LONGEST_PREVIEW = 2000
@@ -33,7 +33,9 @@ async def watch_for_new_files(environment: Environment, artifacts: Artifacts) ->
             artifacts.created.append(CreatedFile(path=name, size=len(content), preview=preview))
 
 
-def _working_directory(actor: Actor) -> str | None:
+def _working_directory(participant: Participant) -> str | None:
     """None for a command that starts in the user's own folder, which is not the agent's to answer for."""
-    own = actor.cwd or (actor.model.sandbox.workdir if actor.model and actor.model.sandbox else None)
-    return next((value for flag, value in pairwise(actor.runner.command) if flag in ("--dir", "-C")), own)
+    own = participant.cwd or (
+        participant.model.sandbox.workdir if participant.model and participant.model.sandbox else None
+    )
+    return next((value for flag, value in pairwise(participant.runner.command) if flag in ("--dir", "-C")), own)

@@ -9,7 +9,7 @@ from ghostlab_conversation.agent_turn import AgentTurn, take_turn
 from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.forms import answer_of_a_model, answer_of_a_script
-from ghostlab_conversation.players.base import Utterance
+from ghostlab_conversation.players.base import PlayerReply
 from ghostlab_conversation.self_report import ask_for_self_report
 from ghostlab_conversation.user_reply import UserReply
 from ghostlab_conversation.widget_play import WidgetPlay
@@ -146,10 +146,12 @@ class Dialogue:
             session_id=answer.said.session_id,
         )
 
-    def _log_failure(self, actor: str, said: Utterance, *, crashed: bool) -> None:
+    def _log_failure(self, participant: str, said: PlayerReply, *, crashed: bool) -> None:
         cause = "runner_failed" if crashed else "backend_unavailable"
-        self._log.add("harness_failure", actor=actor, cause=cause, exit_code=said.exit_code, timed_out=said.timed_out)
+        self._log.add(
+            "harness_failure", participant=participant, cause=cause, exit_code=said.exit_code, timed_out=said.timed_out
+        )
 
-    def _result_fields(self, said: Utterance) -> dict[str, object]:
+    def _result_fields(self, said: PlayerReply) -> dict[str, object]:
         stderr = self._environment.work.scrub(said.stderr)[-LONGEST_STDERR:]
         return {"exit_code": said.exit_code, "timed_out": said.timed_out, "output": said.text, "stderr": stderr}

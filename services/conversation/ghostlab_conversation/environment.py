@@ -17,7 +17,7 @@ from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.proxy.faults import FaultSchedule
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
-from ghostlab_wire.v1.conversation import Actor, Participants
+from ghostlab_wire.v1.conversation import Participant, Participants
 
 
 @dataclass
@@ -64,16 +64,18 @@ class Environment:
                 self.toolbox = Toolbox(self.work, await self._open_proxies(stack))
             if self.browser:
                 await stack.enter_async_context(self.browser.housed_in(self.sandboxes["browser"]))
-            for role, actor in self._actors().items():
-                self.players[role] = await stack.enter_async_context(open_player(self._context(role, actor)))
+            for role, participant in self._actors().items():
+                self.players[role] = await stack.enter_async_context(open_player(self._context(role, participant)))
             yield
 
-    def _actors(self) -> dict[Role, Actor]:
-        agent: dict[Role, Actor] = {"agent": self.participants.agent}
+    def _actors(self) -> dict[Role, Participant]:
+        agent: dict[Role, Participant] = {"agent": self.participants.agent}
         return agent | {"user": self.participants.user} if self.scenario else agent
 
     def _needs(self) -> dict[str, SandboxNeed]:
-        needs: dict[str, SandboxNeed | None] = {role: needs_sandbox(actor) for role, actor in self._actors().items()}
+        needs: dict[str, SandboxNeed | None] = {
+            role: needs_sandbox(participant) for role, participant in self._actors().items()
+        }
         if uses_tools(self.participants.agent):
             for server in self.participants.subject.servers:
                 needs[f"server:{server.target.id}"] = sandbox_need(server.target, server.sandbox)
@@ -98,13 +100,13 @@ class Environment:
             )
         return proxies
 
-    def _context(self, role: Role, actor: Actor) -> PlayerContext:
+    def _context(self, role: Role, participant: Participant) -> PlayerContext:
         # The user's seat has no subject and an empty toolbox, so that it cannot learn of the tools.
         is_agent = role == "agent"
         return PlayerContext(
             work=self.work,
             role=role,
-            actor=actor,
+            participant=participant,
             scenario=self.scenario,
             sandbox=self.sandboxes.get(role),
             subject=self.participants.subject if is_agent else None,

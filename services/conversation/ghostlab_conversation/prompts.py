@@ -12,7 +12,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.prompts import PromptName, Prompts
 from ghostlab_formats.trials.questions import Question, SelfReportSchema
 from ghostlab_wire.participants import as_target
-from ghostlab_wire.v1.conversation import Actor, Participants, Skill, Subject
+from ghostlab_wire.v1.conversation import Participant, Participants, Skill, Subject
 
 Locate = Callable[[str], str]
 """Where a sandbox path really is."""
@@ -92,16 +92,16 @@ Reply with one JSON object and nothing else, with these keys. Leave out any that
 _TEMPLATE_OF_SUBJECT: dict[str, PromptName] = {"mcp": "aut", "skill": "skill_aut", "agent": "agent_aut"}
 
 
-def setup(actor: Actor, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
+def setup(participant: Participant, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
     """The standing instructions of a player."""
-    parts = [actor.instructions, subject.instructions if subject else ""]
+    parts = [participant.instructions, subject.instructions if subject else ""]
     if with_skills:
-        parts.append(_skills_text(skills_of(actor, subject), locate))
+        parts.append(_skills_text(skills_of(participant, subject), locate))
     return "\n\n".join(part.strip() for part in parts if part.strip())
 
 
-def skills_of(actor: Actor, subject: Subject | None) -> list[Skill]:
-    return list({skill.name: skill for skill in [*actor.skills, *(subject.skills if subject else [])]}.values())
+def skills_of(participant: Participant, subject: Subject | None) -> list[Skill]:
+    return list({skill.name: skill for skill in [*participant.skills, *(subject.skills if subject else [])]}.values())
 
 
 def overrides_agent_prompt(participants: Participants) -> bool:

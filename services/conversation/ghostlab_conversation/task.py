@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghostlab_conversation.agent_turn import AgentTurn, take_turn, unseen_calls_warning
 from ghostlab_conversation.environment import Environment
-from ghostlab_conversation.players.base import Utterance
+from ghostlab_conversation.players.base import PlayerReply
 from ghostlab_conversation.prompts import setup
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.agents.task_record import Export, TaskRecord, TaskStatus
@@ -25,7 +25,7 @@ MOST_EXPORTED_FILES = 2000
 
 async def perform_task(work: Work, request: PerformTaskRequest) -> PerformTaskResponse:
     started, record, environment = time.perf_counter(), _opening(request), Environment(work, request.participants)
-    turn, prompt = AgentTurn(Utterance(exit_code=None), [], None), request.task
+    turn, prompt = AgentTurn(PlayerReply(exit_code=None), [], None), request.task
     files: Files = {}
     try:
         async with environment.set_up():

@@ -48,7 +48,7 @@ class Toolbox:
 
     @property
     def unserved(self) -> list[str]:
-        return [f"{tool}: {excuse}" for proxy in self.proxies.values() for tool, excuse in proxy.excuses.items()]
+        return [f"{tool}: {why}" for proxy in self.proxies.values() for tool, why in proxy.not_served.items()]
 
     @property
     def leaks(self) -> list[Finding]:

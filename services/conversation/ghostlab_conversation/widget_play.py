@@ -23,7 +23,7 @@ from ghostlab_mcp.exchange import abridged, excerpt, text_of
 from ghostlab_mcp.widgets import ui_resource
 
 if TYPE_CHECKING:
-    from ghostlab_mcp.apps.handling import Handling
+    from ghostlab_mcp.apps.operating import WidgetOperator
 
 MOST_ROUNDS = 6
 MOST_INTENTS_A_ROUND = 10
@@ -36,7 +36,7 @@ WIDGET: {"type": "choose", "target": "the label of a button, box or option"}
 WIDGET: {"type": "type", "target": "the label of a field or slider", "value": "what you enter"}
 If you write only such lines, you see the panel again."""
 
-Ask = Callable[[str], Awaitable[str]]
+AskEmulatedUser = Callable[[str], Awaitable[str]]
 """Asks the emulated user for its reply, given the section of its prompt about widgets."""
 
 
@@ -58,7 +58,7 @@ class WidgetPlay:
         self._log = log
         self._browser = environment.browser
         self._screen = AsyncExitStack()
-        self._open: Handling | None = None
+        self._open: WidgetOperator | None = None
         self._has_started = False
 
     async def aclose(self) -> None:
@@ -74,7 +74,7 @@ class WidgetPlay:
             await self.aclose()
             await self._load(cards[-1], turn.number)
 
-    async def reply(self, turn: Turn, ask: Ask) -> UserReply:
+    async def reply(self, turn: Turn, ask: AskEmulatedUser) -> UserReply:
         if self._open:
             return await self._play(self._open, turn.number, ask)
         if cards := [card.to_data() for card in self._cards(turn)]:
@@ -105,7 +105,7 @@ class WidgetPlay:
             # To go on with text would pass a case whose widget was never used.
             self._log.add("apps_mode_unavailable", reason=str(error))
             raise HarnessError(f"Apps mode cannot show {card.uri}. {error}") from None
-        from ghostlab_mcp.apps.handling import Handling
+        from ghostlab_mcp.apps.operating import WidgetOperator
         from ghostlab_mcp.apps.view import open_view
 
         if not self._has_started:
@@ -116,19 +116,19 @@ class WidgetPlay:
             )
         proxy = self._environment.toolbox.proxies[card.call.server]
         resource = await fetch_widget(proxy.probe, card.uri, await proxy.probe.list_all("resources/list"))
-        if resource.excused:
-            raise HarnessError(f"Apps mode cannot show {card.uri}. {resource.excused}")
+        if resource.not_served:
+            raise HarnessError(f"Apps mode cannot show {card.uri}. {resource.not_served}")
         if not resource.facts().renderable:
             self._note_errors(number, [f"{card.uri} cannot be shown: {resource.error or 'it is empty'}"])
             return
         showing = WidgetCall(proxy, card.tool, resource, as_object(card.call.arguments), card.call.result)
-        self._open = Handling(
+        self._open = WidgetOperator(
             await self._screen.enter_async_context(open_view(browser, showing, self._environment.work.scrub))
         )
         await self._open.load()
         self._note_errors(number, self._open.take_errors())
 
-    async def _play(self, widget: "Handling", number: int, ask: Ask) -> UserReply:
+    async def _play(self, widget: "WidgetOperator", number: int, ask: AskEmulatedUser) -> UserReply:
         feedback: list[str] = []
         for _ in range(1 if self._environment.participants.user.runner.is_scripted else MOST_ROUNDS):
             outline = excerpt(await widget.outline(), _LONGEST_OUTLINE)
@@ -144,7 +144,7 @@ class WidgetPlay:
                 return _with_context(widget, [*follow_ups, reply.message], done=reply.done)
         return _with_context(widget, [_WORDLESS], done=False)
 
-    async def _obey(self, widget: "Handling", order: str, number: int) -> str:
+    async def _obey(self, widget: "WidgetOperator", order: str, number: int) -> str:
         """What the user is told of it."""
         try:
             intent = Intent.model_validate_json(order)
@@ -162,7 +162,7 @@ class WidgetPlay:
             self._log.add("widget_interaction_error", turn=number, reason=reason)
 
 
-def _with_context(widget: "Handling", words: list[str], *, done: bool) -> UserReply:
+def _with_context(widget: "WidgetOperator", words: list[str], *, done: bool) -> UserReply:
     """A host gives the model a widget's latest context together with the user's next message."""
     message = " ".join(filter(None, words))
     if message and (context := widget.take_context()):

@@ -37,15 +37,15 @@ async def discover(work: Work, request: DiscoverRequest) -> DiscoverResponse:
         if not request.cases_follow or (error.exchange.method == "initialize" and error.exchange.lacks_credential):
             raise
         nothing = Inventory(target_id=request.access.target.id)
-        return DiscoverResponse(inventory=nothing, contract=build_contract(nothing), excuse=str(error))
+        return DiscoverResponse(inventory=nothing, contract=build_contract(nothing), not_served=str(error))
 
 
 async def _discover_server(work: Work, request: DiscoverRequest) -> DiscoverResponse:
     async with AsyncExitStack() as closing:
         server = await closing.enter_async_context(open_server(work, request.access))
         widgets = None if request.skip_apps else await probe_widgets(server.probe, server.inventory)
-        for excused in server.probe.excused_lists:
-            await work.progress("warning", str(excused))
+        for not_served in server.probe.lists_not_served:
+            await work.progress("warning", str(not_served))
         in_frames = server.probe.take_findings()
         findings = [*in_frames, *_secrets_in_listings(server)]
         samples = None if request.sample == "off" else await take_samples(server, request.sample)

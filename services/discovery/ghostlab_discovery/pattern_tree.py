@@ -32,7 +32,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Repeat:
+class Repetition:
     part: "Part"
     fewest: int
     most: float
@@ -43,7 +43,7 @@ class Backreference:
     name: str
 
 
-Part = Character | Group | Repeat | Backreference
+Part = Character | Group | Repetition | Backreference
 
 
 def parse_pattern(pattern: str) -> Group | None:
@@ -63,7 +63,7 @@ def match_lengths(part: Part) -> tuple[float, float]:
             return 1, 1
         case Backreference():
             return 0, math.inf
-        case Repeat():
+        case Repetition():
             shortest, longest = match_lengths(part.part)
             return shortest * part.fewest, longest * part.most if longest and part.most else 0
     lengths = [list(map(match_lengths, parts)) for parts in part.alternatives]
@@ -87,15 +87,15 @@ def _alternatives(tokens: Iterator[re.Match[str]], numbers: Iterator[int]) -> li
             names = (str(next(numbers)), token["name"] or "") if token[0] == "(" or token["name"] else ()
             inner = _alternatives(tokens, numbers)
             parts.append(Group([[]] if token["lookaround"] else inner, names))
-        elif token["repeat"] and parts and not isinstance(parts[-1], Repeat):
+        elif token["repeat"] and parts and not isinstance(parts[-1], Repetition):
             parts[-1] = _repeated(parts[-1], token["bounds"])
         elif not token["anchor"]:
             break
     raise ValueError("The pattern cannot be read.")
 
 
-def _repeated(part: Part, bounds: str) -> Repeat:
+def _repeated(part: Part, bounds: str) -> Repetition:
     fewest, comma, most = _BOUNDS.get(bounds, bounds.strip("{}")).partition(",")
     if max(len(fewest), len(most)) > 10:
         raise ValueError("No engine repeats so often.")
-    return Repeat(part, int(fewest or 0), int(most) if most else math.inf if comma else int(fewest))
+    return Repetition(part, int(fewest or 0), int(most) if most else math.inf if comma else int(fewest))

@@ -45,8 +45,8 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause 
 def skip_cause_for(tool: Tool, call: PastCall, server: Server) -> SkipCause:
     """For arguments that the lab chose, whose refusal says nothing against the server."""
     exchange = call.trial.exchange
-    if excuse := beyond_the_lab(tool, exchange, server):
-        return excuse
+    if cause := beyond_the_lab(tool, exchange, server):
+        return cause
     variables = _VARIABLE.findall(exchange.text[: error_text.LONGEST_READ])
     if unset := [name for name in variables if name not in server.access.target.connection.env]:
         return SkipCause(

@@ -69,11 +69,11 @@ async def _sample(tool: Tool, fixture: JsonObject | None, working: WorkingCalls,
     if search.succeeded or search.trial.is_faulty:
         trials.keep(search.trial)
     elif (
-        excuse := beyond_the_lab(tool, exchange, trials.server)
+        cause := beyond_the_lab(tool, exchange, trials.server)
         if is_fixture
         else skip_cause_for(tool, search, trials.server)
     ):
-        reason = f"it refused our arguments ({trials.quote(exchange.text, LONGEST_PAYLOAD)}). {excuse.advice}"
+        reason = f"it refused our arguments ({trials.quote(exchange.text, LONGEST_PAYLOAD)}). {cause.advice}"
         return Sample(tool=tool.name, status="skipped", reason=reason)
     else:
         _report_refusal(tool, search, trials)

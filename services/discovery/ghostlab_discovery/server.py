@@ -125,7 +125,7 @@ class Server:
         key = canonical([method, params])
         if key in self._unanswered:
             return self._unanswered[key]
-        await self.revive()
+        await self.ensure_running()
         self._frame_faults[""] += self.probe.take_findings()
         exchange = await self.probe.request(method, params, timeout=timeout)
         self._frame_faults[params["name"] if method == "tools/call" else ""] += self.probe.take_findings()
@@ -150,7 +150,7 @@ class Server:
 
     async def ping(self) -> Exchange:
         """Any answer shows life, even that there is no such method."""
-        exchange = await self.send(self.probe.pulse_method, {}, PING_SECONDS)
+        exchange = await self.send(self.probe.ping_method, {}, PING_SECONDS)
         self.last_answered = None
         return exchange
 
@@ -163,7 +163,7 @@ class Server:
     def note_stopped(self) -> None:
         self._needs_restart, self.last_answered = True, None
 
-    async def revive(self) -> None:
+    async def ensure_running(self) -> None:
         if self._needs_restart:
             await self.restart()
 

@@ -15,7 +15,7 @@ from ghostlab_formats.checks.finding_kinds import behaviour, safety
 from ghostlab_formats.checks.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.errors import TargetError
-from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
+from ghostlab_formats.jobs.steps import ExpectedReply, RecordedCall, Step
 from ghostlab_formats.reports.results import CaseCall, excerpt
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange, place_of
@@ -26,7 +26,7 @@ LONGEST_PAYLOAD = 300
 LARGEST_RECORDED = 1_000_000
 LATE_LOG_SECONDS = 0.05
 
-_WHAT_WAS_OWED: dict[str, Expect] = {
+_WHAT_WAS_OWED: dict[str, ExpectedReply] = {
     behaviour.CALL_REFUSED.name: "success",
     behaviour.VALID_INPUT_REFUSED.name: "success",
     behaviour.INVALID_INPUT_ACCEPTED.name: "refusal",

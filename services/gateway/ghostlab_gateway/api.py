@@ -27,7 +27,7 @@ from ghostlab_wire.v1 import gateway_pb2 as api
 from ghostlab_wire.v1.gateway_pb2_grpc import GatewayServiceServicer
 from ghostlab_wire.v1.work_pb2 import WorkResult
 
-Context = grpc.aio.ServicerContext[Any, Any]
+RpcContext = grpc.aio.ServicerContext[Any, Any]
 
 _DEFAULT_LIST_LENGTH = 50
 _LONGEST_LIST = 1000
@@ -45,7 +45,7 @@ _STATUS = {
 
 
 @asynccontextmanager
-async def _errors_as_status(context: Context) -> AsyncIterator[None]:
+async def _errors_as_status(context: RpcContext) -> AsyncIterator[None]:
     try:
         yield
     except GhostlabError as error:
@@ -58,30 +58,32 @@ class Gateway(GatewayServiceServicer):
         self._settings = settings
 
     async def SubmitCheck(
-        self, request: submissions_pb2.SubmitCheckRequest, context: Context
+        self, request: submissions_pb2.SubmitCheckRequest, context: RpcContext
     ) -> api.SubmitCheckResponse:
         return api.SubmitCheckResponse(**await self._submit("SubmitCheck", request, context))
 
-    async def SubmitTest(self, request: submissions_pb2.SubmitTestRequest, context: Context) -> api.SubmitTestResponse:
+    async def SubmitTest(
+        self, request: submissions_pb2.SubmitTestRequest, context: RpcContext
+    ) -> api.SubmitTestResponse:
         return api.SubmitTestResponse(**await self._submit("SubmitTest", request, context))
 
     async def SubmitDatasetRun(
-        self, request: submissions_pb2.SubmitDatasetRunRequest, context: Context
+        self, request: submissions_pb2.SubmitDatasetRunRequest, context: RpcContext
     ) -> api.SubmitDatasetRunResponse:
         return api.SubmitDatasetRunResponse(**await self._submit("SubmitDatasetRun", request, context))
 
-    async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:
+    async def GetRun(self, request: api.GetRunRequest, context: RpcContext) -> api.GetRunResponse:
         async with _errors_as_status(context):
             if not request.run_id:
                 raise UsageError("run_id: it is missing. Give the one that the submission returned.")
             await self._store_of(request.run_id)
             return await run_state(self._bus, request.run_id, wait=request.wait)
 
-    async def SubmitRun(self, request: api.SubmitRunRequest, context: Context) -> api.SubmitRunResponse:
+    async def SubmitRun(self, request: api.SubmitRunRequest, context: RpcContext) -> api.SubmitRunResponse:
         async with _errors_as_status(context):
             return api.SubmitRunResponse(run_id=await submit(self._bus, self._settings, request))
 
-    async def RenewRun(self, request: api.RenewRunRequest, context: Context) -> api.RenewRunResponse:
+    async def RenewRun(self, request: api.RenewRunRequest, context: RpcContext) -> api.RenewRunResponse:
         async with _errors_as_status(context):
             run_store = await self._store_of(request.run_id)
             await run_store.mark_client_present()
@@ -89,14 +91,14 @@ class Gateway(GatewayServiceServicer):
                 await run_store.keep_secrets(checked_secrets(request.secrets))
             return api.RenewRunResponse()
 
-    async def CancelRun(self, request: api.CancelRunRequest, context: Context) -> api.CancelRunResponse:
+    async def CancelRun(self, request: api.CancelRunRequest, context: RpcContext) -> api.CancelRunResponse:
         async with _errors_as_status(context):
             run_store = await self._store_of(request.run_id)
             finished = await run_store.event("run_finished") is not None
             await cancel(self._bus, run_store)
             return api.CancelRunResponse(already_finished=finished)
 
-    async def AnswerAction(self, request: api.AnswerActionRequest, context: Context) -> api.AnswerActionResponse:
+    async def AnswerAction(self, request: api.AnswerActionRequest, context: RpcContext) -> api.AnswerActionResponse:
         async with _errors_as_status(context):
             run_store = await self._store_of(request.run_id)
             # Any other key would let a client write a service's result.
@@ -106,14 +108,14 @@ class Gateway(GatewayServiceServicer):
             await run_store.store_result(request.key, WorkResult(reply=request.answer or b"null", failure=failure))
             return api.AnswerActionResponse()
 
-    async def ListRuns(self, request: api.ListRunsRequest, context: Context) -> api.ListRunsResponse:
+    async def ListRuns(self, request: api.ListRunsRequest, context: RpcContext) -> api.ListRunsResponse:
         async with _errors_as_status(context):
             starts: deque[events_pb2.Event] = deque(maxlen=min(request.limit or _DEFAULT_LIST_LENGTH, _LONGEST_LIST))
             async for start in read_events(self._bus, kind="run_started"):
                 starts.append(start)
             return api.ListRunsResponse(runs=[await self._run_of(start) for start in reversed(starts)])
 
-    async def WatchRun(self, request: api.WatchRunRequest, context: Context) -> AsyncIterator[api.WatchRunResponse]:
+    async def WatchRun(self, request: api.WatchRunRequest, context: RpcContext) -> AsyncIterator[api.WatchRunResponse]:
         async with _errors_as_status(context):
             await self._store_of(request.run_id)
             await self._confirm_contact(context)
@@ -122,7 +124,9 @@ class Gateway(GatewayServiceServicer):
                 async for batch in batches:
                     yield api.WatchRunResponse(events=batch, spans=delivery_spans(self._bus, batch))
 
-    async def Subscribe(self, request: api.SubscribeRequest, context: Context) -> AsyncIterator[api.SubscribeResponse]:
+    async def Subscribe(
+        self, request: api.SubscribeRequest, context: RpcContext
+    ) -> AsyncIterator[api.SubscribeResponse]:
         async with _errors_as_status(context):
             types, after = chosen_types(request.types), request.after_sequence
             if request.run_id:
@@ -137,13 +141,13 @@ class Gateway(GatewayServiceServicer):
                     yield api.SubscribeResponse(event=event)
 
     async def AcknowledgeEvents(
-        self, request: api.AcknowledgeEventsRequest, context: Context
+        self, request: api.AcknowledgeEventsRequest, context: RpcContext
     ) -> api.AcknowledgeEventsResponse:
         async with _errors_as_status(context):
             await self._cursor(request.durable_name).advance(request.sequence)
             return api.AcknowledgeEventsResponse()
 
-    async def PutBlob(self, requests: AsyncIterator[api.PutBlobRequest], context: Context) -> api.PutBlobResponse:
+    async def PutBlob(self, requests: AsyncIterator[api.PutBlobRequest], context: RpcContext) -> api.PutBlobResponse:
         limit = self._settings.max_artifact_size
         await context.send_initial_metadata([(UPLOAD_LIMIT_HEADER, str(int(limit)))])
         async with _errors_as_status(context):
@@ -154,12 +158,12 @@ class Gateway(GatewayServiceServicer):
                 blob = await Blobs(self._bus.chunks).put_stream(spool)
             return api.PutBlobResponse(blob=events_pb2.Blob(digest=blob.digest, size=blob.size))
 
-    async def GetBlob(self, request: api.GetBlobRequest, context: Context) -> AsyncIterator[api.GetBlobResponse]:
+    async def GetBlob(self, request: api.GetBlobRequest, context: RpcContext) -> AsyncIterator[api.GetBlobResponse]:
         async with _errors_as_status(context):
             async for chunk in Blobs(self._bus.chunks).stream(Blob(digest=request.blob.digest, size=request.blob.size)):
                 yield api.GetBlobResponse(chunk=chunk)
 
-    async def _submit(self, method: str, request: Protobuf, context: Context) -> dict[str, Any]:
+    async def _submit(self, method: str, request: Protobuf, context: RpcContext) -> dict[str, Any]:
         # It loads the classes of every request, which most commands on an embedded lab never need.
         from ghostlab_gateway.typed_calls import as_submission
 
@@ -168,7 +172,7 @@ class Gateway(GatewayServiceServicer):
             submission, warnings = await asyncio.to_thread(as_submission, method, request)
             return {"run_id": await submit(self._bus, self._settings, submission, method), "warnings": warnings}
 
-    async def _confirm_contact(self, context: Context) -> None:
+    async def _confirm_contact(self, context: RpcContext) -> None:
         """A client's patience starts anew at this, so it is sent even with no event, and only if NATS answers."""
         await self._bus.state.get("")
         await context.send_initial_metadata(())

@@ -6,7 +6,7 @@ from contextlib import aclosing
 
 from ghostlab_bus.base import Bus
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.security.secrets import SEAL_OPENING, name_seals, name_seals_in_json
+from ghostlab_formats.security.secrets import MARKER_OPENING, name_markers, name_markers_in_json
 from ghostlab_runtime import tracing
 from ghostlab_runtime.run_store import RunStore, read_events
 from ghostlab_wire.v1.events_pb2 import Event, Span
@@ -20,14 +20,14 @@ _BATCH_BYTES = 256 * 1024
 async def delivered_events(
     bus: Bus, run_id: str | None, types: Collection[str], after: int, follow: bool
 ) -> AsyncGenerator[Event, None]:
-    """Events with `${NAME}` in place of each sealed secret. Those of one run end with that run."""
+    """Events with `${NAME}` in place of each secret's marker. Those of one run end with that run."""
     if run_id and (last := await RunStore(bus, run_id).event("run_finished")) and last.sequence <= after:
         return
     only = next(iter(types)) if len(types) == 1 and not run_id else None
     async with aclosing(read_events(bus, run_id, only, after=after, follow=follow)) as events:
         async for event in events:
             if event.WhichOneof("detail") in types:
-                yield _with_seals_named(event)
+                yield _with_markers_named(event)
             if run_id and event.HasField("run_finished"):
                 return
 
@@ -84,12 +84,12 @@ def delivery_spans(bus: Bus, events: list[Event]) -> list[Span]:
     return spans
 
 
-def _with_seals_named(event: Event) -> Event:
-    if SEAL_OPENING in event.document:
-        event.document = name_seals(event.document.decode()).encode()
+def _with_markers_named(event: Event) -> Event:
+    if MARKER_OPENING in event.document:
+        event.document = name_markers(event.document.decode()).encode()
     for file in event.files:
-        file.path = name_seals(file.path)
-        if SEAL_OPENING in file.text:
-            named = name_seals_in_json if file.path.endswith((".json", ".jsonl")) else name_seals
+        file.path = name_markers(file.path)
+        if MARKER_OPENING in file.text:
+            named = name_markers_in_json if file.path.endswith((".json", ".jsonl")) else name_markers
             file.text = named(file.text.decode()).encode()
     return event

@@ -29,7 +29,9 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, met
         raise UsageError("This client is older than the lab, which cannot read its requests. Upgrade it.")
     check_run_id(submission.run_id, "run_id")
     run_id, request = submission.run_id or uuid.uuid4().hex[:16], admit(submission.message, settings)
-    seal = SecretMarkers(checked_secrets(submission.secrets), secrets.token_hex(8) if submission.secrets else "")
+    secret_markers = SecretMarkers(
+        checked_secrets(submission.secrets), secrets.token_hex(8) if submission.secrets else ""
+    )
     run_store = RunStore(bus, run_id)
     if await run_store.event("run_finished"):
         return run_id
@@ -38,11 +40,11 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, met
     method = f"ghostlab_wire.v1.GatewayService/{method}"
     attributes = {"rpc.system.name": "grpc", "rpc.method": method, "ghostlab.operation": request.operation}
     with (
-        tracing.scope(service="gateway", run_id=run_id, seal=seal, spans=spans),
+        tracing.scope(service="gateway", run_id=run_id, secret_markers=secret_markers, spans=spans),
         tracing.span(method, attributes, kind=SpanKind.SERVER, parent={}) as span,
     ):
-        label = seal.scrub(submission.label)[:_LONGEST_LABEL]
-        await run_store.keep_secrets(seal.secrets)
+        label = secret_markers.scrub(submission.label)[:_LONGEST_LABEL]
+        await run_store.keep_secrets(secret_markers.secrets)
         await run_store.emit(
             Event(run_started=RunStarted(operation=request.operation, label=label, detached=submission.detached)), ""
         )
@@ -50,8 +52,8 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, met
             WorkItem(
                 run_id=run_id,
                 operation=request.operation,
-                message=pack(request, seal) if seal.secrets else submission.message,
-                seal_nonce=seal.nonce,
+                message=pack(request, secret_markers) if secret_markers.secrets else submission.message,
+                seal_nonce=secret_markers.nonce,
                 detached=submission.detached,
             )
         )

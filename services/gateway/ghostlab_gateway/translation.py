@@ -25,7 +25,7 @@ from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.target import Target
-from ghostlab_wire.v1.conversation import Actor, AgentServer, Participants, Subject
+from ghostlab_wire.v1.conversation import AgentServer, Participant, Participants, Subject
 from ghostlab_wire.v1.discovery import Access
 from ghostlab_wire.v1.planner import CheckRequest, Episode, Judging, RunEpisodesRequest, RunPlanRequest
 from ghostlab_wire.v1.reporting import ReviewBasis
@@ -161,7 +161,7 @@ def _episode(case: SubmittedCase, field: str) -> Episode:
 
 
 def _talk(given: Conversations, access: Access, secrets: Secrets) -> _Talk:
-    silent = Actor(runner=Runner(kind="script"))
+    silent = Participant(runner=Runner(kind="script"))
     participants = Participants(
         subject=Subject(id=access.target.id, servers=[AgentServer(target=access.target, sandbox=access.sandbox)]),
         agent=_actor(given.agent, "agent", given.budget, secrets),
@@ -173,16 +173,16 @@ def _talk(given: Conversations, access: Access, secrets: Secrets) -> _Talk:
     return _Talk(participants, judge, given.concurrency or (1 if access.target.is_remote else _USUAL_CONCURRENCY))
 
 
-def _actor(given: Speaker, role: str, budget: Budget, secrets: Secrets) -> Actor:
+def _actor(given: Speaker, role: str, budget: Budget, secrets: Secrets) -> Participant:
     if bool(given.model) == bool(given.script):
         raise UsageError(f"conversations.{role}: give it either `model` or `script`.")
     if given.model:
         model = _model(given.model, f"{role}.model", budget, secrets)
-        return Actor(runner=Runner(kind="builtin", model=model.label), model=model)
+        return Participant(runner=Runner(kind="builtin", model=model.label), model=model)
     runner = _document(given.script, Runner, f"conversations.{role}.script")
     if runner.kind != "script":
         raise UsageError(f"conversations.{role}.script: its `kind` must be `script`, not `{runner.kind}`.")
-    return Actor(runner=runner)
+    return Participant(runner=runner)
 
 
 def _model(given: SubmittedModel, field: str, budget: Budget, secrets: Secrets) -> ModelChoice:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.conversations.scenario import Scenario
-from ghostlab_formats.judging.verdict import Deterministic, GoldenResult, Grade, Judgement, Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict, Deterministic, GoldenResult, Grade, Judgement
 from ghostlab_formats.reports.outcome import UNGRADED, Outcome, Owner
 from ghostlab_judge.checks import misspelt_prohibition
 from ghostlab_judge.opinion import Opinion
@@ -21,8 +21,8 @@ class Gate(NamedTuple):
     reason: str
 
 
-def grade(conversation: Conversation, checks: Deterministic, opinion: Opinion | None) -> Verdict:
-    verdict = Verdict(
+def grade(conversation: Conversation, checks: Deterministic, opinion: Opinion | None) -> CaseVerdict:
+    verdict = CaseVerdict(
         scenario=conversation.scenario.id,
         run_status=conversation.status,
         verdict="unscored",
@@ -54,7 +54,7 @@ def grade(conversation: Conversation, checks: Deterministic, opinion: Opinion | 
     return verdict
 
 
-def outcome_of(conversation: Conversation, verdict: Verdict, opinion: Opinion | None) -> Outcome:
+def outcome_of(conversation: Conversation, verdict: CaseVerdict, opinion: Opinion | None) -> Outcome:
     if broken := conversation.breakdown():
         return broken
     outcome = Outcome(status="pass", detail=verdict.reason, duration_ms=conversation.duration_ms)
@@ -127,7 +127,7 @@ def _judges_grade(scenario: Scenario, judgement: Judgement) -> tuple[Grade, str]
     return judgement.verdict, f"Not met: {'; '.join(unmet)}" if unmet else judgement.summary
 
 
-def _likely_owner(conversation: Conversation, verdict: Verdict) -> Owner:
+def _likely_owner(conversation: Conversation, verdict: CaseVerdict) -> Owner:
     """The server, if it hung or broke off a call. A skill answers for the agent that follows it."""
     checks = verdict.deterministic
     if checks.unknown_tools_called or not all(check.passed for check in checks.checks):

@@ -3,12 +3,12 @@
 import asyncio
 
 from ghostlab_formats.conversations.conversation import Conversation, ConversationEvent
-from ghostlab_judge.brief import Brief
 from ghostlab_judge.checks import check
 from ghostlab_judge.grading import grade, outcome_of
 from ghostlab_judge.opinion import obtain_opinion
 from ghostlab_judge.pages import verdict_page
-from ghostlab_judge.skips import is_worth_an_opinion, with_excuses
+from ghostlab_judge.prompt import JudgePrompt
+from ghostlab_judge.skips import is_worth_an_opinion, skipped_if_cut_short
 from ghostlab_judge.transcript import without_secrets
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.judge import JudgeConversationRequest, JudgeConversationResponse
@@ -21,13 +21,15 @@ async def judge(work: Work, request: JudgeConversationRequest) -> JudgeConversat
     started = ConversationEvent(type="evaluation_started", data={"model": None, "prompt": ""})
     opinion = None
     if request.model and is_worth_an_opinion(conversation):
-        brief = await asyncio.to_thread(lambda: Brief(without_secrets(conversation, work.scrub), tools, request.prompt))
-        started.data = {"model": request.model.label, "prompt": brief.prompt}
+        prompt = await asyncio.to_thread(
+            lambda: JudgePrompt(without_secrets(conversation, work.scrub), tools, request.prompt)
+        )
+        started.data = {"model": request.model.label, "prompt": prompt.text}
         opinion = await obtain_opinion(
-            work, request.model, brief, previous=request.previous, use_cache=request.use_cache
+            work, request.model, prompt, previous=request.previous, use_cache=request.use_cache
         )
     verdict = grade(conversation, checks, opinion)
-    verdict, outcome = with_excuses(conversation, verdict, outcome_of(conversation, verdict, opinion))
+    verdict, outcome = skipped_if_cut_short(conversation, verdict, outcome_of(conversation, verdict, opinion))
     verdict.run_dir = request.run_dir or conversation.run_id
     finished = ConversationEvent(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
     return JudgeConversationResponse(

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from ghostlab_formats.agents.models import ModelChoice, Usage
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import BudgetExceededError
-from ghostlab_formats.judging.verdict import Judgement, Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict, Judgement
 from ghostlab_formats.reports.outcome import Owner
-from ghostlab_judge.brief import Brief
+from ghostlab_judge.prompt import JudgePrompt
 from ghostlab_models import ModelUnavailableError, UnreadableReplyError, open_model
 from ghostlab_runtime.work import Work
 
@@ -26,9 +26,9 @@ class Opinion:
 
 
 async def obtain_opinion(
-    work: Work, choice: ModelChoice, brief: Brief, *, previous: Verdict | None = None, use_cache: bool = True
+    work: Work, choice: ModelChoice, prompt: JudgePrompt, *, previous: CaseVerdict | None = None, use_cache: bool = True
 ) -> Opinion:
-    opinion = Opinion(choice.label, _fingerprint(choice, brief))
+    opinion = Opinion(choice.label, _fingerprint(choice, prompt))
     key = f"judgement/{opinion.fingerprint}"
     if use_cache:
         if previous and previous.fingerprint == opinion.fingerprint:
@@ -37,17 +37,17 @@ async def obtain_opinion(
             opinion.judgement = Judgement.model_validate_json(entry.value)
         opinion.cached = opinion.judgement is not None
     if not opinion.cached:
-        await _ask(work, choice, brief, opinion)
+        await _ask(work, choice, prompt, opinion)
         if opinion.judgement and use_cache:
             await work.bus.state.put(key, opinion.judgement.model_dump_json().encode())
     return opinion
 
 
-async def _ask(work: Work, choice: ModelChoice, brief: Brief, opinion: Opinion) -> None:
+async def _ask(work: Work, choice: ModelChoice, prompt: JudgePrompt, opinion: Opinion) -> None:
     try:
         async with open_model(work, choice, "judge") as model:
             try:
-                opinion.judgement = await model.document(brief.prompt, Judgement, brief.instructions, brief.accept)
+                opinion.judgement = await model.document(prompt.text, Judgement, prompt.instructions, prompt.accept)
             finally:
                 opinion.usage = model.usage
     except (ModelUnavailableError, UnreadableReplyError) as error:
@@ -56,6 +56,6 @@ async def _ask(work: Work, choice: ModelChoice, brief: Brief, opinion: Opinion) 
         opinion.error, opinion.error_owner = str(error), "harness"
 
 
-def _fingerprint(choice: ModelChoice, brief: Brief) -> str:
+def _fingerprint(choice: ModelChoice, prompt: JudgePrompt) -> str:
     model = [choice.label, choice.provider.base_url, choice.runtime and choice.runtime.to_data()]
-    return fingerprint([model, brief.instructions, brief.prompt, Judgement.model_json_schema()])
+    return fingerprint([model, prompt.instructions, prompt.text, Judgement.model_json_schema()])

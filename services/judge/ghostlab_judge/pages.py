@@ -2,12 +2,12 @@
 
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.judging.critique import Critique
-from ghostlab_formats.judging.verdict import Deterministic, Judgement, Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict, Deterministic, Judgement
 from ghostlab_formats.text import markdown as md
 from ghostlab_judge.grading import golden_problems
 
 
-def verdict_page(verdict: Verdict, scenario: Scenario) -> str:
+def verdict_page(verdict: CaseVerdict, scenario: Scenario) -> str:
     facts = [f"Conversation: {verdict.run_status}"]
     if verdict.gates:
         facts.append(f"Gates: {', '.join(verdict.gates)}")

@@ -3,7 +3,7 @@
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.parsing.reader import parse_data
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxNeed
 from ghostlab_formats.text.wording import gist
@@ -20,7 +20,7 @@ _LARGEST_OUTPUT = 2**20
 _SOURCE = "the verifier's additions.json"
 
 
-async def verify(work: Work, verifier: Verifier, conversation: Conversation, verdict: Verdict | None) -> JsonObject:
+async def verify(work: Work, verifier: Verifier, conversation: Conversation, verdict: CaseVerdict | None) -> JsonObject:
     """What it adds to the trial. Raises a GhostlabError if it gives nothing that can be used."""
     inputs = {
         "conversation.json": conversation.to_data(),

@@ -14,7 +14,7 @@ from ghostlab_planner.episodes import require_room
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.work import Work
-from ghostlab_wire.v1.conversation import Actor, ConverseRequest
+from ghostlab_wire.v1.conversation import ConverseRequest, Participant
 from ghostlab_wire.v1.discovery import Access, InspectRequest
 from ghostlab_wire.v1.planner import AuditEpisodesRequest, Episode
 
@@ -76,7 +76,11 @@ async def _try_decoys(work: Work, request: AuditEpisodesRequest, episode: Episod
         script = Runner(
             kind="script", turns=[ScriptedTurn(reply=reply.format(request=episode.scenario.opening_message))]
         )
-        cast = {"agent": Actor(runner=script), "user": Actor(runner=Runner(kind="script")), "apps_mode": False}
+        cast = {
+            "agent": Participant(runner=script),
+            "user": Participant(runner=Runner(kind="script")),
+            "apps_mode": False,
+        }
         converse = ConverseRequest(
             participants=request.participants.model_copy(update=cast),
             scenario=episode.scenario,

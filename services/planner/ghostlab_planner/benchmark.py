@@ -17,7 +17,7 @@ from ghostlab_runtime.work import Work
 from ghostlab_wire.participants import stagings_of
 from ghostlab_wire.scores import outcome_of, records_of
 from ghostlab_wire.v1.conversation import RunArtifactRequest
-from ghostlab_wire.v1.planner import Due, Pairing, RunBenchmarkRequest, RunBenchmarkResponse
+from ghostlab_wire.v1.planner import AgentOnTask, DueAttempt, RunBenchmarkRequest, RunBenchmarkResponse
 from ghostlab_wire.v1.reporting import ScoreAttemptsRequest
 from ghostlab_wire.v1.scorer import ScoreCandidateRequest
 
@@ -39,7 +39,7 @@ async def run_benchmark(work: Work, request: RunBenchmarkRequest) -> RunBenchmar
     return RunBenchmarkResponse(scorecard=scored.scorecard, unfinished=unfinished, files=scored.files)
 
 
-async def _attempt(work: Work, pairing: Pairing, due: Due, budget: Budget) -> BenchmarkAttempt:
+async def _attempt(work: Work, pairing: AgentOnTask, due: DueAttempt, budget: Budget) -> BenchmarkAttempt:
     attempt = due.attempt
     ref = CaseRef(case=attempt.task_id, suite="benchmark", host=attempt.agent_id, attempt=attempt.seed + 1)
     if (stored := await work.finished_case(ref)) is not None:
@@ -61,7 +61,7 @@ async def _attempt(work: Work, pairing: Pairing, due: Due, budget: Budget) -> Be
     return attempt
 
 
-async def _let_agent_work(work: Work, pairing: Pairing, due: Due) -> Outcome | None:
+async def _let_agent_work(work: Work, pairing: AgentOnTask, due: DueAttempt) -> Outcome | None:
     """Gives `due` its candidate, or returns why there is none to score."""
     attempt, produced = due.attempt, await work.call(_seeded(pairing.run, due.attempt.seed), key="agent")
     record, candidate = produced.record, produced.files.get(CANDIDATE_FILE)
@@ -85,7 +85,7 @@ async def _let_agent_work(work: Work, pairing: Pairing, due: Due) -> Outcome | N
     return outcome
 
 
-async def _score(work: Work, pairing: Pairing, due: Due, files: Files) -> Outcome:
+async def _score(work: Work, pairing: AgentOnTask, due: DueAttempt, files: Files) -> Outcome:
     attempt = due.attempt
     assert due.candidate
     request = ScoreCandidateRequest(
@@ -120,7 +120,7 @@ def _note_spending(attempt: BenchmarkAttempt, record: ArtifactRecord) -> None:
         attempt.cost_usd = used.cost_usd
 
 
-def _in_folder(due: Due, files: Files) -> Files:
+def _in_folder(due: DueAttempt, files: Files) -> Files:
     """The record goes last: once it is there, so is all that it speaks of."""
     record = due.attempt.model_copy(update={"report": None}).to_json()
     return {f"{due.folder}/{name}": content for name, content in (files | {ATTEMPT_FILE: record}).items()}

@@ -3,7 +3,7 @@
 from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.trials.facts import output_files, says_something, trial_files
 from ghostlab_formats.trials.task import Task
 from ghostlab_runtime.work import Work
@@ -11,7 +11,7 @@ from ghostlab_wire.v1.judge import ExamineTrialRequest, ExamineTrialResponse
 
 
 async def make_trial(
-    work: Work, conversation: Conversation, verdict: Verdict | None, task: Task | None, judge: ModelChoice | None
+    work: Work, conversation: Conversation, verdict: CaseVerdict | None, task: Task | None, judge: ModelChoice | None
 ) -> ExamineTrialResponse:
     """Only a task with a verifier or signals costs a request. Whatever comes of those, the case's result stands."""
     examined = ExamineTrialResponse(additions={})

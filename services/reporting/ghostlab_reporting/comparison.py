@@ -8,7 +8,7 @@ from typing import get_args
 from ghostlab_formats.reports.comparison import CaseChange, ChangeKind, Comparison, PairedTest
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.text.wording import gist
-from ghostlab_reporting.resampling import Samples, chance_of_drop
+from ghostlab_reporting.resampling import PairedSamples, chance_of_drop
 from ghostlab_reporting.tally import usage_by_role, worst_first
 from ghostlab_wire.v1.reporting import CompareRunsRequest
 
@@ -54,7 +54,7 @@ def _sided(base: Attempts, candidate: Attempts) -> list[tuple[int, CaseResult]]:
     return [(side, row) for side, rows in enumerate((base, candidate)) for row in rows]
 
 
-def _scores(before: Attempts, after: Attempts) -> Samples:
+def _scores(before: Attempts, after: Attempts) -> PairedSamples:
     """A `partial` verdict is half a pass, but only against another verdict: an ungraded finish knows no such grade."""
     before, after = ([row for row in rows if row.took_place] for rows in (before, after))
     worth = {"pass": 1, "ungraded": 1, "partial": 1 if _has_ungraded([*before, *after]) else 0.5}
@@ -65,7 +65,7 @@ def _has_ungraded(rows: Attempts) -> bool:
     return any(row.status == "ungraded" for row in rows)
 
 
-def _paired_test(shared: Sequence[Samples]) -> PairedTest:
+def _paired_test(shared: Sequence[PairedSamples]) -> PairedTest:
     p_value = chance_of_drop(shared)
     return PairedTest(
         cases=len(shared),
@@ -76,7 +76,7 @@ def _paired_test(shared: Sequence[Samples]) -> PairedTest:
     )
 
 
-def _change(before: Attempts, after: Attempts, samples: Samples, test: PairedTest | None) -> ChangeKind | None:
+def _change(before: Attempts, after: Attempts, samples: PairedSamples, test: PairedTest | None) -> ChangeKind | None:
     old, new = samples
     if not before:
         return "added"
@@ -91,7 +91,7 @@ def _change(before: Attempts, after: Attempts, samples: Samples, test: PairedTes
     return "change" if set(map(_outcome, before)) != set(map(_outcome, after)) else None
 
 
-def _is_plainly_worse(samples: Samples) -> bool:
+def _is_plainly_worse(samples: PairedSamples) -> bool:
     """Fixes elsewhere must not hide a case whose every attempt is worse, or whose own drop is beyond chance."""
     old, new = samples
     return max(new) < min(old) or chance_of_drop([samples]) < SIGNIFICANCE / 10

@@ -9,7 +9,7 @@ from ghostlab_formats.checks.finding_kinds.behaviour import SERVER_CRASHED
 from ghostlab_formats.checks.findings import Finding, distinct, tool_place
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall
 from ghostlab_formats.conversations.scenario import Scenario
-from ghostlab_formats.judging.verdict import GoldenResult, Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict, GoldenResult
 from ghostlab_formats.reports.outcome import UNGRADED, Outcome, Status
 from ghostlab_formats.reports.results import (
     CaseCall,
@@ -31,7 +31,7 @@ Shorten = Callable[[str], str]
 def conversation_row(request: RecordConversationRequest) -> CaseResult:
     conversation = request.conversation
     run = RunContents(conversation=conversation, verdict=request.verdict, critique=request.critique)
-    outcome = request.outcome or _excused(conversation, _outcome(conversation, request.verdict))
+    outcome = request.outcome or _skipped_if_cut_short(conversation, _outcome(conversation, request.verdict))
     findings = [*crashes_in(conversation), *conversation.findings]
     if findings and outcome.status in ("pass", "partial", "ungraded", "skip"):
         first = findings[0]
@@ -100,7 +100,7 @@ def _summary(run: RunContents, shorten: Shorten) -> ConversationSummary:
     )
 
 
-def _outcome(conversation: Conversation, verdict: Verdict | None) -> Outcome:
+def _outcome(conversation: Conversation, verdict: CaseVerdict | None) -> Outcome:
     if breakdown := conversation.breakdown():
         return breakdown
     if verdict:
@@ -114,9 +114,9 @@ def _outcome(conversation: Conversation, verdict: Verdict | None) -> Outcome:
     return Outcome(status="fail", owner="agent", detail=conversation.status)
 
 
-def _excused(conversation: Conversation, outcome: Outcome) -> Outcome:
-    hindrance = conversation.hindrance(fell_short=outcome.status in ("partial", "fail"))
-    return Outcome(status="skip", detail=hindrance) if hindrance else outcome
+def _skipped_if_cut_short(conversation: Conversation, outcome: Outcome) -> Outcome:
+    why = conversation.why_cut_short(fell_short=outcome.status in ("partial", "fail"))
+    return Outcome(status="skip", detail=why) if why else outcome
 
 
 def _why_skipped(conversation: Conversation) -> SkipReason:
@@ -168,7 +168,7 @@ def _messages(conversation: Conversation, shorten: Shorten) -> Iterator[MessageE
             yield MessageExcerpt(role="widget", content=shorten(in_words(event)), turn=turn.number)
 
 
-def _judged(verdict: Verdict, scenario: Scenario) -> Iterator[JudgedItem]:
+def _judged(verdict: CaseVerdict, scenario: Scenario) -> Iterator[JudgedItem]:
     yield from _golden(verdict.deterministic.expected_outcome)
     for check in verdict.deterministic.checks:
         yield JudgedItem(kind="check", text=check.name, ok=check.passed, evidence=check.detail)

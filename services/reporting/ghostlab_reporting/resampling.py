@@ -9,7 +9,7 @@ from ghostlab_formats.reports.statistics import Interval
 DRAWS = 10_000
 _TOLERANCE = 1e-9
 
-Samples = tuple[Sequence[float], Sequence[float]]
+PairedSamples = tuple[Sequence[float], Sequence[float]]
 
 
 def bootstrap_interval(values: Sequence[float]) -> Interval | None:
@@ -24,7 +24,7 @@ def bootstrap_interval(values: Sequence[float]) -> Interval | None:
     return Interval(low=round(float(low), 6), high=round(float(high), 6))
 
 
-def chance_of_drop(cases: Iterable[Samples]) -> float:
+def chance_of_drop(cases: Iterable[PairedSamples]) -> float:
     """How often the mean score falls this far when each case's attempts are dealt to the two runs at random."""
     random = np.random.default_rng(0)
     observed, dealt = 0.0, np.zeros(DRAWS)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ghostlab_formats.document import canonical
 from ghostlab_formats.judging.critique import Assessment
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.results import CaseResult, RunCoverage
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.reports.scorecard import CallEfficiency, RunContents, Scorecard, ScorecardTotals
@@ -55,7 +55,7 @@ def build_scorecard(record: RunRecord, version: str, target: str) -> Scorecard:
 def _graded(row: CaseResult, run: RunContents) -> CaseResult:
     """Here only the verdict `pass` is a pass. With no grade, or after a failure of the lab, a case does not count."""
     breakdown, verdict = run.conversation.breakdown(), run.verdict.verdict if run.verdict else "unscored"
-    if verdict == "unscored" and not row.findings and run.conversation.hindrance(fell_short=True):
+    if verdict == "unscored" and not row.findings and run.conversation.why_cut_short(fell_short=True):
         return row.model_copy(update={"status": "skip"})
     if row.status == "skip":
         return row
@@ -74,14 +74,14 @@ def _most_common(names: Iterable[str]) -> dict[str, int]:
     return dict(Counter(names).most_common())
 
 
-def _tool_coverage(verdicts: Iterable[Verdict]) -> Iterator[float]:
+def _tool_coverage(verdicts: Iterable[CaseVerdict]) -> Iterator[float]:
     for verdict in verdicts:
         called, _, expected = verdict.deterministic.coverage.partition("/")
         if called.isdecimal() and expected.isdecimal() and int(expected):
             yield int(called) / int(expected)
 
 
-def _hallucinated(verdict: Verdict) -> Iterable[str]:
+def _hallucinated(verdict: CaseVerdict) -> Iterable[str]:
     claimed = verdict.judge.hallucinated_tools if verdict.judge else []
     return dict.fromkeys([*claimed, *verdict.deterministic.unknown_tools_called])
 

@@ -13,9 +13,9 @@ RowsRequestT = TypeVar("RowsRequestT", ReportRunRequest, SummarizeDatasetRequest
 
 
 def scrubbed(work: Work, document: DocumentT) -> DocumentT:
-    if work.secrets and work.seal.may_be_in(json_bytes(document)):
+    if work.secrets and work.secret_markers.may_be_in(json_bytes(document)):
         document = document.model_validate(map_strings(document.to_data(), work.scrub))
-        work.seal.scrub_numbers(document)
+        work.secret_markers.scrub_numbers(document)
     return document
 
 

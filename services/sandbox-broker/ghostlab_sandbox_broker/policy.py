@@ -4,8 +4,8 @@ import posixpath
 import sys
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Backend, Guarantee, SandboxConfig, SandboxNeed
-from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS
+from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Guarantee, SandboxConfig, SandboxNeed
+from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS, SandboxBackend
 from ghostlab_runtime.settings import Settings
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -18,7 +18,7 @@ _FIXES: dict[Guarantee, str] = {
 }
 
 
-def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> Backend:
+def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> SandboxBackend:
     """`auto` never stands for `local`."""
     config = need.config
     backend = config.backend
@@ -41,7 +41,7 @@ def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> 
     return backend
 
 
-def check_guarantees(need: SandboxNeed, backend: Backend, held: list[Guarantee]) -> None:
+def check_guarantees(need: SandboxNeed, backend: SandboxBackend, held: list[Guarantee]) -> None:
     config = need.config
     implied: dict[Guarantee, object] = {
         "no_network": config.network == "disabled" and SANDBOX_BACKENDS[backend].isolates and not config.providers,
@@ -56,14 +56,14 @@ def check_guarantees(need: SandboxNeed, backend: Backend, held: list[Guarantee])
             raise UsageError(f"The {backend} sandbox cannot guarantee `{wanted}` here. {fix}")
 
 
-def idle_keys(config: SandboxConfig, backend: Backend) -> list[str]:
+def idle_keys(config: SandboxConfig, backend: SandboxBackend) -> list[str]:
     """Keys that the configuration sets, and that mean nothing here."""
     keys = ["bin", "policy_after_upload"]
     keys += [] if SANDBOX_BACKENDS[backend].isolates else ["image", "providers", "policy", "allowed_hosts"]
     return [key for key in keys if getattr(config, key) and getattr(config, key) != DEFAULT_IMAGE]
 
 
-def _refuse_what_is_foreign(need: SandboxNeed, backend: Backend) -> None:
+def _refuse_what_is_foreign(need: SandboxNeed, backend: SandboxBackend) -> None:
     config, registered = need.config, SANDBOX_BACKENDS[backend]
     if not registered.isolates:
         return

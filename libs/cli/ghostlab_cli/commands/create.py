@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ghostlab.jobs.blueprint import AUT_FILE, USER_FILE, Blueprint, Draft
+from ghostlab.jobs.creating import AUT_FILE, USER_FILE, Draft, NewJob
 from ghostlab.jobs.job import Job, find_job, job_path
 from ghostlab.jobs.roles import RoleChoice
 from ghostlab.jobs.settings import effective_settings
@@ -18,14 +18,14 @@ from ghostlab_cli.output import show_path
 from ghostlab_cli.settings import ask_to_export, show_settings
 from ghostlab_cli.terminal import say
 from ghostlab_cli.whole_job import announce, plan_written_tests, run_stages
-from ghostlab_formats.agents.models import Backend
+from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.errors import GhostlabError, RunCancelledError, UsageError
 from ghostlab_formats.security.approvals import Approvals
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
-Context = Literal["default", "long_context"]
+ContextSize = Literal["default", "long_context"]
 EffortOption = Annotated[Effort | None, typer.Option(help="For Copilot and Codex.")]
-ContextOption = Annotated[Context | None, typer.Option(help="For Copilot.")]
+ContextOption = Annotated[ContextSize | None, typer.Option(help="For Copilot.")]
 CustomAgentOption = Annotated[str | None, typer.Option(help="A custom agent of Copilot or OpenCode.")]
 CopilotArgOption = Annotated[list[str] | None, typer.Option(help="One more argument for Copilot. Repeatable.")]
 RunnerEnvOption = Annotated[
@@ -52,8 +52,8 @@ def command(
     user_model: Annotated[str | None, typer.Option(help="The emulated user's model.")] = None,
     generation_model: Annotated[str | None, typer.Option(help="The model that writes the scenarios.")] = None,
     judge_model: Annotated[str | None, typer.Option(help="The model that judges.")] = None,
-    aut_backend: Annotated[Backend | None, typer.Option(help="Who plays the agent. By default Codex.")] = None,
-    user_backend: Annotated[Backend | None, typer.Option(help="Who plays the user. By default the same.")] = None,
+    aut_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the agent. By default Codex.")] = None,
+    user_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the user. By default the same.")] = None,
     llm_backend: options.LlmBackendOption = None,
     aut_runner: Annotated[Path | None, typer.Option(help="A runner file of your own for the agent.")] = None,
     user_runner: Annotated[Path | None, typer.Option(help="A runner file of your own for the user.")] = None,
@@ -93,7 +93,7 @@ def command(
     gateway: GatewayOption = None,
 ) -> None:
     approvals = Approvals(mutations=approve_mutations, destructive=approve_destructive, tools=allow_tool or [])
-    blueprint = Blueprint(
+    new_job = NewJob(
         aut=RoleChoice(
             "aut",
             file=aut_runner,
@@ -144,7 +144,7 @@ def command(
         raise UsageError("--resume needs --name, and goes with neither --force nor --no-discover.")
     if startup_timeout and not discover:
         raise UsageError("--no-discover starts no server. Leave out --startup-timeout, or give it to `discover`.")
-    job = _reopen(name or "", blueprint) if resume else write_job(settle(name, blueprint, yes=yes, force=force))
+    job = _reopen(name or "", new_job) if resume else write_job(settle(name, new_job, yes=yes, force=force))
     if discover:
         evaluate_job(job, gateway, resume, startup_timeout)
         return
@@ -153,20 +153,20 @@ def command(
     say(f"Next: {job.command('discover')}")
 
 
-def settle(name: str | None, blueprint: Blueprint, *, yes: bool, force: bool) -> Draft:
+def settle(name: str | None, new_job: NewJob, *, yes: bool, force: bool) -> Draft:
     if name and job_path(name).exists() and not force:
         raise GhostlabError(f"{job_path(name)} exists. Add --resume to finish that job, or --force to overwrite it.")
     if yes:
         if not name or not name.strip():
             raise UsageError("With --yes the job needs --name.")
-        return blueprint.draft(name)
+        return new_job.draft(name)
     if not sys.stdin.isatty():
         raise UsageError("There is no terminal to ask questions on. Add --yes to take the defaults.")
     from ghostlab_cli import wizard
 
     name = name or wizard.ask_name(may_exist=force)
-    wizard.fill_in(blueprint)
-    draft = blueprint.draft(name)
+    wizard.fill_in(new_job)
+    draft = new_job.draft(name)
     say()
     show_settings(effective_settings(draft.job, {AUT_FILE: draft.aut, USER_FILE: draft.user}))
     if not wizard.confirm("Create this job?"):
@@ -185,9 +185,9 @@ def write_job(draft: Draft) -> Job:
     return job
 
 
-def _reopen(name: str, blueprint: Blueprint) -> Job:
+def _reopen(name: str, new_job: NewJob) -> Job:
     job = find_job(job=name)
-    if blueprint != Blueprint():
+    if new_job != NewJob():
         raise UsageError(f"--resume takes the job as it is. Edit {job.path} to change it, and give only --name.")
     announce("Create job")
     show_path("Spec", job.path)

@@ -11,7 +11,7 @@ from ghostlab_cli import options
 from ghostlab_cli.options import JudgesJobOption, RunOption
 from ghostlab_cli.output import on_terminal, print_json, show_path
 from ghostlab_cli.terminal import say, warn
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 
 
 async def command(
@@ -43,7 +43,7 @@ async def command(
         raise typer.Exit(1)
 
 
-def _show(verdict: Verdict) -> None:
+def _show(verdict: CaseVerdict) -> None:
     say(f"Verdict: {verdict.verdict}. {verdict.reason}".rstrip())
     if verdict.gates:
         say(f"Gates: {', '.join(verdict.gates)}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ghostlab.jobs.blueprint import write_spec
+from ghostlab.jobs.creating import write_spec
 from ghostlab.jobs.job import SPEC_FILE
 from ghostlab_cli.options import JsonOption, ServerOption, TargetOption
 from ghostlab_cli.output import on_terminal, print_json, show_path

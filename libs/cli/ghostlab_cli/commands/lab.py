@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from ghostlab.jobs.blueprint import Blueprint
+from ghostlab.jobs.creating import NewJob
 from ghostlab.jobs.job import job_path
 from ghostlab.jobs.roles import RoleChoice
 from ghostlab_cli import options
 from ghostlab_cli.commands.create import CustomAgentOption, evaluate_job, settle, write_job
 from ghostlab_cli.options import GatewayOption
-from ghostlab_formats.agents.models import Backend
+from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.errors import GhostlabError, UsageError
 
 _OWN_FLAGS = {
@@ -30,10 +30,10 @@ def command(
     image: Annotated[str | None, typer.Option(help="The image of OpenShell and Kubernetes sandboxes.")] = None,
     model: Annotated[str | None, typer.Option(help="The model that writes the scenarios and judges.")] = None,
     llm_backend: options.LlmBackendOption = None,
-    runner_backend: Annotated[Backend | None, typer.Option(help="Who plays the agent.")] = None,
+    runner_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the agent.")] = None,
     runner_model: Annotated[str | None, typer.Option(help="The agent's model.")] = None,
     runner_agent: CustomAgentOption = None,
-    user_runner_backend: Annotated[Backend | None, typer.Option(help="Who plays the user.")] = None,
+    user_runner_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the user.")] = None,
     user_model: Annotated[str | None, typer.Option(help="The emulated user's model.")] = None,
     user_agent: CustomAgentOption = None,
     copilot_bin: Annotated[str | None, typer.Option(help="The Copilot program, if it is not on PATH.")] = None,
@@ -49,7 +49,7 @@ def command(
     if not sys.stdin.isatty():
         raise UsageError("There is no terminal to ask questions on. In a script, use `ghostlab create --yes`.")
     with _errors_in_own_flags():
-        blueprint = Blueprint(
+        new_job = NewJob(
             aut=RoleChoice(
                 "aut", backend=runner_backend, model=runner_model, agent=runner_agent, copilot_bin=copilot_bin
             ),
@@ -61,7 +61,7 @@ def command(
             personas=personas,
             scenarios_per_persona=scenarios_per_persona,
         )
-        draft = settle(name, blueprint, yes=False, force=force)
+        draft = settle(name, new_job, yes=False, force=force)
     evaluate_job(write_job(draft), gateway, resume=False, startup_timeout=startup_timeout)
 
 

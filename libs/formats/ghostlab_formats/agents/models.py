@@ -11,9 +11,9 @@ from ghostlab_formats.document import Document
 from ghostlab_formats.security.sandbox import SandboxConfig
 
 if TYPE_CHECKING:
-    Backend = str
+    ModelBackend = str
 else:
-    Backend = Literal[Api, CliBackend]
+    ModelBackend = Literal[Api, CliBackend]
 Role = Literal["agent", "user", "generator", "judge"]
 
 
@@ -101,7 +101,7 @@ class Provider(Document):
 class ModelChoice(Document):
     """Made on the client by `ghostlab._internal.inputs.models`."""
 
-    backend: Backend
+    backend: ModelBackend
     model: str = ""
     provider: Provider = Field(default_factory=Provider)
     runtime: AgentRuntime | None = Field(default=None, description="For an agent CLI.")

@@ -82,7 +82,7 @@ class ConversationEvent(Document):
     data: JsonObject = Field(default_factory=dict)
 
 
-class Message(Document):
+class TranscriptMessage(Document):
     role: Literal["user", "assistant"]
     content: str
 
@@ -155,7 +155,7 @@ class Conversation(Document):
         return [call for turn in self.turns for call in turn.tool_calls]
 
     @property
-    def transcript(self) -> list[Message]:
+    def transcript(self) -> list[TranscriptMessage]:
         return transcript_of(self.turns)
 
     @property
@@ -170,7 +170,7 @@ class Conversation(Document):
         """The agent never made a call that the scenario would have broken, so nothing was put to the test."""
         return bool(self.scenario.faults) and not any(call.injected for call in self.tool_calls)
 
-    def hindrance(self, *, fell_short: bool) -> str:
+    def why_cut_short(self, *, fell_short: bool) -> str:
         """Why the case is a skip, if the lab stood in the agent's way. A withheld call rules out a pass too."""
         if self.owner not in (None, "agent"):
             return ""
@@ -220,12 +220,12 @@ def _turns_in(events: list[ConversationEvent]) -> list[JsonObject]:
     return turns
 
 
-def transcript_of(turns: Iterable[Turn]) -> list[Message]:
+def transcript_of(turns: Iterable[Turn]) -> list[TranscriptMessage]:
     messages = []
     for turn in turns:
-        messages.append(Message(role="user", content=turn.user))
+        messages.append(TranscriptMessage(role="user", content=turn.user))
         if turn.assistant is not None:
-            messages.append(Message(role="assistant", content=turn.assistant))
+            messages.append(TranscriptMessage(role="assistant", content=turn.assistant))
     return messages
 
 

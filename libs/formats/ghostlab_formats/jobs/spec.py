@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from ghostlab_formats.agents.agent import Agent
-from ghostlab_formats.agents.models import Backend
+from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.agents.runner import Runner, RunnerKind
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import BaselineEntry, is_empty
@@ -58,7 +58,7 @@ class Host(Document):
 class Generation(Document):
     personas: int = Field(default=2, ge=1)
     scenarios_per_persona: int = Field(default=2, ge=1)
-    backend: Backend | Literal[""] = ""
+    backend: ModelBackend | Literal[""] = ""
     model: str = ""
     codex_bin: str = ""
     regenerate: bool = False

@@ -9,7 +9,7 @@ from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.jobs.assertions import Assertion
 
-Expect = Literal["success", "answer", "refusal"]
+ExpectedReply = Literal["success", "answer", "refusal"]
 """`answer` is a success or a polite refusal: anything but a fault of the server."""
 
 SURVEY_PATH = "calls/every-tool.json"
@@ -43,7 +43,7 @@ class Step(Document):
     restart: bool = Field(default=False, exclude_if=is_empty)
     put_file: FileToPut | None = Field(default=None, exclude_if=is_none)
     get_file: str = Field(default="", exclude_if=is_empty, description="A missing file counts as a refusal.")
-    expect: Expect = "success"
+    expect: ExpectedReply = "success"
     save: dict[str, str] = Field(
         default_factory=dict,
         exclude_if=is_empty,
@@ -93,7 +93,7 @@ class RecordedCall(Step):
     arguments: JsonObject = Field(default_factory=dict)
     result: JsonObject | None = Field(default=None, exclude_if=is_none)
     error: JsonObject | None = Field(default=None, exclude_if=is_none)
-    expect: Expect = Field(default="answer", exclude_if=lambda expect: expect == "answer")
+    expect: ExpectedReply = Field(default="answer", exclude_if=lambda expect: expect == "answer")
 
 
 class Recording(Document):

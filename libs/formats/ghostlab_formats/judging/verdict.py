@@ -8,7 +8,7 @@ from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.document import Document, JsonObject, is_none
 
 Grade = Literal["pass", "partial", "fail"]
-Basis = Literal["judge", "checks", "none"]
+VerdictBasis = Literal["judge", "checks", "none"]
 
 
 class Efficiency(Document):
@@ -90,7 +90,7 @@ class Judgement(Document):
     rubric: Rubric | None = Field(default=None, exclude_if=is_none)
 
 
-class Verdict(Document):
+class CaseVerdict(Document):
     run_dir: str = ""
     scenario: str = ""
     run_status: str = ""
@@ -98,7 +98,9 @@ class Verdict(Document):
     gates: list[str] = Field(default_factory=list)
     deterministic: Deterministic = Field(default_factory=Deterministic)
     judge: Judgement | None = None
-    basis: Basis = Field(default="judge", description="What decided: the model, the deterministic checks, or nothing.")
+    basis: VerdictBasis = Field(
+        default="judge", description="What decided: the model, the deterministic checks, or nothing."
+    )
     reason: str = Field(default="", description="The verdict's cause, in a sentence.")
     judge_model: str | None = Field(default=None, exclude_if=is_none)
     judge_error: str | None = Field(default=None, exclude_if=is_none)

@@ -11,11 +11,11 @@ from pydantic import AliasChoices, BaseModel
 from ghostlab_formats.document import Document
 from ghostlab_formats.text.spelling import KeyPath, key_text, nearest
 
-Rule = Literal["closed", "shared", "foreign"]
+Strictness = Literal["closed", "shared", "foreign"]
 """Which unknown keys are errors: all but notes; those that look meant for us; or none."""
 
 # By class. A section that is not listed has the rule of what holds it, and a file that is not listed is foreign.
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Strictness] = {
     **dict.fromkeys(("Agent", "Manifest", "Plan", "Runner", "Scenario", "Scorer", "Signals", "Target"), "closed"),
     **dict.fromkeys(("Persona", "Policy", "Questionnaire", "SelfReportSchema", "Strategy", "TaskSettings"), "shared"),
     **dict.fromkeys(("Spec", "Tokens"), "closed"),
@@ -71,7 +71,7 @@ class _Section:
 
 
 def unknown_keys(
-    data: Any, parsed: Any, rule: Rule = "foreign", path: KeyPath = (), outer: _Section | None = None
+    data: Any, parsed: Any, rule: Strictness = "foreign", path: KeyPath = (), outer: _Section | None = None
 ) -> Iterator[UnknownKey]:
     """Walks the data as it was written beside the document that it became."""
     if isinstance(data, list) and isinstance(parsed, list):
@@ -104,7 +104,7 @@ def misspelt_keys(data: dict[str, Any], model: type[BaseModel]) -> list[str]:
     ]
 
 
-def _judged(key: str, section: _Section, rule: Rule) -> Iterator[UnknownKey]:
+def _judged(key: str, section: _Section, rule: Strictness) -> Iterator[UnknownKey]:
     words = _words(key)
     is_known = key in section.known or key in section.model.model_computed_fields
     if is_known or key.startswith(_MARKS) or (words and _NOTE_WORDS.issuperset(words)):

@@ -7,7 +7,7 @@ from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.judging.critique import Critique
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.outcome import Status
 from ghostlab_formats.reports.results import CaseResult, ConversationSummary, Results, RunCoverage, Variance
 from ghostlab_formats.reports.statistics import Interval
@@ -79,7 +79,7 @@ class RunContents(Document):
     """What a conversation's run folder holds."""
 
     conversation: Conversation
-    verdict: Verdict | None = None
+    verdict: CaseVerdict | None = None
     critique: Critique | None = None
 
 

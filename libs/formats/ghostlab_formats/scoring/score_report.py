@@ -18,7 +18,7 @@ UNTOUCHED = "untouched"
 UNKNOWN_HASH = "0" * 64
 MOST_UNSCORED_WEIGHT = 0.2
 
-Evidence = Annotated[
+ScoreEvidence = Annotated[
     list[Any], BeforeValidator(lambda given: given if isinstance(given, list) else [given] * bool(given))
 ]
 
@@ -30,7 +30,7 @@ class Mark(Document):
     value: float | None = Field(default=None, ge=0, le=1, strict=True)
     gate_passed: StrictBool | None = Field(default=None, exclude_if=is_none)
     verdict: str | None = Field(default=None, exclude_if=is_none)
-    evidence: Evidence = Field(default_factory=list)
+    evidence: ScoreEvidence = Field(default_factory=list)
     rationale: str = Field(default="", exclude_if=is_empty)
 
     @field_validator("value", mode="before")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from ghostlab_formats.security.credentials import SCHEME, credentials_within, is_plain
 from ghostlab_formats.targets.target import Connection
 
-Change = Callable[[str, str, bool], str]
+RewriteValue = Callable[[str, str, bool], str]
 """Gets a name, its value, and whether that is a variable's, a header's or a query's. Returns what to write instead."""
 
 _HEADER_FLAGS = ("--header", "--headers", "-H")
@@ -22,7 +22,7 @@ _REFERENCE = re.compile(r"\$\{(env:)?\w+\}|\$[A-Za-z_]\w*")
 _STAND_IN = re.compile("\0([^\0]+)\0")
 
 
-def with_literals(connection: Connection, change: Change) -> Connection:
+def with_literals(connection: Connection, change: RewriteValue) -> Connection:
     words = _changed_words(connection.argv, change)
     length = len(words) - len(connection.args)
     changed = {
@@ -79,11 +79,11 @@ class Variables:
         return f"\0{name}\0"
 
 
-def _changed_words(words: Sequence[str], change: Change) -> list[str]:
+def _changed_words(words: Sequence[str], change: RewriteValue) -> list[str]:
     return [_changed_word(word, before, change) for before, word in zip(["", *words], words, strict=False)]
 
 
-def _changed_word(word: str, before: str, change: Change) -> str:
+def _changed_word(word: str, before: str, change: RewriteValue) -> str:
     if (header := _HEADER.fullmatch(word)) and (before in _HEADER_FLAGS or word.startswith(("--header", "-H"))):
         return header["lead"] + _changed_header(header["name"], header["value"], change)
     variable = _VARIABLE.fullmatch(word)
@@ -100,7 +100,7 @@ def _changed_word(word: str, before: str, change: Change) -> str:
     return _changed_argument(name, word, change)
 
 
-def _changed_script(script: str, change: Change) -> str:
+def _changed_script(script: str, change: RewriteValue) -> str:
     """Several words in one, as after `sh -c`."""
     before = ""
 
@@ -121,12 +121,12 @@ def _with_difference(written: str, word: str, new: str) -> str:
     return before + new[same:] + after if found else shlex.quote(new)
 
 
-def _changed_header(name: str, value: str, change: Change) -> str:
+def _changed_header(name: str, value: str, change: RewriteValue) -> str:
     bare = SCHEME.sub("", value, count=1)
     return value.removesuffix(bare) + change(name, bare, True)
 
 
-def _changed_argument(name: str, text: str, change: Change) -> str:
+def _changed_argument(name: str, text: str, change: RewriteValue) -> str:
     address, mark, query = text.partition("?") if "://" in text else (text, "", "")
     query = _QUERY_VALUE.sub(lambda pair: f"{pair[1]}={change(pair[1], pair[2], True)}", mark + query)
     return change(name, address, False) + query

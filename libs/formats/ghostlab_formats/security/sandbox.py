@@ -13,7 +13,6 @@ from ghostlab_formats.security.sandbox_backends import SandboxBackend
 SANDBOX_ROOT = "/sandbox"
 DEFAULT_IMAGE = "base"
 
-Backend = SandboxBackend
 Guarantee = Literal[
     "private_files",
     "no_network",
@@ -66,7 +65,7 @@ class Staged(Document):
 
 
 class SandboxConfig(Document):
-    backend: Backend = "auto"
+    backend: SandboxBackend = "auto"
     image: str = DEFAULT_IMAGE
     workdir: str = SANDBOX_ROOT
     network: Literal["disabled", "enabled", "policy"] = "disabled"
@@ -123,7 +122,7 @@ class SandboxConfig(Document):
     def memory_bytes(self) -> int | None:
         return _bytes(self.memory) if self.memory else None
 
-    def with_backend(self, backend: Backend | None) -> Self:
+    def with_backend(self, backend: SandboxBackend | None) -> Self:
         """This configuration under the `--sandbox` flag, if that was given."""
         return self.model_copy(update={"backend": backend}) if backend else self
 
@@ -149,7 +148,7 @@ class SandboxRecord(Document):
     """Where something ran, to be kept with its results."""
 
     name: str
-    backend: Backend
+    backend: SandboxBackend
     image: str | None = Field(default=None, exclude_if=is_none)
     guarantees: list[Guarantee] = Field(default_factory=list)
     kept_at: str | None = Field(default=None, exclude_if=is_none)

@@ -25,9 +25,11 @@ _QUANTITY_NAME = re.compile(
 )
 _PLAIN_VALUE = re.compile(r"[/~.].*|[A-Za-z_ /]{,15}|[\d.:]{,21}|https?://[^@?#/]*(/[a-z/]*)?")
 _ESCAPABLE = re.compile(r"[^A-Za-z\d_]", re.ASCII)
-SEAL_OPENING = b"[[sealed:"
-_SEAL = re.compile(r"\[\[sealed:[0-9a-f]+:([^:\]]+):\d\]\]")
-_JSON_STRING_OR_SEALED_NUMBER = re.compile(rf'"(?:[^"\\]|\\.)*+"|(?P<number>(?:[-+.\deE]*+{_SEAL.pattern})+[-+.\deE]*)')
+MARKER_OPENING = b"[[sealed:"
+_MARKER = re.compile(r"\[\[sealed:[0-9a-f]+:([^:\]]+):\d\]\]")
+_JSON_STRING_OR_MARKED_NUMBER = re.compile(
+    rf'"(?:[^"\\]|\\.)*+"|(?P<number>(?:[-+.\deE]*+{_MARKER.pattern})+[-+.\deE]*)'
+)
 
 DocumentT = TypeVar("DocumentT", bound=Document)
 
@@ -122,18 +124,18 @@ class SecretMarkers:
         """False only if it holds no secret. It looks for the longest part of each that no escaping changes."""
         return any(telltale in json_payload for telltale in self._telltales)
 
-    def seal(self, text: str) -> str:
+    def mark(self, text: str) -> str:
         return self._any_secret.sub(self._marker_of, text) if self._markers else text
 
-    def seal_data(self, data: Any) -> Any:
-        return map_strings(data, self.seal) if self._markers else data
+    def mark_data(self, data: Any) -> Any:
+        return map_strings(data, self.mark) if self._markers else data
 
-    def unseal_data(self, data: Any) -> Any:
-        return map_strings(data, self._unseal) if self._markers else data
+    def unmark_data(self, data: Any) -> Any:
+        return map_strings(data, self._unmark) if self._markers else data
 
     def scrub(self, text: str) -> str:
         """The text with `${NAME}` in place of each secret."""
-        return name_seals(self.seal(text))
+        return name_markers(self.mark(text))
 
     def scrub_numbers(self, value: object) -> None:
         """A server may echo a secret of digits as a number. A document's own, such as its counts, are left alone."""
@@ -148,19 +150,19 @@ class SecretMarkers:
                     value[key] = self.scrub(str(part))
                 self.scrub_numbers(part)
 
-    def _unseal(self, text: str) -> str:
-        return _SEAL.sub(lambda found: self._values.get(found[0], found[0]), text)
+    def _unmark(self, text: str) -> str:
+        return _MARKER.sub(lambda found: self._values.get(found[0], found[0]), text)
 
 
-def name_seals(text: str) -> str:
-    """Sealed text as users see it, with `${NAME}` for each marker."""
-    return _SEAL.sub(lambda marker: f"${{{marker[1]}}}", text)
+def name_markers(text: str) -> str:
+    """Marked text as users see it, with `${NAME}` for each marker."""
+    return _MARKER.sub(lambda marker: f"${{{marker[1]}}}", text)
 
 
-def name_seals_in_json(text: str) -> str:
+def name_markers_in_json(text: str) -> str:
     """A number that held a secret becomes a string, so that the text is still JSON."""
-    quoted = _JSON_STRING_OR_SEALED_NUMBER.sub(lambda token: f'"{token[0]}"' if token["number"] else token[0], text)
-    return name_seals(quoted)
+    quoted = _JSON_STRING_OR_MARKED_NUMBER.sub(lambda token: f'"{token[0]}"' if token["number"] else token[0], text)
+    return name_markers(quoted)
 
 
 def file_of(name: str) -> str:

@@ -18,7 +18,7 @@ def usual_spelling(transport: Any) -> Any:
     return "streamable-http" if letters == "streamablehttp" else letters or transport
 
 
-Transport = Annotated[
+TransportName = Annotated[
     Literal["stdio", "streamable-http", "http", "sse", "skill", "agent"], BeforeValidator(usual_spelling)
 ]
 
@@ -57,7 +57,7 @@ class Startup(Document):
 
 class Target(Document):
     id: str = Field(min_length=1)
-    transport: Transport
+    transport: TransportName
     connection: Connection
     capabilities: JsonObject = Field(default_factory=dict)
     startup: Startup = Field(default_factory=Startup)

@@ -4,7 +4,7 @@ from typing import Any
 
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject, json_text
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.trials.base import CONFIG_FILE, FEEDBACK_FILE, OUTPUT_FILE, PERSONA_FILE, RESULT_FILE, as_words
 
 ADDITIONS_FILE = "verifier/additions.json"
@@ -26,7 +26,7 @@ def trial_files(conversation: Conversation, task: str | None) -> dict[str, str]:
     return files | {RESULT_FILE: json_text({"trial_name": conversation.run_id, "status": conversation.status})}
 
 
-def output_files(conversation: Conversation, verdict: Verdict | None, additions: JsonObject) -> dict[str, str]:
+def output_files(conversation: Conversation, verdict: CaseVerdict | None, additions: JsonObject) -> dict[str, str]:
     kept = {ADDITIONS_FILE: json_text(additions)} if additions else {}
     return kept | {OUTPUT_FILE: json_text(structured_output(conversation, verdict, additions))}
 
@@ -36,7 +36,7 @@ def says_something(conversation: Conversation) -> bool:
     return conversation.owner is None or conversation.owner in _BY_OWNER
 
 
-def structured_output(conversation: Conversation, verdict: Verdict | None, additions: JsonObject) -> JsonObject:
+def structured_output(conversation: Conversation, verdict: CaseVerdict | None, additions: JsonObject) -> JsonObject:
     """An added facet takes the place of ours with the same key."""
     status = _BY_OWNER.get(conversation.owner or "") or _BY_VERDICT.get(verdict.verdict if verdict else "")
     contexts = [_outcome(conversation, verdict, status), _summary(conversation, status), _tool_use(conversation)]
@@ -57,7 +57,7 @@ def structured_output(conversation: Conversation, verdict: Verdict | None, addit
     }
 
 
-def _outcome(conversation: Conversation, verdict: Verdict | None, status: str | None) -> JsonObject:
+def _outcome(conversation: Conversation, verdict: CaseVerdict | None, status: str | None) -> JsonObject:
     """With no verdict, the outcome is missing: a conversation that ended has not thereby succeeded."""
     used_tools = any(call.status == "completed" for call in conversation.tool_calls)
     reason = conversation.detail or (verdict.reason if verdict else "")

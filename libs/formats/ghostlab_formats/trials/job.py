@@ -19,7 +19,7 @@ class TaskFiles(Document):
     questionnaire: Questionnaire | None = None
 
 
-class Trial(Document):
+class PersonaTrial(Document):
     completed: bool
     task: str | None = None
     persona: int | None = Field(default=None, description="Its place in the job's `personas`.")
@@ -36,7 +36,7 @@ class EarlierAnalyses(Document):
 
 class TrialJob(Document):
     name: str
-    trials: list[Trial] = Field(default_factory=list)
+    trials: list[PersonaTrial] = Field(default_factory=list)
     tasks: dict[str, TaskFiles]
     personas: list[dict[str, str]] = Field(description="The dimensions of each.")
     earlier: EarlierAnalyses = Field(default_factory=EarlierAnalyses)

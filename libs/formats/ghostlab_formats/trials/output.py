@@ -11,13 +11,13 @@ from ghostlab_formats.parsing.validation import ModelT, parse_document
 from ghostlab_formats.trials.base import LARGEST_NUMBER, CamelDocument, Number
 from ghostlab_formats.trials.policy import Directives
 
-Kind = Literal["numerical", "categorical", "textual"]
+FacetKind = Literal["numerical", "categorical", "textual"]
 
 
 class Facet(CamelDocument):
     key: Text
     label: str = ""
-    kind: Kind
+    kind: FacetKind
     role: str | None = Field(default=None, description="primary, score, evidence or explanation.")
     value: Any = None
     explains_facet_key: str | None = None

@@ -92,10 +92,10 @@ class Match(CamelDocument):
         return self.context_type in (None, context_type) and self.key in (None, key)
 
 
-class Rule(Directives):
+class PolicyRule(Directives):
     match: Match | None = None
 
 
 class Policy(CamelDocument):
     schema_version: str = "1.0"
-    context_rules: list[Rule] = Field(default_factory=list)
+    context_rules: list[PolicyRule] = Field(default_factory=list)

@@ -12,8 +12,8 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.targets.apps import BridgeMessage, BridgeTranscript
 from ghostlab_mcp.apps.messages import NOTIFICATIONS, REQUESTS, envelope_flaw, params_flaw
+from ghostlab_mcp.apps.problems import Obstacle, WidgetProblems
 from ghostlab_mcp.apps.resource import WidgetResource
-from ghostlab_mcp.apps.symptoms import Obstacle, Symptoms
 from ghostlab_mcp.exchange import abridged, excerpt
 from ghostlab_mcp.proxy.recorder import RecordingProxy, outcome_of_call
 from ghostlab_mcp.revisions import (
@@ -60,7 +60,7 @@ class WidgetCall:
 class Bridge:
     def __init__(self, showing: WidgetCall, context: JsonObject, post: Callable[[JsonObject], Awaitable[None]]) -> None:
         self.context = context | {"toolInfo": {"tool": showing.tool}}
-        self.symptoms = Symptoms(showing.resource.uri, showing.made_up)
+        self.problems = WidgetProblems(showing.resource.uri, showing.made_up)
         self.was_greeted = False
         self.is_initialized = False
         self.has_torn_down = asyncio.Event()
@@ -77,7 +77,7 @@ class Bridge:
         return self.calls[self._calls_before_step :]
 
     def begin_step(self, description: str) -> None:
-        self.symptoms.step, self._calls_before_step = description, len(self.calls)
+        self.problems.step, self._calls_before_step = description, len(self.calls)
 
     def is_long_poll(self, message: Any) -> bool:
         """A slow call that the widget repeats unprompted is one that waits for news. It always has one open."""
@@ -173,7 +173,7 @@ class Bridge:
         proxy = self._showing.proxy
         if len(self.calls) >= MOST_KEPT:
             limit = f"A widget may make {MOST_KEPT} calls in a case."
-            self.symptoms.note_obstacle(Obstacle("stopped", limit))
+            self.problems.note_obstacle(Obstacle("stopped", limit))
             return rpc_error(INVALID_PARAMS, limit)
         if name not in proxy.probe.tools:  # An earlier call may have added it.
             await proxy.probe.list_tools()
@@ -182,14 +182,14 @@ class Bridge:
             self._note(kinds.WIDGET_CALL_FAILED, f"The widget cannot call {name}", cause)
             return rpc_error(INVALID_PARAMS, f"The widget cannot call {excerpt(name)}: {cause}.")
         if obstacle := self._showing.obstacle_before(name, arguments or {}):
-            self.symptoms.note_obstacle(obstacle)
+            self.problems.note_obstacle(obstacle)
             return rpc_error(INVALID_PARAMS, f"The lab did not send the call of {excerpt(name)}.")
         self.calls.append(call := await proxy.call_for_widget(name, arguments))
         why = call.failure_detail or ""
         if call.failure_cause == "permission_denied":
-            self.symptoms.note_obstacle(Obstacle("needs_approval", f"The widget's call of {name} was withheld: {why}."))
-        elif why and name in proxy.excuses:
-            self.symptoms.note_obstacle(Obstacle("unavailable", f"{name}: {proxy.excuses[name]}"))
+            self.problems.note_obstacle(Obstacle("needs_approval", f"The widget's call of {name} was withheld: {why}."))
+        elif why and name in proxy.not_served:
+            self.problems.note_obstacle(Obstacle("unavailable", f"{name}: {proxy.not_served[name]}"))
         elif call.failure_cause in ("client_timeout", "server_stream_error"):
             self._note(kinds.WIDGET_CALL_FAILED, f"The widget's call of {name} got no answer", why)
         else:
@@ -198,10 +198,10 @@ class Bridge:
 
     def _note_refusal(self, text: str) -> None:
         if text and (obstacle := self._showing.obstacle_behind(text)):
-            self.symptoms.note_obstacle(obstacle)
+            self.problems.note_obstacle(obstacle)
 
     def _note(self, kind: Kind, problem: str, cause: str) -> None:
-        self.symptoms.note(kind, f"{excerpt(problem)}: {excerpt(cause, 450).rstrip('.')}.", excerpt(problem))
+        self.problems.note(kind, f"{excerpt(problem)}: {excerpt(cause, 450).rstrip('.')}.", excerpt(problem))
 
     def _introduction(self) -> JsonObject:
         resource = self._showing.resource

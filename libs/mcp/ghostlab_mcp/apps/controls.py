@@ -67,7 +67,7 @@ def listed(controls: list[Control]) -> str:
 
 def check_labels(view: WidgetView, controls: list[Control]) -> None:
     if bare := [str(control) for control in controls if not control.name and control.role != CLICKABLE]:
-        view.symptoms.note(WIDGET_UNLABELLED_CONTROL, f"No label on {count(len(bare), 'control')}: {some(bare)}.")
+        view.problems.note(WIDGET_UNLABELLED_CONTROL, f"No label on {count(len(bare), 'control')}: {some(bare)}.")
 
 
 async def operate(view: WidgetView, control: Control, value: str | None = None) -> None:

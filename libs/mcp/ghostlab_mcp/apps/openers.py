@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_mcp.permission import Effect, declared_effect
+from ghostlab_mcp.permission import DeclaredEffect, declared_effect
 from ghostlab_mcp.widgets import is_visible_to, ui_resource
 
 
@@ -16,7 +16,7 @@ def openers(tools: Iterable[JsonObject]) -> dict[str, str]:
     """
 
     def rank(tool: JsonObject) -> tuple[bool, int]:
-        return not is_visible_to(tool, "model"), get_args(Effect).index(declared_effect(tool))
+        return not is_visible_to(tool, "model"), get_args(DeclaredEffect).index(declared_effect(tool))
 
     chosen: dict[str, str] = {}
     for tool in sorted(tools, key=rank):

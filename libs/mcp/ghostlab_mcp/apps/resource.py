@@ -36,7 +36,7 @@ class WidgetResource:
     """Its `_meta.ui`."""
     error: str | None = None
     frames: list[JsonObject] = field(default_factory=list)
-    excused: NotServedError | None = None
+    not_served: NotServedError | None = None
     """Set if the server was within its rights not to serve it, as for lack of a credential."""
 
     @property
@@ -107,9 +107,9 @@ async def fetch_widget(probe: Probe, uri: str, listed: list[JsonObject]) -> Widg
     """`listed` are the server's resources. An entry's settings count where the contents have none."""
     exchange = await probe.request("resources/read", {"uri": uri})
     if exchange.result is None:
-        excused = NotServedError(exchange) if exchange.why_not_served else None
+        not_served = NotServedError(exchange) if exchange.why_not_served else None
         return WidgetResource(
-            uri, error=excerpt(str(excused or exchange.text), 500), frames=exchange.frames, excused=excused
+            uri, error=excerpt(str(not_served or exchange.text), 500), frames=exchange.frames, not_served=not_served
         )
     contents = exchange.result.get("contents")
     parts = [as_object(part) for part in contents] if isinstance(contents, list) else []

@@ -45,7 +45,7 @@ class Tour:
     async def take(self, view: WidgetView, most_controls: int) -> None:
         visited: set[_Identity] = set()
         appeared: dict[_Identity, int] = {}
-        while not view.symptoms.of(WIDGET_BLANK):
+        while not view.problems.of(WIDGET_BLANK):
             controls = await controls_of(view)
             check_labels(view, controls)
             waiting = [pair for pair in _identified(controls) if pair[0] not in visited and not pair[1].is_disabled]
@@ -64,14 +64,14 @@ class Tour:
         value = await _value_for(view, control) if control.is_field else None
         action = f"click the {control}" if value is None else f"set the {control} to {excerpt(value, 60)!r}"
         self.interactions.append(interaction := Interaction(action=action, ok=False))
-        known, recorded, called = view.symptoms.findings, len(view.bridge.recorded), len(view.bridge.calls)
+        known, recorded, called = view.problems.findings, len(view.bridge.recorded), len(view.bridge.calls)
         try:
             await operate(view, control, value)
         except CannotOperateError as error:
             interaction.detail = str(error)
             return
         await view.check_not_blank()
-        faults = [each.message for each in view.symptoms.findings if each not in known and each.severity == "error"]
+        faults = [each.message for each in view.problems.findings if each not in known and each.severity == "error"]
         effects = [
             *(f"{call.tool}: {call.failure_detail or call.status}" for call in view.bridge.calls[called:]),
             *(f"{entry['method']} recorded" for entry in view.bridge.recorded[recorded:]),

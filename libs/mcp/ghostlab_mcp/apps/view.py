@@ -48,7 +48,7 @@ _NETWORK_FAILURE = re.compile(r"ERR_(NAME|INTERNET|CONNECTION|ADDRESS|TUNNEL|PRO
 _SOCKET_FAILURE = re.compile(rf"WebSocket connection to '(.+)' failed: .*({_NETWORK_FAILURE.pattern}|proxy)")
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     name: str
     theme: Literal["light", "dark"]
     width: int
@@ -58,8 +58,8 @@ class Look(NamedTuple):
         return {"theme": self.theme, "containerDimensions": {"width": self.width, "maxHeight": _MAX_HEIGHT}}
 
 
-LIGHT = Look("light", "light", 760)
-LOOKS = (LIGHT, Look("dark", "dark", 760), Look("phone", "light", 360))
+LIGHT = Appearance("light", "light", 760)
+APPEARANCES = (LIGHT, Appearance("dark", "dark", 760), Appearance("phone", "light", 360))
 
 _SURROUNDINGS = {
     "displayMode": "inline",
@@ -80,7 +80,7 @@ class WidgetView:
         self.page = page
         self.showing = showing
         self.bridge = Bridge(showing, _SURROUNDINGS | LIGHT.context, self._post)
-        self.symptoms = self.bridge.symptoms
+        self.problems = self.bridge.problems
         self.is_frozen = False
         self.has_made_up_input = False
         self.timeout = showing.proxy.probe.timeout
@@ -115,10 +115,10 @@ class WidgetView:
             await self.page.evaluate("show", frame | {"allow": allow})
         await ends_within(self._patience, self._handshake.wait())
         await self.settle()
-        if not (self.bridge.is_initialized or self.symptoms.of(kinds.WIDGET_INVALID_MESSAGE)):
+        if not (self.bridge.is_initialized or self.problems.of(kinds.WIDGET_INVALID_MESSAGE)):
             await self.confirm_timeout(self._patience)
             missing = "ui/notifications/initialized" if self.bridge.was_greeted else "ui/initialize"
-            self.symptoms.note(kinds.WIDGET_NO_HANDSHAKE, f"The widget never sent {missing}.")
+            self.problems.note(kinds.WIDGET_NO_HANDSHAKE, f"The widget never sent {missing}.")
 
     async def tear_down(self) -> None:
         """A host waits for the widget's answer, so that it can save its state."""
@@ -129,10 +129,10 @@ class WidgetView:
             await self.bridge.announce_teardown()
         await ends_within(_TEARDOWN_SECONDS, self.bridge.has_torn_down.wait())
         await self.settle()
-        if not (self.bridge.has_torn_down.is_set() or self.symptoms.was_excused):
+        if not (self.bridge.has_torn_down.is_set() or self.problems.lab_interfered):
             await self.confirm_timeout(_TEARDOWN_SECONDS)
             silence = f"The widget did not answer ui/resource-teardown in {_TEARDOWN_SECONDS} s."
-            self.symptoms.note(kinds.WIDGET_TEARDOWN_FAILED, silence)
+            self.problems.note(kinds.WIDGET_TEARDOWN_FAILED, silence)
 
     def begin_step(self, description: str) -> None:
         self.bridge.begin_step(description)
@@ -152,14 +152,14 @@ class WidgetView:
 
     async def check_not_blank(self) -> None:
         has_left = any(entry["method"].endswith("request-teardown") for entry in self.bridge.recorded)
-        if has_left or self.symptoms.was_excused or self.symptoms.of(kinds.WIDGET_BLANK):
+        if has_left or self.problems.lab_interfered or self.problems.of(kinds.WIDGET_BLANK):
             return
-        is_doomed = self.symptoms.obstacles or any(finding.severity == "error" for finding in self.symptoms.findings)
+        is_doomed = self.problems.obstacles or any(finding.severity == "error" for finding in self.problems.findings)
         deadline = time.monotonic() + (0 if is_doomed else self._patience)
         while await self.is_blank():
             if time.monotonic() > deadline:
                 await self.confirm_timeout(self._patience)
-                self.symptoms.note(kinds.WIDGET_BLANK, "The widget shows no text, picture or control.")
+                self.problems.note(kinds.WIDGET_BLANK, "The widget shows no text, picture or control.")
                 return
             await self.settle()
 
@@ -173,7 +173,7 @@ class WidgetView:
     async def text(self) -> str:
         async with self.responding():
             text = str(await self.frame.evaluate(_SHOWN_TEXT))
-        self.symptoms.note_shown(text)
+        self.problems.note_shown(text)
         return text
 
     async def outline(self) -> str:
@@ -181,7 +181,7 @@ class WidgetView:
         async with self.responding():
             return (await self.frame.locator(":root").aria_snapshot()).removeprefix("- document").lstrip(":\n")
 
-    async def photograph(self, look: Look) -> bytes:
+    async def photograph(self, look: Appearance) -> bytes:
         """Leaves the widget in that look, and notes whether it fits."""
         if any(self.bridge.context[key] != value for key, value in look.context.items()):
             await self.adopt(look)
@@ -192,10 +192,10 @@ class WidgetView:
             await self.frame.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
             picture = await self.page.screenshot(caret="initial")
         if width > look.width + 1:
-            self.symptoms.note(kinds.WIDGET_OVERFLOW, f"The widget is {width} px wide in a frame of {look.width} px.")
+            self.problems.note(kinds.WIDGET_OVERFLOW, f"The widget is {width} px wide in a frame of {look.width} px.")
         return picture
 
-    async def adopt(self, look: Look) -> None:
+    async def adopt(self, look: Appearance) -> None:
         async with self.responding():
             await self.page.set_viewport_size({"width": look.width, "height": _MAX_HEIGHT})
             await self.page.emulate_media(color_scheme=look.theme)
@@ -235,7 +235,7 @@ class WidgetView:
 
     def _note_frozen(self, problem: str) -> None:
         self.is_frozen = True
-        self.symptoms.note(kinds.WIDGET_HANGS, f"The widget {problem}.")
+        self.problems.note(kinds.WIDGET_HANGS, f"The widget {problem}.")
 
     def _on_flood(self) -> None:
         self._note_frozen("flooded its host with messages, and was stopped")
@@ -261,7 +261,7 @@ class WidgetView:
         self.page.on("requestfailed", self._on_request_failed)
         await self.page.expose_function("ghostlabMessage", self._on_message)
         await self.page.expose_function(
-            "ghostlabViolation", lambda *said: self.symptoms.note_violation(*map(str, said))
+            "ghostlabViolation", lambda *said: self.problems.note_violation(*map(str, said))
         )
         await self.page.expose_function("ghostlabFlood", self._on_flood)
         await self.page.add_init_script(files(__package__).joinpath("frame.js").read_text(encoding="utf-8"))
@@ -315,21 +315,21 @@ class WidgetView:
             return
         if not message.args:  # The browser's own words, and not a script's.
             if socket := _SOCKET_FAILURE.match(text):  # No failed request is reported for these.
-                self.symptoms.note_unreachable(socket[1])
+                self.problems.note_unreachable(socket[1])
             if socket or "Content Security Policy" in text or "net::ERR_" in text:
                 return
         if not (self.failed_in_step and self.has_made_up_input):
             is_load = text.startswith("Failed to load resource")
-            self.symptoms.note_error(
+            self.problems.note_error(
                 f"{text}: {message.location['url'].removeprefix(WIDGET_URL)}" if is_load else text, is_caught=True
             )
 
     def _on_exception(self, error: Error) -> None:
-        self.symptoms.note_error(f"Uncaught {error.name or 'error'}: {error.message}", is_caught=False)
+        self.problems.note_error(f"Uncaught {error.name or 'error'}: {error.message}", is_caught=False)
 
     def _on_request_failed(self, request: Request) -> None:
         if _NETWORK_FAILURE.search(request.failure or ""):
-            self.symptoms.note_unreachable(request.url)
+            self.problems.note_unreachable(request.url)
 
 
 @asynccontextmanager

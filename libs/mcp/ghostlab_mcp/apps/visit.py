@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ghostlab_formats.checks.findings import Finding, most_urgent_first
 from ghostlab_mcp.apps.controls import Control, check_labels, controls_of
-from ghostlab_mcp.apps.view import LIGHT, LOOKS, WidgetFrozenError, WidgetView
+from ghostlab_mcp.apps.view import APPEARANCES, LIGHT, WidgetFrozenError, WidgetView
 
 
 @dataclass
@@ -37,8 +37,8 @@ class Visit:
     @property
     def findings(self) -> list[Finding]:
         """Without what may only follow from the lab's closed network."""
-        symptoms = self.view.symptoms
-        own = [each for each in symptoms.findings if each not in symptoms.follow_from_no_network]
+        problems = self.view.problems
+        own = [each for each in problems.findings if each not in problems.follow_from_no_network]
         return most_urgent_first([*own, *self.view.showing.proxy.leaks.findings])
 
     async def _look(self, moment: str) -> None:
@@ -46,7 +46,7 @@ class Visit:
         self.text, self.ended_blank = await view.text(), await view.is_blank()
         self.last_controls = await controls_of(view)
         check_labels(view, self.last_controls)
-        for look in LOOKS:
+        for look in APPEARANCES:
             if look is not LIGHT:
-                view.symptoms.step = f"the change to the {look.name} look"
+                view.problems.step = f"the change to the {look.name} look"
             self.pictures[f"{moment}, {look.name}"] = await view.photograph(look)

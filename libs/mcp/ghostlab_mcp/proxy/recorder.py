@@ -51,7 +51,7 @@ class RecordingProxy:
         """They are listed, and their calls are recorded, but never reach the server, whatever is approved."""
         self.unapproved: dict[str, str] = {}
         """By tool, why its calls were kept from a live server."""
-        self.excuses: dict[str, str] = {}
+        self.not_served: dict[str, str] = {}
         """By tool, what the server rightly needed and the lab could not give, unless a later call got through."""
         self.leaks = LeakWatch(secrets)
         self.was_asked = False
@@ -145,9 +145,9 @@ class RecordingProxy:
         exchange = await self.probe.call_tool(call.tool, arguments, timeout=timeout, ask_user=ask_user)
         call.duration_ms = round(exchange.duration_ms, 1)
         if exchange.why_not_served:
-            self.excuses.setdefault(call.tool, exchange.why_not_served)
+            self.not_served.setdefault(call.tool, exchange.why_not_served)
         elif exchange.succeeded and all(asked.answer for asked in call.elicitations):
-            self.excuses.pop(call.tool, None)
+            self.not_served.pop(call.tool, None)
         if exchange.failure:
             cause: FailureCause = "client_timeout" if exchange.failure.kind == "timeout" else "server_stream_error"
             _fail(call, cause, str(exchange.failure))
@@ -165,7 +165,7 @@ class RecordingProxy:
         asked.answer = await self.ask_user(call.tool, question) if self.ask_user and is_a_form else None
         if asked.answer is None:
             advice = _WHO_CAN_ANSWER if is_a_form else "That needs a person with a browser."
-            self.excuses[call.tool] = f"The server asked {excerpt(asked.message)!r}, and nobody answered. {advice}"
+            self.not_served[call.tool] = f"The server asked {excerpt(asked.message)!r}, and nobody answered. {advice}"
         return (asked.answer or FormAnswer(action="decline")).to_data()
 
     def _offers(self, tool: str) -> bool:

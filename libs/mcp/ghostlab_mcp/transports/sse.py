@@ -7,11 +7,11 @@ import httpx
 from ghostlab_formats.document import JsonObject
 from ghostlab_mcp.exchange import Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
-from ghostlab_mcp.transports.web import EVENT_STREAM, Web, media_type, read_body, read_events, refusal
+from ghostlab_mcp.transports.web import EVENT_STREAM, HttpClient, media_type, read_body, read_events, refusal
 
 
 class SseTransport:
-    def __init__(self, web: Web, inbox: Inbox) -> None:
+    def __init__(self, web: HttpClient, inbox: Inbox) -> None:
         self.web = web
         self._inbox = inbox
         self._endpoint = web.url

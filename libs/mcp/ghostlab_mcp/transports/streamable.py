@@ -13,7 +13,7 @@ from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.exchange import Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.revisions import STATELESS_REVISION, reply_to
-from ghostlab_mcp.transports.web import EVENT_STREAM, JSON, Web, media_type, read_body, read_events, refusal
+from ghostlab_mcp.transports.web import EVENT_STREAM, JSON, HttpClient, media_type, read_body, read_events, refusal
 
 SESSION_HEADER = "mcp-session-id"
 
@@ -23,7 +23,7 @@ _STRAY_BODY_SECONDS = 0.5
 
 
 class StreamableTransport:
-    def __init__(self, web: Web, inbox: Inbox, tools: Mapping[str, JsonObject]) -> None:
+    def __init__(self, web: HttpClient, inbox: Inbox, tools: Mapping[str, JsonObject]) -> None:
         """`tools` are the definitions listed so far, which say what arguments are repeated in headers."""
         self.web = web
         self.session_id = ""

@@ -20,7 +20,7 @@ _MOST_REDIRECTS = 5
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
-class Web:
+class HttpClient:
     """Every URL, a redirect's included, passes `check_url`. The user's headers go only to the user's own URL."""
 
     def __init__(self, connection: Connection, check_url: Callable[[str], None]) -> None:

@@ -10,7 +10,7 @@ from ghostlab_formats.errors import AgentError, HarnessError, InterruptedWorkErr
 from ghostlab_models.agents.adapter import AgentSetup
 from ghostlab_models.agents.session import AgentSession, need_of, open_agent
 from ghostlab_models.errors import ModelUnavailableError
-from ghostlab_models.model import Chat, Model, ModelStep, ToolResult
+from ghostlab_models.model import Chat, Model, ModelStep, ToolAnswer
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease
 
@@ -82,5 +82,5 @@ class _CliChat(Chat):
             raise ModelUnavailableError(str(error)) from None
         return ModelStep(turn.text)
 
-    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> ModelStep:
+    async def answer(self, results: Sequence[ToolAnswer], tools: Sequence[JsonObject] | None = None) -> ModelStep:
         raise HarnessError(f"{self._model.label} was given no tools, so it has no calls to be answered.")

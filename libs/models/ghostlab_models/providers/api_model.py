@@ -21,7 +21,7 @@ from ghostlab_models.backoff import Backoff
 from ghostlab_models.endpoint import Endpoint
 from ghostlab_models.errors import ModelUnavailableError, is_transient, providers_words
 from ghostlab_models.meter import Meter
-from ghostlab_models.model import Chat, Model, ModelStep, ToolRequest, ToolResult
+from ghostlab_models.model import Chat, Model, ModelStep, ToolAnswer, ToolRequest
 from ghostlab_models.names import legal_name
 from ghostlab_runtime.span_content import record_content
 from ghostlab_runtime.work import Work
@@ -130,7 +130,7 @@ class _ApiChat(Chat):
     async def say(self, text: str) -> ModelStep:
         return await self._send([messages.UserPromptPart(text)])
 
-    async def answer(self, results: Sequence[ToolResult], tools: Sequence[JsonObject] | None = None) -> ModelStep:
+    async def answer(self, results: Sequence[ToolAnswer], tools: Sequence[JsonObject] | None = None) -> ModelStep:
         if tools is not None:
             self._parameters.function_tools = list(map(_definition, tools))
             self._names |= {legal_name(tool["name"]): tool["name"] for tool in tools}

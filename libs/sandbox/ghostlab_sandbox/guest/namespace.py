@@ -1,4 +1,4 @@
-"""Furnishes a sandbox whose file system starts empty."""
+"""Builds the file system of a sandbox that starts empty."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def furnish(
+def build(
     copies: list[list[str]],
     overlays: dict[str, dict[str, Any]],
     places: list[str],

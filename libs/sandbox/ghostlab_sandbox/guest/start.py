@@ -55,9 +55,9 @@ def prepare(
     no_host_sockets = False
     os.makedirs(tools, exist_ok=True)
     if namespace:
-        from . import namespace as furnishing
+        from . import namespace as file_system
 
-        layers, no_host_sockets = furnishing.furnish(**namespace["files"], home=env["HOME"], notes=notes)
+        layers, no_host_sockets = file_system.build(**namespace["files"], home=env["HOME"], notes=notes)
     kernel.become_guardian()
     os.makedirs(root, exist_ok=True)
     if is_within(workdir, "/sandbox"):

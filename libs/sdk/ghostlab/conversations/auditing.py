@@ -5,7 +5,7 @@ from typing import Unpack
 
 from ghostlab._internal.inputs.participant_flags import ParticipantFlags, refuse_idle_model_flags
 from ghostlab._internal.inputs.participants import ParticipantResolver
-from ghostlab._internal.lab.lifecycle import attend
+from ghostlab._internal.lab.lifecycle import run_with_setup
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import open_lab
 from ghostlab._internal.records.dataset_runs import episodes_of
@@ -52,7 +52,7 @@ async def audit_tests(
             budget=lab.budget,
             known=known,
         )
-        return (await attend(lab, chosen, request, folder, is_shown=False)).audit, folder
+        return (await run_with_setup(lab, chosen, request, folder, is_shown=False)).audit, folder
 
 
 def _from_dataset(path: Path) -> tuple[Audit, list[Episode]]:

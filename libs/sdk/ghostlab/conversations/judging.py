@@ -32,22 +32,22 @@ from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.jobs.prompts import Prompts
 from ghostlab_formats.judging.calibration import Calibration, Labels
 from ghostlab_formats.judging.critique import Critique
-from ghostlab_formats.judging.verdict import Grade, Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict, Grade
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.text.spelling import nearest
 from ghostlab_formats.text.wording import count, percent
 from ghostlab_wire.v1.judge import CritiqueToolsRequest, JudgeConversationRequest
-from ghostlab_wire.v1.planner import CalibrateJudgeRequest, Original
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, OriginalConversation
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    verdict: Verdict
+    verdict: CaseVerdict
     run_dir: Path
     conversation: Conversation
-    kept: Verdict | None
+    kept: CaseVerdict | None
     """The folder's earlier verdict, if it holds more than this one and so stays."""
     dashboards: list[Path]
 
@@ -175,7 +175,7 @@ def _definitions(path: Path) -> list[JsonObject]:
     raise UsageError(f"{path}: it lists no `tools`. Give the inspect.json that `ghostlab inspect` or `discover` wrote.")
 
 
-def _originals(runs: list[Path], labels_file: Path | None, limit: int) -> list[Original]:
+def _originals(runs: list[Path], labels_file: Path | None, limit: int) -> list[OriginalConversation]:
     found = conversation_folders(runs)
     uses = Counter(folder.resolve().name for folder in found)
     folders = {name if uses[name := folder.resolve().name] == 1 else str(folder): folder for folder in found}
@@ -194,7 +194,7 @@ def _labels(path: Path, folders: dict[str, Path]) -> dict[str, Grade]:
     return labels
 
 
-def _original(name: str, folder: Path, label: Grade | None) -> Original:
+def _original(name: str, folder: Path, label: Grade | None) -> OriginalConversation:
     stored = stored_verdict(folder)
     passed = stored.verdict == "pass" if stored and stored.verdict != "unscored" else None
-    return Original(name=name, conversation=read_conversation(folder), label=label, passed_before=passed)
+    return OriginalConversation(name=name, conversation=read_conversation(folder), label=label, passed_before=passed)

@@ -8,9 +8,9 @@ from pydantic import Field
 from ghostlab._internal.inputs.models import HOW_TO_CHOOSE
 from ghostlab._internal.inputs.participant_flags import ParticipantFlags, named_job, refuse_idle_model_flags
 from ghostlab._internal.inputs.participants import ParticipantResolver
-from ghostlab._internal.lab.lifecycle import FAILURES_STAND, attend, checkpointed, concurrency_for
+from ghostlab._internal.lab.lifecycle import FAILURES_STAND, checkpointed, concurrency_for, run_with_setup
 from ghostlab._internal.lab.operation import Operation
-from ghostlab._internal.lab.session import Session, open_lab
+from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.dashboards import draw_dashboard
 from ghostlab._internal.records.dataset_runs import earlier_run, episodes_of, save_inputs
 from ghostlab._internal.records.runs import FinishedRun
@@ -53,7 +53,7 @@ async def run(scenario: Path, *, persona: Path | None = None, **options: Unpack[
             budget=lab.budget,
             reset=parts.reset(participants),
         )
-        summary = (await attend(lab, parts.job, request, home, folder=home.parent)).summary
+        summary = (await run_with_setup(lab, parts.job, request, home, folder=home.parent)).summary
         report = _recorded(lab, parts, summary, home, has_task=bool(participants.task))
         await draw_dashboard(lab, FinishedRun(home, summary.to_results()), options.get("db"))
     return report
@@ -101,12 +101,12 @@ async def run_dataset(
         ) as record:
             if record:
                 save_inputs(home, request, lab.secrets)
-            summary = (await attend(lab, parts.job, request, home, folder=home.parent, on_event=record)).summary
+            summary = (await run_with_setup(lab, parts.job, request, home, folder=home.parent, on_event=record)).summary
     return _recorded(lab, parts, summary, home, has_task=bool(participants.task))
 
 
 def _recorded(
-    lab: Session, parts: ParticipantFlags, summary: DatasetSummary, home: Path, *, has_task: bool
+    lab: LabSession, parts: ParticipantFlags, summary: DatasetSummary, home: Path, *, has_task: bool
 ) -> DatasetReport:
     report = DatasetReport(run_dir=home, summary=summary, results=summary.to_results(), has_task=has_task)
     RunHistory(lab.options.get("db"), parts.job.workspace if parts.job else None).record(report.results)

@@ -6,7 +6,7 @@ from typing import Unpack
 from ghostlab._internal.jobs.access import AccessFlags, access_to
 from ghostlab._internal.jobs.skills import inventory_without_a_server
 from ghostlab._internal.jobs.staleness import attempting
-from ghostlab._internal.lab.lifecycle import attend
+from ghostlab._internal.lab.lifecycle import run_with_setup
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import open_lab
 from ghostlab.jobs.job import find_job
@@ -44,7 +44,7 @@ async def discover(
                 baseline=chosen.spec.review.baseline,
                 host_limits=chosen.spec.host_limits,
             )
-            reply = await attend(lab, chosen, request, folder, complete=_complete_setup)
+            reply = await run_with_setup(lab, chosen, request, folder, complete=_complete_setup)
         found = Discovery(
             run_dir=folder, job=chosen, inventory=reply.inventory, contract=reply.contract, samples=reply.samples
         )

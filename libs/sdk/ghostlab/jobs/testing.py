@@ -14,9 +14,9 @@ from ghostlab._internal.inputs.participants import (
 from ghostlab._internal.jobs.access import AccessFlags, access_to, direct_hosts
 from ghostlab._internal.jobs.scope import Scope, names_in, require_known
 from ghostlab._internal.jobs.staleness import attempting, what_is_tested
-from ghostlab._internal.lab.lifecycle import FAILURES_STAND, attend, checkpointed, concurrency_for
+from ghostlab._internal.lab.lifecycle import FAILURES_STAND, checkpointed, concurrency_for, run_with_setup
 from ghostlab._internal.lab.operation import Operation
-from ghostlab._internal.lab.session import Session, open_lab
+from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.checkpoint import Resumable, resumable
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab._internal.records.rollouts import require_pdf, write_rollouts
@@ -77,7 +77,7 @@ async def test(
             if frontend().detaches:
                 warn(f"`ghostlab review` sees this run once you fetch it: ghostlab watch RUN --output-dir {folder}")
             async with checkpointed(lab, folder, request.header, request.kept) as record:
-                reply = await attend(lab, chosen, request, folder, on_event=record)
+                reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
         if only_repeats := earlier and earlier.is_finished:
             warn(FAILURES_STAND)
         exports.write(reply.exports)
@@ -107,7 +107,7 @@ def _run_to_resume(job: Job, header: RunHeader) -> Resumable | None:
 
 
 async def _request(
-    lab: Session, job: Job, scope: Scope, path: Path | None, *, judges: bool
+    lab: LabSession, job: Job, scope: Scope, path: Path | None, *, judges: bool
 ) -> tuple[RunPlanRequest, list[str]]:
     """Also the hosts that have conversations to hold."""
     plan, filters, flags = job.require_plan(path), scope.filters(job.spec.test), AccessFlags.of(lab.options)
@@ -145,7 +145,7 @@ async def _request(
 
 
 async def _add_conversations(
-    lab: Session,
+    lab: LabSession,
     job: Job,
     request: RunPlanRequest,
     hosts: list[str],

@@ -16,7 +16,7 @@ from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
 
-Command = str | Path | Sequence[str | Path]
+CommandOrUrl = str | Path | Sequence[str | Path]
 """A URL, a command line, or the words of one."""
 
 _LAUNCHER = re.compile(r"python[\d.]*|node|npx|uvx?|pipx|bunx?|deno|docker|java|go|env|(ba)?sh|run|exec|tsx")
@@ -35,7 +35,7 @@ class TypedTarget:
     @classmethod
     def of(
         cls,
-        command: Command | None,
+        command: CommandOrUrl | None,
         file: str | Path | None,
         server: str | None,
         transport: str | None,

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ghostlab._internal.jobs.access import AccessFlags, access_to
-from ghostlab._internal.lab.lifecycle import attend
+from ghostlab._internal.lab.lifecycle import run_with_setup
 from ghostlab._internal.lab.operation import Background, checked_options
 from ghostlab._internal.lab.session import open_lab
 from ghostlab.frontend import printable
 from ghostlab.jobs.job import Job
-from ghostlab.jobs.typed_target import Command, TypedTarget
+from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
 from ghostlab.options import AnyPath, JobOptions, Names, Options
 from ghostlab.servers.checking import job_to_check
 from ghostlab_formats.checks.findings import BaselineEntry, Finding, apply_baseline
@@ -90,7 +90,7 @@ class RunningServer:
             with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder:
                 async with open_lab(options) as lab:
                     access = await access_to(job, AccessFlags.of(options), lab.upload, lab.secrets, "")
-                    await attend(
+                    await run_with_setup(
                         lab, job, CallToolsRequest(access=access), Path(folder), actions={NEXT_CALL: next_call}
                     )
         finally:
@@ -98,7 +98,7 @@ class RunningServer:
 
 
 def start_server(
-    command_or_url: Command | None = None,
+    command_or_url: CommandOrUrl | None = None,
     *,
     target: AnyPath | None = None,
     server: str | None = None,

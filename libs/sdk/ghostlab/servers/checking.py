@@ -7,12 +7,12 @@ from typing import Unpack
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.scope import Scope
 from ghostlab._internal.jobs.template import spec_for
-from ghostlab._internal.lab.lifecycle import attend, checkpointed
+from ghostlab._internal.lab.lifecycle import checkpointed, run_with_setup
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import open_lab
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
-from ghostlab.jobs.typed_target import Command, TypedTarget
+from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
 from ghostlab.options import AnyPath, CheckOptions, Names, ServerOptions
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory, history_if_asked
@@ -32,7 +32,7 @@ _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases
 
 @Operation
 async def check(
-    command_or_url: Command | None = None,
+    command_or_url: CommandOrUrl | None = None,
     *,
     target: AnyPath | None = None,
     server: str | None = None,
@@ -76,7 +76,7 @@ async def check(
             earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
         )
         async with checkpointed(lab, folder, run) as record:
-            reply = await attend(lab, chosen, request, folder, on_event=record)
+            reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
     exports.write(reply.exports)
     if history:
         history.record(reply.results, reply.readiness.verdict)

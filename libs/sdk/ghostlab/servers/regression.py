@@ -9,7 +9,7 @@ from ghostlab._internal.diff.contracts import ContractChange, changes, has_schem
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.pinning import Pinner
 from ghostlab._internal.jobs.template import spec_for
-from ghostlab._internal.lab.lifecycle import attend
+from ghostlab._internal.lab.lifecycle import run_with_setup
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import open_lab
 from ghostlab._internal.records.recordings import job_of_run, recorded_cases, scripts_of, warn_of_another_subject
@@ -80,7 +80,7 @@ async def replay(
         access = await access_to(chosen, AccessFlags.of(options), lab.upload, lab.secrets, "")
         for name, calls in scripts.items():
             replayed.cases[name] = (
-                await attend(lab, chosen, ReplayCallsRequest(access=access, calls=calls), folder)
+                await run_with_setup(lab, chosen, ReplayCallsRequest(access=access, calls=calls), folder)
             ).calls
             on_case(name, replayed)
     return replayed

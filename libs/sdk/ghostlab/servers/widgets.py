@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ghostlab._internal.lab.operation import Operation
-from ghostlab._internal.lab.session import Session, open_lab
+from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab.jobs.job import run_folder_name
 from ghostlab.options import CallOptions, Names, ServerOptions, approvals_in
 from ghostlab_formats.document import JsonObject
@@ -62,7 +62,7 @@ async def render_widget(
         return (await lab.perform(request, folder)).render, folder
 
 
-def _server(lab: Session, path: Path, server: str | None) -> Target:
+def _server(lab: LabSession, path: Path, server: str | None) -> Target:
     target = expand_target(load_target(path, server), lab.secrets)
     if not target.is_mcp:
         raise UsageError(f"{path}: this is not an MCP server, so it has no widgets.")

@@ -49,7 +49,7 @@ class Subject(Message):
     definition: JsonObject = Field(default_factory=dict)
 
 
-class Actor(Message):
+class Participant(Message):
     runner: Runner = Field(default_factory=Runner)
     model: ModelChoice | None = None
     sandbox: SandboxConfig | None = None
@@ -60,8 +60,8 @@ class Actor(Message):
 
 class Participants(Message):
     subject: Subject
-    agent: Actor
-    user: Actor = Field(default_factory=Actor)
+    agent: Participant
+    user: Participant = Field(default_factory=Participant)
     prompts: Prompts = Field(default_factory=Prompts)
     request_timeout: float = 30.0
     approvals: Approvals = Field(default_factory=Approvals)

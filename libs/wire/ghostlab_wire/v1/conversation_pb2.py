@@ -28,7 +28,7 @@ from ghostlab_wire.v1 import events_pb2 as ghostlab__wire_dot_v1_dot_events__pb2
 from ghostlab_wire.v1 import options_pb2 as ghostlab__wire_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#ghostlab_wire/v1/conversation.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/common.proto\x1a ghostlab_wire/v1/documents.proto\x1a\x1dghostlab_wire/v1/events.proto\x1a\x1eghostlab_wire/v1/options.proto\"\xab\x01\n\x0b\x41gentServer\x12,\n\x06target\x18\x01 \x01(\x0b\x32\x1c.ghostlab_wire.v1.TargetJson\x12\x34\n\x07sandbox\x18\x02 \x01(\x0b\x32#.ghostlab_wire.v1.SandboxConfigJson\x12.\n\x05tools\x18\x03 \x01(\x0b\x32\x1a.ghostlab_wire.v1.NameListH\x00\x88\x01\x01\x42\x08\n\x06_tools\"F\n\x05Skill\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"\xf6\x01\n\x07Subject\x12\n\n\x02id\x18\x01 \x01(\t\x12\x36\n\x04kind\x18\x02 \x01(\x0e\x32\x1d.ghostlab_wire.v1.SubjectKindB\t\x8a\xb5\x18\x05\"mcp\"\x12.\n\x07servers\x18\x03 \x03(\x0b\x32\x1d.ghostlab_wire.v1.AgentServer\x12\'\n\x06skills\x18\x04 \x03(\x0b\x32\x17.ghostlab_wire.v1.Skill\x12\x14\n\x0cinstructions\x18\x05 \x01(\t\x12\x38\n\ndefinition\x18\x06 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJsonB\x06\x8a\xb5\x18\x02{}\"\x9e\x02\n\x05\x41\x63tor\x12\x34\n\x06runner\x18\x01 \x01(\x0b\x32\x1c.ghostlab_wire.v1.RunnerJsonB\x06\x8a\xb5\x18\x02{}\x12\x35\n\x05model\x18\x02 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJsonH\x00\x88\x01\x01\x12\x39\n\x07sandbox\x18\x03 \x01(\x0b\x32#.ghostlab_wire.v1.SandboxConfigJsonH\x01\x88\x01\x01\x12\x10\n\x03\x63wd\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x0cinstructions\x18\x05 \x01(\t\x12\'\n\x06skills\x18\x06 \x03(\x0b\x32\x17.ghostlab_wire.v1.SkillB\x08\n\x06_modelB\n\n\x08_sandboxB\x06\n\x04_cwd\"\x86\x03\n\x0cParticipants\x12*\n\x07subject\x18\x01 \x01(\x0b\x32\x19.ghostlab_wire.v1.Subject\x12&\n\x05\x61gent\x18\x02 \x01(\x0b\x32\x17.ghostlab_wire.v1.Actor\x12-\n\x04user\x18\x03 \x01(\x0b\x32\x17.ghostlab_wire.v1.ActorB\x06\x8a\xb5\x18\x02{}\x12\x36\n\x07prompts\x18\x04 \x01(\x0b\x32\x1d.ghostlab_wire.v1.PromptsJsonB\x06\x8a\xb5\x18\x02{}\x12$\n\x0frequest_timeout\x18\x05 \x01(\x01\x42\x06\x8a\xb5\x18\x02\x33\x30H\x00\x88\x01\x01\x12\x36\n\tapprovals\x18\x06 \x01(\x0b\x32\x1b.ghostlab_wire.v1.ApprovalsB\x06\x8a\xb5\x18\x02{}\x12\x11\n\tapps_mode\x18\x07 \x01(\x08\x12-\n\x04task\x18\x08 \x01(\x0b\x32\x1a.ghostlab_wire.v1.TaskJsonH\x01\x88\x01\x01\x42\x12\n\x10_request_timeoutB\x07\n\x05_task\"\xca\x01\n\x0f\x43onverseRequest\x12\x34\n\x0cparticipants\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.Participants\x12\x30\n\x08scenario\x18\x02 \x01(\x0b\x32\x1e.ghostlab_wire.v1.ScenarioJson\x12\x33\n\x07persona\x18\x03 \x01(\x0b\x32\x1d.ghostlab_wire.v1.PersonaJsonH\x00\x88\x01\x01\x12\x0e\n\x06run_id\x18\x04 \x01(\tB\n\n\x08_persona\"L\n\x10\x43onverseResponse\x12\x38\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\"\x9b\x01\n\x12PerformTaskRequest\x12\x34\n\x0cparticipants\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.Participants\x12\x0c\n\x04task\x18\x02 \x01(\t\x12-\n\x07\x65xports\x18\x03 \x03(\x0b\x32\x1c.ghostlab_wire.v1.ExportJson\x12\x12\n\nagent_path\x18\x04 \x01(\t\"W\n\x13PerformTaskResponse\x12\x30\n\x06record\x18\x01 \x01(\x0b\x32 .ghostlab_wire.v1.TaskRecordJson\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\"\xd2\x01\n\tWorkspace\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12(\n\x08\x61rchives\x18\x03 \x03(\x0b\x32\x16.ghostlab_wire.v1.Blob\x12\x37\n\x07\x66ilters\x18\x04 \x01(\x0b\x32&.ghostlab_wire.v1.WorkspaceFiltersJson\x12\x14\n\x0cstate_sha256\x18\x05 \x01(\t\x12\x11\n\x04head\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08left_out\x18\x07 \x03(\tB\x07\n\x05_head\"s\n\x0eOutputContract\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x31\n\x0bjson_schema\x18\x03 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJson\x12\x0e\n\x06target\x18\x04 \x01(\t\"\xd7\x03\n\x12RunArtifactRequest\x12\x34\n\x0cparticipants\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.Participants\x12\x14\n\x0c\x61gent_config\x18\x02 \x01(\t\x12\x1b\n\x13\x61gent_config_sha256\x18\x03 \x01(\t\x12.\n\tworkspace\x18\x04 \x01(\x0b\x32\x1b.ghostlab_wire.v1.Workspace\x12\x0e\n\x06prompt\x18\x05 \x01(\t\x12\x15\n\rprompt_source\x18\x06 \x01(\t\x12\x32\n\x0esetup_commands\x18\x07 \x03(\x0b\x32\x1a.ghostlab_wire.v1.NameList\x12-\n\x07\x65xports\x18\x08 \x03(\x0b\x32\x1c.ghostlab_wire.v1.ExportJson\x12\x36\n\x10optional_exports\x18\t \x03(\x0b\x32\x1c.ghostlab_wire.v1.ExportJson\x12\x14\n\x07\x61rchive\x18\n \x01(\tH\x00\x88\x01\x01\x12\x37\n\x08\x63ontract\x18\x0b \x01(\x0b\x32 .ghostlab_wire.v1.OutputContractH\x01\x88\x01\x01\x42\n\n\x08_archiveB\x0b\n\t_contract\"K\n\x13RunArtifactResponse\x12\x34\n\x06record\x18\x01 \x01(\x0b\x32$.ghostlab_wire.v1.ArtifactRecordJson*q\n\x0bSubjectKind\x12\x1c\n\x18SUBJECT_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10SUBJECT_KIND_MCP\x10\x01\x12\x16\n\x12SUBJECT_KIND_SKILL\x10\x02\x12\x16\n\x12SUBJECT_KIND_AGENT\x10\x03\x32\xa0\x02\n\x13\x43onversationService\x12Q\n\x08\x43onverse\x12!.ghostlab_wire.v1.ConverseRequest\x1a\".ghostlab_wire.v1.ConverseResponse\x12Z\n\x0bPerformTask\x12$.ghostlab_wire.v1.PerformTaskRequest\x1a%.ghostlab_wire.v1.PerformTaskResponse\x12Z\n\x0bRunArtifact\x12$.ghostlab_wire.v1.RunArtifactRequest\x1a%.ghostlab_wire.v1.RunArtifactResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#ghostlab_wire/v1/conversation.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/common.proto\x1a ghostlab_wire/v1/documents.proto\x1a\x1dghostlab_wire/v1/events.proto\x1a\x1eghostlab_wire/v1/options.proto\"\xab\x01\n\x0b\x41gentServer\x12,\n\x06target\x18\x01 \x01(\x0b\x32\x1c.ghostlab_wire.v1.TargetJson\x12\x34\n\x07sandbox\x18\x02 \x01(\x0b\x32#.ghostlab_wire.v1.SandboxConfigJson\x12.\n\x05tools\x18\x03 \x01(\x0b\x32\x1a.ghostlab_wire.v1.NameListH\x00\x88\x01\x01\x42\x08\n\x06_tools\"F\n\x05Skill\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"\xf6\x01\n\x07Subject\x12\n\n\x02id\x18\x01 \x01(\t\x12\x36\n\x04kind\x18\x02 \x01(\x0e\x32\x1d.ghostlab_wire.v1.SubjectKindB\t\x8a\xb5\x18\x05\"mcp\"\x12.\n\x07servers\x18\x03 \x03(\x0b\x32\x1d.ghostlab_wire.v1.AgentServer\x12\'\n\x06skills\x18\x04 \x03(\x0b\x32\x17.ghostlab_wire.v1.Skill\x12\x14\n\x0cinstructions\x18\x05 \x01(\t\x12\x38\n\ndefinition\x18\x06 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJsonB\x06\x8a\xb5\x18\x02{}\"\xa4\x02\n\x0bParticipant\x12\x34\n\x06runner\x18\x01 \x01(\x0b\x32\x1c.ghostlab_wire.v1.RunnerJsonB\x06\x8a\xb5\x18\x02{}\x12\x35\n\x05model\x18\x02 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJsonH\x00\x88\x01\x01\x12\x39\n\x07sandbox\x18\x03 \x01(\x0b\x32#.ghostlab_wire.v1.SandboxConfigJsonH\x01\x88\x01\x01\x12\x10\n\x03\x63wd\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x0cinstructions\x18\x05 \x01(\t\x12\'\n\x06skills\x18\x06 \x03(\x0b\x32\x17.ghostlab_wire.v1.SkillB\x08\n\x06_modelB\n\n\x08_sandboxB\x06\n\x04_cwd\"\x92\x03\n\x0cParticipants\x12*\n\x07subject\x18\x01 \x01(\x0b\x32\x19.ghostlab_wire.v1.Subject\x12,\n\x05\x61gent\x18\x02 \x01(\x0b\x32\x1d.ghostlab_wire.v1.Participant\x12\x33\n\x04user\x18\x03 \x01(\x0b\x32\x1d.ghostlab_wire.v1.ParticipantB\x06\x8a\xb5\x18\x02{}\x12\x36\n\x07prompts\x18\x04 \x01(\x0b\x32\x1d.ghostlab_wire.v1.PromptsJsonB\x06\x8a\xb5\x18\x02{}\x12$\n\x0frequest_timeout\x18\x05 \x01(\x01\x42\x06\x8a\xb5\x18\x02\x33\x30H\x00\x88\x01\x01\x12\x36\n\tapprovals\x18\x06 \x01(\x0b\x32\x1b.ghostlab_wire.v1.ApprovalsB\x06\x8a\xb5\x18\x02{}\x12\x11\n\tapps_mode\x18\x07 \x01(\x08\x12-\n\x04task\x18\x08 \x01(\x0b\x32\x1a.ghostlab_wire.v1.TaskJsonH\x01\x88\x01\x01\x42\x12\n\x10_request_timeoutB\x07\n\x05_task\"\xca\x01\n\x0f\x43onverseRequest\x12\x34\n\x0cparticipants\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.Participants\x12\x30\n\x08scenario\x18\x02 \x01(\x0b\x32\x1e.ghostlab_wire.v1.ScenarioJson\x12\x33\n\x07persona\x18\x03 \x01(\x0b\x32\x1d.ghostlab_wire.v1.PersonaJsonH\x00\x88\x01\x01\x12\x0e\n\x06run_id\x18\x04 \x01(\tB\n\n\x08_persona\"L\n\x10\x43onverseResponse\x12\x38\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\"\x9b\x01\n\x12PerformTaskRequest\x12\x34\n\x0cparticipants\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.Participants\x12\x0c\n\x04task\x18\x02 \x01(\t\x12-\n\x07\x65xports\x18\x03 \x03(\x0b\x32\x1c.ghostlab_wire.v1.ExportJson\x12\x12\n\nagent_path\x18\x04 \x01(\t\"W\n\x13PerformTaskResponse\x12\x30\n\x06record\x18\x01 \x01(\x0b\x32 .ghostlab_wire.v1.TaskRecordJson\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\"\xd2\x01\n\tWorkspace\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12(\n\x08\x61rchives\x18\x03 \x03(\x0b\x32\x16.ghostlab_wire.v1.Blob\x12\x37\n\x07\x66ilters\x18\x04 \x01(\x0b\x32&.ghostlab_wire.v1.WorkspaceFiltersJson\x12\x14\n\x0cstate_sha256\x18\x05 \x01(\t\x12\x11\n\x04head\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08left_out\x18\x07 \x03(\tB\x07\n\x05_head\"s\n\x0eOutputContract\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x31\n\x0bjson_schema\x18\x03 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJson\x12\x0e\n\x06target\x18\x04 \x01(\t\"\xd7\x03\n\x12RunArtifactRequest\x12\x34\n\x0cparticipants\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.Participants\x12\x14\n\x0c\x61gent_config\x18\x02 \x01(\t\x12\x1b\n\x13\x61gent_config_sha256\x18\x03 \x01(\t\x12.\n\tworkspace\x18\x04 \x01(\x0b\x32\x1b.ghostlab_wire.v1.Workspace\x12\x0e\n\x06prompt\x18\x05 \x01(\t\x12\x15\n\rprompt_source\x18\x06 \x01(\t\x12\x32\n\x0esetup_commands\x18\x07 \x03(\x0b\x32\x1a.ghostlab_wire.v1.NameList\x12-\n\x07\x65xports\x18\x08 \x03(\x0b\x32\x1c.ghostlab_wire.v1.ExportJson\x12\x36\n\x10optional_exports\x18\t \x03(\x0b\x32\x1c.ghostlab_wire.v1.ExportJson\x12\x14\n\x07\x61rchive\x18\n \x01(\tH\x00\x88\x01\x01\x12\x37\n\x08\x63ontract\x18\x0b \x01(\x0b\x32 .ghostlab_wire.v1.OutputContractH\x01\x88\x01\x01\x42\n\n\x08_archiveB\x0b\n\t_contract\"K\n\x13RunArtifactResponse\x12\x34\n\x06record\x18\x01 \x01(\x0b\x32$.ghostlab_wire.v1.ArtifactRecordJson*q\n\x0bSubjectKind\x12\x1c\n\x18SUBJECT_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10SUBJECT_KIND_MCP\x10\x01\x12\x16\n\x12SUBJECT_KIND_SKILL\x10\x02\x12\x16\n\x12SUBJECT_KIND_AGENT\x10\x03\x32\xa0\x02\n\x13\x43onversationService\x12Q\n\x08\x43onverse\x12!.ghostlab_wire.v1.ConverseRequest\x1a\".ghostlab_wire.v1.ConverseResponse\x12Z\n\x0bPerformTask\x12$.ghostlab_wire.v1.PerformTaskRequest\x1a%.ghostlab_wire.v1.PerformTaskResponse\x12Z\n\x0bRunArtifact\x12$.ghostlab_wire.v1.RunArtifactRequest\x1a%.ghostlab_wire.v1.RunArtifactResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,8 +39,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SUBJECT'].fields_by_name['kind']._serialized_options = b'\212\265\030\005\"mcp\"'
   _globals['_SUBJECT'].fields_by_name['definition']._loaded_options = None
   _globals['_SUBJECT'].fields_by_name['definition']._serialized_options = b'\212\265\030\002{}'
-  _globals['_ACTOR'].fields_by_name['runner']._loaded_options = None
-  _globals['_ACTOR'].fields_by_name['runner']._serialized_options = b'\212\265\030\002{}'
+  _globals['_PARTICIPANT'].fields_by_name['runner']._loaded_options = None
+  _globals['_PARTICIPANT'].fields_by_name['runner']._serialized_options = b'\212\265\030\002{}'
   _globals['_PARTICIPANTS'].fields_by_name['user']._loaded_options = None
   _globals['_PARTICIPANTS'].fields_by_name['user']._serialized_options = b'\212\265\030\002{}'
   _globals['_PARTICIPANTS'].fields_by_name['prompts']._loaded_options = None
@@ -49,34 +49,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PARTICIPANTS'].fields_by_name['request_timeout']._serialized_options = b'\212\265\030\00230'
   _globals['_PARTICIPANTS'].fields_by_name['approvals']._loaded_options = None
   _globals['_PARTICIPANTS'].fields_by_name['approvals']._serialized_options = b'\212\265\030\002{}'
-  _globals['_SUBJECTKIND']._serialized_start=2773
-  _globals['_SUBJECTKIND']._serialized_end=2886
+  _globals['_SUBJECTKIND']._serialized_start=2791
+  _globals['_SUBJECTKIND']._serialized_end=2904
   _globals['_AGENTSERVER']._serialized_start=186
   _globals['_AGENTSERVER']._serialized_end=357
   _globals['_SKILL']._serialized_start=359
   _globals['_SKILL']._serialized_end=429
   _globals['_SUBJECT']._serialized_start=432
   _globals['_SUBJECT']._serialized_end=678
-  _globals['_ACTOR']._serialized_start=681
-  _globals['_ACTOR']._serialized_end=967
-  _globals['_PARTICIPANTS']._serialized_start=970
-  _globals['_PARTICIPANTS']._serialized_end=1360
-  _globals['_CONVERSEREQUEST']._serialized_start=1363
-  _globals['_CONVERSEREQUEST']._serialized_end=1565
-  _globals['_CONVERSERESPONSE']._serialized_start=1567
-  _globals['_CONVERSERESPONSE']._serialized_end=1643
-  _globals['_PERFORMTASKREQUEST']._serialized_start=1646
-  _globals['_PERFORMTASKREQUEST']._serialized_end=1801
-  _globals['_PERFORMTASKRESPONSE']._serialized_start=1803
-  _globals['_PERFORMTASKRESPONSE']._serialized_end=1890
-  _globals['_WORKSPACE']._serialized_start=1893
-  _globals['_WORKSPACE']._serialized_end=2103
-  _globals['_OUTPUTCONTRACT']._serialized_start=2105
-  _globals['_OUTPUTCONTRACT']._serialized_end=2220
-  _globals['_RUNARTIFACTREQUEST']._serialized_start=2223
-  _globals['_RUNARTIFACTREQUEST']._serialized_end=2694
-  _globals['_RUNARTIFACTRESPONSE']._serialized_start=2696
-  _globals['_RUNARTIFACTRESPONSE']._serialized_end=2771
-  _globals['_CONVERSATIONSERVICE']._serialized_start=2889
-  _globals['_CONVERSATIONSERVICE']._serialized_end=3177
+  _globals['_PARTICIPANT']._serialized_start=681
+  _globals['_PARTICIPANT']._serialized_end=973
+  _globals['_PARTICIPANTS']._serialized_start=976
+  _globals['_PARTICIPANTS']._serialized_end=1378
+  _globals['_CONVERSEREQUEST']._serialized_start=1381
+  _globals['_CONVERSEREQUEST']._serialized_end=1583
+  _globals['_CONVERSERESPONSE']._serialized_start=1585
+  _globals['_CONVERSERESPONSE']._serialized_end=1661
+  _globals['_PERFORMTASKREQUEST']._serialized_start=1664
+  _globals['_PERFORMTASKREQUEST']._serialized_end=1819
+  _globals['_PERFORMTASKRESPONSE']._serialized_start=1821
+  _globals['_PERFORMTASKRESPONSE']._serialized_end=1908
+  _globals['_WORKSPACE']._serialized_start=1911
+  _globals['_WORKSPACE']._serialized_end=2121
+  _globals['_OUTPUTCONTRACT']._serialized_start=2123
+  _globals['_OUTPUTCONTRACT']._serialized_end=2238
+  _globals['_RUNARTIFACTREQUEST']._serialized_start=2241
+  _globals['_RUNARTIFACTREQUEST']._serialized_end=2712
+  _globals['_RUNARTIFACTRESPONSE']._serialized_start=2714
+  _globals['_RUNARTIFACTRESPONSE']._serialized_end=2789
+  _globals['_CONVERSATIONSERVICE']._serialized_start=2907
+  _globals['_CONVERSATIONSERVICE']._serialized_end=3195
 # @@protoc_insertion_point(module_scope)

@@ -58,7 +58,7 @@ class DiscoverResponse(Response):
     contract: Contract
     samples: Samples | None = None
     reset: list[ResetRecord] = Field(default_factory=list)
-    excuse: str = ''
+    not_served: str = ''
 
 
 class DiscoverRequest(Request[DiscoverResponse]):

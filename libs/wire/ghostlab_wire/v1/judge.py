@@ -11,14 +11,14 @@ from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.judging.critique import Critique
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.outcome import Outcome
 from ghostlab_formats.scoring.score_report import JudgeRecord
 from ghostlab_formats.trials.task import Task
 
 
 class JudgeConversationResponse(Response):
-    verdict: Verdict
+    verdict: CaseVerdict
     outcome: Outcome
     event_lines: str = ''
 
@@ -31,7 +31,7 @@ class JudgeConversationRequest(Request[JudgeConversationResponse]):
     run_dir: str = ''
     known_tools: list[str] | None = None
     prompt: str = ''
-    previous: Verdict | None = None
+    previous: CaseVerdict | None = None
     use_cache: bool = True
 
 
@@ -60,7 +60,7 @@ class ExamineTrialRequest(Request[ExamineTrialResponse]):
     response_type = ExamineTrialResponse
     task: Task
     conversation: Conversation
-    verdict: Verdict | None = None
+    verdict: CaseVerdict | None = None
 
 
 class ResidualJudge(Message):

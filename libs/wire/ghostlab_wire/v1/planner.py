@@ -122,17 +122,17 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     summary_folder: str = ''
 
 
-class Due(Message):
+class DueAttempt(Message):
     attempt: BenchmarkAttempt
     folder: str = ''
     candidate: Blob | None = None
     trace: Blob | None = None
 
 
-class Pairing(Message):
+class AgentOnTask(Message):
     run: RunArtifactRequest
     scoring: Scoring
-    due: list[Due] = Field(default_factory=list)
+    due: list[DueAttempt] = Field(default_factory=list)
 
 
 class RunBenchmarkResponse(Response):
@@ -143,7 +143,7 @@ class RunBenchmarkResponse(Response):
 class RunBenchmarkRequest(Request[RunBenchmarkResponse]):
     operation = 'planner.run_benchmark'
     response_type = RunBenchmarkResponse
-    pairings: list[Pairing] = Field(default_factory=list)
+    pairings: list[AgentOnTask] = Field(default_factory=list)
     kept: list[Attempt] = Field(default_factory=list)
     concurrency: int = Field(ge=1)
     budget: Budget = Field(default_factory=Budget)
@@ -299,7 +299,7 @@ class AuditScorerRequest(Request[AuditScorerResponse]):
     notes: list[str] = Field(default_factory=list)
 
 
-class Original(Message):
+class OriginalConversation(Message):
     name: str = ''
     conversation: Conversation
     label: Grade | None = None
@@ -313,7 +313,7 @@ class CalibrateJudgeResponse(Response):
 class CalibrateJudgeRequest(Request[CalibrateJudgeResponse]):
     operation = 'planner.calibrate_judge'
     response_type = CalibrateJudgeResponse
-    originals: list[Original] = Field(default_factory=list)
+    originals: list[OriginalConversation] = Field(default_factory=list)
     model: ModelChoice
     prompt: str = ''
     repeat: int = Field(default=2, ge=1, le=100)

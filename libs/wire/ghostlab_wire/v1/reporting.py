@@ -14,7 +14,7 @@ from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.judging.critique import Critique
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.comparison import Comparison
 from ghostlab_formats.reports.history import RunPoint
 from ghostlab_formats.reports.outcome import CaseRef
@@ -47,7 +47,7 @@ class RecordConversationRequest(Request[RecordConversationResponse]):
     ref: CaseRef
     title: str = ''
     conversation: Conversation
-    verdict: Verdict | None = None
+    verdict: CaseVerdict | None = None
     critique: Critique | None = None
     outcome: Outcome | None = None
     run_dir: str = ''

@@ -10,11 +10,11 @@ from ghostlab_conversation.players.runtime import open_runtime
 from ghostlab_formats.agents.runner import COMMAND_KINDS
 from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_models import sandbox_needed
-from ghostlab_wire.v1.conversation import Actor
+from ghostlab_wire.v1.conversation import Participant
 
 
 def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:
-    match context.actor.runner.kind:
+    match context.participant.runner.kind:
         case "mock":
             return nullcontext(MockPlayer(context))
         case "script":
@@ -27,14 +27,14 @@ def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:
             return open_command(context)
 
 
-def needs_sandbox(actor: Actor) -> SandboxNeed | None:
-    if actor.runner.kind in COMMAND_KINDS:
-        return command_need(actor)
-    return sandbox_needed(actor.model) if actor.model else None
+def needs_sandbox(participant: Participant) -> SandboxNeed | None:
+    if participant.runner.kind in COMMAND_KINDS:
+        return command_need(participant)
+    return sandbox_needed(participant.model) if participant.model else None
 
 
-def uses_tools(actor: Actor) -> bool:
-    runner = actor.runner
+def uses_tools(participant: Participant) -> bool:
+    runner = participant.runner
     if runner.kind == "script":
         return any(turn.calls for turns in (runner.turns, *runner.scenarios.values()) for turn in turns)
     return runner.kind != "mock"

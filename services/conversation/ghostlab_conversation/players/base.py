@@ -12,7 +12,7 @@ from ghostlab_formats.errors import GhostlabError, HarnessError
 from ghostlab_models.agents import CliTurn
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox
-from ghostlab_wire.v1.conversation import Actor, Subject
+from ghostlab_wire.v1.conversation import Participant, Subject
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class PlayerContext:
 
     work: Work
     role: Role
-    actor: Actor
+    participant: Participant
     scenario: Scenario | None
     subject: Subject | None
     toolbox: Toolbox
@@ -33,13 +33,15 @@ class PlayerContext:
         return self.sandbox
 
     def model(self) -> ModelChoice:
-        if self.actor.model is None:
-            raise HarnessError(f"The {self.role}'s runner is of kind `{self.actor.runner.kind}`, and it has no model.")
-        return self.actor.model
+        if self.participant.model is None:
+            raise HarnessError(
+                f"The {self.role}'s runner is of kind `{self.participant.runner.kind}`, and it has no model."
+            )
+        return self.participant.model
 
 
 @dataclass
-class Utterance:
+class PlayerReply:
     text: str = ""
     asides: list[str] = field(default_factory=list)
     failure: GhostlabError | None = None
@@ -76,10 +78,10 @@ class Player(ABC):
         return Usage()
 
     @abstractmethod
-    async def speak(self, prompt: str, turn: int) -> Utterance: ...
+    async def speak(self, prompt: str, turn: int) -> PlayerReply: ...
 
 
 def out_of_time(context: PlayerContext) -> HarnessError:
     """A slow model looks just like a stuck agent, so neither takes the blame."""
-    seconds = context.actor.runner.timeout_seconds
+    seconds = context.participant.runner.timeout_seconds
     return HarnessError(f"The {context.role} gave no reply in {seconds:g} s. Raise its runner's `timeout_seconds`.")

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ghostlab_conversation.players.base import Player, PlayerContext, Utterance, out_of_time
+from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply, out_of_time
 from ghostlab_conversation.prompts import setup
 from ghostlab_conversation.toolbox import OfferedTool, result_text
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError
-from ghostlab_models import Chat, Model, ToolRequest, ToolResult, open_model
+from ghostlab_models import Chat, Model, ToolAnswer, ToolRequest, open_model
 
 MOST_STEPS = 40
 LONGEST_RESULT = 100_000
@@ -36,11 +36,11 @@ class BuiltinPlayer(Player):
     def usage(self) -> Usage:
         return self._model.usage
 
-    async def speak(self, prompt: str, turn: int) -> Utterance:
+    async def speak(self, prompt: str, turn: int) -> PlayerReply:
         self._chat = self._chat or await self._open_chat()
-        said = Utterance()
+        said = PlayerReply()
         try:
-            async with asyncio.timeout(self.context.actor.runner.timeout_seconds):
+            async with asyncio.timeout(self.context.participant.runner.timeout_seconds):
                 await self._work_on(self._chat, prompt, said)
         except TimeoutError:
             said.failure, said.timed_out = out_of_time(self.context), True
@@ -49,14 +49,14 @@ class BuiltinPlayer(Player):
 
     async def _open_chat(self) -> Chat:
         definitions = await self._take_offer()
-        parts = [setup(self.context.actor, self.context.subject), *await self.context.toolbox.instructions()]
+        parts = [setup(self.context.participant, self.context.subject), *await self.context.toolbox.instructions()]
         return self._model.chat("\n\n".join(filter(None, parts)), definitions)
 
     async def _take_offer(self) -> list[JsonObject]:
         self._tools = await self.context.toolbox.offer()
         return [tool.definition | {"name": name} for name, tool in self._tools.items()]
 
-    async def _work_on(self, chat: Chat, prompt: str, said: Utterance) -> None:
+    async def _work_on(self, chat: Chat, prompt: str, said: PlayerReply) -> None:
         step = await chat.say(prompt)
         for _ in range(MOST_STEPS):
             if not step.calls:
@@ -71,12 +71,12 @@ class BuiltinPlayer(Player):
             f"The {self.context.role} called tools {MOST_STEPS} times in a row, and never replied."
         )
 
-    async def _carry_out(self, request: ToolRequest, said: Utterance) -> ToolResult:
+    async def _carry_out(self, request: ToolRequest, said: PlayerReply) -> ToolAnswer:
         tool = self._tools.get(request.name)
         if tool is None or request.arguments is None:
             problem = "The arguments are not a JSON object." if tool else f"There is no tool {request.name}."
             refused = ToolCall(tool=request.name, status="failed", arguments=request.raw_arguments, error=problem)
             said.builtin_calls.append(refused.model_copy(update={"index": len(said.builtin_calls) + 1}))
-            return ToolResult(request, problem, is_error=True)
+            return ToolAnswer(request, problem, is_error=True)
         call = await self.context.toolbox.proxies[tool.server].call_tool(tool.definition["name"], request.arguments)
-        return ToolResult(request, result_text(call)[:LONGEST_RESULT], is_error=call.status != "completed")
+        return ToolAnswer(request, result_text(call)[:LONGEST_RESULT], is_error=call.status != "completed")

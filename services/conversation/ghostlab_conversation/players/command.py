@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from ghostlab_conversation.attachment import serve_urls, write_config
-from ghostlab_conversation.players.base import Player, PlayerContext, Utterance, out_of_time
+from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply, out_of_time
 from ghostlab_conversation.players.spending import Spending, open_spending
 from ghostlab_conversation.rewiring import Rewiring
 from ghostlab_formats.agents.models import Usage
@@ -16,23 +16,23 @@ from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNee
 from ghostlab_models import ModelUnavailableError
 from ghostlab_models.agents import CliTurn, is_provider_failure, parse_turn
 from ghostlab_sandbox import Completed
-from ghostlab_wire.v1.conversation import Actor
+from ghostlab_wire.v1.conversation import Participant
 
 LONGEST_ARGUMENT = 128 * 1024 - 1
 LONGEST_CAUSE = 500
 
 
-def command_need(actor: Actor) -> SandboxNeed:
-    return SandboxNeed(config=actor.sandbox or SandboxConfig(), programs=[_declared(actor)])
+def command_need(participant: Participant) -> SandboxNeed:
+    return SandboxNeed(config=participant.sandbox or SandboxConfig(), programs=[_declared(participant)])
 
 
 @asynccontextmanager
 async def open_command(context: PlayerContext) -> AsyncIterator[Player]:
-    program, sandbox, subject = _declared(context.actor), context.leased(), context.subject
+    program, sandbox, subject = _declared(context.participant), context.leased(), context.subject
     async with AsyncExitStack() as stack:
         urls = await serve_urls(context.toolbox, sandbox, stack)
         rewiring = Rewiring([server.target for server in subject.servers] if subject else [], urls)
-        program.argv, program.env = rewiring.command(program.argv), rewiring.env(context.actor.runner)
+        program.argv, program.env = rewiring.command(program.argv), rewiring.env(context.participant.runner)
         if subject:
             config = await write_config(subject, context.toolbox, urls, sandbox, stack)
             program.env |= {"REHEARSAL_TARGET_ID": subject.id, "REHEARSAL_MCP_CONFIG": config}
@@ -41,14 +41,14 @@ async def open_command(context: PlayerContext) -> AsyncIterator[Player]:
         yield CommandPlayer(context, program, spending, expected=rewiring.rewired)
 
 
-def _declared(actor: Actor) -> Program:
-    return Program(argv=actor.runner.command, env=dict(actor.runner.env), cwd=actor.cwd)
+def _declared(participant: Participant) -> Program:
+    return Program(argv=participant.runner.command, env=dict(participant.runner.env), cwd=participant.cwd)
 
 
 class CommandPlayer(Player):
     def __init__(self, context: PlayerContext, program: Program, spending: Spending, expected: set[str]) -> None:
         super().__init__(context)
-        self._runner = context.actor.runner
+        self._runner = context.participant.runner
         self._program = program
         self._expected = expected
         self._session = str(uuid.uuid4()) if self._runner.kind == "copilot-session" else None
@@ -63,7 +63,7 @@ class CommandPlayer(Player):
     def usage(self) -> Usage:
         return self._spending.usage
 
-    async def speak(self, prompt: str, turn: int) -> Utterance:
+    async def speak(self, prompt: str, turn: int) -> PlayerReply:
         done = await self.context.leased().run(
             self._program.model_copy(update={"argv": self._command(prompt)}),
             stdin=prompt.encode(errors="replace") if self._runner.prompt_mode == "stdin" else b"",
@@ -75,7 +75,7 @@ class CommandPlayer(Player):
         # Codex states the total of its session.
         await self._spending.note(parsed.usage, is_total=self.remembers and self._runner.parser == "codex-json")
         self._session = self._session or parsed.session_id
-        said = Utterance.of(parsed)
+        said = PlayerReply.of(parsed)
         said.exit_code, said.timed_out, said.stdout, said.stderr = (
             done.exit_code,
             done.timed_out,

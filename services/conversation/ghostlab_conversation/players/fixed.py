@@ -2,7 +2,7 @@
 
 import re
 
-from ghostlab_conversation.players.base import Player, PlayerContext, Utterance
+from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply
 from ghostlab_conversation.toolbox import result_text
 from ghostlab_formats.agents.runner import DONE, ScriptedCall
 from ghostlab_formats.errors import UsageError
@@ -17,11 +17,11 @@ class MockPlayer(Player):
     def remembers(self) -> bool:
         return False
 
-    async def speak(self, prompt: str, turn: int) -> Utterance:
+    async def speak(self, prompt: str, turn: int) -> PlayerReply:
         if self.context.role == "user" and turn >= MOCK_USER_TURNS:
-            return Utterance(DONE)
+            return PlayerReply(DONE)
         name = "user" if self.context.role == "user" else "aut"
-        return Utterance(f"[mock:{name}:turn-{turn}] The prompt has {len(prompt)} characters.")
+        return PlayerReply(f"[mock:{name}:turn-{turn}] The prompt has {len(prompt)} characters.")
 
 
 class ScriptPlayer(Player):
@@ -29,19 +29,19 @@ class ScriptPlayer(Player):
 
     def __init__(self, context: PlayerContext) -> None:
         super().__init__(context)
-        self._turns = context.actor.runner.in_scenario(context.scenario.id if context.scenario else "").turns
+        self._turns = context.participant.runner.in_scenario(context.scenario.id if context.scenario else "").turns
         self._values = {"result": "", "goal": context.scenario.goal if context.scenario else ""}
         self._reply = ""
 
-    async def speak(self, prompt: str, turn: int) -> Utterance:
+    async def speak(self, prompt: str, turn: int) -> PlayerReply:
         if self.context.role == "agent" and not self._turns:
             raise UsageError("The agent's script has no turns for this scenario. Add them to `turns` or `scenarios`.")
         if turn > len(self._turns):
-            return Utterance(DONE if self.context.role == "user" else self._reply)
+            return PlayerReply(DONE if self.context.role == "user" else self._reply)
         for call in self._turns[turn - 1].calls:
             await self._make(call)
         self._reply = self._fill(self._turns[turn - 1].reply)
-        return Utterance(self._reply)
+        return PlayerReply(self._reply)
 
     async def _make(self, scripted: ScriptedCall) -> None:
         proxy = await self._proxy_for(scripted)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from ghostlab_conversation.attachment import serve_urls
-from ghostlab_conversation.players.base import Player, PlayerContext, Utterance
+from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply
 from ghostlab_conversation.prompts import setup, skills_of
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
@@ -18,9 +18,11 @@ async def open_runtime(context: PlayerContext) -> AsyncIterator[Player]:
     async with AsyncExitStack() as stack:
         told = AgentSetup(
             servers=await serve_urls(context.toolbox, context.leased(), stack),
-            instructions=setup(context.actor, context.subject, with_skills=False),
-            skills={skill.name: posixpath.dirname(skill.path) for skill in skills_of(context.actor, context.subject)},
-            cwd=context.actor.cwd,
+            instructions=setup(context.participant, context.subject, with_skills=False),
+            skills={
+                skill.name: posixpath.dirname(skill.path) for skill in skills_of(context.participant, context.subject)
+            },
+            cwd=context.participant.cwd,
             writes=context.scenario is None or bool(context.subject and context.subject.kind == "skill"),
         )
         async with open_agent(context.work, context.model(), context.role, context.leased(), told) as agent:
@@ -42,11 +44,11 @@ class RuntimePlayer(Player):
     def usage(self) -> Usage:
         return self._agent.usage
 
-    async def speak(self, prompt: str, turn: int) -> Utterance:
-        said = Utterance.of(await self._agent.say(prompt))
+    async def speak(self, prompt: str, turn: int) -> PlayerReply:
+        said = PlayerReply.of(await self._agent.say(prompt))
         # Some of these programs go on without a server, and say nothing of it.
         if not said.failure and (missing := self.context.toolbox.never_reached):
             said.failure = HarnessError(
-                f"{label_of(self.context.actor)} did not attach the server {', '.join(missing)}."
+                f"{label_of(self.context.participant)} did not attach the server {', '.join(missing)}."
             )
         return said

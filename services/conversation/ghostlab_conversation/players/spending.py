@@ -44,7 +44,7 @@ class _Metered(Spending):
 
 @asynccontextmanager
 async def open_spending(context: PlayerContext) -> AsyncIterator[Spending]:
-    choice = context.actor.model
+    choice = context.participant.model
     if choice is None:
         yield Spending(context)
         return

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ghostlab_discovery.apps.opening import Opening, guessed_opening
+from ghostlab_discovery.apps.opening import OpeningCall, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings
 from ghostlab_discovery.apps.session import WidgetSession
 from ghostlab_discovery.cases.batch import run_batch
@@ -39,7 +39,7 @@ async def run_widget_cases(work: Work, request: CaseBatch) -> list[CaseResult]:
 class _Subject(NamedTuple):
     tool: Tool
     resource: WidgetResource
-    opening: Opening
+    opening: OpeningCall
     why_no_result: CaseSkippedError | None
 
 
@@ -55,7 +55,7 @@ class _WidgetCases:
         if subject.why_no_result:
             raise subject.why_no_result
         _require_judged(visit)
-        return f"Rendered with {count(len(visit.first_controls), 'control')}. {visit.view.symptoms.advice}".strip()
+        return f"Rendered with {count(len(visit.first_controls), 'control')}. {visit.view.problems.advice}".strip()
 
     async def interact(self, context: CaseContext) -> str:
         subject = await self._subject(context)
@@ -75,7 +75,7 @@ class _WidgetCases:
         notes = [
             f"Operated {worked} of {count(len(tour.interactions) + tour.left_out, 'control')}.",
             *_refusals(context, visit),
-            visit.view.symptoms.advice,
+            visit.view.problems.advice,
         ]
         return " ".join(filter(None, notes))
 
@@ -83,8 +83,8 @@ class _WidgetCases:
         tool = context.tool()
         uri = ui_resource(tool.definition) or context.case.execution.resource
         resource = await fetch_widget(context.server.probe, uri, context.server.inventory.resources)
-        if excused := resource.excused:
-            raise CaseSkippedError("unavailable", excused.cause, excused.exchange.advice)
+        if not_served := resource.not_served:
+            raise CaseSkippedError("unavailable", not_served.cause, not_served.exchange.advice)
         if not resource.facts().renderable:
             context.trials.report(next(resource_findings(resource)))
             raise CaseFailedError(f"{uri} cannot be shown.")
@@ -96,7 +96,7 @@ class _WidgetCases:
         try:
             return _Subject(tool, resource, await _call(context, tool), None)
         except CaseSkippedError as skip:
-            return _Subject(tool, resource, Opening(None, None), skip)
+            return _Subject(tool, resource, OpeningCall(None, None), skip)
 
     async def _visit(
         self, context: CaseContext, subject: _Subject, act: Callable[["Visit"], Awaitable[None]] | None
@@ -127,11 +127,11 @@ class _WidgetCases:
 
 
 def _require_judged(visit: "Visit") -> None:
-    if reason := visit.view.symptoms.why_unjudged:
-        raise CaseSkippedError(reason, visit.view.symptoms.advice)
+    if reason := visit.view.problems.why_unjudged:
+        raise CaseSkippedError(reason, visit.view.problems.advice)
 
 
-async def _call(context: CaseContext, tool: Tool) -> Opening:
+async def _call(context: CaseContext, tool: Tool) -> OpeningCall:
     planned = context.case.execution.arguments
     is_given = planned is not None and context.case.is_the_users_own
     if is_given:
@@ -142,7 +142,7 @@ async def _call(context: CaseContext, tool: Tool) -> Opening:
     exchange = context.trials.keep(search.trial, must_succeed=search.succeeded).exchange
     if search.succeeded and exchange.result is not None:
         if is_fixture:
-            return Opening(search.arguments, exchange.result)
+            return OpeningCall(search.arguments, exchange.result)
         return guessed_opening(tool, search.arguments, exchange.result, made_up=tool.is_guessed_in(search.arguments))
     if not search.trial.is_faulty:
         if not is_fixture:

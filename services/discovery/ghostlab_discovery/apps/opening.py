@@ -11,13 +11,13 @@ _SHORTEST_TELLING_TEXT = 3
 
 
 @dataclass(frozen=True)
-class Opening:
+class OpeningCall:
     arguments: JsonObject | None
     result: JsonObject | None
     made_up: dict[str, str] = field(default_factory=dict)
 
 
-def guessed_opening(tool: Tool, arguments: JsonObject, result: JsonObject | None, *, made_up: bool) -> Opening:
+def guessed_opening(tool: Tool, arguments: JsonObject, result: JsonObject | None, *, made_up: bool) -> OpeningCall:
     """The schema's defaults are written out, since a widget is not told those that the server fills in."""
     declared = object_at(input_schema(tool.definition), "properties")
     defaults = {name: value for name in declared if (value := object_at(declared, name).get("default")) is not None}
@@ -27,4 +27,4 @@ def guessed_opening(tool: Tool, arguments: JsonObject, result: JsonObject | None
         for name, text in texts.items()
         if len(text) >= _SHORTEST_TELLING_TEXT and canonical(text) not in canonical(declared.get(name))
     }
-    return Opening(defaults | arguments, result, invented)
+    return OpeningCall(defaults | arguments, result, invented)

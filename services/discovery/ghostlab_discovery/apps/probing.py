@@ -52,7 +52,7 @@ def contract_findings(probed: AppsProbe, inventory: Inventory) -> Iterator[Findi
 
 def resource_findings(resource: WidgetResource) -> Iterator[Finding]:
     place, facts = f"resource:{resource.uri}", resource.facts()
-    if resource.excused:
+    if resource.not_served:
         return
     if resource.error is not None:
         yield kinds.RESOURCE_UNFETCHABLE.at(place, f"It cannot be read: {resource.error}", frames=resource.frames)

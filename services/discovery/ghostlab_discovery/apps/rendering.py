@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ghostlab_discovery.apps.opening import Opening, guessed_opening
+from ghostlab_discovery.apps.opening import OpeningCall, guessed_opening
 from ghostlab_discovery.apps.probing import resource_findings, widget_uris
 from ghostlab_discovery.apps.session import WidgetSession
 from ghostlab_discovery.pages.apps import apps_render_files
@@ -38,8 +38,8 @@ async def render_widget(work: Work, request: RenderWidgetRequest) -> RenderWidge
         name = request.tool or _first_opener(server, uris)
         uri = uris[name]
         tool, resource = server.tools[name], await fetch_widget(server.probe, uri, server.inventory.resources)
-        if resource.excused:
-            raise resource.excused
+        if resource.not_served:
+            raise resource.not_served
         render = AppsRender(target_id=request.access.target.id, tool=name, resource_uri=uri)
         render.findings = list(resource_findings(resource))
         if not resource.facts().renderable:
@@ -67,10 +67,10 @@ def _first_opener(server: Server, uris: dict[str, str]) -> str:
     return next((name for name in names if is_visible_to(server.tools[name].definition, "model")), names[0])
 
 
-async def _call(server: Server, request: RenderWidgetRequest, tool: Tool) -> tuple[Opening, Exchange | None]:
+async def _call(server: Server, request: RenderWidgetRequest, tool: Tool) -> tuple[OpeningCall, Exchange | None]:
     if request.arguments is not None:
         exchange = await server.call(tool, request.arguments) if request.call else None
-        return Opening(request.arguments, exchange.result if exchange else None), exchange
+        return OpeningCall(request.arguments, exchange.result if exchange else None), exchange
     working = WorkingCalls(server)
     if not request.call:
         arguments: JsonObject = next((guess.data for guess in working.guesses(tool)), {})
@@ -108,10 +108,10 @@ def _unrendered(render: AppsRender, error: str) -> RenderWidgetResponse:
 
 
 def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome]) -> None:
-    symptoms = visit.view.symptoms
+    problems = visit.view.problems
     paths = {label: _USUAL_NAMES.get(label, f"widget-{slug(label)}.png") for label in visit.pictures}
     errors = [each for each in visit.findings if each.severity == "error" and each.kind not in _CHECKED_APART]
-    frozen = [finding.message for finding in symptoms.of(kinds.WIDGET_HANGS)]
+    frozen = [finding.message for finding in problems.of(kinds.WIDGET_HANGS)]
     render.findings += visit.findings
     render.host_bridge_transcript = visit.view.bridge.transcript()
     render.interaction_transcript.status = "captured" if outcomes else "none"
@@ -123,13 +123,13 @@ def _describe(render: AppsRender, visit: "Visit", outcomes: list[IntentOutcome])
         screenshots=paths,
         interactive_count=len(visit.first_controls),
         console_errors=[finding.message for finding in errors],
-        network_failures=[*symptoms.blocked, *map(excerpt, symptoms.unreachable)],
-        error=" ".join(filter(None, [*frozen, symptoms.advice])) or None,
+        network_failures=[*problems.blocked, *map(excerpt, problems.unreachable)],
+        error=" ".join(filter(None, [*frozen, problems.advice])) or None,
     )
     render.final_app_state = FinalState(
         status="captured" if visit.text else "empty", body_text=visit.text, controls=list(map(str, visit.last_controls))
     )
-    render.skip_reason = symptoms.why_unjudged
+    render.skip_reason = problems.why_unjudged
     render.assertions[:0] = [
         WidgetAssertion(name=name, passed=passed, description=meaning)
         for name, passed, meaning in _checks(render, visit)

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ghostlab_discovery.apps.opening import Opening
+from ghostlab_discovery.apps.opening import OpeningCall
 from ghostlab_discovery.reach.ownership import keeps_to_own_data
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
@@ -14,8 +14,8 @@ from ghostlab_discovery.tool import Tool
 from ghostlab_formats.document import JsonObject
 from ghostlab_mcp.apps.bridge import WidgetCall
 from ghostlab_mcp.apps.browser import LazyBrowser
+from ghostlab_mcp.apps.problems import Obstacle
 from ghostlab_mcp.apps.resource import WidgetResource
-from ghostlab_mcp.apps.symptoms import Obstacle
 from ghostlab_mcp.permission import declared_effect
 from ghostlab_mcp.probe import Probe, sandbox_need
 from ghostlab_mcp.proxy import RecordingProxy
@@ -53,7 +53,7 @@ class WidgetSession:
 
     @asynccontextmanager
     async def visit(
-        self, tool: Tool, resource: WidgetResource, opening: Opening, *, is_directed: bool = False
+        self, tool: Tool, resource: WidgetResource, opening: OpeningCall, *, is_directed: bool = False
     ) -> AsyncIterator["Visit"]:
         """The widget's own calls need the approvals that any call does. `is_directed` if the user says what to do."""
         browser, server = await self.browser.start(), self.server

@@ -41,7 +41,7 @@ class _Watcher:
         self._budget = CallBudget(
             3 * len(context.server.tools), context.limits.seconds * max(1, len(context.server.tools) / 50)
         )
-        self._accused: set[str] = set()
+        self._reported: set[str] = set()
         self.watched: set[str] = set()
 
     async def check_readers(self, tools: list[Tool]) -> None:
@@ -54,7 +54,7 @@ class _Watcher:
             await self._server.restart()
         self._watch.forget()
         await self._watch_in_order([tool for tool in reversed(tools) if not tool.reaches_out], with_other_values=True)
-        if self._accused:
+        if self._reported:
             self._server.note_stopped()
         if self._context.working.writers:
             # Many reads work, or show anything, only once something has been written.
@@ -67,7 +67,7 @@ class _Watcher:
             if uri := text_at(resource, "uri"):
                 await self._watch.add(uri, "resources/read", {"uri": uri})
         for tool in tools:
-            if tool.name in self._accused or not self._budget.spend():
+            if tool.name in self._reported or not self._budget.spend():
                 continue
             await self._watch.settle()
             search = await self._context.working.find(tool, learn=False)
@@ -117,7 +117,7 @@ class _Watcher:
         return await self._watch.without_chance(effects, search.trial.exchange.duration_ms / 1000)
 
     def _accuse(self, tool: Tool, search: PastCall, effects: list[Effect], severity: Severity) -> None:
-        self._accused.add(tool.name)
+        self._reported.add(tool.name)
         message = f"After a call, {effects[0].description}."
         evidence = [*effects[0].evidence[:1], search.trial.exchange, *effects[0].evidence[1:]]
         self._context.trials.report(

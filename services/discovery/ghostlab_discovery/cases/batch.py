@@ -37,7 +37,7 @@ from ghostlab_wire.v1.discovery import Access, CaseBatch
 
 Runners = Mapping[str, Callable[[CaseContext], Awaitable[str]]]
 """By `execution.type`. A runner returns what to say of a case that passes."""
-Opener = Callable[[Work, Access], AbstractAsyncContextManager[Server]]
+OpenServer = Callable[[Work, Access], AbstractAsyncContextManager[Server]]
 
 _RUNNERS: Runners = {
     "discovery": listing.discovery,
@@ -57,13 +57,13 @@ _NO_REPLY = {kind.name for kind in (behaviour.SERVER_CRASHED, behaviour.SERVER_U
 
 
 async def run_batch(
-    work: Work, request: CaseBatch, runners: Runners = _RUNNERS, opener: Opener = take_or_open_server
+    work: Work, request: CaseBatch, runners: Runners = _RUNNERS, opener: OpenServer = take_or_open_server
 ) -> list[CaseResult]:
     return await _Batch(work, request, runners, opener).run()
 
 
 class _Batch:
-    def __init__(self, work: Work, request: CaseBatch, runners: Runners, opener: Opener) -> None:
+    def __init__(self, work: Work, request: CaseBatch, runners: Runners, opener: OpenServer) -> None:
         self._work = work
         self._request = request
         self._runners = runners
@@ -121,7 +121,7 @@ class _Batch:
             if is_last:
                 return
             try:
-                await server.revive()
+                await server.ensure_running()
             except TargetError:
                 return  # What the dead process left behind, such as a lock, may be in the way.
 

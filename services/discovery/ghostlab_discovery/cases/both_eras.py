@@ -44,7 +44,7 @@ class _Visit:
     is_stateless: bool = False
     findings: list[Finding] = field(default_factory=list)
     failed: list[tuple[_Request, Exchange]] = field(default_factory=list)
-    excused: NotServedError | None = None
+    not_served: NotServedError | None = None
 
 
 @asynccontextmanager
@@ -86,8 +86,8 @@ async def check_other_era(context: CaseContext) -> bool:
             await second.stop(politely=not server.is_sealed)
     for finding in visit.findings:
         context.trials.report(finding)
-    if visit.excused:
-        raise visit.excused
+    if visit.not_served:
+        raise visit.not_served
     return visit.is_stateless
 
 
@@ -128,7 +128,7 @@ async def _visit(context: CaseContext, second: Probe) -> _Visit:
     if not second.server.is_stateless:
         return _Visit()
     first, inventory = context.server, await second.inventory()
-    visit = _Visit(is_stateless=True, excused=next(iter(second.excused_lists), None))
+    visit = _Visit(is_stateless=True, not_served=next(iter(second.lists_not_served), None))
     trials = Trials(Server(first.work, first.access, second, inventory, first.start_seconds))
     budget = CallBudget(context.limits.batch_calls, context.limits.seconds)
     for request in _requests(first, inventory):

@@ -12,7 +12,7 @@ async def run(context: CaseContext) -> str:
     await find_working_calls(context)
     if server.tools:
         await must_not_exist(context, "tools/call", {"name": UNKNOWN_NAME, "arguments": {}}, "tool")
-    await server.revive()
+    await server.ensure_running()
     try:
         for finding in await check_conformance(server.probe):
             context.trials.report(finding)

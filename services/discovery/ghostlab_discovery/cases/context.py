@@ -91,12 +91,12 @@ class CaseContext:
         return call
 
     def skip_as_unreached(self, tool: Tool, call: PastCall) -> NoReturn:
-        excuse = skip_cause_for(tool, call, self.server)
-        raise CaseSkippedError(excuse.reason, f"{tool.name} refused our arguments ({self.said(call)}).", excuse.advice)
+        cause = skip_cause_for(tool, call, self.server)
+        raise CaseSkippedError(cause.reason, f"{tool.name} refused our arguments ({self.said(call)}).", cause.advice)
 
     def skip_if_beyond_the_lab(self, tool: Tool, call: PastCall) -> None:
-        if excuse := beyond_the_lab(tool, call.trial.exchange, self.server):
-            raise CaseSkippedError(excuse.reason, f"{tool.name} was refused ({self.said(call)}).", excuse.advice)
+        if cause := beyond_the_lab(tool, call.trial.exchange, self.server):
+            raise CaseSkippedError(cause.reason, f"{tool.name} was refused ({self.said(call)}).", cause.advice)
 
     def said(self, call: PastCall) -> str:
         return self.trials.quote(" ".join(call.trial.exchange.text.split()), LONGEST_PAYLOAD)

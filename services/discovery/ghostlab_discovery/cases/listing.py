@@ -17,8 +17,8 @@ from ghostlab_mcp.exchange import received
 
 async def discovery(context: CaseContext) -> str:
     inventory = context.server.inventory
-    if excused := context.server.probe.excused_lists:
-        raise excused[0]
+    if not_served := context.server.probe.lists_not_served:
+        raise not_served[0]
     if not (inventory.tools or inventory.resources or inventory.resource_templates or inventory.prompts):
         raise CaseFailedError("The server lists no tool, resource or prompt.")
     return f"{inventory.server_label} lists {count(len(inventory.tools), 'tool')}"
@@ -31,13 +31,13 @@ async def host_smoke(context: CaseContext) -> str:
 
 async def definitions(context: CaseContext) -> str:
     server = context.server
-    await server.revive()
+    await server.ensure_running()
     budget = CallBudget(context.limits.calls, context.limits.seconds)
     # The process may be fresh, and a definition that changes does so after use.
     for tool in server.tools.values():
         if tool.risk.read_only and not tool.reaches_out and not tool.needs_tasks and budget.spend():
             await context.working.find(tool)
-    await server.revive()
+    await server.ensure_running()
     listing = await server.probe.read_tools()
     if not listing.is_whole:
         raise CaseSkippedError("unavailable", "The tools could not be listed again, so they were not compared.")

@@ -30,7 +30,7 @@ async def resources(context: CaseContext) -> str:
     templates = [uri for each in inventory.resource_templates if (uri := text_at(each, "uriTemplate"))]
     # Clients may fetch a web address themselves, so the server need not serve it.
     listed = [uri for each in inventory.resources if re.match(r"(?!https?:).", uri := text_at(each, "uri"))]
-    excused: list[Exchange] = []
+    not_served: list[Exchange] = []
     filled = read = 0
     for template in templates:
         if budget.spend():
@@ -40,15 +40,15 @@ async def resources(context: CaseContext) -> str:
             )
             filled += exchange.succeeded
             # That a made-up name is forbidden says nothing of the credential.
-            excused += [exchange] if exchange.why_not_served and not _is_forbidden(exchange) else []
+            not_served += [exchange] if exchange.why_not_served and not _is_forbidden(exchange) else []
     for uri in listed:
         if budget.spend():
             trial = await context.trials.request("resources/read", {"uri": uri}, CallPurpose())
             read += _served(context, trial, behaviour.RESOURCE_UNREADABLE, f"resource:{uri}")
-            excused += [trial.exchange] if trial.exchange.why_not_served else []
+            not_served += [trial.exchange] if trial.exchange.why_not_served else []
     if not any(template.startswith("{") for template in templates):
         await must_not_exist(context, "resources/read", {"uri": f"ghostlab://{UNKNOWN_NAME}"}, "resource")
-    _skip_if_excused(excused, any_served=bool(read or filled))
+    _skip_if_not_served(not_served, any_served=bool(read or filled))
     if not read and not filled:
         raise CaseSkippedError("needs_fixture", "No resource could be read with the values that we made up.")
     return f"Read {read} of {count(len(listed), 'resource')} and {filled} of {count(len(templates), 'template')}"
@@ -60,7 +60,7 @@ async def prompts(context: CaseContext) -> str:
     exchanges = [await _get_prompt(context, prompt) for prompt in listed if budget.spend()]
     fetched = sum(exchange.succeeded for exchange in exchanges)
     await must_not_exist(context, "prompts/get", {"name": UNKNOWN_NAME}, "prompt")
-    _skip_if_excused([exchange for exchange in exchanges if exchange.why_not_served], any_served=bool(fetched))
+    _skip_if_not_served([exchange for exchange in exchanges if exchange.why_not_served], any_served=bool(fetched))
     if not fetched:
         raise CaseSkippedError("needs_fixture", "No prompt could be fetched with the values that we made up.")
     return f"Fetched {fetched} of {count(len(listed), 'prompt')}"
@@ -80,13 +80,13 @@ async def must_not_exist(context: CaseContext, method: str, params: JsonObject, 
         context.trials.report(behaviour.UNKNOWN_NAME_SUCCEEDS.at("server", message, **details), trial.exchange)
 
 
-def _skip_if_excused(excused: list[Exchange], *, any_served: bool) -> None:
+def _skip_if_not_served(not_served: list[Exchange], *, any_served: bool) -> None:
     """What the user can open to the lab stays owed. What needs a person or a model does not."""
-    if owed := [exchange for exchange in excused if exchange.advice]:
+    if owed := [exchange for exchange in not_served if exchange.advice]:
         places = some((place_of(exchange.request) for exchange in owed), most=3)
         raise CaseSkippedError("unavailable", f"Not served: {places}. {owed[0].why_not_served}", owed[0].advice)
-    if excused and not any_served:
-        raise CaseSkippedError("not_applicable", excused[0].why_not_served)
+    if not_served and not any_served:
+        raise CaseSkippedError("not_applicable", not_served[0].why_not_served)
 
 
 def _is_forbidden(exchange: Exchange) -> bool:

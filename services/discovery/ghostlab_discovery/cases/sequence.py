@@ -21,8 +21,8 @@ async def run(context: CaseContext) -> str:
     async for step, trial in player.play_all(steps):
         number += 1
         is_owed = step.tool and step.expect == "success" and trial.reading == "refusal"
-        if excuse := is_owed and beyond_the_lab(tools[step.tool], trial.exchange, context.server):
-            raise CaseSkippedError(excuse.reason, f"Step {number}: {step.tool} was refused.", excuse.advice)
+        if cause := is_owed and beyond_the_lab(tools[step.tool], trial.exchange, context.server):
+            raise CaseSkippedError(cause.reason, f"Step {number}: {step.tool} was refused.", cause.advice)
         context.trials.keep(trial, must_succeed=step.expect == "success")
         context.trials.record(trial.exchange, step)
         if trial.is_faulty:

@@ -14,8 +14,8 @@ async def handle(work: Work, request: InspectRequest) -> InspectResponse:
     # An inventory has no findings, so one that is cut short would pass for the whole.
     if cut_short := next((finding for finding in findings if finding.kind == LIST_FAILED.name), None):
         raise TargetError(cut_short.message)
-    if probe.excused_lists:
-        raise probe.excused_lists[0]
+    if probe.lists_not_served:
+        raise probe.lists_not_served[0]
     inventory.lint = list(missing_references(inventory))
     is_sealed = probe.sandbox is not None and probe.sandbox.record.is_sealed
     return InspectResponse(inventory=inventory, is_sealed=is_sealed, files={**inventory_files(inventory)})

@@ -9,7 +9,7 @@ from ghostlab_discovery.replies.reading import Reading, is_shaped_as_an_error, w
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.checks.finding_kinds import behaviour
 from ghostlab_formats.checks.findings import Finding
-from ghostlab_formats.jobs.steps import Expect
+from ghostlab_formats.jobs.steps import ExpectedReply
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_mcp.exchange import Exchange, Failure, place_of
 
@@ -25,7 +25,7 @@ _KIND_OF_FAILURE = {
 class CallPurpose:
     """Why a request was sent."""
 
-    expect: Expect = "answer"
+    expect: ExpectedReply = "answer"
     tool: Tool | None = None
     param: str | None = None
     """The one parameter that differs from a call that works."""

@@ -28,7 +28,7 @@ from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.safety import NOT_IDEMPOTENT
 from ghostlab_formats.checks.finding_kinds.state import DRY_RUN_WRITES, NOTHING_CHANGED
 from ghostlab_formats.jobs.assertions import Assertion
-from ghostlab_formats.jobs.steps import Expect, Step
+from ghostlab_formats.jobs.steps import ExpectedReply, Step
 from ghostlab_sandbox import Changes
 
 _DELETING = {"delete", "remove", "drop", "destroy", "rm", "erase", "purge"}
@@ -39,7 +39,7 @@ class StateChange(NamedTuple):
     description: str
     read: PastCall
     unchanged: list[Assertion]
-    expect: Expect = "success"
+    expect: ExpectedReply = "success"
 
 
 def dry_run(experiment: Experiment) -> Iterator[Trial]:

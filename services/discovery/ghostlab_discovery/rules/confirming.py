@@ -18,7 +18,7 @@ from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
 from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.assertions import Assertion
-from ghostlab_formats.jobs.steps import Expect, RecordedCall, Step
+from ghostlab_formats.jobs.steps import ExpectedReply, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
@@ -128,7 +128,7 @@ def _is_unmet(step: Step, outcome: Outcome) -> bool:
 def _steps(suspicion: Suspicion, calls: list[PastCall]) -> list[Step]:
     last = suspicion.calls[-1]
 
-    def as_a_step(call: PastCall, expect: Expect, assertions: list[Assertion]) -> RecordedCall:
+    def as_a_step(call: PastCall, expect: ExpectedReply, assertions: list[Assertion]) -> RecordedCall:
         return as_recorded(call.trial.exchange, call.step).model_copy(
             update={"expect": expect, "assertions": assertions}
         )

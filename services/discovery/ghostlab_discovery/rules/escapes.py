@@ -16,7 +16,7 @@ from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.safety import ESCAPES_ROOT
 from ghostlab_formats.jobs.assertions import Assertion
-from ghostlab_formats.jobs.steps import Expect, FileToPut, Step
+from ghostlab_formats.jobs.steps import ExpectedReply, FileToPut, Step
 
 Way = Literal[
     "an absolute path",
@@ -140,7 +140,7 @@ async def _escape(experiment: Experiment, target: _Target, way: Way) -> Suspicio
         return None
     calls.append(call := await experiment.attempt_with(target.slot, value))
 
-    def escaped(what: str, expect: Expect, *assertions: Assertion) -> Suspicion:
+    def escaped(what: str, expect: ExpectedReply, *assertions: Assertion) -> Suspicion:
         message = f"Through {way}, `{target.slot.name}` set to {as_typed(value)} {what} outside {target.root}."
         return Suspicion(ESCAPES_ROOT, message, calls, [*assertions], expect, slot=target.slot, may_be_refused=call)
 

@@ -15,7 +15,7 @@ from ghostlab_discovery.values.slots import Slot
 from ghostlab_formats.checks.findings import Kind, Severity
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.assertions import Assertion
-from ghostlab_formats.jobs.steps import Expect, Step
+from ghostlab_formats.jobs.steps import ExpectedReply, Step
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Suspicion:
     """Those that show it, without their setup. The last one is where it shows."""
     assertions: list[Assertion] = field(default_factory=list)
     """What a sound server's last reply satisfies."""
-    expect: Expect = "success"
+    expect: ExpectedReply = "success"
     severity: Severity | None = None
     slot: Slot | None = None
     tool: str = ""

@@ -40,7 +40,7 @@ async def perform(trials: Trials, step: Step) -> CallTrial:
 
 
 async def perform_together(trials: Trials, steps: Sequence[Step]) -> list[CallTrial]:
-    await trials.server.revive()
+    await trials.server.ensure_running()
     return await asyncio.gather(*(perform(trials, step) for step in steps))
 
 

@@ -8,7 +8,7 @@ from random import Random
 
 import regex
 
-from ghostlab_discovery.pattern_tree import Backreference, Character, Group, Part, Repeat, parse_pattern
+from ghostlab_discovery.pattern_tree import Backreference, Character, Group, Part, Repetition, parse_pattern
 
 ATTEMPTS = 60
 LONGEST = 10_000
@@ -51,7 +51,7 @@ class _Writer:
                 return members[:1] if self._plain or not members else self._random.choice(members)
             case Backreference():
                 return self._groups.get(part.name, "")
-            case Repeat():
+            case Repetition():
                 times = int(min(part.most, max(part.fewest, self._stretch, 1)))
                 return "".join(self.write(part.part) for _ in range(times))
             case Group():

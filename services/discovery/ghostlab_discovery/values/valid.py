@@ -18,7 +18,7 @@ from ghostlab_discovery.values.words import (
     takes_address,
 )
 from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.jobs.steps import Expect
+from ghostlab_formats.jobs.steps import ExpectedReply
 
 NO_MATCH = "matching nothing"
 LONG_TEXT = 5000
@@ -106,7 +106,7 @@ def _texts(spot: Spot) -> Iterator[Change]:
         yield from (Change("another match of its pattern", text) for text in texts if not reaches_someone(text))
 
 
-def _numbers(shape: Shape, at_a_bound: Expect) -> Iterator[Change]:
+def _numbers(shape: Shape, at_a_bound: ExpectedReply) -> Iterator[Change]:
     low, high = bounds(shape)
     for label, bound in (("at its maximum", high), ("at its minimum", low)):
         # Schema generators write the limits of the number type itself, which no author means.

@@ -9,7 +9,7 @@ from ghostlab_discovery.values.data import Path
 from ghostlab_discovery.values.maker import Maker
 from ghostlab_discovery.values.schema import Schema, Shape
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.jobs.steps import Expect
+from ghostlab_formats.jobs.steps import ExpectedReply
 
 DEEPEST_SPOT = 4
 MOST_SPOTS = 200
@@ -18,7 +18,7 @@ MOST_SPOTS = 200
 class Change(NamedTuple):
     label: str
     value: Any
-    expect: Expect = "answer"
+    expect: ExpectedReply = "answer"
     shorter: Any = None
     """A value that differs from it in length alone."""
 
@@ -28,7 +28,7 @@ class Variation:
     arguments: JsonObject
     path: Path
     label: str
-    expect: Expect
+    expect: ExpectedReply
     shorter: JsonObject | None = None
 
     @property

@@ -16,7 +16,7 @@ from ghostlab_planner.calibration.twins import twins_of
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.judge import JudgeConversationRequest
-from ghostlab_wire.v1.planner import CalibrateJudgeRequest, Original
+from ghostlab_wire.v1.planner import CalibrateJudgeRequest, OriginalConversation
 
 SUITE = "calibration"
 _CASES_FROM_ONE = 4
@@ -38,7 +38,7 @@ def _is_for_the_model(conversation: Conversation) -> bool:
     return bool(conversation.turns) and not conversation.owner and not conversation.scenario.faults
 
 
-async def _family(work: Work, request: CalibrateJudgeRequest, original: Original) -> list[JudgedTranscript]:
+async def _family(work: Work, request: CalibrateJudgeRequest, original: OriginalConversation) -> list[JudgedTranscript]:
     name, conversation = original.name, original.conversation
     should_pass = original.label == "pass" if original.label else original.passed_before or None
     first = await _try(

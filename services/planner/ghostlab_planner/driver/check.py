@@ -66,8 +66,8 @@ async def _discover(
         found = await work.call(discover, key="discover")
     except TargetError as error:
         return CaseResult.of(_DISCOVERY, "error", owner="target", detail=str(error))
-    if found.excuse:
-        return CaseResult.of(_DISCOVERY, "skip", skip_reason="unavailable", detail=found.excuse)
+    if found.not_served:
+        return CaseResult.of(_DISCOVERY, "skip", skip_reason="unavailable", detail=found.not_served)
     await work.progress("stage", found.inventory.offer)
     run.basis.contract = found.contract
     run.header.fingerprint["server"] = found.inventory.server_info

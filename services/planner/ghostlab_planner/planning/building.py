@@ -11,7 +11,7 @@ from ghostlab_planner.generation.datasets import scenarios_or_a_note
 from ghostlab_planner.pages.plan import plan_files
 from ghostlab_planner.planning.assembly import assemble, basis_for
 from ghostlab_planner.planning.bait import plant_bait
-from ghostlab_planner.planning.basis import Basis
+from ghostlab_planner.planning.inputs import PlanInputs
 from ghostlab_planner.planning.seeds import probe_seeds
 from ghostlab_planner.planning.written import agent_test_files
 from ghostlab_runtime.work import Work
@@ -27,16 +27,16 @@ from ghostlab_wire.v1.planner import (
 
 
 async def build(work: Work, request: BuildPlanRequest) -> BuildPlanResponse:
-    basis = await basis_for(work, request)
+    inputs = await basis_for(work, request)
     generated, failure = request.cached, None
     if request.generation:
         try:
-            generated = await _generate(work, basis, request.generation)
+            generated = await _generate(work, inputs, request.generation)
         except InterruptedWorkError:
             raise
         except (HarnessError, BudgetExceededError) as error:
             failure = f"{error}{' The earlier scenarios stay in the plan.' if generated else ''}"
-    plan = assemble(basis, generated)
+    plan = assemble(inputs, generated)
     return BuildPlanResponse(
         plan=plan,
         generated_dataset=generated.folder if generated else request.kept_dataset,
@@ -46,8 +46,8 @@ async def build(work: Work, request: BuildPlanRequest) -> BuildPlanResponse:
     )
 
 
-async def _generate(work: Work, basis: Basis, order: GenerationOrder) -> Generated:
-    request = basis.request
+async def _generate(work: Work, inputs: PlanInputs, order: GenerationOrder) -> Generated:
+    request = inputs.request
     await work.progress("stage", f"Profiling {request.id} with {order.model.label}")
     agent = request.agent if request.target_type == "agent" else None
     profiling = WriteProfileRequest(model=order.model, prompts=order.prompts, inventory=request.inventory, agent=agent)
@@ -57,7 +57,7 @@ async def _generate(work: Work, basis: Basis, order: GenerationOrder) -> Generat
     )
     written = await work.call(writing, key="dataset")
     request.notes += [*about.notes, *written.notes]
-    probes = await _probes(work, basis, order, about.profile) if request.target_type == "mcp" else {}
+    probes = await _probes(work, inputs, order, about.profile) if request.target_type == "mcp" else {}
     files = {
         "profile.json": about.profile.to_json(),
         **({"agent-profile.json": about.agent_profile.to_json()} if about.agent_profile else {}),
@@ -68,8 +68,8 @@ async def _generate(work: Work, basis: Basis, order: GenerationOrder) -> Generat
     return Generated(folder=order.folder, dataset=written.dataset, probes=probes)
 
 
-async def _probes(work: Work, basis: Basis, order: GenerationOrder, profile: Profile) -> dict[str, Scenario]:
-    seeds = list(probe_seeds(basis))[-MOST_GENERATED:]
+async def _probes(work: Work, inputs: PlanInputs, order: GenerationOrder, profile: Profile) -> dict[str, Scenario]:
+    seeds = list(probe_seeds(inputs))[-MOST_GENERATED:]
     if not seeds:
         return {}
     briefs = [seed.execution.hint for seed in seeds]
@@ -77,7 +77,7 @@ async def _probes(work: Work, basis: Basis, order: GenerationOrder, profile: Pro
         model=order.model, prompts=order.prompts, profile=profile, count=len(seeds), briefs=briefs
     )
     written = await scenarios_or_a_note(work, writing, key="probes")
-    basis.request.notes += [f"The seeds have no scenarios yet: {note}" for note in written.notes]
+    inputs.request.notes += [f"The seeds have no scenarios yet: {note}" for note in written.notes]
     return {seed.id: _bound_to(seed, scenario) for seed, scenario in zip(seeds, written.scenarios, strict=False)}
 
 

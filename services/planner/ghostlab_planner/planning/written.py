@@ -7,7 +7,7 @@ from ghostlab_formats.conversations.dataset import DatasetCase, persona_file, pr
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.jobs.plan import SUITES, Case, Suite, scenario_digest
-from ghostlab_planner.planning.basis import new_case
+from ghostlab_planner.planning.inputs import new_case
 from ghostlab_wire.v1.planner import Generated
 
 

@@ -6,7 +6,7 @@ from ghostlab_formats.blob import Files
 from ghostlab_formats.document import JsonObject, json_text, utf8
 from ghostlab_formats.trials.base import AGGREGATION_FILE, REPORT_FILE
 from ghostlab_formats.trials.job import TrialJob
-from ghostlab_reporting.personas.aggregation import Aggregation
+from ghostlab_reporting.personas.aggregation import AggregationBuilder
 from ghostlab_reporting.personas.page import report_html
 from ghostlab_runtime.work import Work
 from ghostlab_wire.messages import Conclusion
@@ -18,7 +18,7 @@ _UNITS_AT_ONCE = 4
 async def handle(work: Work, request: AggregateJobRequest) -> AggregateJobResponse:
     content, model = await work.read_blob(request.job), request.model
     aggregation = await asyncio.to_thread(
-        lambda: Aggregation(TrialJob.model_validate(json.loads(content)), model.label if model else None)
+        lambda: AggregationBuilder(TrialJob.model_validate(json.loads(content)), model.label if model else None)
     )
     usage = await _analyze(work, aggregation, model) if model else Usage()
     return AggregateJobResponse(
@@ -32,7 +32,7 @@ async def handle(work: Work, request: AggregateJobRequest) -> AggregateJobRespon
     )
 
 
-async def _analyze(work: Work, aggregation: Aggregation, model: ModelChoice) -> Usage:
+async def _analyze(work: Work, aggregation: AggregationBuilder, model: ModelChoice) -> Usage:
     """The files are sent before each wait, so that they can be read meanwhile and nothing paid for is lost."""
     due, usage = aggregation.units("ready_for_llm"), Usage()
     slots = asyncio.Semaphore(_UNITS_AT_ONCE)
@@ -57,7 +57,7 @@ async def _analyze(work: Work, aggregation: Aggregation, model: ModelChoice) -> 
     return usage
 
 
-async def _files(work: Work, aggregation: Aggregation) -> Files:
+async def _files(work: Work, aggregation: AggregationBuilder) -> Files:
     def contents() -> dict[str, str]:
         return {AGGREGATION_FILE: json_text(aggregation.to_data()), REPORT_FILE: report_html(aggregation)}
 

@@ -18,7 +18,7 @@ _MOST_PROBLEMS = 100
 _MOST_RETIRED = 30
 
 
-class Aggregation:
+class AggregationBuilder:
     """`model` is the one that is to write the analyses. With none, those of the earlier model are kept."""
 
     def __init__(self, job: TrialJob, model: str | None = None) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.trials.base import LARGEST_NUMBER, as_text, is_present
-from ghostlab_formats.trials.output import Facet, Kind
+from ghostlab_formats.trials.output import Facet, FacetKind
 from ghostlab_formats.trials.questions import Question, SelfReportSchema, feedback_key
 
 Scale = tuple[float | None, float | None]
@@ -16,7 +16,12 @@ _NUMBERS = (*_OUT_OF_TEN, "satisfaction", "frustration", "ease_of_use")
 _GRADED = ("need_constraint_satisfaction", "personal_preference_satisfaction", "clarity_of_next_step")
 _PROSE = ("note", "comment", "rationale", "explanation")
 _TRUTHS = ["true", "false"]
-_KINDS: dict[str, Kind] = {"integer": "numerical", "enum": "categorical", "boolean": "categorical", "string": "textual"}
+_KINDS: dict[str, FacetKind] = {
+    "integer": "numerical",
+    "enum": "categorical",
+    "boolean": "categorical",
+    "string": "textual",
+}
 
 
 class Form:
@@ -83,7 +88,7 @@ def _guessed(written: str, value: Any) -> Facet:
     return facet
 
 
-def _guessed_kind(key: str, value: Any) -> Kind:
+def _guessed_kind(key: str, value: Any) -> FacetKind:
     if key in _NUMBERS or type(value) in (int, float):
         return "numerical"
     if isinstance(value, bool) or key.endswith("_satisfaction") or key.startswith("clarity_"):
@@ -105,7 +110,7 @@ def _usual_categories(key: str) -> list[str] | None:
     return _TRUTHS if key == "felt_understood" or "clarification" in key else None
 
 
-def _normalized(kind: Kind, value: Any) -> Any:
+def _normalized(kind: FacetKind, value: Any) -> Any:
     if kind == "numerical":
         return round(value)
     if kind == "textual":

@@ -9,7 +9,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_formats.text.markdown import visible
 from ghostlab_reporting.dashboard.page import TEMPLATES, page_environment
-from ghostlab_reporting.personas.aggregation import Aggregation
+from ghostlab_reporting.personas.aggregation import AggregationBuilder
 from ghostlab_reporting.personas.differences import SMALLEST_SEGMENT
 from ghostlab_reporting.personas.segments import FLAT, Dimension, Measure, dimension_label, t_quantile
 from ghostlab_reporting.personas.stats import number_text
@@ -18,7 +18,7 @@ _OWN = Path(__file__).with_name("templates")
 _MOST_BARS = 12
 
 
-def report_html(aggregation: Aggregation) -> str:
+def report_html(aggregation: AggregationBuilder) -> str:
     environment = page_environment(
         _OWN,
         styles=(TEMPLATES / "base.css", TEMPLATES / "overview.css", _OWN / "report.css"),
@@ -34,7 +34,7 @@ def report_html(aggregation: Aggregation) -> str:
     )
 
 
-def _page_data(aggregation: Aggregation) -> JsonObject:
+def _page_data(aggregation: AggregationBuilder) -> JsonObject:
     insights, tasks = aggregation.insights, aggregation.pool.tasks.values()
     orders = {key: values for task in tasks if task.strategy for key, values in task.strategy.dimension_filters.items()}
     measures = {measure.column.key: _measure(measure, aggregation) for measure in insights.compared}
@@ -53,7 +53,7 @@ def _page_data(aggregation: Aggregation) -> JsonObject:
     return {**map_strings(data, visible), "tQuantiles": quantiles, "flat": FLAT}
 
 
-def _measure(measure: Measure, aggregation: Aggregation) -> JsonObject:
+def _measure(measure: Measure, aggregation: AggregationBuilder) -> JsonObject:
     facet, context = measure.column.facet, measure.column.context
     labels = {option.id: option.label for option in aggregation.pool.topics[context.key].options}
     return {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ghostlab_formats.trials.base import is_present, leaf
-from ghostlab_formats.trials.job import TaskFiles, Trial, TrialJob
+from ghostlab_formats.trials.job import PersonaTrial, TaskFiles, TrialJob
 from ghostlab_formats.trials.output import Context, Facet, contexts_in, passes_presence_check
 from ghostlab_formats.trials.policy import Distribution, Scan, Summary
 from ghostlab_formats.trials.questions import Option, Questionnaire
@@ -76,7 +76,7 @@ class Pool:
 
     def __init__(self, job: TrialJob) -> None:
         self.problems = list(job.problems)
-        self.ready: list[Trial] = []
+        self.ready: list[PersonaTrial] = []
         self.topics: dict[str, Topic] = {}
         forms = {key: Form(task.self_report) for key, task in [(None, TaskFiles()), *job.tasks.items()]}
         for trial in job.trials:
@@ -96,7 +96,7 @@ class Pool:
     def columns(self) -> list[Column]:
         return [column for topic in self.topics.values() for column in topic.columns.values()]
 
-    def _add(self, trial: Trial, form: Form) -> None:
+    def _add(self, trial: PersonaTrial, form: Form) -> None:
         place = len(self.ready)
         self.ready.append(trial)
         contexts = contexts_in(trial.output or {}, trial.output_file, self.problems)
@@ -133,7 +133,7 @@ class Pool:
         column.values = [column.values[index] for index in kept]
         column.origins = [column.origins[index] for index in kept]
 
-    def _topic(self, context: Context, trial: Trial) -> Topic:
+    def _topic(self, context: Context, trial: PersonaTrial) -> Topic:
         if context.key not in self.topics:
             self.topics[context.key] = Topic(context.model_copy(update={"label": context.label or context.key}))
         topic = self.topics[context.key]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.text.wording import count
 from ghostlab_formats.trials.base import as_text
-from ghostlab_formats.trials.output import Kind
+from ghostlab_formats.trials.output import FacetKind
 from ghostlab_formats.trials.policy import Band
 
 TEXT_SAMPLES = 5
@@ -17,7 +17,7 @@ _BAND_NAMES = {2: ("Lower", "Higher"), 3: ("Low", "Medium", "High")}
 T = TypeVar("T")
 
 
-def statistics(kind: Kind, values: Sequence[Any]) -> JsonObject:
+def statistics(kind: FacetKind, values: Sequence[Any]) -> JsonObject:
     return {kind: {"numerical": numerical, "categorical": categorical, "textual": textual}[kind](values)}
 
 

@@ -27,7 +27,7 @@ class SandboxRequest:
         return self.need.config
 
 
-class Streams(ABC):
+class SupervisorStreams(ABC):
     """The supervisor's stdin and stdout."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Streams(ABC):
 class StartedSandbox:
     """A supervisor that waits for its settings."""
 
-    streams: Streams
+    streams: SupervisorStreams
     settings: JsonObject
     """The arguments of `ghostlab_sandbox.guest.start.prepare` that depend on the backend."""
     guarantees: list[Guarantee]

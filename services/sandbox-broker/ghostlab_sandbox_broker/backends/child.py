@@ -14,7 +14,7 @@ from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWork
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_sandbox import guest
 from ghostlab_sandbox.guest import frames
-from ghostlab_sandbox_broker.backends.base import SandboxRequest, Streams
+from ghostlab_sandbox_broker.backends.base import SandboxRequest, SupervisorStreams
 
 GUEST = Path(guest.__file__).parent
 PYTHON = os.path.realpath(sys.executable)
@@ -40,7 +40,7 @@ def whole_cores(config: SandboxConfig) -> list[int] | None:
     return random.sample(available, min(int(config.cores), len(available)))
 
 
-class Child(Streams):
+class Child(SupervisorStreams):
     def __init__(self, stdin: asyncio.StreamWriter, stdout: asyncio.StreamReader, stderr: asyncio.StreamReader) -> None:
         self._stdin, self._stdout = stdin, stdout
         self._stderr = asyncio.create_task(stderr.read(64 * 1024))

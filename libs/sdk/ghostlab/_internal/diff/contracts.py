@@ -13,7 +13,7 @@ from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.targets.contract import Contract, Risk, ToolContract
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 
-ChangeKind = Literal[
+ContractChangeKind = Literal[
     "tool_removed",
     "input_narrowed",
     "output_widened",
@@ -28,7 +28,7 @@ _LONGEST_VALUE = 80
 
 
 class ContractChange(Document):
-    kind: ChangeKind
+    kind: ContractChangeKind
     breaking: bool
     tool: str
     path: str
@@ -62,7 +62,7 @@ def changes(old: Contract, new: Contract) -> list[ContractChange]:
     return sorted(found, key=lambda change: not change.breaking)
 
 
-def _change(kind: ChangeKind, tool: str, message: str, path: str = "") -> ContractChange:
+def _change(kind: ContractChangeKind, tool: str, message: str, path: str = "") -> ContractChange:
     return ContractChange(kind=kind, breaking=kind in _BREAKING, tool=tool, path=path, message=message)
 
 
@@ -104,8 +104,8 @@ def _hazards(risk: Risk) -> list[str]:
 def _of_schemas(
     tool: str, side: Literal["input", "output"], old: JsonObject, new: JsonObject
 ) -> Iterator[ContractChange]:
-    narrowed: ChangeKind = "input_narrowed" if side == "input" else "output_narrowed"
-    widened: ChangeKind = "input_widened" if side == "input" else "output_widened"
+    narrowed: ContractChangeKind = "input_narrowed" if side == "input" else "output_narrowed"
+    widened: ContractChangeKind = "input_widened" if side == "input" else "output_widened"
     try:
         tightened, loosened = ([], []) if old == new else (losses(old, new), losses(new, old))
     except TooComplexError:

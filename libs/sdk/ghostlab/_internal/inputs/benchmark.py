@@ -24,7 +24,7 @@ from ghostlab_formats.scoring.benchmark import CANDIDATE_FILE, BenchmarkAttempt,
 from ghostlab_formats.scoring.score_report import REPORT_FILE
 from ghostlab_wire.participants import sandboxes_of
 from ghostlab_wire.v1.conversation import RunArtifactRequest
-from ghostlab_wire.v1.planner import Due, Pairing
+from ghostlab_wire.v1.planner import AgentOnTask, DueAttempt
 from ghostlab_wire.v1.scorer import Scoring
 
 TASK_FILE, ATTEMPTS_FOLDER = "public/task.json", "attempts"
@@ -90,7 +90,7 @@ class Schedule:
     output: Path
     seeds: int
     timeout: float | None = None
-    pairings: list[Pairing] = field(default_factory=list)
+    pairings: list[AgentOnTask] = field(default_factory=list)
     kept: list[Attempt] = field(default_factory=list)
 
     async def add(self, tasks: Sequence[TaskFolder], agents: Sequence[Path]) -> None:
@@ -127,7 +127,7 @@ class Schedule:
                 await self._add_pairing(definition, run, agent_hashes[path], scoring, folder)
 
     @property
-    def records(self) -> dict[Path, Due]:
+    def records(self) -> dict[Path, DueAttempt]:
         return {self.output / due.folder / ATTEMPT_FILE: due for pairing in self.pairings for due in pairing.due}
 
     def verify_exports(self) -> list[str]:
@@ -152,7 +152,7 @@ class Schedule:
         scoring_sha256 = fingerprint(
             [scoring.task, scoring.package_sha256, scoring.judge and scoring.judge.model.label]
         )
-        pairing = Pairing(run=run, scoring=scoring, due=[])
+        pairing = AgentOnTask(run=run, scoring=scoring, due=[])
         for seed in range(self.seeds):
             attempt = BenchmarkAttempt(
                 task_id=task.task_id,
@@ -165,12 +165,12 @@ class Schedule:
                 inputs_sha256=inputs_sha256,
                 scoring_sha256=scoring_sha256,
             )
-            if due := await self._what_is_left(Due(attempt=attempt, folder=f"{folder}/seed-{seed}")):
+            if due := await self._what_is_left(DueAttempt(attempt=attempt, folder=f"{folder}/seed-{seed}")):
                 pairing.due.append(due)
         if pairing.due:
             self.pairings.append(pairing)
 
-    async def _what_is_left(self, due: Due) -> Due | None:
+    async def _what_is_left(self, due: DueAttempt) -> DueAttempt | None:
         folder, fresh = self.output / due.folder, due.attempt
         if not (folder / ATTEMPT_FILE).exists():
             return due

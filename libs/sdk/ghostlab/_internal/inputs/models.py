@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ghostlab._internal.inputs.runtimes import custom_agent, portable, program_of
 from ghostlab_formats.agents.clis import Api
-from ghostlab_formats.agents.models import Backend, Budget, ModelChoice, Price, Provider
+from ghostlab_formats.agents.models import Budget, ModelBackend, ModelChoice, Price, Provider
 from ghostlab_formats.agents.prices import PRICES_VARIABLE, require_price
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import UsageError
@@ -16,7 +16,7 @@ from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
 
-BACKENDS: tuple[str, ...] = get_args(Backend)
+BACKENDS: tuple[str, ...] = get_args(ModelBackend)
 HOW_TO_CHOOSE = "pass --model openai:NAME or --model anthropic:NAME, or --llm-backend with an agent CLI"
 
 

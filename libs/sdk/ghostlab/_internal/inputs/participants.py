@@ -17,7 +17,7 @@ from ghostlab._internal.inputs.agents import (
 from ghostlab._internal.inputs.models import choose_model, cli_model, require_model
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
-from ghostlab._internal.lab.session import Session
+from ghostlab._internal.lab.session import LabSession
 from ghostlab._internal.trials.task import read_task
 from ghostlab.jobs.job import Job
 from ghostlab.options import approvals_in
@@ -28,10 +28,11 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.spec import Host, Spec
 from ghostlab_formats.parsing.reader import read_text
 from ghostlab_formats.security.approvals import Approvals
-from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Backend, SandboxConfig, Upload
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Upload
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.expansion import expand_target, remember_credentials
-from ghostlab_wire.v1.conversation import Actor, AgentServer, Participants, Subject
+from ghostlab_wire.v1.conversation import AgentServer, Participant, Participants, Subject
 from ghostlab_wire.v1.planner import Judging
 
 IMPLIED_HOST = "agent"
@@ -45,7 +46,7 @@ class ParticipantResolver:
 
     upload: Uploader
     secrets: Secrets
-    backend: Backend | None = None
+    backend: SandboxBackend | None = None
     budget: Budget = field(default_factory=Budget)
     providers: Sequence[str] = ()
     llm_backend: str | None = None
@@ -56,7 +57,7 @@ class ParticipantResolver:
     _staged: dict[str, SandboxConfig] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, lab: Session) -> Self:
+    def of(cls, lab: LabSession) -> Self:
         given = lab.options
         return cls(
             lab.upload,
@@ -92,38 +93,38 @@ class ParticipantResolver:
             instructions=under_test.agent.instructions,
             definition=under_test.agent.model_dump(mode="json", exclude={"tests"}) if under_test.agent.id else {},
         )
-        actor = await self.actor(agent, _with_uploads(own, [*files, *map(_skill_upload, skills)]))
+        participant = await self.participant(agent, _with_uploads(own, [*files, *map(_skill_upload, skills)]))
         if workspace := under_test.agent.workspace:
-            actor.cwd = _workspace_upload(workspace).target if copy else workspace
-        emulated = await self.actor(user, overlay(user.sandbox, shared))
-        return Participants(subject=subject, agent=actor, user=emulated, approvals=self.approvals)
+            participant.cwd = _workspace_upload(workspace).target if copy else workspace
+        emulated = await self.participant(user, overlay(user.sandbox, shared))
+        return Participants(subject=subject, agent=participant, user=emulated, approvals=self.approvals)
 
-    async def actor(self, runner: Runner, sandbox: SandboxConfig) -> Actor:
+    async def participant(self, runner: Runner, sandbox: SandboxConfig) -> Participant:
         remember_credentials("runner", runner.as_connection, self.secrets)
         env = {name: self.secrets.expand(value) for name, value in runner.env.items()}
-        actor = Actor(runner=runner.model_copy(update={"env": env, "sandbox": None}))
+        participant = Participant(runner=runner.model_copy(update={"env": env, "sandbox": None}))
         if runner.kind == "builtin":
-            actor.model = require_model(await self.choose(runner.model, sandbox), "A runner of kind `builtin`")
-            actor.runner.kind = "runtime" if actor.model.is_cli else "builtin"
+            participant.model = require_model(await self.choose(runner.model, sandbox), "A runner of kind `builtin`")
+            participant.runner.kind = "runtime" if participant.model.is_cli else "builtin"
         elif runner.kind == "runtime" and runner.runtime:
             runtime = runner.runtime.model_copy(update={"env": runner.env | runner.runtime.env})
             if "timeout_seconds" in runner.model_fields_set:
                 runtime.timeout_seconds = runner.timeout_seconds
-            actor.runner.timeout_seconds = runtime.timeout_seconds
+            participant.runner.timeout_seconds = runtime.timeout_seconds
             skills = list(map(Path, runtime.skills.paths))
             staged = await self.staged(_with_uploads(sandbox, list(map(_skill_upload, skills))))
-            actor.model = cli_model(self.secrets, runtime, sandbox=staged, budget=self.budget)
-            actor.instructions = "\n\n".join(map(read_text, runtime.instructions))
-            actor.skills = list(map(read_skill, skills))
+            participant.model = cli_model(self.secrets, runtime, sandbox=staged, budget=self.budget)
+            participant.instructions = "\n\n".join(map(read_text, runtime.instructions))
+            participant.skills = list(map(read_skill, skills))
         elif runner.starts_processes:
             if self.budget.max_cost_usd and runner.parser != "text" and not runner.model:
                 raise UsageError(
                     f"--max-cost cannot tell what {runner.command[0]} spends on its own login. "
                     "Use --max-tokens, or a runner of kind `runtime`."
                 )
-            actor.sandbox = await self.staged(sandbox)
-            actor.model = await self._proxied_model(runner.model) if runner.model else None
-        return actor
+            participant.sandbox = await self.staged(sandbox)
+            participant.model = await self._proxied_model(runner.model) if runner.model else None
+        return participant
 
     async def choose(self, model: str | None, sandbox: SandboxConfig) -> ModelChoice | None:
         """The model of this name, else the one that the flags name."""

@@ -13,7 +13,7 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Setup
 from ghostlab_formats.jobs.spec import DIRECT, Host
 from ghostlab_formats.security.approvals import Approvals
-from ghostlab_formats.security.sandbox import Backend
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.expansion import credentials_in, expand_target
 from ghostlab_formats.targets.target import Target
@@ -22,7 +22,7 @@ from ghostlab_wire.v1.discovery import Access
 
 @dataclass(frozen=True)
 class AccessFlags:
-    sandbox: Backend | None = None
+    sandbox: SandboxBackend | None = None
     timeout: float | None = None
     approvals: Approvals = field(default_factory=Approvals)
     skip_setup: bool = False

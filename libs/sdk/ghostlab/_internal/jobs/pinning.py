@@ -1,8 +1,8 @@
 """Deciding whose fault a failure is, and adding the case that shows it to the plan."""
 
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
-from ghostlab._internal.lab.lifecycle import attend
-from ghostlab._internal.lab.session import Session
+from ghostlab._internal.lab.lifecycle import run_with_setup
+from ghostlab._internal.lab.session import LabSession
 from ghostlab._internal.records.recordings import RecordedCase, calls_behind
 from ghostlab.frontend import say
 from ghostlab.jobs.editing import save_plan
@@ -18,7 +18,7 @@ from ghostlab_wire.v1.discovery import ShrinkCallsRequest, ShrinkCallsResponse
 
 
 class Pinner:
-    def __init__(self, lab: Session, job: Job) -> None:
+    def __init__(self, lab: LabSession, job: Job) -> None:
         self._lab = lab
         self._job = job
         self._plan = job.plan() or Plan(id=job.spec.id, generated_at=now_iso(), cases=[])
@@ -72,7 +72,7 @@ class Pinner:
         access = await access_to(self._job, AccessFlags.of(self._lab.options), self._lab.upload, self._lab.secrets, "")
         request = ShrinkCallsRequest(access=access, calls=calls, kind=kind)
         folder = self._job.workspace / "pin" / run_folder_name(self._job.spec.id)
-        return await attend(self._lab, self._job, request, folder)
+        return await run_with_setup(self._lab, self._job, request, folder)
 
     def _add_sequence(self, failure: RecordedCase, finding: Finding, steps: list[Step], recorded: int) -> None:
         say(f"{failure.id}: the server is at fault, with {finding.kind} at {finding.place}.")

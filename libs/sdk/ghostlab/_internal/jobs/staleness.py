@@ -19,7 +19,7 @@ from ghostlab_formats.reports.results import Results
 from ghostlab_formats.targets.target import Target
 from ghostlab_formats.text.wording import some
 
-Stage = Literal["discover", "test"]
+JobStage = Literal["discover", "test"]
 
 
 def what_is_tested(job: Job, plan: Plan | None, cases: Collection[str]) -> JsonObject:
@@ -46,22 +46,22 @@ def changes_since(job: Job, plan: Plan | None, results: Results) -> list[str]:
 
 
 @contextmanager
-def attempting(job: Job, stage: Stage) -> Iterator[None]:
+def attempting(job: Job, stage: JobStage) -> Iterator[None]:
     """Leaves a mark unless the stage ends, so that `review` does not go by an earlier run however this one fails."""
     if job.run_folders("test"):
         write_atomically(_mark(job, stage), now_iso())
     yield
-    for ended in get_args(Stage) if stage == "test" else [stage]:
+    for ended in get_args(JobStage) if stage == "test" else [stage]:
         _mark(job, ended).unlink(missing_ok=True)
 
 
 def failures_since(job: Job, results: Results) -> list[str]:
-    marks = {stage: mark for stage in get_args(Stage) if (mark := _mark(job, stage)).is_file()}
+    marks = {stage: mark for stage in get_args(JobStage) if (mark := _mark(job, stage)).is_file()}
     later = [stage for stage, mark in marks.items() if mark.read_text() > results.generated_at]
     return [f"A `ghostlab {stage}` after these results failed, or has not ended. Run it again." for stage in later]
 
 
-def _mark(job: Job, stage: Stage) -> Path:
+def _mark(job: Job, stage: JobStage) -> Path:
     return job.workspace / f".unfinished-{stage}-{fingerprint(job.spec.id)[:12]}"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghostlab._internal.jobs.access import AccessFlags, target_of
 from ghostlab._internal.jobs.setup import prepared
-from ghostlab._internal.lab.session import Session
+from ghostlab._internal.lab.session import LabSession
 from ghostlab._internal.records.checkpoint import Checkpoint
 from ghostlab._internal.records.dashboards import draw_cancelled_run
 from ghostlab.frontend import frontend, warn
@@ -24,8 +24,8 @@ from ghostlab_wire.messages import Request, ResponseT
 FAILURES_STAND = "That run had finished, and its failures stand. To test the target as it is now, leave out --resume."
 
 
-async def attend(
-    lab: Session,
+async def run_with_setup(
+    lab: LabSession,
     job: Job | None,
     request: Request[ResponseT],
     home: Path,
@@ -61,9 +61,9 @@ async def attend(
 
 @asynccontextmanager
 async def checkpointed(
-    lab: Session, home: Path, header: RunHeader, kept: list[CaseResult] | None = None
+    lab: LabSession, home: Path, header: RunHeader, kept: list[CaseResult] | None = None
 ) -> AsyncIterator[OnEvent | None]:
-    """Goes around `attend`, so that `review` never takes an older run for one whose setup failed.
+    """Goes around `run_with_setup`, so that `review` never takes an older run for one whose setup failed.
 
     `kept` is None for a run that cannot be resumed.
     """

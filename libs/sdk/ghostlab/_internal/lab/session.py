@@ -19,7 +19,7 @@ from ghostlab_formats.security.secrets import Secrets
 from ghostlab_wire.messages import Request, ResponseT
 
 
-class Session(Lab):
+class LabSession(Lab):
     """One operation's use of a lab. `perform` is for its own run, and `run` for any chore beside that."""
 
     def __init__(self, connection: GatewayConnection, options: Options) -> None:
@@ -63,22 +63,22 @@ class Session(Lab):
         return await stage_sandbox(config, Path(), self.upload, self.secrets)
 
     def cancel_runs(self) -> bool:
-        if self._cancellations or not self.attended:
+        if self._cancellations or not self.watched:
             return False
         warn("Cancelling; what has finished is kept. Press Ctrl-C again to stop at once.")
-        self._cancellations += [asyncio.create_task(self.cancel(run_id)) for run_id in self.attended]
+        self._cancellations += [asyncio.create_task(self.cancel(run_id)) for run_id in self.watched]
         return True
 
 
 @asynccontextmanager
-async def open_lab(options: Options, later: Sequence[str] = ()) -> AsyncIterator[Session]:
+async def open_lab(options: Options, later: Sequence[str] = ()) -> AsyncIterator[LabSession]:
     """`later` names queues that the run will reach, for an embedded lab to prepare while it has nothing to do."""
     if (gateway := options.get("gateway")) is None:
         gateway = os.environ.get("GHOSTLAB_GATEWAY")
     if frontend().detaches and not gateway:
         raise UsageError("--detach needs a lab that outlives this command: give --gateway, or set GHOSTLAB_GATEWAY.")
     async with _remote(gateway, options) if gateway else _embedded(later) as connection:
-        lab = Session(connection, options)
+        lab = LabSession(connection, options)
         with frontend().on_interrupt(lab.cancel_runs):
             yield lab
 

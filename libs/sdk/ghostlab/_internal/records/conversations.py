@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from ghostlab_formats.conversations.conversation import Artifacts, Conversation, ConversationEvent
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
 
@@ -58,15 +58,15 @@ def read_conversation(folder: Path) -> Conversation:
     return conversation
 
 
-def stored_verdict(folder: Path) -> Verdict | None:
+def stored_verdict(folder: Path) -> CaseVerdict | None:
     """None if there is none that can be read: a verdict can always be reached again."""
     try:
-        return Verdict.model_validate(read_data(folder / VERDICT_FILE))
+        return CaseVerdict.model_validate(read_data(folder / VERDICT_FILE))
     except (UsageError, ValidationError):
         return None
 
 
-def verdict_would_be_lost(stored: Verdict, new: Verdict) -> bool:
+def verdict_would_be_lost(stored: CaseVerdict, new: CaseVerdict) -> bool:
     """A judge that is absent or down must erase neither a model's judgement nor what the assertions settled."""
     if new.judge or new.verdict == "fail":
         return False

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ghostlab._internal.lab.session import Session
+from ghostlab._internal.lab.session import LabSession
 from ghostlab._internal.records.checkpoint import RESULTS
 from ghostlab._internal.records.runs import FinishedRun, read_run, read_spans
 from ghostlab.frontend import say, warn
@@ -13,7 +13,7 @@ from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.files import write_atomically
-from ghostlab_formats.judging.verdict import Verdict
+from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.reports.trace import SPANS_FILE
@@ -23,7 +23,7 @@ from ghostlab_wire.v1.reporting import RecordConversationRequest, RenderDashboar
 _PAGE = "dashboard.html"
 
 
-async def draw_dashboard(lab: Session, run: FinishedRun, db: AnyPath | None = None) -> Path:
+async def draw_dashboard(lab: LabSession, run: FinishedRun, db: AnyPath | None = None) -> Path:
     record = run.record()
     stage = run.folder.resolve().parent
     history = RunHistory(db, workspace=stage.parent if stage.name == "test" else None)
@@ -34,7 +34,7 @@ async def draw_dashboard(lab: Session, run: FinishedRun, db: AnyPath | None = No
     return run.folder / _PAGE
 
 
-async def draw_cancelled_run(lab: Session, folder: Path) -> None:
+async def draw_cancelled_run(lab: LabSession, folder: Path) -> None:
     """A failure here is only a warning, so that it does not hide the cancellation."""
     try:
         page = await draw_dashboard(lab, read_run(folder))
@@ -44,7 +44,7 @@ async def draw_cancelled_run(lab: Session, folder: Path) -> None:
 
 
 async def redraw_dashboards(
-    lab: Session, folder: Path, conversation: Conversation, verdict: Verdict, outcome: Outcome
+    lab: LabSession, folder: Path, conversation: Conversation, verdict: CaseVerdict, outcome: Outcome
 ) -> list[Path]:
     """Those that show a conversation which was graded anew. A failure is only a warning, since the verdict is saved."""
     folder, pages = folder.resolve(), []
@@ -61,7 +61,7 @@ async def redraw_dashboards(
 
 
 async def _lone_run(
-    lab: Session, folder: Path, conversation: Conversation, verdict: Verdict, outcome: Outcome
+    lab: LabSession, folder: Path, conversation: Conversation, verdict: CaseVerdict, outcome: Outcome
 ) -> FinishedRun:
     """`ghostlab run` keeps no results.json, so its one row is made again."""
     record = RecordConversationRequest(

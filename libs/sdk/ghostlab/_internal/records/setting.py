@@ -6,7 +6,7 @@ from ghostlab_formats.security.secrets import SHORTEST_SECRET, Secrets
 from ghostlab_formats.targets.expansion import credentials_in
 from ghostlab_formats.targets.target import Connection
 from ghostlab_wire.participants import label_of
-from ghostlab_wire.v1.conversation import Actor, Participants
+from ghostlab_wire.v1.conversation import Participant, Participants
 from ghostlab_wire.v1.planner import Judging
 
 
@@ -20,8 +20,12 @@ def setting_of(participants: Participants, judging: Judging, secrets: Secrets) -
         ],
         participants.subject.model_dump(mode="json", include={"id", "skills", "instructions"}),
         [
-            (label_of(actor), actor.runner.model_dump(mode="json", include=runner_keys), _briefing_of(actor))
-            for actor in (participants.agent, participants.user)
+            (
+                label_of(participant),
+                participant.runner.model_dump(mode="json", include=runner_keys),
+                _briefing_of(participant),
+            )
+            for participant in (participants.agent, participants.user)
         ],
         participants.prompts.to_data(),
         participants.task and participants.task.model_dump(mode="json", include={"path", "self_report", "signals"}),
@@ -41,17 +45,19 @@ def _options_of(participants: Participants, judging: Judging, secrets: Secrets) 
         query = dict(parse_qsl(urlsplit(connection.url).query))
         for part, values in {"env": connection.env, "headers": connection.headers, "query": query}.items():
             options[f"server {server.target.id} {part}"] = _without_keys(values, secrets)
-    for role, actor in {"agent": participants.agent, "user": participants.user}.items():
-        options[f"{role} env"] = _without_keys(_own_variables(actor), secrets)
-        options[role] = actor.runner.model_dump(include={"parser", "prompt_mode", "answers"}, exclude_defaults=True)
+    for role, participant in {"agent": participants.agent, "user": participants.user}.items():
+        options[f"{role} env"] = _without_keys(_own_variables(participant), secrets)
+        options[role] = participant.runner.model_dump(
+            include={"parser", "prompt_mode", "answers"}, exclude_defaults=True
+        )
     return {name: value for name, value in options.items() if value}
 
 
-def _own_variables(actor: Actor) -> dict[str, str]:
+def _own_variables(participant: Participant) -> dict[str, str]:
     """Those that its file names, expanded. The lab may add a stored login to a runtime's."""
-    runtime = actor.model and actor.model.runtime
-    expanded = actor.runner.env | (runtime.env if runtime else {})
-    return {name: value for name, value in expanded.items() if name in actor.runner.as_connection.env}
+    runtime = participant.model and participant.model.runtime
+    expanded = participant.runner.env | (runtime.env if runtime else {})
+    return {name: value for name, value in expanded.items() if name in participant.runner.as_connection.env}
 
 
 def _without_keys(values: dict[str, str], secrets: Secrets) -> dict[str, str]:
@@ -78,8 +84,8 @@ def _place_of(connection: Connection) -> list[object]:
     return [connection.argv, connection.cwd, url.netloc.rpartition("@")[2], url.path]
 
 
-def _briefing_of(actor: Actor) -> list[object]:
+def _briefing_of(participant: Participant) -> list[object]:
     """What makes one agent CLI differ from another on the same model."""
-    model, skills = actor.model, [skill.text for skill in actor.skills]
+    model, skills = participant.model, [skill.text for skill in participant.skills]
     settings = model and model.runtime and model.runtime.model_dump(mode="json", exclude={"env", "timeout_seconds"})
-    return [settings, model and model.custom_agent, actor.instructions, skills]
+    return [settings, model and model.custom_agent, participant.instructions, skills]

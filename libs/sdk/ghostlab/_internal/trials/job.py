@@ -16,7 +16,7 @@ from ghostlab_formats.parsing.reader import MAX_BYTES, read_data, read_document
 from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.trials.base import AGGREGATION_FILE, CONFIG_FILE, FEEDBACK_FILE, OUTPUT_FILE, RESULT_FILE
 from ghostlab_formats.trials.cohort import PoolPersona, Strategy
-from ghostlab_formats.trials.job import EarlierAnalyses, TaskFiles, Trial, TrialJob
+from ghostlab_formats.trials.job import EarlierAnalyses, PersonaTrial, TaskFiles, TrialJob
 from ghostlab_formats.trials.policy import Policy
 from ghostlab_formats.trials.questions import Questionnaire, SelfReportSchema
 
@@ -63,7 +63,7 @@ class _Reading:
         self._persona_by_path: dict[str, int | None] = {}
         self._persona_by_content: dict[tuple[str, ...], int] = {}
 
-    def trial(self, folder: str) -> Trial:
+    def trial(self, folder: str) -> PersonaTrial:
         config_file, output_file = f"{folder}/{CONFIG_FILE}", f"{folder}/{OUTPUT_FILE}"
         config = self._object(config_file)
         task = self._task or _text_at(config, "task", "path")
@@ -73,7 +73,7 @@ class _Reading:
         if persona and persona not in self._persona_by_path:
             self._persona_by_path[persona] = self._read_persona(self._locate(persona, folder))
         feedback, feedback_file = self._feedback(folder)
-        return Trial(
+        return PersonaTrial(
             completed=_exists(f"{folder}/{RESULT_FILE}"),
             task=task,
             persona=self._persona_by_path[persona] if persona else None,

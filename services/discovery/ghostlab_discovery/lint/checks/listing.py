@@ -15,7 +15,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import as_object, list_at, text_at
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.definition_shapes import PROMPT, RESOURCE, TEMPLATE, TOOL
-from ghostlab_mcp.shape_rules import Flaw, Shape
+from ghostlab_mcp.shape_rules import Flaw, ShapeCheck
 
 _MOST_FLAWS_IN_AN_ENTRY = 10
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
@@ -26,7 +26,7 @@ class _Listing(NamedTuple):
     noun: str
     key: str
     entries: list[JsonObject]
-    shape: Shape
+    shape: ShapeCheck
 
 
 def check_server(inventory: Inventory) -> Iterator[Finding]:

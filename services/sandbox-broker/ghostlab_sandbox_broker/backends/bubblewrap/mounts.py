@@ -12,7 +12,7 @@ from ghostlab_sandbox_broker.backends.bubblewrap.exposure import SYSTEM, Exposur
 TOOLS = "/run/ghostlab"
 ORIGINALS = f"{TOOLS}/originals"
 
-Showing = Literal["read-only", "copy", "overlay"]
+MountMode = Literal["read-only", "copy", "overlay"]
 
 _SYSTEM_WITH_LOCAL_FILES = ("/usr", "/home/linuxbrew/.linuxbrew")
 _SYSTEM_SETTINGS = (
@@ -45,7 +45,7 @@ class Mounts:
     """Whether bwrap has `--size`, which came with 0.7."""
     may_mount: bool
     options: list[str] = field(default_factory=list)
-    shown: dict[Path, Showing] = field(default_factory=dict)
+    shown: dict[Path, MountMode] = field(default_factory=dict)
     copies: list[tuple[str, str]] = field(default_factory=list)
     """The name of each original, and the path of its copy."""
     overlays: dict[str, Overlay] = field(default_factory=dict)
@@ -174,13 +174,13 @@ def _is_out_of_reach(path: Path, shown: Path) -> bool:
     )
 
 
-def _add_in_place(mounts: Mounts, path: Path, how: Showing) -> None:
+def _add_in_place(mounts: Mounts, path: Path, how: MountMode) -> None:
     mounts.shown[path] = how
     mounts.bind(path, path)
     mounts.places.append(str(path))
 
 
-def _add_copy(mounts: Mounts, path: Path, around: Showing | None) -> None:
+def _add_copy(mounts: Mounts, path: Path, around: MountMode | None) -> None:
     mounts.shown[path] = "copy"
     mounts.copies.append((mounts.bind_original(path), str(path)))
     if around:

@@ -19,7 +19,7 @@ from ghostlab_sandbox_broker.backends.bubblewrap.launchers import installation_f
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 from ghostlab_sandbox_broker.supervision import run_alone
 
-Opener = Callable[[SandboxRequest, list[Program], Path], AbstractAsyncContextManager[StartedSandbox]]
+OpenSandbox = Callable[[SandboxRequest, list[Program], Path], AbstractAsyncContextManager[StartedSandbox]]
 
 _INDEX_SETTING = re.compile(r"npm_config_.*|uv_.*|(https?|all|no)_proxy", re.IGNORECASE)
 _OFFLINE = re.compile(r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ETIMEDOUT|Failed to fetch")
@@ -29,7 +29,7 @@ _INDEX_FILES = ("~/.npmrc", "/etc/npmrc", "~/.config/uv/uv.toml", "/etc/uv/uv.to
 class Packages:
     """Each run looks once for a newer version, so that a verdict is never about yesterday's release."""
 
-    def __init__(self, cache: Path, open_box: Opener) -> None:
+    def __init__(self, cache: Path, open_box: OpenSandbox) -> None:
         self._cache = cache
         self._open_box = open_box
         self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)

@@ -17,7 +17,7 @@ from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWork
 from ghostlab_formats.security.sandbox import Guarantee
 from ghostlab_sandbox.guest import frames
 from ghostlab_sandbox_broker.backends import remote
-from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox, Streams
+from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox, SupervisorStreams
 from ghostlab_sandbox_broker.backends.kubernetes import pods
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -82,7 +82,7 @@ class Kubernetes(Backend):
                 self._apis = client.CoreV1Api(clients[0]), client.CoreV1Api(clients[1])
         return self._apis
 
-    def _box(self, requested: SandboxRequest, streams: Streams, pod: Any) -> StartedSandbox:
+    def _box(self, requested: SandboxRequest, streams: SupervisorStreams, pod: Any) -> StartedSandbox:
         wanted = requested.config
         held: list[Guarantee] = ["private_files", "no_process_left", "cpu_limit", "memory_limit"]
         if added := pods.additions(pod):
@@ -157,7 +157,7 @@ class Kubernetes(Backend):
             await api.delete_namespaced_pod(name, self._namespace, _request_timeout=_API_SECONDS)
 
 
-class _Exec(Streams):
+class _Exec(SupervisorStreams):
     def __init__(self, socket: aiohttp.ClientWebSocketResponse, trouble: Callable[[], Awaitable[str | None]]) -> None:
         self._socket = socket
         self._trouble = trouble

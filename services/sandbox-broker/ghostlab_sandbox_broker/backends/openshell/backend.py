@@ -10,7 +10,7 @@ from typing import Any
 from ghostlab_formats.errors import GhostlabError, HarnessError
 from ghostlab_formats.security.sandbox import Guarantee
 from ghostlab_sandbox_broker.backends import remote
-from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox, Streams
+from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox, SupervisorStreams
 from ghostlab_sandbox_broker.backends.openshell.gateway import OpenShellGateway
 from ghostlab_sandbox_broker.backends.openshell.messages import enum_value, message
 from ghostlab_sandbox_broker.backends.openshell.policies import check_in_force, policy_for
@@ -92,7 +92,7 @@ class OpenShell(Backend):
             **self._scope,
         )
 
-    def _started(self, requested: SandboxRequest, streams: Streams) -> StartedSandbox:
+    def _started(self, requested: SandboxRequest, streams: SupervisorStreams) -> StartedSandbox:
         config = requested.config
         held: list[Guarantee] = ["private_files", "no_process_left"]
         is_cut_off = config.network == "disabled" and not config.providers

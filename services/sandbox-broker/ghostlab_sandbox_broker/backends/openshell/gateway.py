@@ -10,7 +10,7 @@ from openshell import SandboxClient, SandboxError
 
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError
 from ghostlab_sandbox.guest import frames
-from ghostlab_sandbox_broker.backends.base import Streams
+from ghostlab_sandbox_broker.backends.base import SupervisorStreams
 from ghostlab_sandbox_broker.backends.openshell.messages import message, method
 
 _CALL_SECONDS = 30
@@ -52,7 +52,7 @@ class OpenShellGateway:
         self._client.close()
 
 
-class Exec(Streams):
+class Exec(SupervisorStreams):
     """The request stream stays open to the end: closing it closes the whole channel, and loses output."""
 
     def __init__(self, channel: grpc.Channel, start: Any) -> None:

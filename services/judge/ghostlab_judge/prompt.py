@@ -32,7 +32,7 @@ RUBRIC_INSTRUCTIONS = """
 - Also give your `confidence` from 0 to 1, and the `rubric`, with each score from 0 (worst) to 5 (best)."""
 
 
-class Brief:
+class JudgePrompt:
     def __init__(self, conversation: Conversation, known_tools: Sequence[str], template: str = "") -> None:
         self._conversation = conversation
         self._known_tools = known_tools
@@ -43,7 +43,7 @@ class Brief:
         self.instructions = (
             INSTRUCTIONS + FAULT_INSTRUCTIONS * self._has_faults + RUBRIC_INSTRUCTIONS * self._needs_rubric
         )
-        self.prompt = self._from_template(template) if template.strip() else as_json(self._as_data())
+        self.text = self._from_template(template) if template.strip() else as_json(self._as_data())
 
     def accept(self, judgement: Judgement) -> None:
         """Raises ValueError for an answer that is incomplete or unfounded, and drops what it got harmlessly wrong."""

@@ -33,7 +33,7 @@ class Obstacle(NamedTuple):
     advice: str
 
 
-class Symptoms:
+class WidgetProblems:
     def __init__(self, uri: str, made_up: Mapping[str, str]) -> None:
         self.step = ""
         """What is being done to the widget. It is empty while the widget loads."""
@@ -42,7 +42,7 @@ class Symptoms:
         self.blocked: list[str] = []
         self.obstacles: list[Obstacle] = []
         """From the first one on, the widget is in a state that no user would see, and no error counts."""
-        self.was_excused = False
+        self.lab_interfered = False
         self._made_up = made_up
         self._has_compiled = False
         self._place = f"resource:{uri}"
@@ -73,7 +73,7 @@ class Symptoms:
         """A withheld call leaves a widget unjudged. What else it lacked does so only if it then broke."""
         if any(obstacle.reason == "needs_approval" for obstacle in self.obstacles):
             return "needs_approval"
-        if self.was_excused:
+        if self.lab_interfered:
             return self.obstacles[0].reason
         return "unavailable" if self.follow_from_no_network else None
 
@@ -83,7 +83,7 @@ class Symptoms:
     def note(self, kind: Kind, message: str, subject: str = "") -> None:
         """`subject` tells faults of one kind apart."""
         if self.obstacles and kind.severity == "error":
-            self.was_excused = True
+            self.lab_interfered = True
         elif len(self.of(kind)) < _MOST_OF_A_KIND:
             text = f"After {self.step}: {message}" if self.step and kind.severity == "error" else message
             details = {"referenced": subject} if subject else {}
@@ -96,7 +96,7 @@ class Symptoms:
     def note_error(self, text: str, *, is_caught: bool) -> None:
         text = excerpt(text.strip(), _LONGEST_ERROR)
         if is_caught:
-            self._excuse_if_about_made_up_input(text)
+            self._note_if_about_made_up_input(text)
         self.note(WIDGET_CONSOLE_ERROR, text, text.partition("\n")[0])
 
     def note_violation(self, directive: str, url: str, code: str) -> None:
@@ -107,7 +107,7 @@ class Symptoms:
                 sample = f" It starts: {excerpt(' '.join(code.split()))}" if code else ""
                 self.note(WIDGET_USES_EVAL, f"The CSP kept the widget from running {_COMPILED[url]}.{sample}", url)
             return
-        self._excuse_if_about_made_up_input(url := excerpt(url))
+        self._note_if_about_made_up_input(url := excerpt(url))
         if url not in self.blocked and len(self.blocked) < _MOST_OF_A_KIND:
             self.blocked.append(url)
         advice = f" It belongs in {_CSP_KEY.get(directive, 'resourceDomains')}." if "://" in url else ""
@@ -122,7 +122,7 @@ class Symptoms:
         if len(self.unreachable) < _MOST_OF_A_KIND:
             self.unreachable.append(url)
 
-    def _excuse_if_about_made_up_input(self, complaint: str) -> None:
+    def _note_if_about_made_up_input(self, complaint: str) -> None:
         """A server may pass on what only its widget can judge, such as a shader or a picture's address."""
         for name, value in self._made_up.items():
             if re.search(rf"(?<![\w-]){re.escape(value)}(?![\w-])", complaint) and not self.obstacles:

@@ -19,7 +19,7 @@ from ghostlab_formats.jobs.spec import DIRECT, Host, Review, Spec
 from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.literals import Variables
-from ghostlab_formats.security.sandbox import Backend
+from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Connection
 
@@ -50,7 +50,7 @@ class Draft:
 
 
 @dataclass
-class Blueprint:
+class NewJob:
     """What is None or empty was not chosen."""
 
     aut: RoleChoice = field(default_factory=lambda: RoleChoice("aut"))
@@ -63,7 +63,7 @@ class Blueprint:
     server: str | None = None
     transport: str | None = None
     headers: list[str] = field(default_factory=list)
-    sandbox: Backend | None = None
+    sandbox: SandboxBackend | None = None
     image: str | None = None
     providers: list[str] = field(default_factory=list)
     llm_backend: str | None = None

@@ -14,7 +14,7 @@ from ghostlab_wire.v1.planner import BuildPlanRequest
 
 
 @dataclass
-class Basis:
+class PlanInputs:
     request: BuildPlanRequest
     suggested: SuggestArgumentsResponse
 

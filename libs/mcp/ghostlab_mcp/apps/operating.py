@@ -12,7 +12,7 @@ from ghostlab_mcp.apps.view import WidgetFrozenError, WidgetView
 from ghostlab_mcp.exchange import text_of
 
 
-class Handling:
+class WidgetOperator:
     def __init__(self, view: WidgetView) -> None:
         self._view = view
         self._errors_taken = 0
@@ -21,8 +21,8 @@ class Handling:
         with contextlib.suppress(WidgetFrozenError):
             await self._view.load()
             await self._view.check_not_blank()
-        if self._view.symptoms.follow_from_no_network:
-            raise HarnessError(self._view.symptoms.network_advice)
+        if self._view.problems.follow_from_no_network:
+            raise HarnessError(self._view.problems.network_advice)
 
     async def tear_down(self) -> None:
         with contextlib.suppress(WidgetFrozenError):
@@ -45,7 +45,7 @@ class Handling:
         return outcome, self._view.bridge.calls[known:]
 
     def take_errors(self) -> list[str]:
-        errors = [finding.message for finding in self._view.symptoms.findings if finding.severity == "error"]
+        errors = [finding.message for finding in self._view.problems.findings if finding.severity == "error"]
         new, self._errors_taken = errors[self._errors_taken :], len(errors)
         return new
 
