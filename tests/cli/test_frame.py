@@ -1,9 +1,11 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
 from ghostlab.frontend import printable
+from ghostlab_cli.main import summaries
 from support.commands import clean_environment
 
 
@@ -13,6 +15,13 @@ def test_help_imports_no_command_and_no_heavy_library():
     modules = set(done.stdout.splitlines()[-1].split())
     assert "Check an MCP server" in done.stdout
     assert not modules & {"grpc", "pydantic", "rich", "ghostlab", "ghostlab_cli.commands"}
+
+
+def test_help_lists_each_command_once_under_its_task_with_check_first(cli):
+    tasks = cli("--help").stdout.partition("Check an MCP server:\n")[2]
+    listed = re.findall(r"^  ([a-z-]+) ", tasks, re.MULTILINE)
+    assert (listed[0], sorted(listed)) == ("check", sorted(summaries()))
+    assert "\nUse a shared lab:\n  up " in tasks
 
 
 def test_each_command_can_be_the_first_to_import_what_it_needs():

@@ -1,7 +1,8 @@
 """The five steps of `ghostlab create`."""
 
-from ghostlab import discover, plan, review, test
+from ghostlab import Discovery, PlanReport, Report, RunReport, plan
 from ghostlab.jobs.job import Job
+from ghostlab.jobs.stages import StageResult, run_job
 from ghostlab_cli.output import on_terminal
 from ghostlab_cli.stages import show_discovery, show_plan, show_review, show_test
 from ghostlab_cli.terminal import say
@@ -14,26 +15,22 @@ def announce(step: str) -> None:
 
 
 async def run_stages(job: Job, gateway: str | None, startup_timeout: float | None, *, resume: bool) -> None:
-    """A job that never held a conversation is an error, however its protocol cases went."""
-    spec = job.path
     with on_terminal():
-        announce("Discover")
-        if resume and job.is_discovered:
+        await run_job(job, announce, _show, resume=resume, gateway=gateway, startup_timeout=startup_timeout)
+
+
+def _show(result: StageResult) -> None:
+    match result:
+        case Discovery():
+            show_discovery(result)
+        case PlanReport():
+            show_plan(result)
+        case RunReport():
+            show_test(result)
+        case Report():
+            show_review(result)
+        case None:
             say("Done earlier.")
-        else:
-            show_discovery(await discover.aio(spec=spec, gateway=gateway, startup_timeout=startup_timeout))
-        announce("Plan")
-        if resume and job.has_scenarios:
-            say("Done earlier.")
-        else:
-            show_plan(planned := await plan.aio(spec=spec, gateway=gateway))
-            planned.require_scenarios()
-        announce("Test")
-        resume = resume and bool(job.run_folders("test"))
-        show_test(tested := await test.aio(spec=spec, gateway=gateway, startup_timeout=startup_timeout, resume=resume))
-        announce("Review")
-        show_review(await review.aio(spec=spec, gateway=gateway, results=tested.run_dir))
-    tested.require_conversation()
 
 
 async def plan_written_tests(job: Job, gateway: str | None) -> None:

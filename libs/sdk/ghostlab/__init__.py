@@ -27,10 +27,13 @@ if TYPE_CHECKING:
         Score,
     )
     from ghostlab.runs.reports import compare
+    from ghostlab.servers.calling import RunningServer, ServerFaultError
     from ghostlab.servers.checking import check
     from ghostlab_client.client import Client
     from ghostlab_client.events import Event, Run
+    from ghostlab_formats.checks.findings import Finding
     from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError, UsageError
+    from ghostlab_formats.targets.tool_result import ToolResult
 
 __all__ = [
     "Aggregation",
@@ -39,14 +42,18 @@ __all__ = [
     "DatasetReport",
     "Discovery",
     "Event",
+    "Finding",
     "GhostlabError",
     "HarnessError",
     "PlanReport",
     "Report",
     "Run",
     "RunReport",
+    "RunningServer",
     "Score",
+    "ServerFaultError",
     "TargetError",
+    "ToolResult",
     "UsageError",
     "aggregate",
     "check",
@@ -69,10 +76,13 @@ _HOMES = {
     "ghostlab.jobs.testing": "test",
     "ghostlab.results": "Aggregation ComparisonReport DatasetReport Discovery PlanReport Report RunReport Score",
     "ghostlab.runs.reports": "compare",
+    "ghostlab.servers.calling": "RunningServer ServerFaultError",
     "ghostlab.servers.checking": "check",
     "ghostlab_client.client": "Client",
     "ghostlab_client.events": "Event Run",
+    "ghostlab_formats.checks.findings": "Finding",
     "ghostlab_formats.errors": "GhostlabError HarnessError TargetError UsageError",
+    "ghostlab_formats.targets.tool_result": "ToolResult",
 }
 
 if not TYPE_CHECKING:

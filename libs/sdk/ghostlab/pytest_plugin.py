@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -16,8 +16,12 @@ def ghostlab_server() -> Iterator[Callable[..., "RunningServer"]]:
     """Starts an MCP server in a fresh sandbox, for this test alone: `ghostlab_server(["python", "server.py"])`."""
     from ghostlab.servers.calling import start_server
 
+    def start(*args: Any, **options: Any) -> "RunningServer":
+        __tracebackhide__ = True
+        return servers.enter_context(closing(start_server(*args, **options)))
+
     with ExitStack() as servers:
-        yield lambda *args, **options: servers.enter_context(closing(start_server(*args, **options)))
+        yield start
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ghostlab.jobs.job import Job
+from ghostlab.options import RunProfile
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.checks.findings import Finding, most_urgent_first
 from ghostlab_formats.document import Document, JsonObject
@@ -88,9 +89,15 @@ class RunReport(Report):
     results: Results
     strict_failure: str | None
     """Why `ghostlab test --strict` exits 1."""
+    profile: RunProfile | None
 
-    def require_pass(self, *, strict: bool = True, semantic: bool = False) -> None:
-        """As `test` with `--strict` and `--require-semantic`. A run in which no case could run never passes."""
+    def require_pass(self, *, strict: bool | None = True, semantic: bool = False) -> None:
+        """As `test` with `--strict` and `--require-semantic`. With None, only the profile `release` is strict.
+
+        A run in which no case could run never passes.
+        """
+        if strict is None:
+            strict = self.profile == "release"
         rows = self.results.results
         lost = [row for row in rows if row.status == "harness_error"]
         if lost and not any(row.took_place for row in rows):

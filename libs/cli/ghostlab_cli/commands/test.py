@@ -61,5 +61,4 @@ async def command(
         show_waiver(report.readiness)
     if as_json:
         print_json(report.results.to_data() | {"verdict": report.verdict}, report.run_dir)
-    is_strict = shared.get("profile") == "release" if strict is None else strict
-    report.require_pass(strict=is_strict, semantic=require_semantic)
+    report.require_pass(strict=strict, semantic=require_semantic)

@@ -1,7 +1,6 @@
 """A job's plan as one pytest test for each case."""
 
 import fcntl
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -40,7 +39,7 @@ class PlanFile(pytest.File):
 
         They are one run, as `setup` and a shared server need. Under xdist the first worker makes it, and the rest wait.
         """
-        shared = os.environ.get("PYTEST_XDIST_TESTRUNUID") if hasattr(self.config, "workerinput") else None
+        shared = getattr(self.config, "workerinput", {}).get("testrunuid")
         folder = self.job.workspace / "pytest" / f"{shared or folder_timestamp()}-{fingerprint(self.nodeid)[:8]}"
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:

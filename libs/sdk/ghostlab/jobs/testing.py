@@ -89,6 +89,7 @@ async def test(
         readiness=reply.readiness,
         dashboard=folder / "dashboard.html",
         results=reply.results,
+        profile=scope.profile,
         strict_failure=reply.strict_failure or (FAILURES_STAND if only_repeats else None),
     )
 

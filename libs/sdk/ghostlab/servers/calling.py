@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 from ghostlab._internal.jobs.access import AccessFlags, access_to
 from ghostlab._internal.lab.lifecycle import attend
-from ghostlab._internal.lab.operation import Background, checked_options
+from ghostlab._internal.lab.operation import Background, ShortTracebacks, checked_options
 from ghostlab._internal.lab.session import open_lab
 from ghostlab.frontend import printable
 from ghostlab.jobs.job import Job
@@ -41,7 +41,7 @@ class RunningServer:
     def __init__(self, job: Job, accept: Iterable[str], options: Options) -> None:
         own = [BaselineEntry(kind=kind, reason="The test accepts it.") for kind in accept]
         self._baseline = [*job.spec.review.baseline, *own]
-        self._calls: asyncio.Queue[JsonObject | None] = asyncio.Queue()
+        self._calls: asyncio.Queue[str | None] = asyncio.Queue()
         self._answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._one_at_a_time = threading.Lock()
         self._run = Background(self._serve(job, options))
@@ -51,8 +51,8 @@ class RunningServer:
         """Raises ServerFaultError for a reply with a finding of severity error. A polite refusal is a result."""
         __tracebackhide__ = True
         step = steps.Step(tool=tool, arguments=(arguments or {}) | named, expect="answer").to_data()
-        with self._one_at_a_time:
-            self._send(step)
+        with self._one_at_a_time, ShortTracebacks():
+            self._send(json.dumps(step))
             result = ToolResult.model_validate(json.loads(self._next_answer()))
         result.findings = apply_baseline(result.findings, self._baseline)
         if errors := [finding for finding in result.findings if finding.blocks]:
@@ -62,9 +62,10 @@ class RunningServer:
     def close(self) -> None:
         if not self._run.task.done():
             self._send(None)
-            self._run.result()
+            with ShortTracebacks():
+                self._run.result()
 
-    def _send(self, step: JsonObject | None) -> None:
+    def _send(self, step: str | None) -> None:
         if self._run.task.done():
             raise UsageError("This server has stopped. Start another.")
         self._run.loop.call_soon_threadsafe(self._calls.put_nowait, step)
@@ -81,7 +82,7 @@ class RunningServer:
         return answer
 
     async def _serve(self, job: Job, options: Options) -> None:
-        async def next_call() -> JsonObject | None:
+        async def next_call() -> str | None:
             answer = Path(folder, ANSWER_FILE)
             self._answers.put(answer.read_bytes() if answer.exists() else b"")
             return await self._calls.get()
@@ -110,8 +111,8 @@ def start_server(
     **options: Unpack[JobOptions],
 ) -> RunningServer:
     """The server is named as for `check`. `accept` lists the kinds of finding that are no error here."""
-    checked = checked_options(start_server, {**options, "accept": accept, "env": env, "header": header})
-    chosen, _ = job_to_check(
-        TypedTarget.of(command_or_url, target, server, transport, header, env), spec, job, network=network
-    )
-    return RunningServer(chosen, accept or [], checked)
+    __tracebackhide__ = True
+    with ShortTracebacks():
+        checked = checked_options(start_server, {**options, "accept": accept, "env": env, "header": header})
+        typed = TypedTarget.of(command_or_url, target, server, transport, header, env)
+        return RunningServer(job_to_check(typed, spec, job, network=network)[0], accept or [], checked)

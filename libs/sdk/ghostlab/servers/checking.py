@@ -86,6 +86,7 @@ async def check(
         readiness=reply.readiness,
         dashboard=folder / "dashboard.html",
         results=reply.results,
+        profile=scope.profile,
         strict_failure=reply.strict_failure,
     )
 

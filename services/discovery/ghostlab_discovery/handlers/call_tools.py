@@ -1,7 +1,9 @@
 import itertools
+import json
 
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, require_approval
 from ghostlab_discovery.trials import Trials
+from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.request import Reply
 from ghostlab_formats.requests.discovery import CallTools
@@ -10,11 +12,13 @@ from ghostlab_runtime.work import Work
 
 
 async def handle(work: Work, request: CallTools) -> Reply:
+    if not work.is_first_try:  # A replay would make each call a second time.
+        raise HarnessError("The lab was interrupted, and lost the server with what the calls had done to it.")
     async with fresh_server(work, request, "calls") as server:
         for number in itertools.count():
             if (asked := await work.ask_client(NEXT_CALL, key=str(number))) is None:
                 break
-            steps, trials = [Step.model_validate(asked)], Trials(server)
+            steps, trials = [_step_in(asked, work)], Trials(server)
             require_approval(server, steps)
             [exchange] = [trials.keep(trial).exchange async for _, trial in SequencePlayer(trials).play_all(steps)]
             findings = await trials.conclude()
@@ -23,3 +27,10 @@ async def handle(work: Work, request: CallTools) -> Reply:
             )
             await work.send_files({ANSWER_FILE: answer.to_json()})
     return Reply()
+
+
+def _step_in(text: str, work: Work) -> Step:
+    """A client's answers are stored, so they hold `${NAME}` in place of each secret."""
+    for name, value in work.secrets.items():
+        text = text.replace(f"${{{name}}}", json.dumps(value)[1:-1])
+    return Step.model_validate(json.loads(text))

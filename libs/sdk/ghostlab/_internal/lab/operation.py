@@ -10,7 +10,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from ghostlab_formats.errors import UsageError
+from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.text.spelling import nearest
 
 P = ParamSpec("P")
@@ -28,15 +28,30 @@ class Operation(Generic[P, ResultT]):
         update_wrapper(self, function)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> ResultT:
-        coroutine = self.aio(*args, **kwargs)
-        if _is_in_a_loop():
-            return Background(coroutine).result()
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            return runner.run(coroutine)
+        __tracebackhide__ = True
+        with ShortTracebacks():
+            if _is_in_a_loop():
+                return Background(self.aio(*args, **kwargs)).result()
+            with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+                return runner.run(self.aio(*args, **kwargs))
 
     async def aio(self, *args: P.args, **kwargs: P.kwargs) -> ResultT:
-        kwargs.update(checked_options(self._function, kwargs))
-        return await self._function(*args, **kwargs)
+        __tracebackhide__ = True
+        with ShortTracebacks():
+            kwargs.update(checked_options(self._function, kwargs))
+            return await self._function(*args, **kwargs)
+
+
+class ShortTracebacks:
+    """Our errors explain themselves. pytest would print the arguments of the frames below, secrets among them."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        __tracebackhide__ = True
+        if isinstance(error, GhostlabError):
+            raise error.with_traceback(None) from None
 
 
 class Background(Generic[ResultT]):
@@ -83,6 +98,8 @@ def checked_options(function: Callable[..., Any], given: Mapping[str, Any]) -> d
     if shared := hints.pop("options", None):
         hints |= get_type_hints(get_args(shared)[0], include_extras=True)
     del hints["return"]
+    if inspect.iscoroutinefunction(given.get("on_event")):
+        raise UsageError(f"{function.__name__}: nothing awaits `on_event`. Give a plain function.")
     checked = {}
     for name, value in given.items():
         if name not in hints:

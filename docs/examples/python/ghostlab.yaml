@@ -1,0 +1,5 @@
+id: bookshop
+target:
+  transport: stdio
+  connection:
+    command: [python3, ../reports/bookshop.py]
