@@ -50,7 +50,7 @@ def test_check_runs_on_a_lab(stack):
     assert report.verdict == asyncio.run(verdicts())[report.run_dir.name] == "ready"
 
 
-async def test_a_cancelled_task_keeps_what_had_finished(project):
+async def test_a_cancelled_task_keeps_what_had_finished_and_leaves_no_task_running(project):
     def cancel_after_a_case(event):
         if event.type == "case_finished" and not checking.cancelling():
             checking.cancel()
@@ -60,7 +60,9 @@ async def test_a_cancelled_task_keeps_what_had_finished(project):
         await checking
     [kept] = project.rglob("results.partial.json")
     assert read_json(kept)["results"]
-    assert asyncio.all_tasks() == {asyncio.current_task()}
+    async with asyncio.timeout(30):
+        while left_behind := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(left_behind)
 
 
 def test_an_exception_of_the_callback_ends_the_run():

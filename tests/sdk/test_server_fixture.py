@@ -22,7 +22,7 @@ def lab_options(request):
 def test_a_server_keeps_its_state_and_shares_it_with_nothing(ghostlab_server, project, lab_options):
     first = ghostlab_server(server_command("tracker"), **lab_options)
     made = first.call("create_issue", title="Hello").data
-    assert first.call("get_issue", {"id": made["id"]}).data["title"] == "Hello"
+    assert first.call("get_issue", {"issue_id": made["id"]}).data["title"] == "Hello"
     second = ghostlab_server(server_command("tracker"), **lab_options)
     assert "Hello" not in second.call("list_issues").text
     assert "Hello" in first.call("list_issues").text
@@ -42,7 +42,7 @@ async def test_a_refusal_is_a_result_in_an_async_test_too(ghostlab_server):
         ("dies_on_quote", "find_parcels", {"text": "'"}, "server_crashed"),
         ("dies_after_answering", "find_parcels", {"text": ""}, "server_crashed"),
         ("indexes_the_text", "find_parcels", {"text": ""}, "internal_error"),
-        ("noisy_call", "get_depot", {}, "stdout_pollution"),
+        ("noisy_call", "get_depot", {}, "stdout_noise"),
     ],
 )
 def test_a_fault_fails_the_call_and_the_next_one_works(ghostlab_server, trait, tool, arguments, kind):
@@ -61,17 +61,19 @@ def test_a_fault_can_be_accepted_by_the_test_or_by_a_baseline(ghostlab_server, p
 
 
 def test_a_large_result_arrives_whole(ghostlab_server):
-    server = ghostlab_server(server_command("depot", "floods"), accept=["result_too_large"])
+    server = ghostlab_server(server_command("depot", "floods"), accept=["large_result"])
     assert len(server.call("get_depot").data["floor_plan"]) == 400_000
 
 
-def test_a_live_server_is_changed_only_with_approval(ghostlab_server):
-    live = {"sandbox": "local", "allow_tool": ["create_parcel"]}
-    server = ghostlab_server(server_command("depot"), **live)
+def test_a_live_server_is_changed_only_with_approval(ghostlab_server, project):
+    live, journal = {"sandbox": "local", "allow_tool": ["create_parcel"]}, project / "journal"
+    server = ghostlab_server(server_command("depot", f"journal={journal}"), **live)
     made = server.call("create_parcel", town="Oulu").data
     with pytest.raises(ghostlab.UsageError, match="--allow-tool delete_parcel"):
         server.call("delete_parcel", parcel_id=made["parcel_id"])
-    assert server.call("get_parcel", parcel_id=made["parcel_id"]).data["town"] == "Oulu"
+    assert [json.loads(line)[0] for line in journal.read_text().splitlines()] == ["create_parcel"]
+    with pytest.raises(ghostlab.UsageError, match="has stopped"):
+        server.call("get_depot")
 
 
 def test_a_secret_in_the_arguments_reaches_the_server(ghostlab_server, project):
