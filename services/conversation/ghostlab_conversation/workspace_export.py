@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from ghostlab_formats.agents.artifact_record import ArtifactRecord, Exported, WorkspaceExport
 from ghostlab_formats.agents.workspace import USUAL_EXCLUDES, WorkspaceFilters, WorkspaceStatus
+from ghostlab_formats.blob import Files
 from ghostlab_formats.document import JsonObject, json_text, utf8
-from ghostlab_formats.request import Files
-from ghostlab_formats.requests.artifacts import ArtifactRecord, Exported, RunArtifact, Workspace, WorkspaceExport
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program
 from ghostlab_formats.security.secrets import SHORTEST_SECRET
 from ghostlab_formats.text.wording import gist, some
@@ -19,6 +19,7 @@ from ghostlab_runtime.work import Work
 from ghostlab_sandbox import ProgramNotStartedError, Sandbox, TooLargeError
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
+from ghostlab_wire.v1.conversation import RunArtifactRequest, Workspace
 
 _GIT_SECONDS = 300
 _PATCH = f"{SANDBOX_ROOT}/.cache/diff.patch"
@@ -28,7 +29,7 @@ class _GitError(Exception):
     pass
 
 
-async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifact, record: ArtifactRecord) -> Files:
+async def export_workspace(work: Work, sandbox: Sandbox, request: RunArtifactRequest, record: ArtifactRecord) -> Files:
     """Records the workspace's hash, and returns the export's files if the request names an archive."""
     workspace, filters = request.workspace, request.workspace.filters
     with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder, Tree() as tree:

@@ -7,12 +7,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from ghostlab_discovery.server import Server, open_server
 from ghostlab_formats.errors import InterruptedWorkError
-from ghostlab_formats.requests.discovery import CallingRequest
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import Access
 
 WAIT_SECONDS = 5
 
@@ -36,14 +35,14 @@ def leave_running(work: Work, server: Server, closing: AsyncExitStack) -> None:
 
 
 @asynccontextmanager
-async def take_or_open_server(work: Work, request: CallingRequest[Any]) -> AsyncIterator[Server]:
+async def take_or_open_server(work: Work, access: Access) -> AsyncIterator[Server]:
     if (offer := _offers.pop(work.run_id, None)) is None:
-        async with open_server(work, request) as server:
+        async with open_server(work, access) as server:
             yield server
         return
     async with offer.closing.pop_all():
         offer.expiry.cancel()
-        server = Server(work, request, offer.server.probe, offer.server.inventory, offer.server.start_seconds)
+        server = Server(work, access, offer.server.probe, offer.server.inventory, offer.server.start_seconds)
         server.places = offer.server.places
         yield server
 

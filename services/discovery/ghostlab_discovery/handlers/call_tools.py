@@ -5,16 +5,15 @@ from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, r
 from ghostlab_discovery.trials import Trials
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.jobs.steps import Step
-from ghostlab_formats.request import Reply
-from ghostlab_formats.requests.discovery import CallTools
 from ghostlab_formats.targets.tool_result import ANSWER_FILE, NEXT_CALL, ToolResult
 from ghostlab_runtime.work import Work
+from ghostlab_wire.v1.discovery import CallToolsRequest, CallToolsResponse
 
 
-async def handle(work: Work, request: CallTools) -> Reply:
+async def handle(work: Work, request: CallToolsRequest) -> CallToolsResponse:
     if not work.is_first_try:  # A replay would make each call a second time.
         raise HarnessError("The lab was interrupted, and lost the server with what the calls had done to it.")
-    async with fresh_server(work, request, "calls") as server:
+    async with fresh_server(work, request.access, "calls") as server:
         for number in itertools.count():
             if (asked := await work.ask_client(NEXT_CALL, key=str(number))) is None:
                 break
@@ -26,7 +25,7 @@ async def handle(work: Work, request: CallTools) -> Reply:
                 text=exchange.text, is_error=not exchange.succeeded, raw=exchange.result, findings=findings
             )
             await work.send_files({ANSWER_FILE: answer.to_json()})
-    return Reply()
+    return CallToolsResponse()
 
 
 def _step_in(text: str, work: Work) -> Step:

@@ -1,9 +1,13 @@
-from ghostlab_formats.requests.scenarios import Audited
-from ghostlab_formats.requests.scoring import AuditScorer
 from ghostlab_planner.scorer_audit import audit_scorer
 from ghostlab_runtime.work import Work
+from ghostlab_wire.messages import Conclusion
+from ghostlab_wire.v1.planner import AuditScorerRequest, AuditScorerResponse
 
 
-async def handle(work: Work, request: AuditScorer) -> Audited:
+async def handle(work: Work, request: AuditScorerRequest) -> AuditScorerResponse:
     audit = await audit_scorer(work, request)
-    return Audited(audit=audit, files=dict(audit.files()))
+    return AuditScorerResponse(audit=audit, files=dict(audit.files()))
+
+
+def conclude(response: AuditScorerResponse) -> Conclusion:
+    return Conclusion(response.audit.verdict, passed=response.audit.verdict == "sound")

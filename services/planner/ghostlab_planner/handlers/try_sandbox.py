@@ -1,7 +1,7 @@
-from ghostlab_formats.requests.doctor import SandboxTried, TrySandbox
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import examine
+from ghostlab_wire.v1.planner import TrySandboxRequest, TrySandboxResponse
 
 
-async def handle(work: Work, request: TrySandbox) -> SandboxTried:
-    return SandboxTried(record=await examine(work, request.sandbox))
+async def handle(work: Work, request: TrySandboxRequest) -> TrySandboxResponse:
+    return TrySandboxResponse(record=await examine(work, request.sandbox))
