@@ -3,12 +3,16 @@
 import json
 import os
 import sys
+from dataclasses import replace
 
 import pytest
 
 import ghostlab
+from ghostlab_discovery.handlers import call_tools
+from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_wire.v1.discovery import Access, CallToolsRequest
 from support.jobs import write_spec
-from support.targets import server_command
+from support.targets import server_command, stdio_target
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -103,3 +107,9 @@ def test_a_server_that_does_not_start_says_why_with_none_of_our_frames(ghostlab_
 )
 def test_data_is_what_the_tool_returned(text, structured, data):
     assert ghostlab.ToolResult(text=text, is_error=False, raw={"structuredContent": structured}).data == data
+
+
+async def test_a_replica_that_takes_over_does_not_make_the_calls_again(work):
+    request = CallToolsRequest(access=Access(target=stdio_target(server_command("depot")), sandbox=SandboxConfig()))
+    with pytest.raises(ghostlab.HarnessError, match="lost the server"):
+        await call_tools.handle(replace(work, is_first_try=False), request)
