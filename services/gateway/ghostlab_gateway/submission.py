@@ -35,10 +35,11 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, met
         return run_id
 
     spans: list[Span] = []
-    attributes = {"rpc.system": "grpc", "rpc.method": method, "ghostlab.operation": request.operation}
+    method = f"ghostlab_wire.v1.GatewayService/{method}"
+    attributes = {"rpc.system.name": "grpc", "rpc.method": method, "ghostlab.operation": request.operation}
     with (
         tracing.scope(service="gateway", run_id=run_id, seal=seal, spans=spans),
-        tracing.span(method, attributes, kind=SpanKind.SERVER, parent={}),
+        tracing.span(method, attributes, kind=SpanKind.SERVER, parent={}) as span,
     ):
         label = seal.scrub(submission.label)[:_LONGEST_LABEL]
         await run_store.keep_secrets(seal.secrets)
@@ -54,6 +55,7 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, met
                 detached=submission.detached,
             )
         )
+        span.set_attribute("rpc.response.status_code", "OK")
     await bus.state.put(_queued_key(run_id), b"queued")
     await run_store.emit_spans(spans)
     return run_id

@@ -3,13 +3,13 @@
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import DIRECT
-from ghostlab_formats.plan_markdown import plan_files
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_planner.driver.assignments import announce
 from ghostlab_planner.driver.run import drive
+from ghostlab_planner.pages.plan import plan_files
 from ghostlab_planner.planning import plan_for
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse

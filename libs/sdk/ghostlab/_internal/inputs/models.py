@@ -7,7 +7,8 @@ from typing import Any, cast, get_args
 from urllib.parse import urlsplit
 
 from ghostlab._internal.inputs.runtimes import custom_agent, portable, program_of
-from ghostlab_formats.agents.models import Api, Backend, Budget, ModelChoice, Price, Provider
+from ghostlab_formats.agents.clis import Api
+from ghostlab_formats.agents.models import Backend, Budget, ModelChoice, Price, Provider
 from ghostlab_formats.agents.prices import PRICES_VARIABLE, require_price
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import UsageError
@@ -76,7 +77,7 @@ def cli_model(
     choice = ModelChoice(
         backend=runtime.backend,
         model=runtime.model,
-        provider=client_provider(secrets, _api_of_cli(runtime)),
+        provider=client_provider(secrets, runtime.api),
         runtime=runtime,
         custom_agent=custom_agent(runtime),
         sandbox=sandbox,
@@ -96,12 +97,6 @@ def _api_model(secrets: Secrets, api: Api, model: str, budget: Budget | None) ->
     if not model:
         raise UsageError(f"The backend {api} needs a model's name: pass --model {api}:NAME.")
     return _with_budget(ModelChoice(backend=api, model=model, provider=client_provider(secrets, api)), budget)
-
-
-def _api_of_cli(runtime: AgentRuntime) -> Api:
-    if runtime.backend in ("copilot", "opencode"):
-        return "anthropic" if runtime.model.startswith(("anthropic/", "claude")) else "openai"
-    return "anthropic" if runtime.backend == "claude" else "openai"
 
 
 def client_provider(secrets: Secrets, api: Api) -> Provider:
