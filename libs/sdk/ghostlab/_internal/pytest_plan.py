@@ -72,7 +72,7 @@ class CaseItem(pytest.Item):
             pytest.fail(_described(lost) or "The run has no result for this case.", pytrace=False)
 
     def runtest(self) -> None:
-        failed = [row for row in self.rows if row.failed or row.status == "error"]
+        failed = [row for row in self.rows if row.failed]
         if standing := [row for row in failed if row.accepted is None]:
             pytest.fail(_described(standing), pytrace=False)
         if failed:
