@@ -72,7 +72,7 @@ _SURROUNDINGS = {
 
 
 class WidgetFrozenError(Exception):
-    """Its finding is already among the view's symptoms."""
+    """Its finding is already among the view's problems."""
 
 
 class WidgetView:
