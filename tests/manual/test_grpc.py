@@ -13,6 +13,8 @@ from support.targets import listening, server_command
 
 ENVIRONMENT = clean_environment()
 ENVIRONMENT["PATH"] += f":{ROOT}/.tools/grpcurl/bin"
+UNDESCRIBED = {"name": "get_headline", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+WITH_A_WARNING = {"method": "tools/list", "add": {"tools": [UNDESCRIBED]}}
 
 
 @pytest.mark.skipif(not shutil.which("grpcurl", path=ENVIRONMENT["PATH"]), reason="grpcurl is not installed")
@@ -20,7 +22,7 @@ def test_the_examples_run_as_shown(stack, tmp_path):
     blocks = shell_blocks("docs/grpc.md")
     lines = [line for block in blocks for line in block.lines]
     script = "\n".join(f"{{ {line}\n}} && exit 1" if "# fails" in line else line for line in lines) + "\nexit 0"
-    with listening(server_command("sdk_library", "streamable-http")) as origin:
+    with listening(server_command("kiosk", "--http", rules=[WITH_A_WARNING])) as origin:
         done = subprocess.run(
             ["sh", "-ec", script.replace("http://127.0.0.1:8000", origin)],
             cwd=tmp_path,
