@@ -13,8 +13,13 @@ from support.targets import listening, server_command
 
 ENVIRONMENT = clean_environment()
 ENVIRONMENT["PATH"] += f":{ROOT}/.tools/grpcurl/bin"
-UNDESCRIBED = {"name": "get_headline", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
-WITH_A_WARNING = {"method": "tools/list", "add": {"tools": [UNDESCRIBED]}}
+TERSE = {
+    "name": "get_headline",
+    "description": "News.",
+    "inputSchema": {"type": "object"},
+    "annotations": {"readOnlyHint": True},
+}
+WITH_A_WARNING = {"method": "tools/list", "add": {"tools": [TERSE]}}
 
 
 @pytest.mark.skipif(not shutil.which("grpcurl", path=ENVIRONMENT["PATH"]), reason="grpcurl is not installed")
