@@ -18,7 +18,7 @@ async def statuses(work, target, cases, timeout=PATIENT):
     request = RunProtocolCasesRequest(
         batch=CaseBatch(access=Access(target=target, sandbox=SandboxConfig(), timeout=timeout), cases=cases)
     )
-    request.approvals.destructive = True
+    request.batch.access.approvals.destructive = True
     return (await work.call(request, key="cases")).results
 
 
