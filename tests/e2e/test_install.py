@@ -40,7 +40,7 @@ def test_check_works_from_a_git_url(tmp_path):
     run(venv / "bin/python", "-c", LOAD_EVERYTHING, **bare)
     pods = [venv / "bin/ghostlab", "check", "--sandbox", "kubernetes", "--", TIME_SERVER]
     refused = subprocess.run(pods, capture_output=True, text=True, **bare)
-    assert (refused.returncode, "needs the `kubernetes` extra" in refused.stderr) == (2, True), refused
+    assert (refused.returncode, "needs the `kubernetes` extra" in refused.stderr) == (1, True), refused
 
 
 LOAD_EVERYTHING = """
