@@ -76,6 +76,15 @@ def check():
     at_most(1, compare(*costs), "times as long")
 
 
+def tools():
+    """`check` on a server with state, of 50 tools and of 200"""
+    small, large = workloads.check_tools(50), workloads.check_tools(200)
+    show("50 tools", small)
+    show("200 tools", large)
+    at_most(60, small.seconds, "seconds for 50 tools")
+    at_most(4.8, large.seconds / small.seconds, "times as long for four times the tools")
+
+
 def show_help():
     """`--help`, median of 15"""
     costs = by_turns(workloads.show_help, 15)
@@ -127,6 +136,7 @@ ROWS = {
     "mock": mock,
     "protocol": protocol,
     "check": check,
+    "tools": tools,
     "help": show_help,
     "nats": nats,
     "replicas": replicas,

@@ -73,6 +73,16 @@ def check_time_server(program):
         return in_turn(run(folder, program, *words) for words in _stages(server))
 
 
+def check_tools(tools):
+    """Each five tools create, get, list, update and delete one kind of record, so every rule has work."""
+    with scratch() as folder:
+        server = [sys.executable, ROOT / "tests/servers/tracker.py", f"projects={tools // 5}"]
+        cost = run(folder, OURS, "check", "--", *server)
+        (readiness,) = folder.glob(".ghostlab/check/*/readiness.json")
+        assert len(json.loads(readiness.read_text())["tools"]["worked"]) == tools
+        return cost
+
+
 def show_help(program):
     return run(ROOT, program, "--help")
 

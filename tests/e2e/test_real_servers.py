@@ -1,4 +1,4 @@
-"""The official servers have no fault, so no case may fail on them."""
+"""On the official servers, only the faults that they really have are reported."""
 
 import json
 import shutil
@@ -48,13 +48,23 @@ def test_the_smoke_recipe_is_green_on_the_git_server(any_cli, tmp_path):
     assert any("Out of scope" in note and "security" in note for note in json.loads(done.stdout)["scope_notes"])
 
 
-@pytest.mark.parametrize("server", ["mcp-server-filesystem", "mcp-server-memory"])
-def test_the_npm_servers_are_not_accused(cli, tmp_path, server):
+def test_every_tool_of_the_filesystem_server_works_with_no_flag(cli, tmp_path):
     (tmp_path / "files").mkdir()
     (tmp_path / "files/note.txt").write_text("One line.\n")
-    done = cli("check", *PATIENTLY, "--", npm_bin(server), tmp_path / "files")
+    done = cli("check", *PATIENTLY, "--", npm_bin("mcp-server-filesystem"), tmp_path / "files")
     assert_no_false_failure(latest(tmp_path, "check"))
-    assert done.returncode == 0, done.stdout
+    assert (done.returncode, "ready (14 of 14 tools worked)" in done.stdout) == (0, True), done.stdout
+    assert [path.name for path in (tmp_path / "files").iterdir()] == ["note.txt"]
+
+
+def test_the_memory_server_loses_writes_that_come_at_once(cli, tmp_path):
+    """It reads its file, changes the data and writes it back, with no lock."""
+    store = f"MEMORY_FILE_PATH={tmp_path}/memory.jsonl"
+    done = cli("check", *PATIENTLY, "--env", store, "--", npm_bin("mcp-server-memory"))
+    rows = read_json(latest(tmp_path, "check") / "results.json")["results"]
+    errors = {each["kind"] for row in rows for each in row.get("findings", []) if each["severity"] == "error"}
+    assert (done.returncode, errors) == (1, {"concurrent_write_lost"}), done.stdout
+    assert "9 of 9 tools worked" in done.stdout
 
 
 def test_the_demo_job_holds_and_judges_its_conversations(any_cli, tmp_path):

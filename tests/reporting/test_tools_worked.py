@@ -139,6 +139,14 @@ def test_a_case_that_seeks_a_refusal_passes_by_itself(execution):
     assert two_tools([refusal], {"cases": ["bad"]}, plan=planned(bad=execution)).readiness.verdict == "ready"
 
 
+def test_an_answer_to_odd_input_is_no_work_if_each_ordinary_call_was_refused():
+    plan = planned(odd={"type": "explore", "tool": "erase", "input": "valid"})
+    odd = row("odd", suite="edge", tool="erase", calls=[CaseCall(tool="erase")])
+    refused = two_tools([works("find"), skipped("erase", "needs_fixture"), odd], plan=plan).readiness
+    assert (refused.verdict, refused.waiver) == ("inconclusive", "--waive erase")
+    assert two_tools([works("find"), odd], plan=plan).readiness.tools.worked == ["find", "erase"]
+
+
 def test_rejecting_a_tools_cases_does_not_waive_it():
     plan = planned(wipe={"type": "tool_call", "tool": "erase", "status": "rejected"})
     plan.measure_coverage(["erase"])

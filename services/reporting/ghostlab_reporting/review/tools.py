@@ -20,7 +20,9 @@ def tool_coverage(evidence: RunEvidence) -> ToolCoverage | None:
     if evidence.results is None or not offered:
         return None
     rows_of = _rows_that_try(evidence)
-    worked = {tool for row in evidence.rows for tool in _shown_to_work(row, evidence)}
+    refusing = {tool for tool, rows in rows_of.items() if _serves_no_ordinary_call(rows)}
+    telling = [row for row in evidence.rows if not (evidence.tool_of(row) in refusing and _explores(row, evidence))]
+    worked = {tool for row in telling for tool in _shown_to_work(row, evidence)}
     worked = worked.intersection(offered) - {tool for tool, rows in rows_of.items() if _fails_its_own_call(rows)}
     due = set(offered) if _covers_every_tool(evidence) else {*worked, *rows_of}
     if not worked:
@@ -58,8 +60,21 @@ def _is_fault(row: CaseResult) -> bool:
 
 def _fails_its_own_call(rows: Sequence[CaseResult]) -> bool:
     """A reply that another case took for a success does not outweigh the case that examined it."""
-    smoke = [row for row in rows if row.suite == "smoke" and row.kind == "protocol" and row.executed]
-    return bool(smoke) and all(map(_is_fault, smoke))
+    executed = [row for row in _smoke_calls(rows) if row.executed]
+    return bool(executed) and all(map(_is_fault, executed))
+
+
+def _serves_no_ordinary_call(rows: Sequence[CaseResult]) -> bool:
+    """Such a tool may still answer odd input, such as an empty query, before it gets to its work."""
+    return {row.status for row in _smoke_calls(rows)} == {"skip"}
+
+
+def _smoke_calls(rows: Sequence[CaseResult]) -> list[CaseResult]:
+    return [row for row in rows if row.suite == "smoke" and row.kind == "protocol"]
+
+
+def _explores(row: CaseResult, evidence: RunEvidence) -> bool:
+    return (case := evidence.cases.get(row.case)) is not None and case.execution.type == "explore"
 
 
 def _covers_every_tool(evidence: RunEvidence) -> bool:
