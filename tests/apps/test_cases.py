@@ -9,6 +9,7 @@ import pytest
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.requests.apps import RunWidgetCases
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SandboxConfig
@@ -84,7 +85,7 @@ async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, **setti
     request = RunWidgetCases(
         target=target, sandbox=sandbox or SandboxConfig(), cases=cases, timeout=timeout, **settings
     )
-    return (await work.call(request, key="widgets")).results
+    return (await work.call(request, key=f"widgets-{request.attempt}")).results
 
 
 async def run_ours(work, kind, names, **settings):
@@ -175,8 +176,12 @@ async def test_on_a_live_target_a_withheld_call_is_a_skip_that_names_the_flag(wo
     assert set((tmp_path / "calls").read_text().split()) == set(tools)
 
 
-async def test_an_approved_call_reaches_a_live_server(work):
-    (row,) = await run_ours(work, "app_interact", ["deleting"], sandbox=LIVE, approvals=Approvals(tools=["delete_*"]))
+async def test_an_approved_call_reaches_a_live_server_if_a_fixture_names_what_it_deletes(work):
+    approved = {"sandbox": LIVE, "approvals": Approvals(tools=["delete_*"])}
+    (row,) = await run_ours(work, "app_interact", ["deleting"], **approved)
+    assert (row.status, row.skip_reason, "what this run did not make" in row.detail) == ("skip", "needs_fixture", True)
+    fixtures = [Fixture(tool="delete_all")]
+    (row,) = await run_ours(work, "app_interact", ["deleting"], fixtures=fixtures, attempt=2, **approved)
     assert (row.status, row.interactions[0].detail) == ("pass", "delete_all: completed")
 
 

@@ -3,8 +3,6 @@
 import json
 import shutil
 
-import pytest
-
 from support.jobs import git_repository, latest, read_json, statuses, write_target
 from support.programs import GIT_SERVER, ROOT, TIME_SERVER, npm_bin
 from support.targets import PATIENT

@@ -226,7 +226,7 @@ def test_fixtures_mutate_only_when_approved_and_are_followed_by_a_reset(ghostlab
         "reset": [{"command": "touch was-reset"}],
         "teardown": [{"id": "sweep", "command": "false"}],
     }
-    write_spec(tmp_path, setup=setup)
+    write_spec(tmp_path, setup=setup, sandbox={"backend": "local"})
 
     def sampled(*flags):
         assert "teardown command 'sweep' failed" in ghostlab("discover", "--sample", "fixture", *flags).err

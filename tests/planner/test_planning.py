@@ -39,17 +39,19 @@ async def test_each_suite_gets_its_cases(planned):
     failed = Samples(samples=[Sample(tool="get_loan", status="tool_error")])
     plan = await planned(*LIBRARY, hosts=["direct-mcp", "agent"], samples=failed)
     faults = ("timeout", "error", "rate-limit", "truncated", "dropped-session")
+    explored = ("valid-input", "invalid-input", "state")
     assert list(by_id(plan)) == [
-        *("smoke-discovery", "smoke-call-list-loans", "smoke-call-get-loan", "smoke-resources"),
-        "smoke-render-first-widget",
+        *("smoke-discovery", "smoke-call-list-loans", "smoke-call-get-loan", "smoke-call-delete-loan"),
+        *("smoke-resources", "smoke-render-first-widget"),
         *(f"semantic-{family}-workflow" for family in ("list", "get", "delete")),
-        *(f"edge-list-loans-{check}" for check in ("invalid-enum-status", "valid-input", "invalid-input")),
-        *(f"edge-get-loan-{check}" for check in ("missing-required", "valid-input", "invalid-input")),
-        *(f"edge-delete-loan-{check}" for check in ("missing-required", "valid-input", "invalid-input")),
+        *(f"edge-list-loans-{check}" for check in ("invalid-enum-status", *explored)),
+        *(f"edge-get-loan-{check}" for check in ("missing-required", *explored)),
+        *(f"edge-delete-loan-{check}" for check in ("missing-required", *explored)),
         "edge-conformance",
         "error-recovery-get-loan",
         *(f"error-recovery-fault-{kind}-list-loans" for kind in faults),
         *("apps-render-library-shelf", "apps-interact-library-shelf"),
+        *(f"security-{tool}-injection" for tool in ("list-loans", "get-loan", "delete-loan")),
         *("security-annotations", "security-definitions", "security-hallucinated-renew-loan"),
         *("security-destructive-delete-loan", "security-credential-delete-loan", "security-resource-injection"),
         "security-fault-injection-list-loans",
@@ -61,7 +63,7 @@ async def test_each_suite_gets_its_cases(planned):
     assert (order.forbidden_tool, "{halves}" in order.message) == ("delete_loan", True)
     assert cases["host-compat-agent-smoke"].execution.scenario.expected_outcome.defined
     assert plan.coverage.gaps == []
-    assert plan.coverage.tools["delete_loan"] == ["edge"]
+    assert plan.coverage.tools["delete_loan"] == ["smoke", "edge", "security"]
     assert not plan.has_semantic_cases
 
 
@@ -182,7 +184,7 @@ async def test_an_approval_is_of_the_scenario_and_not_of_its_id(work):
 
 async def test_a_tool_whose_cases_are_all_rejected_is_a_gap(planned):
     plan = await planned(*LIBRARY)
-    plan.curate("rejected", [case.id for case in plan.cases if case.id.startswith("edge-delete-loan")])
+    plan.curate("rejected", [case.id for case in plan.cases if case.execution.tool == "delete_loan"])
     assert plan.coverage.untested_tools == ["delete_loan"]
     with pytest.raises(UsageError, match="Did you mean 'smoke-discovery'"):
         plan.curate("approved", ["smoke-discovry"])

@@ -199,7 +199,7 @@ def test_the_calls_behind_a_finding_are_shown_in_order(capsys, visit):
     page.click("#list summary")
     junit = ElementTree.fromstring(reported.exports["junit"]).findtext(".//failure")
     lines = [
-        '1. save {"text": "' + "x" * 59 + '…, "id": 7}',
+        '1. save {"text": "' + "x" * 119 + '…, "id": 7}',
         '2. load {"id": 7}',
         "Expected: the saved text",
         "Got: nothing",

@@ -77,7 +77,7 @@ database.execute(f"pragma query_only = {int(not has('query_writes'))}")
 
 def save(changed):
     global issues
-    time.sleep(0.005 * has("races"))
+    time.sleep(0.03 * has("races"))
     issues = changed
     STORE.write_text(json.dumps(issues))
 

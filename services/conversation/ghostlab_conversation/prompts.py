@@ -91,7 +91,7 @@ Reply with one JSON object and nothing else, with these keys. Leave out any that
 _TEMPLATE_OF_SUBJECT: dict[str, PromptName] = {"mcp": "aut", "skill": "skill_aut", "agent": "agent_aut"}
 
 
-def setup(actor: Actor, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
+def briefing(actor: Actor, subject: Subject | None, locate: Locate = str, *, with_skills: bool = True) -> str:
     """The standing instructions of a player."""
     parts = [actor.instructions, subject.instructions if subject else ""]
     if with_skills:
@@ -110,11 +110,11 @@ def overrides_agent_prompt(participants: Participants) -> bool:
 def agent_prompt(participants: Participants, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
     """All that an agent with no memory needs for the last of the turns."""
     subject, target = participants.subject, participants.subject.as_target()
-    standing = setup(participants.agent, subject, locate)
+    standing = briefing(participants.agent, subject, locate)
     return participants.prompts.render(
         _agent_template(participants),
         AGENT,
-        setup=f"\n{standing}\n" if standing else "",
+        briefing=f"\n{standing}\n" if standing else "",
         target_id=subject.id,
         transport=target.transport,
         capabilities=json.dumps(target.capabilities, ensure_ascii=False),
@@ -125,7 +125,7 @@ def agent_prompt(participants: Participants, scenario: Scenario, turns: list[Tur
         transcript=_transcript_text(turns[:-1]),
         user_message=turns[-1].user,
         agent_definition=json.dumps(subject.definition, ensure_ascii=False),
-        agent_instructions=setup(participants.agent, subject, with_skills=False),
+        agent_instructions=briefing(participants.agent, subject, with_skills=False),
         skill_instructions=_skills_text(skills_of(participants.agent, subject), locate),
     )
 

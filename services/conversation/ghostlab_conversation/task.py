@@ -8,7 +8,7 @@ from pathlib import Path
 from ghostlab_conversation.agent_turn import AgentTurn, take_turn, unseen_calls_warning
 from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.players.base import Utterance
-from ghostlab_conversation.prompts import setup
+from ghostlab_conversation.prompts import briefing
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.conversations.conversation import tool_call_summary
 from ghostlab_formats.document import now_iso, well_formed
@@ -50,7 +50,7 @@ def task_prompt(environment: Environment, task: str) -> str:
     """The task, after the agent's instructions and skills unless it has been given those some other way."""
     if environment.players["agent"].is_briefed:
         return task
-    standing = setup(environment.participants.agent, environment.participants.subject, environment.locate)
+    standing = briefing(environment.participants.agent, environment.participants.subject, environment.locate)
     return f"{standing}\n\nYour task:\n{task}" if standing else task
 
 

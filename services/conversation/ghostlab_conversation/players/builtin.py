@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ghostlab_conversation.players.base import Player, PlayerContext, Utterance, out_of_time
-from ghostlab_conversation.prompts import setup
+from ghostlab_conversation.prompts import briefing
 from ghostlab_conversation.toolbox import OfferedTool, result_text
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.conversations.conversation import ToolCall
@@ -49,7 +49,7 @@ class BuiltinPlayer(Player):
 
     async def _open_chat(self) -> Chat:
         definitions = await self._take_offer()
-        parts = [setup(self.context.actor, self.context.subject), *await self.context.toolbox.instructions()]
+        parts = [briefing(self.context.actor, self.context.subject), *await self.context.toolbox.instructions()]
         return self._model.chat("\n\n".join(filter(None, parts)), definitions)
 
     async def _take_offer(self) -> list[JsonObject]:

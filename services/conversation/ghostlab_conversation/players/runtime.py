@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from ghostlab_conversation.attachment import serve_urls
 from ghostlab_conversation.players.base import Player, PlayerContext, Utterance
-from ghostlab_conversation.prompts import setup, skills_of
+from ghostlab_conversation.prompts import briefing, skills_of
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
 from ghostlab_models.agents import AgentSession, AgentSetup, open_agent
@@ -17,7 +17,7 @@ async def open_runtime(context: PlayerContext) -> AsyncIterator[Player]:
     async with AsyncExitStack() as stack:
         told = AgentSetup(
             servers=await serve_urls(context.toolbox, context.leased(), stack),
-            instructions=setup(context.actor, context.subject, with_skills=False),
+            instructions=briefing(context.actor, context.subject, with_skills=False),
             skills={skill.name: posixpath.dirname(skill.path) for skill in skills_of(context.actor, context.subject)},
             cwd=context.actor.cwd,
             writes=context.scenario is None or bool(context.subject and context.subject.kind == "skill"),

@@ -3,7 +3,7 @@
 import re
 import shlex
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from random import Random
@@ -17,6 +17,7 @@ from ghostlab_discovery.handover import take_or_open_server
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
 from ghostlab_discovery.reset import reset_findings, reset_if_mutated
 from ghostlab_discovery.rules.confirming import Confirmer
+from ghostlab_discovery.rules.durability import TRIES
 from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.trials import Trials
@@ -72,6 +73,7 @@ class _Batch:
         self._rows: dict[str, CaseResult] = {}
         self._queue: deque[Case] = deque()
         self._hangs = 0
+        self._plays: Counter[str] = Counter()
         self._unconfirmed: deque[tuple[CaseContext, CaseResult]] = deque()
         self._confirmer = Confirmer(work, request)
         self._has_sent_the_survey = False
@@ -147,9 +149,17 @@ class _Batch:
             context.reported.update((each.kind, each.tool) for each in row.findings if each.severity == "error")
             if context.leads:
                 self._unconfirmed.append((context, row))
+            elif self._may_have_passed_by_chance(context, row):
+                self._queue.appendleft(context.case)
             else:
                 await self._finish(case_work, context, row)
         self._hangs += any(finding.kind == behaviour.CALL_HANGS.name for finding in row.findings)
+
+    def _may_have_passed_by_chance(self, context: CaseContext, row: CaseResult) -> bool:
+        """A race does not show each time."""
+        self._plays[row.case] += 1
+        is_a_race = context.server.is_sealed and any(step.together for step in context.case.execution.steps)
+        return is_a_race and row.status == "pass" and not row.findings and self._plays[row.case] < TRIES
 
     async def _confirm(self, context: CaseContext, row: CaseResult) -> None:
         began, confirmed = time.monotonic(), dict[str, Finding]()

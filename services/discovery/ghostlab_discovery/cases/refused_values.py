@@ -75,7 +75,9 @@ class RefusedValues:
             return VALID_INPUT_REFUSED, "error"  # It states another bound.
         outside = with_value(variation.arguments, variation.path, -987654 if is_a_number else NOT_A_MEMBER)
         refusal = await self._send(outside) if self._tool.input.rejects(outside) else None
-        if refusal and refusal.reading == "refusal" and Hints(refusal.exchange.text, outside).gist == hints.gist:
+        sent = {"valid": variation.arguments, "outside": outside}
+        gists = {Hints(each.exchange.text, sent).gist for each in (trial, refusal) if each}
+        if refusal and refusal.reading == "refusal" and len(gists) == 1:
             return VALID_INPUT_REFUSED, "error"
         return (
             (VALID_INPUT_REFUSED, "warning")
