@@ -9,6 +9,7 @@ import pytest
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.setup import Fixture
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_mcp.apps.view import WidgetView
@@ -77,16 +78,18 @@ OPERATED = {
 }
 
 
-async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, **access):
+async def run(work, command, kind, tools, sandbox=None, timeout=PATIENT, attempt=1, **access):
     cases = [Case(id=tool, suite="apps", kind="ui", execution={"type": kind, "tool": tool}) for tool in tools]
     target = stdio_target(command)
     target.startup.timeout_seconds = PATIENT
     request = RunWidgetCasesRequest(
         batch=CaseBatch(
-            access=Access(target=target, sandbox=sandbox or SandboxConfig(), timeout=timeout, **access), cases=cases
+            access=Access(target=target, sandbox=sandbox or SandboxConfig(), timeout=timeout, **access),
+            cases=cases,
+            attempt=attempt,
         )
     )
-    return (await work.call(request, key="widgets")).results
+    return (await work.call(request, key=f"widgets-{attempt}")).results
 
 
 async def run_ours(work, kind, names, **settings):
@@ -179,8 +182,12 @@ async def test_on_a_live_target_a_withheld_call_is_a_skip_that_names_the_flag(wo
     assert set((tmp_path / "calls").read_text().split()) == set(tools)
 
 
-async def test_an_approved_call_reaches_a_live_server(work):
-    (row,) = await run_ours(work, "app_interact", ["deleting"], sandbox=LIVE, approvals=Approvals(tools=["delete_*"]))
+async def test_an_approved_call_reaches_a_live_server_if_a_fixture_names_what_it_deletes(work):
+    approved = {"sandbox": LIVE, "approvals": Approvals(tools=["delete_*"])}
+    (row,) = await run_ours(work, "app_interact", ["deleting"], **approved)
+    assert (row.status, row.skip_reason, "what this run did not make" in row.detail) == ("skip", "needs_fixture", True)
+    fixtures = [Fixture(tool="delete_all")]
+    (row,) = await run_ours(work, "app_interact", ["deleting"], fixtures=fixtures, attempt=2, **approved)
     assert (row.status, row.interactions[0].detail) == ("pass", "delete_all: completed")
 
 

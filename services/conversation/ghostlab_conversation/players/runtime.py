@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from ghostlab_conversation.attachment import serve_urls
 from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply
-from ghostlab_conversation.prompts import setup, skills_of
+from ghostlab_conversation.prompts import briefing, skills_of
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
 from ghostlab_models.agents import AgentSession, AgentSetup, open_agent
@@ -18,7 +18,7 @@ async def open_runtime(context: PlayerContext) -> AsyncIterator[Player]:
     async with AsyncExitStack() as stack:
         told = AgentSetup(
             servers=await serve_urls(context.toolbox, context.leased(), stack),
-            instructions=setup(context.participant, context.subject, with_skills=False),
+            instructions=briefing(context.participant, context.subject, with_skills=False),
             skills={
                 skill.name: posixpath.dirname(skill.path) for skill in skills_of(context.participant, context.subject)
             },
