@@ -150,11 +150,11 @@ def test_a_ghostlab_database_is_never_altered(cli, tmp_path, journal):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["ghostlab-history.sqlite3", "ghostlab.sqlite3"]
 
 
-def test_a_file_that_is_no_database_is_left_as_it_is(cli, tmp_path, capsys):
+def test_a_file_that_is_no_database_is_left_as_it_is(cli, tmp_path):
     notes = tmp_path / "notes.txt"
     notes.write_text("not a database\n" * 20)
     done = cli("db", "init", "--db", notes)
     assert (done.returncode, "cannot be read as a SQLite database" in done.stderr) == (1, True)
-    RunHistory(str(notes)).record(report(passing(1)).results)
-    assert "Going on with no history" in capsys.readouterr().err
+    with pytest.warns(match="Going on with no history"):
+        RunHistory(str(notes)).record(report(passing(1)).results)
     assert notes.read_text() == "not a database\n" * 20
