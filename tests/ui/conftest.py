@@ -1,3 +1,4 @@
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ PATIENCE_MS = 120_000
 @dataclass
 class Site:
     url: str
+    opened: str
+    """What the browser was told to open."""
     folder: Path
     process: subprocess.Popen
 
@@ -22,11 +25,11 @@ class Site:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("site"), free_port()
-    with Cli(folder).start("ui", "--port", port, "--server-address", "127.0.0.1", stderr=None) as process:
+    cli = Cli(folder, {"BROWSER": "echo %s"})
+    with cli.start("ui", "--port", port, "--server-address", "127.0.0.1", stderr=None) as process:
         try:
-            url = f"http://127.0.0.1:{port}/"
-            assert url in process.stdout.readline()
-            yield Site(url, folder, process)
+            url = re.search(rf"http://127.0.0.1:{port}/\S+", process.stdout.readline())[0]
+            yield Site(url, process.stdout.readline().strip(), folder, process)
         finally:
             process.terminate()
             process.communicate(timeout=120)
@@ -42,7 +45,8 @@ def page(chromium, site):  # noqa: F811
     ) as context:
         context.set_default_timeout(PATIENCE_MS)
         context.route(
-            lambda url: not url.startswith(site.url), lambda route: (strays.append(route.request.url), route.abort())
+            lambda url: not url.startswith((site.url, site.opened)),
+            lambda route: (strays.append(route.request.url), route.abort()),
         )
         page = context.new_page()
         yield page

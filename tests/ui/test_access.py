@@ -13,30 +13,25 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_ui.access import AccessGuard
 
 
-def visitor(url, key=None):
-    return TestClient(AccessGuard(PlainTextResponse("in"), address="localhost", key=key), base_url=url)
-
-
 @pytest.mark.parametrize(
-    ("url", "origin", "status"),
+    ("path", "origin", "status"),
     [
-        ("http://localhost:8501", None, 200),
-        ("http://127.0.0.1:9000", "http://127.0.0.1:9000", 200),
-        ("http://localhost:8501", "http://localhost:3000", 403),
-        ("http://localhost:8501", "null", 403),
-        ("http://rebound.invalid:8501", "http://rebound.invalid:8501", 403),
+        ("/sesame/", None, 200),
+        ("/sesame/media/page.html", "http://localhost:8501", 200),
+        ("/", None, 403),
+        ("/sésame/", None, 403),
+        ("/sesame-seed/", None, 403),
+        ("/_stcore/health", "http://localhost:8501", 403),
+        ("/sesame/", "http://localhost:3000", 403),
+        ("/sesame/", "null", 403),
     ],
 )
-def test_on_loopback_only_its_own_pages_get_in(url, origin, status):
-    assert visitor(url).get("/", headers={"Origin": origin} if origin else {}).status_code == status
-
-
-def test_beyond_loopback_the_key_is_needed_once():
-    client = visitor("http://lab.invalid", key="sesame")
+def test_even_on_loopback_only_its_own_pages_with_the_key_get_in(path, origin, status):
+    client = TestClient(AccessGuard(PlainTextResponse("in"), key="sesame"), base_url="http://localhost:8501")
+    reply = client.get(path, headers={"Origin": origin} if origin else {})
+    assert (reply.status_code, "set-cookie" in reply.headers) == (status, False)
     with pytest.raises(WebSocketDisconnect), client.websocket_connect("/_stcore/stream"):
         pass
-    paths = ["/", "/?key=sésame", "/?key=sesame", "/"]
-    assert [client.get(path).status_code for path in paths] == [403, 403, 200, 200]
 
 
 def test_a_port_in_use_is_named():

@@ -2,6 +2,7 @@
 
 import shlex
 import signal
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -26,7 +27,7 @@ def enter(page, label, text):
 
 
 def visit(page, job, view=None):
-    page.goto(f"/?job={job}")
+    page.goto(f"./?job={job}")
     if view:
         page.get_by_role("tab", name=view).click()
 
@@ -51,7 +52,9 @@ def write_slow_job(site, name):
 
 
 def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
-    page.goto("/")
+    assert page.request.get("/").status == page.request.get("/_stcore/health").status == 403
+    assert urlsplit(site.url).path.strip("/") not in site.opened
+    page.goto(site.opened)
     enter(page, "Name", "Parcel Depot")
     press(page, "Create job")
     expect(page.get_by_role("alert")).to_contain_text("Fill in 'Command, URL or target file'")
@@ -99,7 +102,7 @@ def test_skills_and_agents_become_jobs(page, site, kind, label, place):
     (site.folder / "my notes/SKILL.md").write_text("---\nname: notes\ndescription: Takes notes.\n---\nBe brief.\n")
     write_json(site.folder / "a.json", {"id": "helper", "instructions": "Help."})
     write_job(site, f"other-{kind}")
-    page.goto("/")
+    page.goto("./")
     press(page, "New job")
     page.get_by_role("radio", name=kind).click()
     enter(page, label, place)

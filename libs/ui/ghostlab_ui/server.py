@@ -1,12 +1,11 @@
 """Serves the pages, and stops the stages that they started when it ends."""
 
-import ipaddress
 import secrets
 import signal
 import socket
 import warnings
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -14,7 +13,7 @@ from starlette.middleware import Middleware
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_ui import app, launches
-from ghostlab_ui.access import AccessGuard
+from ghostlab_ui.access import AccessGuard, has_browser, opened_in_browser
 from ghostlab_ui.markup import show_warning
 
 _SETTINGS = {
@@ -23,7 +22,6 @@ _SETTINGS = {
     "client.toolbarMode": "viewer",
     "logger.hideWelcomeMessage": True,
     "logger.level": "warning",
-    "server.baseUrlPath": "",
     "server.enableAgentApi": False,
     "server.fileWatcherType": "none",
     "server.headless": True,
@@ -33,15 +31,18 @@ _SETTINGS = {
 }
 
 
-def serve(address: str, port: int) -> None:
-    key = None if _free_address(address, port).is_loopback else secrets.token_urlsafe()
+def serve(address: str, port: int, *, opens_browser: bool) -> None:
+    _require_free(address, port)
+    key = secrets.token_hex(16)
     host = socket.gethostname() if address in ("0.0.0.0", "::") else f"[{address}]" if ":" in address else address
+    link = f"http://{host}:{port}/{key}/"
 
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:
-        print(f"The UI is at http://{host}:{port}/{f'?key={key}' if key else ''}  (Ctrl-C ends it)", flush=True)
+        print(f"The UI is at {link}  (Ctrl-C ends it)", flush=True)
         try:
-            yield
+            with opened_in_browser(link) if opens_browser and has_browser() else nullcontext():
+                yield
         finally:
             launches.stop_all()
 
@@ -49,16 +50,15 @@ def serve(address: str, port: int) -> None:
     warnings.showwarning = show_warning
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    pages = st.App(app.draw, lifespan=lifespan, middleware=[Middleware(AccessGuard, address=address, key=key)])
+    pages = st.App(app.draw, lifespan=lifespan, middleware=[Middleware(AccessGuard, key=key)])
     with suppress(KeyboardInterrupt):
-        pages.run(config=_SETTINGS | {"server.address": address, "server.port": port})
+        pages.run(config=_SETTINGS | {"server.address": address, "server.port": port, "server.baseUrlPath": key})
 
 
-def _free_address(address: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+def _require_free(address: str, port: int) -> None:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        with socket.create_server((address, port), family=family) as listener:
-            return ipaddress.ip_address(listener.getsockname()[0])
+        socket.create_server((address, port), family=family).close()
     except (OSError, TypeError) as error:
         cause = str(error).partition(" (while")[0].rpartition("] ")[2]
         raise UsageError(

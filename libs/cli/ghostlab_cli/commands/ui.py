@@ -12,9 +12,8 @@ from ghostlab_formats.errors import UsageError
 
 def command(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
-    server_address: Annotated[
-        str, typer.Option(help="The address to listen on. Beyond loopback, visitors need the printed link's key.")
-    ] = "localhost",
+    server_address: Annotated[str, typer.Option(help="The address to listen on.")] = "localhost",
+    show: Annotated[bool, typer.Option("--open/--no-open", help="Open the printed link in the browser.")] = True,
     gateway: GatewayOption = None,
 ) -> None:
     """It shows the jobs of the current folder, and starts their stages with the commands that you would type."""
@@ -24,4 +23,4 @@ def command(
 
     if gateway:
         os.environ["GHOSTLAB_GATEWAY"] = gateway
-    serve(server_address.strip().strip("[]"), port)
+    serve(server_address.strip().strip("[]"), port, opens_browser=show)
