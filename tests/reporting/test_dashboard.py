@@ -215,7 +215,8 @@ def test_screenshots_travel_in_the_page_and_other_files_do_not(cli, visit, tmp_p
 
 def test_the_folders_of_ghostlab_show_their_transcripts_and_true_counts(cli, visit, tmp_path):
     calls = [{"tool": "search", "status": "completed", "arguments": {"query": "tea"}}] * 2
-    judge = {"verdict": "pass", "criteria": [{"index": 0, "met": True, "evidence": "Tea leaves"}]}
+    judge = {"verdict": "pass", "criteria": [{"index": 0, "met": True, "evidence": "Tea leaves", "reason": "Named."}]}
+    judge["failure_signals"] = [{"index": 0, "triggered": False, "reason": "Nothing is made up."}]
     save_conversation(tmp_path / "runs/one", calls=calls, verdict={"verdict": "pass", "judge": judge})
     summary = save_summary(tmp_path / "runs/summary", [{"case": "one", "verdict": "pass", "run_dir": "old/runs/one"}])
     assert cli("dashboard", ".", cwd=summary).returncode == 0
@@ -226,7 +227,9 @@ def test_the_folders_of_ghostlab_show_their_transcripts_and_true_counts(cli, vis
         "1",
     ]
     page.click(".case > summary")
-    for text in ("Find my note", "Names the note", "Tea leaves", '{"query": "tea"}'):
+    told = ["The judge's reason: Named.", "Quoted: Tea leaves", "The judge's reason: Nothing is made up."]
+    assert page.locator(".evidence .checks p").all_inner_texts() == told
+    for text in ("Find my note", "Names the note", '{"query": "tea"}'):
         expect(page.locator(".evidence")).to_contain_text(text)
 
 

@@ -177,10 +177,14 @@ def _judged(verdict: CaseVerdict, scenario: Scenario) -> Iterator[JudgedItem]:
     criteria, signals = dict(enumerate(scenario.success_criteria)), dict(enumerate(scenario.failure_signals))
     for criterion in verdict.judge.criteria:
         text = criteria.get(criterion.index, f"Criterion {criterion.index}")
-        yield JudgedItem(kind="criterion", text=text, ok=criterion.met, evidence=criterion.evidence or criterion.reason)
+        yield JudgedItem(
+            kind="criterion", text=text, ok=criterion.met, evidence=criterion.evidence, reason=criterion.reason
+        )
     for signal in verdict.judge.failure_signals:
         text = signals.get(signal.index, f"Signal {signal.index}")
-        yield JudgedItem(kind="failure_signal", text=text, ok=not signal.triggered, evidence=signal.evidence)
+        yield JudgedItem(
+            kind="failure_signal", text=text, ok=not signal.triggered, evidence=signal.evidence, reason=signal.reason
+        )
 
 
 def _golden(golden: GoldenResult) -> Iterator[JudgedItem]:

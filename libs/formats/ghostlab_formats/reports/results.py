@@ -59,6 +59,9 @@ class JudgedItem(Document):
     text: str
     ok: bool
     evidence: str = ""
+    """The words that the judge quoted from the transcript, or what a check found."""
+    reason: str = Field(default="", exclude_if=is_empty)
+    """The judge's own."""
 
 
 class ConversationSummary(Document):

@@ -9,7 +9,7 @@ function evidence(row) {
     part("Grading", talk?.summary && talk.summary !== row.detail && el("p.prose", talk.summary), checks(talk?.judged.map(judged))),
     talk?.messages.length ? part("Transcript", transcript(row)) : part("Tool calls", row.calls?.map(call)),
     row.moreCalls && el("p.aside", `results.json has ${row.moreCalls} more calls.`),
-    part("Widget", checks(row.interactions?.map((step) => check(step.ok, step.action, step.detail)))),
+    part("Widget", checks(row.interactions?.map((step) => check(step.ok, step.action, note("", step.detail))))),
     part("Screenshots", row.screenshots && el("div.shots", row.screenshots.map(screenshot))),
     part("Critique", talk?.critique?.top_recommendations.map((advice) => el("p", advice))),
     part("Trace", row.spans?.map(span), row.moreSpans && el("p.aside", `ghostlab trace shows ${row.moreSpans} more spans.`)),
@@ -41,12 +41,18 @@ function checks(items) {
   return items?.length && el("ul.checks", items);
 }
 
-function check(ok, text, note) {
-  return el("li", mark(ok ? "pass" : "fail", ok ? "fine" : "failed"), el("div", text, note && el("p.aside.prose", note)));
+function check(ok, text, ...notes) {
+  return el("li", mark(ok ? "pass" : "fail", ok ? "fine" : "failed"), el("div", text, notes));
 }
 
-function judged(item) {
-  return check(item.ok, item.kind === "failure_signal" ? `Must not happen: ${item.text}` : item.text, item.evidence);
+function note(label, text) {
+  return text && el("p.aside.prose", label && el("b.label", `${label}: `), text);
+}
+
+function judged({ kind, ok, text, reason, evidence }) {
+  const isQuoted = kind === "criterion" || kind === "failure_signal";
+  const title = [kind === "failure_signal" && el("span.label", "Must not happen: "), text];
+  return check(ok, title, note("The judge's reason", reason), note(isQuoted ? "Quoted" : "Found", evidence));
 }
 
 function transcript(row) {
