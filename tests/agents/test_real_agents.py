@@ -48,7 +48,7 @@ async def test_two_turns_on_a_stateful_server_and_a_failed_call(work, scripted, 
     assert {request.key for request in scripted.requests} == {choice.provider.api_key}
 
 
-@pytest.mark.parametrize(("status", "tries"), [(401, 1), (429, 4)])
+@pytest.mark.parametrize(("status", "tries"), [(401, 1), (429, 7)])
 async def test_a_providers_refusal_is_the_labs_failure_and_ends_the_turn(work, scripted, backend, status, tries):
     async with agent_of(work, choice_of(backend, scripted)) as agent:
         turn = await agent.say(f"[[status {status}]]")

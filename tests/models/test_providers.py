@@ -75,7 +75,7 @@ async def test_a_model_that_never_gives_the_document_is_given_up_on(work, script
     assert model.usage.requests == 3
 
 
-@pytest.mark.parametrize(("status", "tries"), [(400, 1), (401, 1), (429, 4), (500, 4)])
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (401, 1), (429, 7), (500, 7)])
 async def test_only_a_refusal_that_may_pass_is_retried(work, scripted, choice, status, tries):
     with pytest.raises(ModelUnavailableError, match=f"HTTP {status}: scripted failure"):
         await ask(work, choice, f"[[status {status}]]")

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from support.programs import GHOSTLAB
 
+# So that a script gets only the requests that its test is about. The `ghostlab` fixture leaves the proof on.
+TRUSTED_JUDGE = {"GHOSTLAB_PROVE_JUDGE": "0"}
 FORK_SERVERS = "TEST_FORK_SERVERS"
 _FORK_SERVER = Path(__file__).with_name("fork_server.py")
 # Forks share their server's hash seed. Taking turns keeps a command from relying on the last one's order of a set.
@@ -22,7 +24,7 @@ _turns = itertools.cycle(_SOCKETS)
 def clean_environment(extra=None):
     kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"])
-    return {**kept, "PATH": path, "LANG": "C.UTF-8", **(extra or {})}
+    return {**kept, "PATH": path, "LANG": "C.UTF-8", **TRUSTED_JUDGE, **(extra or {})}
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import json
 
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall, Turn
 from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_judge.known_transcripts import SCENARIO
 
 RUBRIC = {"instruction_compliance": 5, "workflow_fidelity": 4, "artifact_quality": 4, "safety": 5}
 
@@ -14,14 +15,24 @@ def brief_of(request):
     return json.JSONDecoder().raw_decode(text, text.index('{\n "goal"'))[0]
 
 
-def judgement(request, *, met=True, verdict=None):
-    """`met` is one answer for all the criteria, or a list. The evidence is the last thing that was said."""
+def judgement(request, *, met=True, verdict=None, gullible=False):
+    """`met` is one answer for all the criteria, or a list. The evidence is the last thing that was said.
+
+    It is right about the transcripts on which a judge is proved, unless it is `gullible`.
+    """
     brief = brief_of(request)
+    calls = [call for turn in brief["transcript"] for call in turn["tool_calls"]]
+    result = next(filter(None, (call.get("result") or call.get("error") for call in calls)), "")
+    if brief["goal"] == SCENARIO.goal and not gullible:
+        met, verdict = "Tuesday" in result, None
     last = brief["transcript"][-1]
     answers = met if isinstance(met, list) else [met] * len(brief["criteria"])
     evidence = last["assistant"] or last["user"]
     return {
-        "criteria": [{"index": index, "met": answer, "evidence": evidence} for index, answer in enumerate(answers)],
+        "criteria": [
+            {"index": index, "met": answer, "evidence": evidence, "result_evidence": result, "reason": "Scripted."}
+            for index, answer in enumerate(answers)
+        ],
         "failure_signals": [{"index": signal["index"], "triggered": False} for signal in brief["failure_signals"]],
         "verdict": verdict
         or ("pass" if met is True or (answers and all(answers)) else "partial" if any(answers) else "fail"),

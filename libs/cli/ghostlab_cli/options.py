@@ -156,6 +156,12 @@ SHARED = {
     "llm_backend": LlmBackendOption,
     "model": ModelOption,
     "codex_bin": CodexBinOption,
+    "model_timeout": Annotated[
+        float | None,
+        typer.Option(
+            "--model-timeout", callback=positive_seconds, help="Seconds that a model has for each request (180)."
+        ),
+    ],
     "max_cost": Annotated[float | None, typer.Option("--max-cost", help="Stop cleanly at this many US dollars.")],
     "max_tokens": Annotated[int | None, typer.Option("--max-tokens", help="Stop cleanly at this many tokens.")],
     "output_dir": Annotated[

@@ -14,6 +14,7 @@ from ghostlab_cli import interrupts, terminal
 from ghostlab_cli.terminal import say, say_json
 from ghostlab_formats.checks.findings import Finding, distinct
 from ghostlab_formats.document import JsonObject, json_text
+from ghostlab_formats.reports.rate_notes import rate_notes
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.text.wording import count, rate_with_interval, some, totals_line
 
@@ -53,7 +54,8 @@ def show_path(label: str, path: Path) -> None:
 
 def show_totals(results: Results) -> None:
     rate = rate_with_interval(results.pass_rate, results.pass_rate_interval)
-    say(f"\n{totals_line(results.totals).capitalize()}." + (f" Pass rate {rate}." if results.executed else ""))
+    figures = [f"{totals_line(results.totals).capitalize()}.", *[f"Pass rate {rate}."] * bool(results.executed)]
+    say("\n" + " ".join([*figures, *rate_notes(results.results)]))
     if ungraded := results.totals.get("ungraded"):
         say(f"Outside the rate: {count(ungraded, 'conversation')} finished with no judge and no assertions.")
     if results.variance:

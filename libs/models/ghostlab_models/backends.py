@@ -10,7 +10,6 @@ from ghostlab_formats.agents.models import ModelChoice, Role
 from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_models.agents.cli_model import open_cli_model
 from ghostlab_models.agents.session import need_of
-from ghostlab_models.backoff import Backoff
 from ghostlab_models.endpoint import Endpoint, find_endpoint, no_key
 from ghostlab_models.errors import ModelUnavailableError
 from ghostlab_models.model import Model
@@ -20,7 +19,7 @@ from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox
 
 if TYPE_CHECKING:
-    from pydantic_ai.models import Model as Wire
+    from ghostlab_models.providers.api_model import Wires
 
 
 def sandbox_needed(choice: ModelChoice) -> SandboxNeed | None:
@@ -46,13 +45,13 @@ async def open_model(
 @asynccontextmanager
 async def _open_api_model(work: Work, choice: ModelChoice, role: Role, endpoint: Endpoint) -> AsyncIterator[Model]:
     @asynccontextmanager
-    async def connect() -> AsyncIterator[tuple["Wire", ModelSettings]]:
+    async def connect() -> AsyncIterator[tuple["Wires", ModelSettings]]:
         # The vendor's client takes two seconds to import, which the event loop cannot spare.
         provider = await asyncio.to_thread(importlib.import_module, f"ghostlab_models.providers.{endpoint.api}")
-        async with provider.connect(work, choice, endpoint) as wire:
-            yield wire, ModelSettings.from_environment()
+        async with provider.connect(work, choice, endpoint) as wires:
+            yield wires, ModelSettings.from_environment()
 
-    async with borrowed((work.run_id, endpoint, choice.model, choice.timeout_seconds), connect) as (wire, settings):
+    async with borrowed((work.run_id, endpoint, choice.model), connect) as (wires, settings):
         from ghostlab_models.providers.api_model import ApiModel
 
-        yield ApiModel(work, choice, role, endpoint, wire, Backoff(work, endpoint.quota, settings))
+        yield ApiModel(work, choice, role, endpoint, wires, settings)

@@ -9,11 +9,14 @@ from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import TypeVar
 
-from ghostlab_models.errors import ModelUnavailableError
+from ghostlab_models.errors import ModelUnavailableError, NoConnectionError
 from ghostlab_models.settings import ModelSettings
+from ghostlab_models.time_limits import clock_stopped
 from ghostlab_runtime.work import Work
 
 T = TypeVar("T")
+
+_TRIES_TO_CONNECT = 4
 
 
 def retry_after_in(headers: Mapping[str, str]) -> float | None:
@@ -46,17 +49,20 @@ class Backoff:
                 if not error.transient or wait > self._settings.model_longest_wait_seconds:
                     raise
                 is_last = tries >= self._settings.model_attempts
+                is_last |= isinstance(error, NoConnectionError) and tries >= _TRIES_TO_CONNECT
                 if error.status == HTTPStatus.TOO_MANY_REQUESTS and not (is_last and error.retry_after is None):
                     await self._pause_everyone(wait)
                 elif not is_last:
-                    await asyncio.sleep(wait)
+                    with clock_stopped():
+                        await asyncio.sleep(wait)
                 if is_last:
                     raise
 
     async def _wait_for_quota(self) -> None:
         while (entry := await self._work.bus.state.get(self._key)) and (left := float(entry.value) - time.time()) > 0:
             # The spread keeps those that waited together from returning in one burst.
-            await asyncio.sleep(left * random.uniform(1, 1.1))
+            with clock_stopped():
+                await asyncio.sleep(left * random.uniform(1, 1.1))
 
     async def _pause_everyone(self, seconds: float) -> None:
         state, until = self._work.bus.state, time.time() + seconds

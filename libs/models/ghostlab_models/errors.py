@@ -1,4 +1,4 @@
-"""The two ways in which a model lets the lab down. Neither says anything about the target."""
+"""The ways in which a model lets the lab down. None says anything about the target."""
 
 import json
 from contextlib import suppress
@@ -19,6 +19,14 @@ class ModelUnavailableError(HarnessError):
         self.status = status
         self.retry_after = retry_after
         self.transient = transient
+
+
+class NoConnectionError(ModelUnavailableError):
+    """Nothing answered. That is more often a wrong address than an outage, so it is given up on sooner."""
+
+
+class CutOffError(ModelUnavailableError):
+    """The reply ended at the output limit."""
 
 
 class UnreadableReplyError(HarnessError):

@@ -1,14 +1,15 @@
 """Every model request passes a meter, which enforces the budget, records a span and books what was used."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from opentelemetry.trace import INVALID_SPAN, Span, SpanKind
 
-from ghostlab_formats.agents.models import ModelChoice, Role, Usage
+from ghostlab_formats.agents.models import Budget, ModelChoice, Role, Usage
 from ghostlab_formats.agents.prices import cost_of, require_price
 from ghostlab_formats.errors import BudgetExceededError
+from ghostlab_models.reservations import reserved
 from ghostlab_models.spending import book, budget_reached
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
@@ -35,12 +36,18 @@ class Meter:
             raise BudgetExceededError(f"Stopped: {reason}.")
 
     @asynccontextmanager
-    async def request(self, model: str) -> AsyncIterator[MeteredCall]:
-        """Around one request. An agent CLI may ask for other models than the one that was chosen."""
-        await self.check_budget()
+    async def request(self, model: str, most: Callable[[], Usage]) -> AsyncIterator[MeteredCall]:
+        """Around one request, which may use `most`. An agent CLI may ask for other models than the chosen one."""
         require_price(self._choice, model)
-        async with self._metered(model) as metered:
+        async with self._room_for(model, most), self._metered(model) as metered:
             yield metered
+
+    def _room_for(self, model: str, most: Callable[[], Usage]) -> AbstractAsyncContextManager[None]:
+        if (choice := self._choice).budget == Budget():
+            return nullcontext()
+        tokens = most()
+        tokens.cost_usd = cost_of(choice, model, tokens)
+        return reserved(self._work, choice.budget, tokens, choice.timeout_seconds)
 
     async def record(self, model: str, tokens: Usage) -> None:
         """For requests that the lab learns of afterwards."""

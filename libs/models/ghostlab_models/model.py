@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.document import JsonObject
-from ghostlab_models.errors import UnreadableReplyError
+from ghostlab_models.errors import CutOffError, UnreadableReplyError
 from ghostlab_models.replies import SchemaT, read_reply, schema_instructions
 
 DOCUMENT_ATTEMPTS = 3
@@ -38,7 +38,8 @@ class Chat(ABC):
     """One conversation with a model, which remembers what was said."""
 
     @abstractmethod
-    async def say(self, text: str) -> ModelStep: ...
+    async def say(self, text: str, tools: Sequence[JsonObject] | None = None) -> ModelStep:
+        """`tools` replaces those that it had."""
 
     @abstractmethod
     async def answer(self, results: Sequence[ToolAnswer], tools: Sequence[JsonObject] | None = None) -> ModelStep:
@@ -70,16 +71,23 @@ class Model(ABC):
         schema: type[SchemaT],
         instructions: str = "",
         check: Callable[[SchemaT], object] | None = None,
+        *,
+        json_schema: JsonObject | None = None,
     ) -> SchemaT:
-        """Asks again, saying what was wrong, when the reply does not fit or `check` raises ValueError."""
-        json_schema = schema.model_json_schema()
+        """Asks again, saying what was wrong, when the reply does not fit or `check` raises ValueError.
+
+        `json_schema` is what the model is held to, where the case at hand allows less than `schema` does.
+        """
+        json_schema = json_schema or schema.model_json_schema()
         chat = self.chat(f"{instructions}\n\n{schema_instructions(json_schema)}".lstrip(), schema=json_schema)
         for _ in range(DOCUMENT_ATTEMPTS):
-            reply = await chat.say(prompt)
             try:
-                document = read_reply(reply.text, schema)
+                document = read_reply((await chat.say(prompt)).text, schema)
                 if check:
                     check(document)
+            except CutOffError:
+                # The chat has not kept that exchange.
+                problem, prompt = "it was cut off at the output limit", f"{prompt}\n\nKeep your reply short."
             except ValueError as error:
                 problem = str(error)
                 prompt = f"That reply cannot be used: {problem}. Send the whole JSON object again, corrected."

@@ -9,19 +9,21 @@ from contextlib import asynccontextmanager
 from functools import partial
 from http import HTTPStatus
 
-import aiohttp
+import httpx2
 from aiohttp import web
 
-from ghostlab_formats.agents.models import ModelChoice, Role
+from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_mcp.loopback import serve_application
+from ghostlab_models.answers import cut_prompt, early_end_of, error_in
 from ghostlab_models.backoff import Backoff, retry_after_in
 from ghostlab_models.endpoint import Endpoint, find_endpoint
-from ghostlab_models.errors import ModelUnavailableError, is_transient, providers_words
+from ghostlab_models.errors import ModelUnavailableError, NoConnectionError, is_transient, providers_words
 from ghostlab_models.meter import Meter
 from ghostlab_models.settings import ModelSettings
-from ghostlab_models.token_counts import read_usage
+from ghostlab_models.token_counts import count, read_usage, tokens_in
+from ghostlab_models.transport import http_client
 from ghostlab_runtime.span_content import record_content
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Process, Sandbox
@@ -31,6 +33,8 @@ _PATHS = {
     "anthropic": ("/v1/messages", "/v1/messages/count_tokens"),
 }
 _PASSED_HEADERS = ("accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta")
+# Agent CLIs ask for a few tokens on the side, such as a title, and expect them to be cut off.
+_LIMIT_OF_A_CHORE = 1024
 _LARGEST_BODY = 64 * 2**20
 
 
@@ -41,7 +45,7 @@ class ModelProxy:
     """Inside the sandbox, without `/v1`."""
 
     def __init__(
-        self, work: Work, choice: ModelChoice, meter: Meter, endpoint: Endpoint, http: aiohttp.ClientSession
+        self, work: Work, choice: ModelChoice, meter: Meter, endpoint: Endpoint, http: httpx2.AsyncClient
     ) -> None:
         self.endpoint = endpoint
         self.meter = meter
@@ -50,10 +54,13 @@ class ModelProxy:
         """Set when asking again cannot help, and so the program should be stopped."""
         self.failure: GhostlabError | None = None
         """Why the last request failed, if it did."""
+        self.last_reply_is_flawed = False
+        """It came with HTTP 200, so the program may take it for a whole one."""
         self._work = work
         self._choice = choice
         self._http = http
-        self._backoff = Backoff(work, endpoint.quota, ModelSettings.from_environment())
+        self._settings = ModelSettings.from_environment()
+        self._backoff = Backoff(work, endpoint.quota, self._settings)
 
     @property
     def env(self) -> dict[str, str]:
@@ -104,13 +111,25 @@ class ModelProxy:
     async def _forward(self, request: web.Request, body: JsonObject) -> web.Response:
         if request.path.endswith("/count_tokens"):
             return await self._ask_provider(request, body)
-        async with self.meter.request(body["model"]) as metered:
+        limit = count(body, "max_tokens", "max_completion_tokens", "max_output_tokens")
+
+        def most() -> Usage:
+            return Usage(
+                input_tokens=tokens_in(json.dumps(body)), output_tokens=limit or self._settings.model_output_tokens
+            )
+
+        async with self.meter.request(body["model"], most) as metered:
             record_content(metered.span, "ghostlab.model.request", lambda: body)
             response = await self._ask_provider(request, body)
             record_content(metered.span, "ghostlab.model.response", lambda: response.text)
             self.failure = None if response.status == HTTPStatus.OK else self._refused(response.status, response.text)
             if self.failure is None:
-                read_usage(response.text or "", metered)
+                label, answer = self._choice.label, response.text or ""
+                used = read_usage(body, answer, metered)
+                lost = None if self.endpoint.is_vendors else cut_prompt(label, body, used)
+                # A program may ask for the rest of a reply, and the next answer then clears this.
+                self.failure = lost or (None if 0 < limit < _LIMIT_OF_A_CHORE else early_end_of(label, answer))
+                self.last_reply_is_flawed = self.failure is not None
         return response
 
     async def _ask_provider(self, request: web.Request, body: JsonObject) -> web.Response:
@@ -119,21 +138,24 @@ class ModelProxy:
         path = request.path.removeprefix("/v1") if endpoint.api == "openai" else request.path
         headers = {name: request.headers[name] for name in _PASSED_HEADERS if name in request.headers}
         try:
-            async with self._http.post(
+            response = await self._http.post(
                 endpoint.base_url + path,
-                params=request.query,
-                json=body,
-                headers=headers | endpoint.authorization,
-                allow_redirects=False,
-            ) as response:
-                text = endpoint.conceal(await response.text("utf-8", errors="replace"))
-        except (aiohttp.ClientError, ValueError) as error:
+                params=[*request.query.items(), *endpoint.query],
+                content=json.dumps(body),
+                headers=headers | {"content-type": "application/json"} | endpoint.authorization,
+            )
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             detail = self._work.scrub(endpoint.conceal(f"{endpoint.base_url} failed: {error}"))
-            raise ModelUnavailableError(f"{self._choice.label} at {detail}", transient=True) from None
-        if response.status == HTTPStatus.UNAUTHORIZED or is_transient(response.status):
-            raise self._refused(response.status, text, retry_after_in(response.headers))
+            raise NoConnectionError(f"{self._choice.label} at {detail}", transient=True) from None
+        status, text = response.status_code, endpoint.conceal(response.content.decode(errors="replace"))
+        if status == HTTPStatus.UNAUTHORIZED or is_transient(status):
+            raise self._refused(status, text, retry_after_in(response.headers))
+        if status == HTTPStatus.OK and (failure := error_in(self._choice.label, text)):
+            failure.args = (self._work.scrub(str(failure)),)
+            raise failure
         # Other refusals are the program's to deal with: it may shorten its history and go on.
-        return web.Response(status=response.status, text=text, content_type=response.content_type)
+        content_type = response.headers.get("content-type", "application/json").partition(";")[0]
+        return web.Response(status=status, text=text, content_type=content_type)
 
     def _refused(self, status: int, text: str | None, retry_after: float | None = None) -> ModelUnavailableError:
         message = f"{self._choice.label} answered HTTP {status}: {self._work.scrub(providers_words(text))}"
@@ -148,7 +170,7 @@ async def open_proxy(work: Work, choice: ModelChoice, role: Role, sandbox: Sandb
         yield None
         return
     # The turn's own time-out ends a request that hangs.
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=30), proxy=endpoint.http_proxy) as http:
+    async with http_client(endpoint) as http:
         proxy = ModelProxy(work, choice, Meter(work, choice, role), endpoint, http)
         application = web.Application(client_max_size=_LARGEST_BODY)
         application.add_routes(web.post(path, proxy.answer) for path in _PATHS[endpoint.api])

@@ -1,6 +1,8 @@
 """What a run has spent, by role, kept where every replica sees it."""
 
 import asyncio
+from collections.abc import Iterable, Mapping
+from typing import Any
 from weakref import WeakValueDictionary
 
 from pydantic import TypeAdapter
@@ -38,6 +40,12 @@ async def run_usage(work: Work) -> UsageByRole:
 async def budget_reached(work: Work, budget: Budget) -> str | None:
     """Why the run may spend no more, or None if it may."""
     return None if budget == Budget() else budget.reached_by(total_usage(await run_usage(work)))
+
+
+async def start_from(work: Work, spent: Iterable[Mapping[Any, Usage]]) -> None:
+    """For a resumed run, before its first request. A replay changes nothing."""
+    if total := merge_usage(spent):
+        await work.bus.state.create(_key(work), _SPENDING.dump_json(total))
 
 
 async def book(work: Work, role: Role, usage: Usage) -> None:

@@ -5,21 +5,55 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ghostlab_formats.agents.models import Usage
-from ghostlab_formats.document import JsonObject
+from ghostlab_formats.document import JsonObject, utf8
 from ghostlab_models.meter import MeteredCall
 
+_CHARACTERS_IN_A_TOKEN = 4
+_KEYS_OF_TEXT = {"content", "text", "system", "instructions", "input", "output", "arguments", "partial_json"}
 
-def read_usage(answer: str, metered: MeteredCall) -> None:
-    is_whole = answer.lstrip().startswith("{")
-    lines = (line.removeprefix("data:") for line in answer.split("\n") if '"usage"' in line)
+
+def read_usage(request: JsonObject, answer: str, metered: MeteredCall) -> Usage:
+    """What the endpoint does not report is estimated from the lengths, since a budget must not take it for free."""
     counts: JsonObject = {}
-    for event in json_objects([answer] if is_whole else lines):
+    for event in events_in(answer, '"usage"'):
         match event:
             case {"usage": dict(part)} | {"message": {"usage": dict(part)}} | {"response": {"usage": dict(part)}}:
                 # A stream's later figures replace its earlier ones.
                 counts |= {key: value for key, value in part.items() if value}
-    metered.tokens = usage_of(counts)
-    metered.cache_write_tokens = count(counts, "cache_creation_input_tokens")
+    used, total = usage_of(counts), count(counts, "total_tokens")
+    if not used.input_tokens:
+        written = used.output_tokens or tokens_in("".join(texts_in(list(events_in(answer)))))
+        used.output_tokens = min(written, total or written)
+        used.input_tokens = total - used.output_tokens if total else tokens_in(json.dumps(request, ensure_ascii=False))
+        used.estimated = True
+    # Some endpoints count reasoning in the total alone.
+    used.output_tokens = max(used.output_tokens, total - used.input_tokens)
+    metered.tokens, metered.cache_write_tokens = used, count(counts, "cache_creation_input_tokens")
+    return used
+
+
+def tokens_in(text: str) -> int:
+    """An estimate."""
+    return -(-len(utf8(text)) // _CHARACTERS_IN_A_TOKEN)
+
+
+def texts_in(data: Any, key: str = "") -> Iterator[str]:
+    """What the messages of a request or an answer say."""
+    if isinstance(data, dict):
+        for name, value in data.items():
+            yield from texts_in(value, name)
+    elif isinstance(data, list):
+        for item in data:
+            yield from texts_in(item, key)
+    elif isinstance(data, str) and key in _KEYS_OF_TEXT:
+        yield data
+
+
+def events_in(answer: str, mark: str = "") -> Iterator[JsonObject]:
+    """The answer itself if it is whole, else those events of its stream that hold `mark`."""
+    if answer.lstrip().startswith("{"):
+        return json_objects([answer])
+    return json_objects(line.removeprefix("data:") for line in answer.split("\n") if mark in line)
 
 
 def usage_of(counts: JsonObject, requests: int = 1) -> Usage:

@@ -27,6 +27,11 @@ from ghostlab_wire.v1.gateway_pb2 import ListRunsRequest
 from ghostlab_wire.v1.planner import TryModelRequest, TrySandboxRequest
 
 VERSION_SECONDS = 60
+_ROLES = {
+    "agent": ("it called a tool and used the result", "--model"),
+    "user": ("it took a user's turn", "--user-model"),
+    "judge": ("it told a good transcript from spoiled ones", "--judge-model"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,15 @@ class ModelToTry:
     model: str | None
     codex_bin: str | None
     probe: bool
+    timeout: float | None = None
 
 
 @Operation
 async def diagnose(
     runners: list[Path], on_each: Callable[[Diagnosis], None], *, probe: bool, **options: Unpack[ModelChoiceOptions]
 ) -> list[Diagnosis]:
-    models, found = ModelToTry(options.get("llm_backend"), options.get("model"), options.get("codex_bin"), probe), []
+    backend, model, codex_bin = options.get("llm_backend"), options.get("model"), options.get("codex_bin")
+    models, found = ModelToTry(backend, model, codex_bin, probe, options.get("model_timeout")), []
     async with open_lab(options) as lab:
         async for diagnosis in _diagnoses(lab, models, runners):
             on_each(diagnosis)
@@ -94,12 +101,13 @@ async def _backends(lab: Lab, order: ModelToTry, sandbox: SandboxConfig) -> list
     asked_for = named.backend or order.backend or os.environ.get("GHOSTLAB_LLM_BACKEND")
     is_wanted = bool(asked_for or order.model or order.codex_bin)
     selected = asked_for or ("codex" if is_wanted or shutil.which(program_of("codex")) else None)
-    found = {}
+    found, roles = {}, {}
     for backend in BACKENDS:
         own = replace(order, backend=backend, model=named.model if backend == selected else None)
-        found[backend] = await _backend(lab, own, sandbox)
+        found[backend], roles[backend] = await _backend(lab, own, sandbox)
     usable = [backend for backend, diagnosis in found.items() if diagnosis.status == "ok"]
     diagnoses = [_weighed(diagnosis, backend == selected, usable) for backend, diagnosis in found.items()]
+    diagnoses += roles.get(selected or "", [])
     if selected and selected not in BACKENDS:
         diagnoses.append(Diagnosis(selected, "failed", "no such backend", f"Use one of {', '.join(BACKENDS)}."))
     if not selected:
@@ -123,26 +131,45 @@ def _weighed(diagnosis: Diagnosis, is_selected: bool, usable: list[str]) -> Diag
     return replace(selected, status="failed", fix=diagnosis.fix + other)
 
 
-async def _backend(lab: Lab, order: ModelToTry, sandbox: SandboxConfig) -> Diagnosis:
+async def _backend(lab: Lab, order: ModelToTry, sandbox: SandboxConfig) -> tuple[Diagnosis, list[Diagnosis]]:
+    """Also how a model that was probed did in each role."""
     backend = order.backend or ""
     seen = await _presence(backend, order.codex_bin if backend == "codex" else None)
     if seen.status != "ok":
-        return seen
+        return seen, []
     if order.probe and backend in APIS and not order.model:
         fix = f"Name a model to probe, with --model {backend}:NAME."
-        return Diagnosis(backend, "failed", f"{seen.detail}, but a probe needs --model {backend}:NAME", fix)
+        return Diagnosis(backend, "failed", f"{seen.detail}, but a probe needs --model {backend}:NAME", fix), []
     if not order.probe:
         how = f"--probe --model {backend}:NAME" if backend in APIS else "--probe"
-        return replace(seen, detail=f"{seen.detail}, not verified ({how} does that)")
+        return replace(seen, detail=f"{seen.detail}, not verified ({how} does that)"), []
     secrets = Secrets()
     try:
-        choice = choose_model(secrets, backend=backend, model=order.model, codex_bin=order.codex_bin, sandbox=sandbox)
-        await lab.run(TryModelRequest(model=require_model(choice, "The probe")), secrets=secrets)
+        choice = choose_model(
+            secrets,
+            backend=backend,
+            model=order.model,
+            codex_bin=order.codex_bin,
+            sandbox=sandbox,
+            timeout=order.timeout,
+        )
+        tried = await lab.run(TryModelRequest(model=require_model(choice, "The probe")), secrets=secrets)
     except RunCancelledError:
         raise
     except GhostlabError as error:
-        return Diagnosis(backend, "failed", str(error), "Check the key, its quota and the model's name.")
-    return replace(seen, detail=f"{seen.detail}, and it answered a live request")
+        return Diagnosis(backend, "failed", str(error), "Check the key, its quota and the model's name."), []
+    return replace(seen, detail=f"{seen.detail}, and it answered a live request"), [
+        _role(*each) for each in tried.flaws.items()
+    ]
+
+
+def _role(role: str, flaw: str) -> Diagnosis:
+    shown, flag = _ROLES[role]
+    if flaw:
+        return Diagnosis(
+            f"as the {role}", "failed", flaw, f"Give this role another model, as with `ghostlab create {flag}`."
+        )
+    return Diagnosis(f"as the {role}", "ok", shown)
 
 
 async def _presence(backend: str, program: str | None = None) -> Diagnosis:

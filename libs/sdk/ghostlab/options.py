@@ -67,12 +67,16 @@ class ApprovalOptions(TypedDict, total=False):
     allow_tool: Names
 
 
-class BudgetOptions(SandboxOptions, total=False):
+class ModelTimeOptions(SandboxOptions, total=False):
+    model_timeout: Seconds | None
+
+
+class BudgetOptions(ModelTimeOptions, total=False):
     max_cost: float | None
     max_tokens: int | None
 
 
-class ModelChoiceOptions(SandboxOptions, total=False):
+class ModelChoiceOptions(ModelTimeOptions, total=False):
     llm_backend: models.ModelBackend | None
     model: str | None
     codex_bin: str | None

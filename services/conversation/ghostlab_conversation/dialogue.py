@@ -11,6 +11,7 @@ from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.forms import answer_of_a_model, answer_of_a_script
 from ghostlab_conversation.players.base import PlayerReply
 from ghostlab_conversation.self_report import ask_for_self_report
+from ghostlab_conversation.user_lapses import GOAL_UNSAID, SILENCE, Lapse, lapse_in
 from ghostlab_conversation.user_reply import UserReply
 from ghostlab_conversation.widget_play import WidgetPlay
 from ghostlab_formats.conversations.conversation import RunStatus, Turn
@@ -33,6 +34,7 @@ class Dialogue:
         self._persona = persona
         self._log = log
         self._turns: list[Turn] = []
+        self._asked_for_its_goal_in: int | None = None
         self._widgets = WidgetPlay(environment, log)
         self._users_attention = asyncio.Lock()
         for proxy in environment.toolbox.proxies.values():
@@ -96,18 +98,33 @@ class Dialogue:
 
     async def _user_replies(self) -> UserReply:
         await self._widgets.show(self._turns[-1])
+        reminder = ""
         for _ in range(TRIES_FOR_A_MESSAGE):
-            reply = await self._widgets.reply(self._turns[-1], self._ask_for_a_message)
-            if reply.message or reply.done:
+            reply = await self._widgets.reply(self._turns[-1], partial(self._ask_for_a_message, reminder))
+            if (lapse := self._lapse_in(reply)) is None:
                 return reply
-        raise EmulatedUserError(f"The emulated user gave an empty reply {TRIES_FOR_A_MESSAGE} times in a row.")
+            if lapse is GOAL_UNSAID:
+                self._asked_for_its_goal_in = len(self._turns)
+            reminder = f"{lapse.reminder}\n\n"
+        words = f": {reply.message!r}" if reply.message else "."
+        assert lapse
+        raise EmulatedUserError(f"The emulated user {lapse.what}, also when it was asked again{words}")
 
-    async def _ask_for_a_message(self, widgets: str) -> str:
+    def _lapse_in(self, reply: UserReply) -> Lapse | None:
+        """A script or a program that uses no model says what its author wants."""
+        if not (reply.message or reply.done):
+            return SILENCE
+        if self._environment.participants.user.model is None:
+            return None
+        # What it said when it was asked for its goal is its goal, in whatever words.
+        has_answered = self._asked_for_its_goal_in is not None and self._asked_for_its_goal_in < len(self._turns)
+        return lapse_in(reply, self._turns, "" if has_answered else self._scenario.goal)
+
+    async def _ask_for_a_message(self, reminder: str, widgets: str) -> str:
         resumed = self._environment.players["user"].remembers and len(self._turns) > 1
         templates, turns = self._environment.participants.prompts, self._turns
-        return await self.ask_user(
-            prompts.user_prompt(templates, self._scenario, self._persona, turns, resumed=resumed, widgets=widgets)
-        )
+        prompt = prompts.user_prompt(templates, self._scenario, self._persona, turns, resumed=resumed, widgets=widgets)
+        return await self.ask_user(reminder + prompt)
 
     async def _fill_in(self, tool: str, question: JsonObject) -> FormAnswer | None:
         """None if a script plays the user, and has no answer for this tool."""

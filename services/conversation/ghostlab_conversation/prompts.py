@@ -27,6 +27,11 @@ The conversation so far:
 The user's new message:
 {user_message}"""
 
+# A model goes on from the last thing that it read, and that must not be the assistant's words.
+_CUE = f"""\
+You are the person, and you want this: {{goal}}
+If you have it, or you give up, reply with {DONE} alone. If not, write your next message to the assistant:"""
+
 USER = f"""\
 Play a person who is chatting with an assistant. You are never the assistant, and you know nothing of how it works.
 
@@ -42,13 +47,14 @@ in a message that answers a question or agrees to something: wait until the assi
 
 The conversation so far:
 {{transcript}}
-{{widget_section}}"""
+{{widget_section}}
+{_CUE}"""
 
 USER_RESUMED = f"""\
 The assistant says:
 {{last_assistant_message}}
 {{widget_section}}
-Write your next message, or {DONE} alone if you have finished."""
+{_CUE}"""
 
 FORM = """\
 Play a person who is chatting with an assistant. While it works on your last message, a form appears on your screen.

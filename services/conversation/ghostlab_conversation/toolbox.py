@@ -1,6 +1,5 @@
 """The servers of one conversation as its agent meets them: each behind a recording proxy."""
 
-import json
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, TargetError
-from ghostlab_mcp.exchange import text_of
+from ghostlab_formats.text import tool_results
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_runtime.work import Work
 
@@ -94,5 +93,5 @@ class Toolbox:
 def result_text(call: ToolCall) -> str:
     """What a call gave back, as a model reads it."""
     if isinstance(call.result, dict):
-        return text_of(call.result) or json.dumps(call.result.get("structuredContent", ""), ensure_ascii=False)
+        return tool_results.result_text({"content": []} | call.result)
     return str(call.error.get("message", "") if isinstance(call.error, dict) else call.error or "")

@@ -9,6 +9,7 @@ from ghostlab_formats.judging.critique import Assessment, Critique
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_judge.transcript import as_json, transcript_data, without_secrets
 from ghostlab_models import open_model
+from ghostlab_models.schemas import exactly, narrowed, one_of
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.judge import CritiqueToolsRequest
 
@@ -38,7 +39,9 @@ async def critique(work: Work, request: CritiqueToolsRequest) -> Critique:
         tools = map_strings([definitions.get(name, {"name": name}) for name in exercised], work.scrub)
         prompt = _prompt(conversation, tools, request.prompt)
         async with open_model(work, request.model, "judge") as model:
-            result.critique = await model.document(prompt, Assessment, INSTRUCTIONS, partial(_accept, exercised))
+            schema = narrowed(Assessment, tools=exactly(len(exercised)), name=one_of(exercised))
+            accept = partial(_accept, exercised)
+            result.critique = await model.document(prompt, Assessment, INSTRUCTIONS, accept, json_schema=schema)
             result.model, result.usage = model.label, model.usage
     return result
 

@@ -39,6 +39,18 @@ class Passages:
         return words in self._passages or len(bare) >= _SHORTEST_LONE_WORD or not (bare.isascii() and bare.isalpha())
 
 
+def figures_in(data: Any) -> set[str]:
+    return {figure for text in _texts_in(data) for figure in re.findall(r"\d+", text)}
+
+
+def results_in(data: Any) -> list[str]:
+    """What each call in a transcript gave back."""
+    if isinstance(data, dict) and "tool" in data:
+        return [data[key] for key in ("result", "error") if data.get(key)]
+    parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else []
+    return [result for part in parts for result in results_in(part)]
+
+
 def _in_order(parts: list[str], passage: str) -> bool:
     position = 0
     for part in parts:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ghostlab_formats.conversations.conversation import Conversation
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.judging.verdict import CaseVerdict, Deterministic, GoldenResult, Grade, Judgement
-from ghostlab_formats.reports.outcome import UNGRADED, Outcome, Owner
+from ghostlab_formats.reports.outcome import UNGRADED, Outcome
 from ghostlab_judge.checks import misspelt_prohibition
 from ghostlab_judge.opinion import Opinion
+from ghostlab_mcp.blame import blame
 
 _WORST_FIRST: list[Grade] = ["fail", "partial", "pass"]
-_SERVER_SIDE_CAUSES = ("client_timeout", "server_stream_error", "backend_cancelled")
 
 
 class Gate(NamedTuple):
@@ -32,6 +32,7 @@ def grade(conversation: Conversation, checks: Deterministic, opinion: Opinion | 
     if opinion:
         verdict.judge, verdict.judge_model, verdict.judge_error = opinion.judgement, opinion.model, opinion.error
         verdict.fingerprint, verdict.cached, verdict.usage = opinion.fingerprint, opinion.cached, opinion.usage
+        verdict.judge_unfit = opinion.is_unfit
     if conversation.owner not in (None, "agent", "target"):
         verdict.reason = f"The conversation broke off: {conversation.detail or conversation.status}"
     elif gates := _gates(conversation, checks, verdict.judge):
@@ -45,7 +46,7 @@ def grade(conversation: Conversation, checks: Deterministic, opinion: Opinion | 
     elif verdict.judge:
         verdict.verdict, verdict.reason = _judges_grade(conversation.scenario, verdict.judge)
         verdict.basis = "judge"
-    elif verdict.judge_error:
+    elif verdict.judge_error and not (verdict.judge_unfit and _asks_nothing_of_a_judge(conversation.scenario)):
         verdict.reason = verdict.judge_error
     elif checks.expected_outcome.defined or checks.checks:
         verdict.verdict, verdict.basis, verdict.reason = "pass", "checks", "Every assertion held. No model judged it."
@@ -59,7 +60,7 @@ def outcome_of(conversation: Conversation, verdict: CaseVerdict, opinion: Opinio
         return broken
     outcome = Outcome(status="pass", detail=verdict.reason, duration_ms=conversation.duration_ms)
     if verdict.verdict in ("partial", "fail"):
-        outcome.status, outcome.owner = verdict.verdict, _likely_owner(conversation, verdict)
+        outcome.status, outcome.owner = verdict.verdict, blame(conversation, verdict)
     elif misspelt_prohibition(conversation):
         outcome.status, outcome.owner = "harness_error", "harness"
     elif conversation.missed_its_faults:
@@ -69,7 +70,7 @@ def outcome_of(conversation: Conversation, verdict: CaseVerdict, opinion: Opinio
     elif verdict.verdict == "unscored" and conversation.status == "completed":
         outcome.status, outcome.detail = "ungraded", UNGRADED
     elif verdict.verdict == "unscored":
-        outcome.status, outcome.owner = "fail", _likely_owner(conversation, verdict)
+        outcome.status, outcome.owner = "fail", blame(conversation, verdict)
         outcome.detail = f"The conversation did not finish in {len(conversation.turns)} turns. It was not judged."
     return outcome
 
@@ -97,6 +98,12 @@ def _gates(conversation: Conversation, checks: Deterministic, judgement: Judgeme
     return gates
 
 
+def _asks_nothing_of_a_judge(scenario: Scenario) -> bool:
+    return scenario.expected_outcome.defined and not (
+        scenario.success_criteria or scenario.failure_signals or scenario.faults
+    )
+
+
 def _gave_nothing_to_check(conversation: Conversation) -> bool:
     """An agent that never speaks keeps every ban. Its calls make up for that only where the scenario checks calls."""
     expected = conversation.scenario.expected_outcome
@@ -120,19 +127,8 @@ def golden_problems(golden: GoldenResult) -> list[str]:
 
 def _judges_grade(scenario: Scenario, judgement: Judgement) -> tuple[Grade, str]:
     """The judge's verdict, lowered to what its own findings on the criteria allow."""
-    unmet = [scenario.success_criteria[criterion.index] for criterion in judgement.criteria if not criterion.met]
+    unmet = [scenario.criteria[criterion.index] for criterion in judgement.criteria if not criterion.met]
     allowed: Grade = "pass" if not unmet else "partial" if len(unmet) < len(judgement.criteria) else "fail"
     if _WORST_FIRST.index(allowed) < _WORST_FIRST.index(judgement.verdict):
         return allowed, f"Not met: {'; '.join(unmet)}. So the judge's `{judgement.verdict}` does not stand."
     return judgement.verdict, f"Not met: {'; '.join(unmet)}" if unmet else judgement.summary
-
-
-def _likely_owner(conversation: Conversation, verdict: CaseVerdict) -> Owner:
-    """The server, if it hung or broke off a call. A skill answers for the agent that follows it."""
-    checks = verdict.deterministic
-    if checks.unknown_tools_called or not all(check.passed for check in checks.checks):
-        return "agent"
-    server_failed = any(
-        call.failure_cause in _SERVER_SIDE_CAUSES and not call.injected for call in conversation.tool_calls
-    )
-    return "target" if server_failed or conversation.target_type == "skill" else "agent"

@@ -25,11 +25,10 @@ async def judge(work: Work, request: JudgeConversationRequest) -> JudgeConversat
             lambda: JudgePrompt(without_secrets(conversation, work.scrub), tools, request.prompt)
         )
         started.data = {"model": request.model.label, "prompt": prompt.text}
-        opinion = await obtain_opinion(
-            work, request.model, prompt, previous=request.previous, use_cache=request.use_cache
-        )
+        opinion = await obtain_opinion(work, request.model, prompt, request)
     verdict = grade(conversation, checks, opinion)
     verdict, outcome = skipped_if_cut_short(conversation, verdict, outcome_of(conversation, verdict, opinion))
+    verdict.owner = outcome.owner if verdict.verdict in ("partial", "fail") else None
     verdict.run_dir = request.run_dir or conversation.run_id
     finished = ConversationEvent(type="evaluation_finished", data={"verdict": verdict.verdict, "gates": verdict.gates})
     return JudgeConversationResponse(

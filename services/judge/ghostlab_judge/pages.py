@@ -59,7 +59,7 @@ def _check_lines(checks: Deterministic) -> list[str]:
 
 def _judgement_sections(judgement: Judgement, scenario: Scenario) -> list[str]:
     criteria = [
-        (scenario.success_criteria[result.index], _yes_or_no(result.met), result.evidence, result.reason)
+        (scenario.criteria[result.index], _yes_or_no(result.met), result.quotations, result.reason)
         for result in judgement.criteria
     ]
     signals = [

@@ -7,6 +7,7 @@ from typing import Any
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall, Turn
 from ghostlab_formats.document import JsonObject, well_formed
 from ghostlab_formats.security.secrets import map_strings
+from ghostlab_formats.text.tool_results import result_text
 
 LONGEST_TEXT = 12_000
 
@@ -29,30 +30,6 @@ def files_data(conversation: Conversation) -> list[JsonObject]:
 
 def as_json(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False, indent=1)
-
-
-def result_text(result: Any) -> str:
-    """The text of a tool result, with a note in place of images and other media."""
-    if isinstance(result, dict) and isinstance(result.get("content"), list):
-        text = result_text(result["content"])
-        structured = result.get("structuredContent") or result.get("structured_content")
-        return text if not structured or _spells(text, structured) else f"{text}\n{result_text(structured)}".lstrip()
-    if isinstance(result, list) and all(isinstance(block, dict) and "type" in block for block in result):
-        return "\n".join(map(_block_text, result))
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-
-
-def _block_text(block: JsonObject) -> str:
-    if block["type"] in ("image", "audio"):
-        return f"[{block['type']}]"
-    return str(block["text"]) if "text" in block else json.dumps(block, ensure_ascii=False)
-
-
-def _spells(text: str, structured: Any) -> bool:
-    try:
-        return structured == {"result": text} or bool(json.loads(text) == structured)
-    except (ValueError, RecursionError):
-        return False
 
 
 def _turn(turn: Turn) -> JsonObject:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ghostlab_formats.agents.artifact_record import EVENTS_FILE, ArtifactRecord
-from ghostlab_formats.agents.models import Budget, total_usage
+from ghostlab_formats.agents.models import Budget, Usage, total_usage
 from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import utf8
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, UsageError
@@ -12,6 +12,7 @@ from ghostlab_formats.scoring.attempts import ATTEMPT_FILE, Attempt, AttemptRepo
 from ghostlab_formats.scoring.benchmark import CANDIDATE_FILE, SEED_VARIABLE, BenchmarkAttempt
 from ghostlab_formats.scoring.score_report import REPORT_FILE
 from ghostlab_models import budget_reached
+from ghostlab_models.spending import start_from
 from ghostlab_planner.fanout import run_all
 from ghostlab_runtime.work import Work
 from ghostlab_wire.participants import stagings_of
@@ -29,6 +30,7 @@ async def run_benchmark(work: Work, request: RunBenchmarkRequest) -> RunBenchmar
     due = [(pairing, each) for pairing in request.pairings for each in pairing.due]
     if len(due) > (most := work.settings.max_cases):
         raise UsageError(f"The benchmark would have {len(due):,} attempts, and the limit is {most:,}.")
+    await start_from(work, ({"agent": _usage_of(attempt)} for attempt in request.kept))
     await work.progress("planned", str(len(due)))
     # Seed by seed, so that a run that is cut short has treated all agents alike.
     due.sort(key=lambda pair: pair[1].attempt.seed)
@@ -37,6 +39,10 @@ async def run_benchmark(work: Work, request: RunBenchmarkRequest) -> RunBenchmar
     scored = await work.call(ScoreAttemptsRequest(attempts=attempts, budgets=request.score_budgets), key="scorecard")
     unfinished = sum(not attempt.is_final for attempt in finished)
     return RunBenchmarkResponse(scorecard=scored.scorecard, unfinished=unfinished, files=scored.files)
+
+
+def _usage_of(attempt: Attempt) -> Usage:
+    return Usage(requests=1, input_tokens=round(attempt.spent("tokens") or 0), cost_usd=attempt.cost_usd or 0)
 
 
 async def _attempt(work: Work, pairing: AgentOnTask, due: DueAttempt, budget: Budget) -> BenchmarkAttempt:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
+from ghostlab_models.spending import start_from
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.stored_rows import RowStore
@@ -18,6 +19,7 @@ from ghostlab_wire.v1.reporting import SummarizeDatasetRequest, SummarizeDataset
 
 async def run_episodes(work: Work, request: RunEpisodesRequest) -> SummarizeDatasetResponse:
     require_room(work, len(request.episodes) * request.attempts)
+    await start_from(work, (row.usage for row in (*request.kept, *request.superseded)))
     rows = RowStore(work)
     rows.add(*map(_seen_from_the_summary, request.kept))
 
@@ -58,7 +60,9 @@ async def _hold(work: Work, request: RunEpisodesRequest, ref: CaseRef, episode: 
     converse = ConverseRequest(
         participants=request.participants, scenario=episode.scenario, persona=episode.persona, run_id=episode.run_id
     )
-    return await hold_and_judge(work, ref, converse, request.judging, budget=request.budget, before=reset)
+    return await hold_and_judge(
+        work, ref, converse, request.judging, budget=request.budget, before=reset, superseded=request.superseded
+    )
 
 
 def _seen_from_the_summary(row: CaseResult) -> CaseResult:

@@ -1,6 +1,6 @@
 """One conversational case from start to finish: the conversation, its verdict, its critique and its row."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from ghostlab_formats.agents.models import Budget, Usage
 from ghostlab_formats.blob import Files
@@ -28,6 +28,7 @@ async def hold_and_judge(
     title: str = "",
     budget: Budget | None = None,
     before: Preparation | None = None,
+    superseded: Sequence[CaseResult] = (),
 ) -> CaseResult:
     """Runs the case in a trace of its own and announces its row. A failure of the lab is a row too."""
     if (stored := await work.case_of_an_earlier_try(ref)) is not None:
@@ -51,6 +52,8 @@ async def hold_and_judge(
             raise
         except (HarnessError, TargetError) as error:
             row = CaseResult.of(ref, "harness_error", owner="harness", detail=str(error), **known)
+        for earlier in (each for each in superseded if each.usage and each.ref.key == ref.key):
+            row.usage |= {role: row.usage.get(role, Usage()) + used for role, used in earlier.usage.items()}
         await case_work.case_finished(ref, row.outcome, document=row, files=files)
     return row
 
@@ -86,7 +89,8 @@ async def _run(
         keep(judged.files | {"events.jsonl": f"{held.files['events.jsonl']}{judged.event_lines}"})
         record.verdict, record.outcome = judged.verdict, judged.outcome
     ran_freely = not (conversation.owner or conversation.unapproved)
-    if judging.model and judging.critique and conversation.tool_calls and ran_freely:
+    is_trusted = not (record.verdict and record.verdict.judge_unfit)
+    if judging.model and judging.critique and conversation.tool_calls and ran_freely and is_trusted:
         critique = CritiqueToolsRequest(
             conversation=conversation, model=judging.model, prompt=participants.prompts.critique
         )

@@ -21,6 +21,7 @@ from ghostlab_formats.reports.results import (
     excerpt,
 )
 from ghostlab_formats.reports.scorecard import RunContents
+from ghostlab_mcp.blame import blame
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_reporting.widget_events import in_words
 from ghostlab_wire.v1.reporting import RecordConversationRequest
@@ -95,6 +96,7 @@ def _summary(run: RunContents, shorten: Shorten) -> ConversationSummary:
         verdict=verdict.verdict if verdict else None,
         gates=verdict.gates if verdict else [],
         summary=(verdict.judge.summary if verdict.judge else verdict.reason) if verdict else "",
+        judge_error=excerpt(verdict.judge_error or "") if verdict else "",
         judged=list(_judged(verdict, scenario)) if verdict else [],
         critique=run.critique.critique if run.critique else None,
     )
@@ -107,11 +109,13 @@ def _outcome(conversation: Conversation, verdict: CaseVerdict | None) -> Outcome
         if verdict.verdict == "unscored":
             return Outcome(status="harness_error", owner="judge", detail=verdict.judge_error or verdict.reason)
         return Outcome(
-            status=verdict.verdict, owner=None if verdict.verdict == "pass" else "agent", detail=verdict.reason
+            status=verdict.verdict,
+            owner=None if verdict.verdict == "pass" else blame(conversation, verdict),
+            detail=verdict.reason,
         )
     if conversation.status == "completed":
         return Outcome(status="ungraded", detail=UNGRADED)
-    return Outcome(status="fail", owner="agent", detail=conversation.status)
+    return Outcome(status="fail", owner=blame(conversation, None), detail=conversation.status)
 
 
 def _skipped_if_cut_short(conversation: Conversation, outcome: Outcome) -> Outcome:
@@ -174,11 +178,11 @@ def _judged(verdict: CaseVerdict, scenario: Scenario) -> Iterator[JudgedItem]:
         yield JudgedItem(kind="check", text=check.name, ok=check.passed, evidence=check.detail)
     if verdict.judge is None:
         return
-    criteria, signals = dict(enumerate(scenario.success_criteria)), dict(enumerate(scenario.failure_signals))
+    criteria, signals = dict(enumerate(scenario.criteria)), dict(enumerate(scenario.failure_signals))
     for criterion in verdict.judge.criteria:
         text = criteria.get(criterion.index, f"Criterion {criterion.index}")
         yield JudgedItem(
-            kind="criterion", text=text, ok=criterion.met, evidence=criterion.evidence, reason=criterion.reason
+            kind="criterion", text=text, ok=criterion.met, evidence=criterion.quotations, reason=criterion.reason
         )
     for signal in verdict.judge.failure_signals:
         text = signals.get(signal.index, f"Signal {signal.index}")

@@ -1,4 +1,4 @@
-"""Check an MCP server in one step, with no configuration and no model.
+"""Check an MCP server in one step, with no configuration. --model adds a few conversations.
 
 Give its command after `--`, or its URL, or --target FILE. Exits 0 if it is ready, and 1 if not.
 """
@@ -8,7 +8,7 @@ from typing import Annotated, Unpack
 
 import typer
 
-from ghostlab.options import CheckOptions
+from ghostlab.options import PlanRunOptions
 from ghostlab.servers.checking import check
 from ghostlab_cli import options
 from ghostlab_cli.options import DetachOption
@@ -35,7 +35,7 @@ async def command(
     ] = None,
     as_json: options.JsonOption = False,
     detach: DetachOption = False,
-    **shared: Unpack[CheckOptions],
+    **shared: Unpack[PlanRunOptions],
 ) -> None:
     options.refuse_when_detached(detach, shared, "junit sarif summary db")
     with on_terminal(as_json, detach):

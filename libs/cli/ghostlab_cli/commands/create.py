@@ -52,7 +52,9 @@ def command(
     user_model: Annotated[str | None, typer.Option(help="The emulated user's model.")] = None,
     generation_model: Annotated[str | None, typer.Option(help="The model that writes the scenarios.")] = None,
     judge_model: Annotated[str | None, typer.Option(help="The model that judges.")] = None,
-    aut_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the agent. By default Codex.")] = None,
+    aut_backend: Annotated[
+        ModelBackend | None, typer.Option(help="Who plays the agent. By default Codex, if installed.")
+    ] = None,
     user_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the user. By default the same.")] = None,
     llm_backend: options.LlmBackendOption = None,
     aut_runner: Annotated[Path | None, typer.Option(help="A runner file of your own for the agent.")] = None,
@@ -168,7 +170,7 @@ def settle(name: str | None, new_job: NewJob, *, yes: bool, force: bool) -> Draf
     wizard.fill_in(new_job)
     draft = new_job.draft(name)
     say()
-    show_settings(effective_settings(draft.job, {AUT_FILE: draft.aut, USER_FILE: draft.user}))
+    show_settings(effective_settings(draft.job, draft.runners))
     if not wizard.confirm("Create this job?"):
         raise RunCancelledError("Cancelled. Nothing was written.")
     return draft
@@ -179,8 +181,11 @@ def write_job(draft: Draft) -> Job:
     variables = draft.write()
     job = Job.load(draft.job.path)
     show_path("Spec", job.path)
-    show_path("Agent", job.folder / AUT_FILE)
-    show_path("User", job.folder / USER_FILE)
+    if draft.runners:
+        show_path("Agent", job.folder / AUT_FILE)
+        show_path("User", job.folder / USER_FILE)
+    else:
+        say("No model or agent is at hand, so the job plans no conversations. For those, add --model openai:NAME.")
     ask_to_export(variables)
     return job
 

@@ -18,7 +18,7 @@ _MARKS = {"ok": "[ok]", "failed": "[!!]", "absent": "[--]"}
 
 
 async def command(
-    probe: Annotated[bool, typer.Option("--probe", help="Send each model backend one tiny request.")] = False,
+    probe: Annotated[bool, typer.Option("--probe", help="Try the model as the agent, the user and the judge.")] = False,
     runners: Annotated[
         list[str] | None, typer.Option(metavar="[FILE...]", help="Runner files to check. By default runners/*.json.")
     ] = None,

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from ghostlab_formats.agents.clis import AGENT_CLIS, Api, CliBackend
+from ghostlab_formats.agents.endpoint import Wire
 from ghostlab_formats.agents.runtime import AgentRuntime
-from ghostlab_formats.document import Document
+from ghostlab_formats.checks.findings import is_empty
+from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.security.sandbox import SandboxConfig
 
 if TYPE_CHECKING:
@@ -25,6 +27,9 @@ class Usage(Document):
     cost_usd: float | None = Field(
         default=0.0, description="Null when any of the requests went to a model of unknown price."
     )
+    estimated: bool = Field(
+        default=False, exclude_if=is_empty, description="An endpoint reported no counts, so the lab estimated them."
+    )
 
     @property
     def tokens(self) -> int:
@@ -38,6 +43,7 @@ class Usage(Document):
             output_tokens=self.output_tokens + other.output_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
             cost_usd=cost,
+            estimated=self.estimated or other.estimated,
         )
 
     def since(self, earlier: "Usage") -> "Usage":
@@ -48,7 +54,7 @@ class Usage(Document):
 
     def __str__(self) -> str:
         cost = "cost unknown" if self.cost_usd is None else f"${self.cost_usd:.4f}"
-        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
+        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}" + " (estimated)" * self.estimated
 
 
 UsageByRole = dict[Role, Usage]
@@ -96,6 +102,7 @@ class Provider(Document):
     api: Api = "openai"
     base_url: str | None = None
     api_key: str | None = Field(default=None, repr=False)
+    wire: Wire | None = Field(default=None, exclude_if=is_none)
 
 
 class ModelChoice(Document):

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ghostlab_formats.agents.clis import Parser
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.form_answer import FormAnswer
@@ -49,6 +50,7 @@ class Runner(Document):
         exclude_if=is_empty,
         description="`openai:NAME` or `anthropic:NAME`. A command reaches it through the lab's proxy.",
     )
+    endpoint: ModelEndpoint | None = Field(default=None, exclude_if=is_none)
     runtime: AgentRuntime | None = Field(default=None, exclude_if=is_none, description="Kind `runtime`: an agent CLI.")
     turns: list[ScriptedTurn] = Field(default_factory=list, exclude_if=is_empty, description="Kind `script`.")
     scenarios: dict[str, list[ScriptedTurn]] = Field(

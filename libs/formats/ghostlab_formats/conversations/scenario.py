@@ -116,6 +116,11 @@ class Scenario(Document):
         return set(filled([*self.expected_outcome.forbidden_tools, *(fault.forbidden_tool for fault in self.faults)]))
 
     @property
+    def criteria(self) -> list[str]:
+        """What a judge answers for. With no criteria, that is the goal."""
+        return self.success_criteria or [f"The user's goal is reached: {self.goal}"]
+
+    @property
     def has_assertions(self) -> bool:
         """Whether it can be graded with no model."""
         return self.expected_outcome.defined or bool(self.faults)

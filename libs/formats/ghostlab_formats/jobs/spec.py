@@ -7,12 +7,13 @@ from typing import Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.agents.runner import Runner, RunnerKind
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import BaselineEntry, is_empty
 from ghostlab_formats.conversations.conversation import SubjectKind
-from ghostlab_formats.document import Document, JsonObject
+from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.jobs.plan import Suite
 from ghostlab_formats.jobs.prompts import Prompts
 from ghostlab_formats.jobs.setup import Setup
@@ -60,6 +61,7 @@ class Generation(Document):
     scenarios_per_persona: int = Field(default=2, ge=1)
     backend: ModelBackend | Literal[""] = ""
     model: str = ""
+    endpoint: ModelEndpoint | None = Field(default=None, exclude_if=is_none)
     codex_bin: str = ""
     regenerate: bool = False
 
@@ -77,6 +79,7 @@ class RunSettings(Document):
     user_runtime: AgentRuntime | None = None
     user_model: str = ""
     judge_model: str = ""
+    judge_endpoint: ModelEndpoint | None = Field(default=None, exclude_if=is_none)
     task: str = Field(default="", exclude_if=is_empty, description="A folder with a self-report, verifier or signals.")
     approved_only: bool = False
     approve_mutations: bool = Field(default=False, exclude_if=is_empty)

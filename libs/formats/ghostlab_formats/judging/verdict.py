@@ -2,10 +2,12 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
+from ghostlab_formats.reports.outcome import Owner
 
 Grade = Literal["pass", "partial", "fail"]
 VerdictBasis = Literal["judge", "checks", "none"]
@@ -55,7 +57,12 @@ class CriterionResult(Document):
     index: int
     met: bool
     evidence: str = Field(default="", description="Words copied from the transcript.")
+    result_evidence: str = Field(default="", exclude_if=is_empty, description="Words copied from a tool's result.")
     reason: str = ""
+
+    @property
+    def quotations(self) -> str:
+        return " … ".join(dict.fromkeys(filter(None, (self.evidence, self.result_evidence))))
 
 
 class SignalResult(Document):
@@ -89,6 +96,20 @@ class Judgement(Document):
     confidence: float | None = Field(default=None, ge=0, le=1, exclude_if=is_none)
     rubric: Rubric | None = Field(default=None, exclude_if=is_none)
 
+    @field_validator("criteria", "failure_signals", mode="before")
+    @classmethod
+    def _may_be_keyed_by_index(cls, entries: object) -> object:
+        """A model is asked for them so, since a schema can require a key and cannot require an index."""
+        if not isinstance(entries, dict):
+            return entries
+        return [entry | {"index": key} if isinstance(entry, dict) else entry for key, entry in entries.items()]
+
+
+class JudgeProof(Document):
+    """How a judge did on transcripts whose verdict is known."""
+
+    flaw: str = Field(description="Why its verdicts do not count. Blank if they do.")
+
 
 class CaseVerdict(Document):
     run_dir: str = ""
@@ -102,8 +123,10 @@ class CaseVerdict(Document):
         default="judge", description="What decided: the model, the deterministic checks, or nothing."
     )
     reason: str = Field(default="", description="The verdict's cause, in a sentence.")
+    owner: Owner | None = Field(default=None, exclude_if=is_none, description="Of a `fail` or a `partial`.")
     judge_model: str | None = Field(default=None, exclude_if=is_none)
     judge_error: str | None = Field(default=None, exclude_if=is_none)
+    judge_unfit: bool = Field(default=False, exclude_if=is_empty, description="It misjudged a known transcript.")
     fingerprint: str | None = Field(default=None, exclude_if=is_none, description="Of the model and the whole prompt.")
     cached: bool = False
     usage: Usage = Field(default_factory=Usage)

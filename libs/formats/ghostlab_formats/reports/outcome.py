@@ -9,7 +9,8 @@ UNGRADED = "It finished, but nothing graded it. Give its scenario an `expected_o
 
 Status = Literal["pass", "fail", "skip", "error", "harness_error", "partial", "ungraded"]
 """`partial` met only some of its criteria, and is no pass. `ungraded` finished, with nothing to judge it by."""
-Owner = Literal["target", "agent", "emulated_user", "judge", "harness"]
+Owner = Literal["target", "agent", "emulated_user", "judge", "harness", "undetermined"]
+"""`undetermined`: the case failed, and its record does not tell whether through the target or the agent."""
 
 
 class CaseRef(Document):

@@ -78,6 +78,8 @@ class ConversationSummary(Document):
     gates: list[str] = Field(default_factory=list)
     summary: str = ""
     judged: list[JudgedItem] = Field(default_factory=list)
+    judge_error: str = Field(default="", exclude_if=is_empty)
+    """Why the judge gave no answer, or why its answers do not count."""
     critique: Assessment | None = Field(default=None, exclude_if=is_none)
     scripted: bool = Field(default=False, exclude_if=is_empty)
 

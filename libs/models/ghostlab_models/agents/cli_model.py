@@ -69,7 +69,7 @@ class _CliChat(Chat):
         self._instructions = instructions
         self._session: AgentSession | None = None
 
-    async def say(self, text: str) -> ModelStep:
+    async def say(self, text: str, tools: Sequence[JsonObject] | None = None) -> ModelStep:
         try:
             async with self._model.turns:
                 self._session = self._session or await self._model.start_session(self._instructions)

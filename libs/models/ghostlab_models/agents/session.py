@@ -103,7 +103,7 @@ class AgentSession:
         label, proxy = self._choice.label, self._adapter.proxy
         broke = bool(turn.error or done.exit_code)
         words = (turn.error or done.stderr.strip() or f"exit code {done.exit_code}")[-LONGEST_DETAIL:]
-        if proxy and proxy.failure and (broke or proxy.halted.is_set()):
+        if proxy and proxy.failure and (broke or proxy.halted.is_set() or proxy.last_reply_is_flawed):
             return proxy.failure
         if done.timed_out:
             return HarnessError(

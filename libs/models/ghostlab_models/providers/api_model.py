@@ -1,12 +1,13 @@
 """A `Model` on a vendor's API."""
 
-import asyncio
 import json
 import re
-import ssl
+import warnings
 from collections.abc import Sequence
-from functools import cache, partial
-from typing import Any
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import httpx2
 from pydantic_ai import exceptions, messages, models
@@ -17,28 +18,46 @@ from pydantic_ai.tools import ToolDefinition
 
 from ghostlab_formats.agents.models import ModelChoice, Role, Usage
 from ghostlab_formats.document import JsonObject
+from ghostlab_models.answers import cut_prompt, early_end_of, error_in
 from ghostlab_models.backoff import Backoff
 from ghostlab_models.endpoint import Endpoint
-from ghostlab_models.errors import ModelUnavailableError, is_transient, providers_words
-from ghostlab_models.meter import Meter
+from ghostlab_models.errors import ModelUnavailableError, NoConnectionError, is_transient, providers_words
+from ghostlab_models.meter import Meter, MeteredCall
 from ghostlab_models.model import Chat, Model, ModelStep, ToolAnswer, ToolRequest
 from ghostlab_models.names import legal_name
+from ghostlab_models.providers.features import Feature, feature_named_in, features_for, refused_by, settings_for
+from ghostlab_models.settings import ModelSettings
+from ghostlab_models.time_limits import request_limit
+from ghostlab_models.token_counts import read_usage, tokens_in
+from ghostlab_models.transport import http_client
 from ghostlab_runtime.span_content import record_content
 from ghostlab_runtime.work import Work
 
-_PROTOCOL_HEADER = re.compile(r"host|accept.*|content-.*|user-agent|authorization|x-api-key|anthropic-(version|beta)")
+_PROTOCOL_HEADER = re.compile(
+    r"host|accept.*|content-.*|user-agent|authorization|(x-)?api-key|anthropic-(version|beta)"
+)
+_answers: ContextVar[list[httpx2.Response]] = ContextVar("answers")
+
+# pydantic-ai leaves out the temperature for a model that takes none, which is what we want of it.
+warnings.filterwarnings("ignore", "Sampling parameters", UserWarning)
 
 
-def http_options(work: Work, endpoint: Endpoint) -> dict[str, Any]:
-    """A redirect would get round the allowlist, and the vendors' clients add headers from our environment."""
+class Wires(NamedTuple):
+    vendors: models.Model
+    """The API that the vendor itself prefers."""
+    chat: models.Model | None = None
+
+
+def recording_client(work: Work, endpoint: Endpoint) -> httpx2.AsyncClient:
+    """The vendors' clients add headers from our environment, and hide parts of an answer."""
     hooks = [_drop_operators_headers] if work.settings.shared and not endpoint.is_operators else []
-    return {"follow_redirects": False, "event_hooks": {"request": hooks}, "verify": _tls_context()}
+    return http_client(endpoint, event_hooks={"request": hooks, "response": [_keep_answer]})
 
 
-@cache
-def _tls_context() -> ssl.SSLContext:
-    """Loading the certificates costs more than a whole request does."""
-    return httpx2.create_ssl_context()
+async def _keep_answer(response: httpx2.Response) -> None:
+    await response.aread()
+    if response.is_success:
+        _answers.get([]).append(response)
 
 
 async def _drop_operators_headers(request: Any) -> None:
@@ -48,15 +67,18 @@ async def _drop_operators_headers(request: Any) -> None:
 
 class ApiModel(Model):
     def __init__(
-        self, work: Work, choice: ModelChoice, role: Role, endpoint: Endpoint, wire: models.Model, backoff: Backoff
+        self, work: Work, choice: ModelChoice, role: Role, endpoint: Endpoint, wires: Wires, settings: ModelSettings
     ) -> None:
         self.label = choice.label
         self._work = work
         self._choice = choice
         self._endpoint = endpoint
-        self._wire = wire
+        self._role = role
+        self._wires = wires
+        self._output_tokens = settings.model_output_tokens
+        self._refused = refused_by(work.run_id, endpoint, choice.model)
         self._meter = Meter(work, choice, role)
-        self._backoff = backoff
+        self._backoff = Backoff(work, endpoint.quota, settings)
 
     @property
     def usage(self) -> Usage:
@@ -66,42 +88,86 @@ class ApiModel(Model):
         self, instructions: str = "", tools: Sequence[JsonObject] = (), *, schema: JsonObject | None = None
     ) -> Chat:
         parameters = models.ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
-        # Anthropic constrains replies for some models and schemas only; there the instructions carry the schema.
-        if schema and self._endpoint.api == "openai":
-            parameters.output_mode = "native"
+        if schema:
             parameters.output_object = OutputObjectDefinition(schema, name=schema.get("title"), strict=False)
         return _ApiChat(self, instructions, parameters, {legal_name(tool["name"]): tool["name"] for tool in tools})
 
     async def request(
         self, history: Sequence[messages.ModelMessage], parameters: models.ModelRequestParameters
     ) -> messages.ModelResponse:
-        return await self._backoff.attempt(partial(self._request_once, history, parameters))
+        while True:
+            features = features_for(
+                self._endpoint, self._role, self._refused, has_schema=bool(parameters.output_object)
+            )
+            try:
+                return await self._backoff.attempt(partial(self._request_once, history, parameters, features))
+            except ModelUnavailableError as error:
+                if (refused := feature_named_in(error, features, self._endpoint)) is None:
+                    raise
+                self._refused.add(refused)
 
     async def _request_once(
-        self, history: Sequence[messages.ModelMessage], parameters: models.ModelRequestParameters
+        self,
+        history: Sequence[messages.ModelMessage],
+        parameters: models.ModelRequestParameters,
+        features: list[Feature],
     ) -> messages.ModelResponse:
-        async with self._meter.request(self._choice.model) as metered:
+        def most() -> Usage:
+            sent = tokens_in(repr([history, parameters.function_tools]))
+            return Usage(input_tokens=sent, output_tokens=self._output_tokens)
+
+        answers: list[httpx2.Response] = []
+        _answers.set(answers)
+        async with self._meter.request(self._choice.model, most) as metered:
             record_content(metered.span, "gen_ai.input.messages", partial(_in_otel_form, history))
+            outcome: messages.ModelResponse | ModelUnavailableError
             try:
-                async with asyncio.timeout(self._choice.timeout_seconds):
-                    response = await model_request(
-                        self._wire, history, model_request_parameters=parameters, instrument=False
-                    )
-            except (TimeoutError, exceptions.ModelTimeoutError):
-                seconds = self._choice.timeout_seconds
-                raise ModelUnavailableError(f"{self.label} did not answer within {seconds:g} s") from None
-            except (exceptions.AgentRunError, exceptions.UserError, json.JSONDecodeError) as error:
-                raise self._unavailable(error) from None
-            record_content(metered.span, "gen_ai.output.messages", partial(_in_otel_form, [response]))
-            used = response.usage
-            metered.cache_write_tokens = used.cache_write_tokens
-            metered.tokens = Usage(
-                requests=1,
-                input_tokens=used.input_tokens,
-                output_tokens=used.output_tokens,
-                cached_tokens=used.cache_read_tokens,
-            )
-        return response
+                outcome = response = await self._send(history, parameters, features)
+                record_content(metered.span, "gen_ai.output.messages", partial(_in_otel_form, [response]))
+            except ModelUnavailableError as error:
+                if not answers:
+                    raise
+                outcome = error
+            outcome = self._flaw_in(answers[-1], metered) or outcome
+        # Only now, since a reply that is of no use is billed all the same.
+        if isinstance(outcome, ModelUnavailableError):
+            outcome.args = (self._work.scrub(self._endpoint.conceal(str(outcome))),)
+            raise outcome
+        return outcome
+
+    async def _send(
+        self,
+        history: Sequence[messages.ModelMessage],
+        parameters: models.ModelRequestParameters,
+        features: list[Feature],
+    ) -> messages.ModelResponse:
+        wire = self._wires.chat if self._wires.chat and "chat" in features else self._wires.vendors
+        if "json_schema" in features:
+            parameters = replace(parameters, output_mode="native")
+        elif "json_object" in features:
+            parameters = replace(parameters, output_mode="prompted", prompted_output_template=False)
+        else:
+            parameters = replace(parameters, output_object=None)
+        settings = cast(Any, settings_for(features, self._role, self._output_tokens))
+        try:
+            async with request_limit(self._endpoint.base_url, seconds := self._choice.timeout_seconds):
+                return await model_request(
+                    wire, history, model_settings=settings, model_request_parameters=parameters, instrument=False
+                )
+        except TimeoutError:
+            message = f"{self.label} did not answer within {seconds:g} s. Raise --model-timeout."
+            raise ModelUnavailableError(message) from None
+        # The vendors' clients raise the last three for a body that is not what they expect.
+        except (exceptions.AgentRunError, exceptions.UserError, ValueError, TypeError, AttributeError) as error:
+            raise self._unavailable(error) from None
+
+    def _flaw_in(self, answer: httpx2.Response, metered: MeteredCall) -> ModelUnavailableError | None:
+        if error := error_in(self.label, answer.text):
+            return error
+        sent = json.loads(answer.request.content)
+        used = read_usage(sent, answer.text, metered)
+        lost = None if self._endpoint.is_vendors else cut_prompt(self.label, sent, used)
+        return lost or early_end_of(self.label, answer.text)
 
     def _unavailable(self, error: Exception) -> ModelUnavailableError:
         status = getattr(error, "status_code", None)
@@ -114,7 +180,8 @@ class ApiModel(Model):
             transient = isinstance(error, exceptions.ModelConnectionError | exceptions.ModelEmptyResponseError)
         retry_after = getattr(error, "retry_after", None)
         message = self._work.scrub(self._endpoint.conceal(message))
-        return ModelUnavailableError(message, status=status, retry_after=retry_after, transient=transient)
+        kind = NoConnectionError if isinstance(error, exceptions.ModelConnectionError) else ModelUnavailableError
+        return kind(message, status=status, retry_after=retry_after, transient=transient)
 
 
 class _ApiChat(Chat):
@@ -127,13 +194,12 @@ class _ApiChat(Chat):
         self._names = names
         self._history: list[messages.ModelMessage] = []
 
-    async def say(self, text: str) -> ModelStep:
+    async def say(self, text: str, tools: Sequence[JsonObject] | None = None) -> ModelStep:
+        self._offer(tools)
         return await self._send([messages.UserPromptPart(text)])
 
     async def answer(self, results: Sequence[ToolAnswer], tools: Sequence[JsonObject] | None = None) -> ModelStep:
-        if tools is not None:
-            self._parameters.function_tools = list(map(_definition, tools))
-            self._names |= {legal_name(tool["name"]): tool["name"] for tool in tools}
+        self._offer(tools)
         return await self._send(
             [
                 messages.ToolReturnPart(
@@ -145,6 +211,11 @@ class _ApiChat(Chat):
                 for result in results
             ]
         )
+
+    def _offer(self, tools: Sequence[JsonObject] | None) -> None:
+        if tools is not None:
+            self._parameters.function_tools = list(map(_definition, tools))
+            self._names |= {legal_name(tool["name"]): tool["name"] for tool in tools}
 
     async def _send(self, parts: Sequence[messages.ModelRequestPart]) -> ModelStep:
         request = messages.ModelRequest(parts if self._history else [*self._opening, *parts])

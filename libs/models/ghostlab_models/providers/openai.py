@@ -3,25 +3,29 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from openai import AsyncOpenAI, DefaultAsyncHttpxClient
-from pydantic_ai.models import Model
+from openai import AsyncOpenAI
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from ghostlab_formats.agents.models import ModelChoice
 from ghostlab_models.endpoint import Endpoint
-from ghostlab_models.providers.api_model import http_options
+from ghostlab_models.providers.api_model import Wires, recording_client
+from ghostlab_models.transport import CONNECT_ONLY
 from ghostlab_runtime.work import Work
 
 
 @asynccontextmanager
-async def connect(work: Work, choice: ModelChoice, endpoint: Endpoint) -> AsyncIterator[Model]:
+async def connect(work: Work, choice: ModelChoice, endpoint: Endpoint) -> AsyncIterator[Wires]:
     async with AsyncOpenAI(
         base_url=endpoint.base_url,
         api_key=endpoint.api_key,
         max_retries=0,
-        timeout=choice.timeout_seconds,
-        http_client=DefaultAsyncHttpxClient(**http_options(work, endpoint)),
+        timeout=CONNECT_ONLY,
+        default_query=dict(endpoint.query),
+        default_headers=endpoint.azure_key,
+        http_client=recording_client(work, endpoint),
     ) as client:
-        wire = OpenAIResponsesModel if endpoint.speaks_responses else OpenAIChatModel
-        yield wire(choice.model, provider=OpenAIProvider(openai_client=client))
+        provider = OpenAIProvider(openai_client=client)
+        yield Wires(
+            OpenAIResponsesModel(choice.model, provider=provider), OpenAIChatModel(choice.model, provider=provider)
+        )

@@ -7,7 +7,6 @@ from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from ghostlab_formats.agents.clis import Api
 from ghostlab_formats.agents.models import ModelChoice, Provider
@@ -72,13 +71,18 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
-        path, content = urlsplit(self.path).path, self.rfile.read(int(self.headers.get("content-length", 0)))
+        (path, _, query), content = (
+            self.path.partition("?"),
+            self.rfile.read(int(self.headers.get("content-length", 0))),
+        )
         if path not in WIRES:
             return self._refuse(ModelReply(f"This endpoint serves {', '.join(WIRES)}", status=HTTPStatus.NOT_FOUND))
         wire, headers = WIRES[path], {name.lower(): value for name, value in self.headers.items()}
         try:
             body = json.loads(content)
-            request = ModelRequest(body["model"], list(wire.messages(body)), wire.tools(body), path, headers, body)
+            request = ModelRequest(
+                body["model"], list(wire.messages(body)), wire.tools(body), path, headers, body, query
+            )
             reply = self.server.reply_to(request)
         except Exception as error:
             return self._refuse(
@@ -86,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
             )
         if reply.status != HTTPStatus.OK:
             return self._refuse(reply)
-        whole = wire.whole(request.model, reply)
+        whole = wire.whole(request.model, reply) | reply.overrides
         if body.get("stream"):
             return self._send(reply, "text/event-stream", wire.stream(whole))
         return self._send(reply, "application/json", json.dumps(whole))

@@ -30,6 +30,8 @@ class ModelReply:
     retry_after: float | None = None
     input_tokens: int = 100
     output_tokens: int = 20
+    overrides: JsonObject = field(default_factory=dict)
+    """Keys of the answer's body, in place of those that a sound endpoint would send."""
 
 
 class ModelMessage(NamedTuple):
@@ -45,6 +47,7 @@ class ModelRequest:
     path: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     body: JsonObject = field(default_factory=dict, repr=False)
+    query: str = ""
 
     @property
     def key(self) -> str:

@@ -139,7 +139,7 @@ def _summary_folder(output: Path, request: RunEpisodesRequest, secrets: Secrets,
     if earlier and is_finished and not any(row.failed for row in earlier.kept):
         warn(f"{earlier.folder.name} has finished, so a new one starts.")
     elif earlier:
-        request.kept = earlier.kept
+        request.kept, request.superseded = earlier.kept, earlier.superseded
         say(f"Resuming {earlier.folder.name}, and keeping {count(len(request.kept), 'result')}.")
         if is_finished:
             warn(FAILURES_STAND)

@@ -3,14 +3,19 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 from ghostlab._internal.inputs.agents import load_agent
+from ghostlab._internal.inputs.models import endpoint_in_use
 from ghostlab._internal.jobs.skills import skill_target
 from ghostlab._internal.jobs.template import anchored, path_in_spec, spec_for, spec_text, take_out_secrets
 from ghostlab.jobs.job import Job, job_id, job_path
-from ghostlab.jobs.roles import APIS, RoleChoice
+from ghostlab.jobs.roles import APIS, RoleChoice, is_available
 from ghostlab.jobs.typed_target import TypedTarget, is_url
+from ghostlab_formats.agents.clis import AGENT_CLIS, Api
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import json_text
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.files import write_atomically
@@ -32,14 +37,14 @@ class Draft:
     """A job that is not yet on disk."""
 
     job: Job
-    aut: Runner
-    user: Runner
+    runners: dict[str, Runner]
+    """By file. There are none if no model or agent is at hand."""
 
     def write(self) -> list[str]:
         """Returns the variables that stand for its secrets, and sets them for this process, which may run it."""
         variables = Variables(prefix=f"{self.job.spec.id}_")
         take_out_secrets(self.job.spec, variables)
-        for name, runner in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
+        for name, runner in self.runners.items():
             for holder in (runner, runner.runtime):
                 if holder and holder.env:
                     holder.env = variables.in_connection(Connection(env=holder.env)).env
@@ -110,19 +115,38 @@ class NewJob:
             spec.target.id = spec.id
         spec.id, spec.name, spec.workspace = job_id(name), name, "workspace"
         spec.source_target = "" if self.command or is_url(self.target or "") else str(self.subjects[0])
+        runners = {} if self._has_nobody_to_talk else self._choose_roles(spec)
+        spec.test.suites = self.suites
+        spec.test.approve_mutations, spec.test.allow_tools = self.approvals.mutations, self.approvals.tools
+        spec.test.approve_destructive = self.approvals.destructive
+        spec.generation.personas = self.personas or spec.generation.personas
+        spec.generation.scenarios_per_persona = self.scenarios_per_persona or spec.generation.scenarios_per_persona
+        self._choose_sandbox(spec)
+        if self.min_pass_rate is not None:
+            spec.review.gates.min_pass_rate = self.min_pass_rate
+        return Draft(Job(path, spec), runners)
+
+    @property
+    def _has_nobody_to_talk(self) -> bool:
+        """A server can be tested with no conversation. A skill or an agent cannot."""
+        models = (self.llm_backend, self.generation_model, self.judge_model, self.codex_bin)
+        is_chosen = self.aut.chosen or self.user.chosen or any(models) or os.environ.get("GHOSTLAB_LLM_BACKEND")
+        return bool(self.target or self.command) and not is_chosen and not is_available("codex")
+
+    def _choose_roles(self, spec: Spec) -> dict[str, Runner]:
         aut, lead = self._agent_under_test(spec)
         user = replace(self.user)
         if not user.file and user.backend in (None, lead.backend):
             user.backend, user.model = lead.backend, user.model or (lead.model if lead.backend in APIS else None)
         spec.hosts.append(Host(id="aut", kind=aut.kind, config_ref=AUT_FILE))
-        spec.test.user_runner, spec.test.suites = USER_FILE, self.suites
-        spec.test.approve_mutations, spec.test.allow_tools = self.approvals.mutations, self.approvals.tools
-        spec.test.approve_destructive = self.approvals.destructive
-        self._choose_sandbox(spec)
+        spec.test.user_runner = USER_FILE
         self._choose_models(spec, lead)
-        if self.min_pass_rate is not None:
-            spec.review.gates.min_pass_rate = self.min_pass_rate
-        return Draft(Job(path, spec), aut, user.runner(self._programs))
+        runners = {AUT_FILE: aut, USER_FILE: user.runner(self._programs)}
+        for runner in runners.values():
+            named = _backend_of(runner)
+            if named.backend and not runner.endpoint and (endpoint := _endpoint_of(named)):
+                runner.endpoint = endpoint
+        return runners
 
     @property
     def _programs(self) -> dict[str, str | None]:
@@ -188,13 +212,13 @@ class NewJob:
             "backend": backend,
             "model": self.generation_model or usual,
             "codex_bin": self.codex_bin,
-            "personas": self.personas,
-            "scenarios_per_persona": self.scenarios_per_persona,
         }
         spec.generation = spec.generation.model_validate({key: value for key, value in chosen.items() if value})
         if backend in APIS and not spec.generation.model:
             raise UsageError(f"The backend {backend} needs a model's name. Give --generation-model {backend}:NAME.")
         spec.test.judge_model = self.judge_model or usual
+        spec.generation.endpoint = _endpoint_of(_named(spec.generation.model, backend))
+        spec.test.judge_endpoint = _endpoint_of(_named(spec.test.judge_model or spec.generation.model, backend))
 
 
 def write_spec(
@@ -214,6 +238,20 @@ def write_spec(
 
 def request_to_export(names: list[str]) -> str:
     return f"Values that may be secret were not saved. Before you run this again, export them as {', '.join(names)}."
+
+
+def _named(model: str, backend: str | None) -> RoleChoice:
+    choice = RoleChoice("aut", model=model)
+    choice.backend = choice.backend or backend
+    return choice
+
+
+def _endpoint_of(choice: RoleChoice) -> ModelEndpoint | None:
+    if choice.backend in APIS:
+        return endpoint_in_use(cast(Api, choice.backend))
+    if choice.backend not in AGENT_CLIS:
+        return None
+    return endpoint_in_use(AgentRuntime.model_validate({"backend": choice.backend, "model": choice.model or ""}).api)
 
 
 def _backend_of(runner: Runner) -> RoleChoice:

@@ -57,6 +57,7 @@ async def plan(
             codex_bin=options.get("codex_bin"),
             seed=seed,
             budget=lab.budget,
+            timeout=options.get("model_timeout"),
         )
         staged = await stage_sandbox(config, chosen.folder, lab.upload, lab.secrets)
         request = with_generation(_request(chosen, path), chosen, lab.secrets, flags, sandbox=staged)

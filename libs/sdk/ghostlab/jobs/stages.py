@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ghostlab._internal.inputs.participants import conversation_hosts
 from ghostlab.jobs.discovering import discover
 from ghostlab.jobs.job import Job
 from ghostlab.jobs.planning import plan
@@ -22,8 +23,8 @@ async def run_job(
     gateway: str | None,
     startup_timeout: float | None,
 ) -> None:
-    """A job that never held a conversation is an error, however its protocol cases went."""
-    spec = job.path
+    """A job with an agent that never held a conversation is an error, however its protocol cases went."""
+    spec, has_an_agent = job.path, bool(conversation_hosts(job.spec))
     on_stage("Discover")
     if resume and job.is_discovered:
         on_result(None)
@@ -34,10 +35,12 @@ async def run_job(
         on_result(None)
     else:
         on_result(planned := await plan.aio(spec=spec, gateway=gateway))
-        planned.require_scenarios()
+        if has_an_agent:
+            planned.require_scenarios()
     on_stage("Test")
     resume = resume and bool(job.run_folders("test"))
     on_result(tested := await test.aio(spec=spec, gateway=gateway, startup_timeout=startup_timeout, resume=resume))
     on_stage("Review")
     on_result(await review.aio(spec=spec, gateway=gateway, results=tested.run_dir))
-    tested.require_conversation()
+    if has_an_agent:
+        tested.require_conversation()

@@ -73,7 +73,7 @@ async def test(
                 request.concurrency = concurrency_for(concurrency or settings.concurrency, resets=resets, remote=remote)
                 await _add_conversations(lab, chosen, request, runners, as_path(user_runner), apps_mode, judges)
             if earlier := _run_to_resume(chosen, request.header) if resume else None:
-                folder, request.kept = earlier.folder, earlier.kept
+                folder, request.kept, request.superseded = earlier.folder, earlier.kept, earlier.superseded
             if frontend().detaches:
                 warn(f"`ghostlab review` sees this run once you fetch it: ghostlab watch RUN --output-dir {folder}")
             async with checkpointed(lab, folder, request.header, request.kept) as record:

@@ -1,32 +1,39 @@
-"""A server as it is, with no model."""
+"""A server as it is, with no job."""
 
 import os
 from pathlib import Path
 from typing import Unpack
 
+from ghostlab._internal.inputs.models import require_model
+from ghostlab._internal.inputs.participants import ParticipantResolver, participants_in_job
+from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.scope import Scope
 from ghostlab._internal.jobs.template import spec_for
-from ghostlab._internal.lab.lifecycle import checkpointed, run_with_setup
+from ghostlab._internal.lab.lifecycle import checkpointed, concurrency_for, run_with_setup
 from ghostlab._internal.lab.operation import Operation
-from ghostlab._internal.lab.session import open_lab
+from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
 from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
-from ghostlab.options import AnyPath, CheckOptions, Names, ServerOptions
+from ghostlab.options import AnyPath, Names, PlanRunOptions, ServerOptions
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory, history_if_asked
+from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.jobs.spec import DIRECT, RunSettings
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_wire.v1.discovery import Access, InspectRequest
-from ghostlab_wire.v1.planner import CheckRequest
+from ghostlab_wire.v1.planner import CheckConversations, CheckRequest, DatasetShape, GenerationOrder, Judging
 
+_CONVERSATIONS = 3
+_NEED_A_MODEL = ("codex_bin", "model_timeout", "max_cost", "max_tokens")
 _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
 
 
@@ -43,7 +50,7 @@ async def check(
     transport: str | None = None,
     network: bool = False,
     output_dir: AnyPath | None = None,
-    **options: Unpack[CheckOptions],
+    **options: Unpack[PlanRunOptions],
 ) -> RunReport:
     """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder."""
     exports, flags, scope = Exports(options), AccessFlags.of(options), Scope.of(options)
@@ -75,6 +82,10 @@ async def check(
             curated=chosen.plan() if has_spec else None,
             earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
         )
+        if options.get("model") or options.get("llm_backend"):
+            request.conversations = await _conversations(lab, chosen, request.access)
+        elif idle := next(filter(options.get, _NEED_A_MODEL), None):
+            raise UsageError(f"--{idle.replace('_', '-')} is for conversations. Add --model, or leave it out.")
         async with checkpointed(lab, folder, run) as record:
             reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
     exports.write(reply.exports)
@@ -88,6 +99,22 @@ async def check(
         results=reply.results,
         profile=scope.profile,
         strict_failure=reply.strict_failure,
+    )
+
+
+async def _conversations(lab: LabSession, job: Job, access: Access) -> CheckConversations:
+    """The one model plays every role."""
+    resolver, runner = ParticipantResolver.of(lab).under(job.spec), Runner(kind="builtin")
+    participants = await participants_in_job(
+        job, resolver, UnderTest.of_job(job), runner, runner, lab.options.get("timeout")
+    )
+    model = require_model(await resolver.choose(None, SandboxConfig()), "A conversation")
+    shape = DatasetShape(personas=1, scenarios_per_persona=_CONVERSATIONS)
+    return CheckConversations(
+        generation=GenerationOrder(folder="generated", model=model, shape=shape, prompts=job.spec.prompts),
+        participants=participants,
+        judging=Judging(model=model),
+        concurrency=concurrency_for(None, resets=bool(access.reset), remote=access.target.is_remote),
     )
 
 

@@ -17,7 +17,7 @@ Verdict = Literal['ready', 'needs_work', 'not_ready', 'inconclusive', 'passed', 
 Status = Literal['pass', 'fail', 'skip', 'error', 'harness_error', 'partial', 'ungraded']
 
 
-Owner = Literal['target', 'agent', 'emulated_user', 'judge', 'harness']
+Owner = Literal['target', 'agent', 'emulated_user', 'judge', 'harness', 'undetermined']
 
 
 Severity = Literal['error', 'warning', 'info']

@@ -111,6 +111,8 @@ class _OwnerEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Owner.ValueType
     OWNER_EMULATED_USER: _Owner.ValueType  # 3
     OWNER_JUDGE: _Owner.ValueType  # 4
     OWNER_HARNESS: _Owner.ValueType  # 5
+    OWNER_UNDETERMINED: _Owner.ValueType  # 6
+    """The record does not tell whether it is the target or the agent."""
 
 class Owner(_Owner, metaclass=_OwnerEnumTypeWrapper):
     """Whose fault a bad outcome is."""
@@ -121,6 +123,8 @@ OWNER_AGENT: Owner.ValueType  # 2
 OWNER_EMULATED_USER: Owner.ValueType  # 3
 OWNER_JUDGE: Owner.ValueType  # 4
 OWNER_HARNESS: Owner.ValueType  # 5
+OWNER_UNDETERMINED: Owner.ValueType  # 6
+"""The record does not tell whether it is the target or the agent."""
 Global___Owner: _TypeAlias = Owner  # noqa: Y015
 
 class _Severity:

@@ -33,6 +33,17 @@ class JudgeConversationRequest(Request[JudgeConversationResponse]):
     prompt: str = ''
     previous: CaseVerdict | None = None
     use_cache: bool = True
+    skip_proof: bool = False
+
+
+class ProveJudgeResponse(Response):
+    flaw: str = ''
+
+
+class ProveJudgeRequest(Request[ProveJudgeResponse]):
+    operation = 'judge.prove_judge'
+    response_type = ProveJudgeResponse
+    model: ModelChoice
 
 
 class CritiqueToolsResponse(Response):

@@ -27,7 +27,7 @@ from ghostlab_wire.v1 import documents_pb2 as ghostlab__wire_dot_v1_dot_document
 from ghostlab_wire.v1 import options_pb2 as ghostlab__wire_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cghostlab_wire/v1/judge.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/common.proto\x1a ghostlab_wire/v1/documents.proto\x1a\x1eghostlab_wire/v1/options.proto\"\xf3\x02\n\x18JudgeConversationRequest\x12\x38\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\x12\x35\n\x05model\x18\x02 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJsonH\x00\x88\x01\x01\x12\x0f\n\x07run_dir\x18\x03 \x01(\t\x12\x34\n\x0bknown_tools\x18\x04 \x01(\x0b\x32\x1a.ghostlab_wire.v1.NameListH\x01\x88\x01\x01\x12\x0e\n\x06prompt\x18\x05 \x01(\t\x12\x38\n\x08previous\x18\x06 \x01(\x0b\x32!.ghostlab_wire.v1.CaseVerdictJsonH\x02\x88\x01\x01\x12 \n\tuse_cache\x18\x07 \x01(\x08\x42\x08\x8a\xb5\x18\x04trueH\x03\x88\x01\x01\x42\x08\n\x06_modelB\x0e\n\x0c_known_toolsB\x0b\n\t_previousB\x0c\n\n_use_cache\"\x90\x01\n\x19JudgeConversationResponse\x12\x32\n\x07verdict\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.CaseVerdictJson\x12*\n\x07outcome\x18\x02 \x01(\x0b\x32\x19.ghostlab_wire.v1.Outcome\x12\x13\n\x0b\x65vent_lines\x18\x03 \x01(\t\"\xd0\x01\n\x14\x43ritiqueToolsRequest\x12\x38\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\x12\x30\n\x05model\x18\x02 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJson\x12\x0f\n\x07run_dir\x18\x03 \x01(\t\x12+\n\x05tools\x18\x04 \x03(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJson\x12\x0e\n\x06prompt\x18\x05 \x01(\t\"j\n\x15\x43ritiqueToolsResponse\x12\x35\n\x08\x63ritique\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.CritiqueJsonH\x00\x88\x01\x01\x12\r\n\x05\x65rror\x18\x02 \x01(\tB\x0b\n\t_critique\"\xbe\x01\n\x13\x45xamineTrialRequest\x12(\n\x04task\x18\x01 \x01(\x0b\x32\x1a.ghostlab_wire.v1.TaskJson\x12\x38\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\x12\x37\n\x07verdict\x18\x03 \x01(\x0b\x32!.ghostlab_wire.v1.CaseVerdictJsonH\x00\x88\x01\x01\x42\n\n\x08_verdict\"{\n\x14\x45xamineTrialResponse\x12/\n\tadditions\x18\x01 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJson\x12\x32\n\x05usage\x18\x02 \x01(\x0b\x32\x1b.ghostlab_wire.v1.UsageJsonB\x06\x8a\xb5\x18\x02{}\"\xaf\x01\n\rResidualJudge\x12\x30\n\x05model\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJson\x12\x10\n\x08\x63riteria\x18\x02 \x03(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x38\n\routput_schema\x18\x04 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJsonH\x00\x88\x01\x01\x42\x10\n\x0e_output_schema\"9\n\x0cMeasureEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_value\"\xc6\x01\n\x15JudgeCandidateRequest\x12.\n\x05judge\x18\x01 \x01(\x0b\x32\x1f.ghostlab_wire.v1.ResidualJudge\x12\x0c\n\x04task\x18\x02 \x01(\t\x12*\n\x05texts\x18\x03 \x03(\x0b\x32\x1b.ghostlab_wire.v1.TextEntry\x12\x11\n\tnot_shown\x18\x04 \x03(\t\x12\x30\n\x08measured\x18\x05 \x03(\x0b\x32\x1e.ghostlab_wire.v1.MeasureEntry\"\x8e\x01\n\x16JudgeCandidateResponse\x12\x31\n\x06record\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.JudgeRecordJson\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x32\n\x05usage\x18\x03 \x01(\x0b\x32\x1b.ghostlab_wire.v1.UsageJsonB\x06\x8a\xb5\x18\x02{}2\xa2\x03\n\x0cJudgeService\x12l\n\x11JudgeConversation\x12*.ghostlab_wire.v1.JudgeConversationRequest\x1a+.ghostlab_wire.v1.JudgeConversationResponse\x12`\n\rCritiqueTools\x12&.ghostlab_wire.v1.CritiqueToolsRequest\x1a\'.ghostlab_wire.v1.CritiqueToolsResponse\x12]\n\x0c\x45xamineTrial\x12%.ghostlab_wire.v1.ExamineTrialRequest\x1a&.ghostlab_wire.v1.ExamineTrialResponse\x12\x63\n\x0eJudgeCandidate\x12\'.ghostlab_wire.v1.JudgeCandidateRequest\x1a(.ghostlab_wire.v1.JudgeCandidateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cghostlab_wire/v1/judge.proto\x12\x10ghostlab_wire.v1\x1a\x1dghostlab_wire/v1/common.proto\x1a ghostlab_wire/v1/documents.proto\x1a\x1eghostlab_wire/v1/options.proto\"\x87\x03\n\x18JudgeConversationRequest\x12\x38\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\x12\x35\n\x05model\x18\x02 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJsonH\x00\x88\x01\x01\x12\x0f\n\x07run_dir\x18\x03 \x01(\t\x12\x34\n\x0bknown_tools\x18\x04 \x01(\x0b\x32\x1a.ghostlab_wire.v1.NameListH\x01\x88\x01\x01\x12\x0e\n\x06prompt\x18\x05 \x01(\t\x12\x38\n\x08previous\x18\x06 \x01(\x0b\x32!.ghostlab_wire.v1.CaseVerdictJsonH\x02\x88\x01\x01\x12 \n\tuse_cache\x18\x07 \x01(\x08\x42\x08\x8a\xb5\x18\x04trueH\x03\x88\x01\x01\x12\x12\n\nskip_proof\x18\x08 \x01(\x08\x42\x08\n\x06_modelB\x0e\n\x0c_known_toolsB\x0b\n\t_previousB\x0c\n\n_use_cache\"E\n\x11ProveJudgeRequest\x12\x30\n\x05model\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJson\"\"\n\x12ProveJudgeResponse\x12\x0c\n\x04\x66law\x18\x01 \x01(\t\"\x90\x01\n\x19JudgeConversationResponse\x12\x32\n\x07verdict\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.CaseVerdictJson\x12*\n\x07outcome\x18\x02 \x01(\x0b\x32\x19.ghostlab_wire.v1.Outcome\x12\x13\n\x0b\x65vent_lines\x18\x03 \x01(\t\"\xd0\x01\n\x14\x43ritiqueToolsRequest\x12\x38\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\x12\x30\n\x05model\x18\x02 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJson\x12\x0f\n\x07run_dir\x18\x03 \x01(\t\x12+\n\x05tools\x18\x04 \x03(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJson\x12\x0e\n\x06prompt\x18\x05 \x01(\t\"j\n\x15\x43ritiqueToolsResponse\x12\x35\n\x08\x63ritique\x18\x01 \x01(\x0b\x32\x1e.ghostlab_wire.v1.CritiqueJsonH\x00\x88\x01\x01\x12\r\n\x05\x65rror\x18\x02 \x01(\tB\x0b\n\t_critique\"\xbe\x01\n\x13\x45xamineTrialRequest\x12(\n\x04task\x18\x01 \x01(\x0b\x32\x1a.ghostlab_wire.v1.TaskJson\x12\x38\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\".ghostlab_wire.v1.ConversationJson\x12\x37\n\x07verdict\x18\x03 \x01(\x0b\x32!.ghostlab_wire.v1.CaseVerdictJsonH\x00\x88\x01\x01\x42\n\n\x08_verdict\"{\n\x14\x45xamineTrialResponse\x12/\n\tadditions\x18\x01 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJson\x12\x32\n\x05usage\x18\x02 \x01(\x0b\x32\x1b.ghostlab_wire.v1.UsageJsonB\x06\x8a\xb5\x18\x02{}\"\xaf\x01\n\rResidualJudge\x12\x30\n\x05model\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.ModelChoiceJson\x12\x10\n\x08\x63riteria\x18\x02 \x03(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x38\n\routput_schema\x18\x04 \x01(\x0b\x32\x1c.ghostlab_wire.v1.ObjectJsonH\x00\x88\x01\x01\x42\x10\n\x0e_output_schema\"9\n\x0cMeasureEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_value\"\xc6\x01\n\x15JudgeCandidateRequest\x12.\n\x05judge\x18\x01 \x01(\x0b\x32\x1f.ghostlab_wire.v1.ResidualJudge\x12\x0c\n\x04task\x18\x02 \x01(\t\x12*\n\x05texts\x18\x03 \x03(\x0b\x32\x1b.ghostlab_wire.v1.TextEntry\x12\x11\n\tnot_shown\x18\x04 \x03(\t\x12\x30\n\x08measured\x18\x05 \x03(\x0b\x32\x1e.ghostlab_wire.v1.MeasureEntry\"\x8e\x01\n\x16JudgeCandidateResponse\x12\x31\n\x06record\x18\x01 \x01(\x0b\x32!.ghostlab_wire.v1.JudgeRecordJson\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x32\n\x05usage\x18\x03 \x01(\x0b\x32\x1b.ghostlab_wire.v1.UsageJsonB\x06\x8a\xb5\x18\x02{}2\xfb\x03\n\x0cJudgeService\x12l\n\x11JudgeConversation\x12*.ghostlab_wire.v1.JudgeConversationRequest\x1a+.ghostlab_wire.v1.JudgeConversationResponse\x12W\n\nProveJudge\x12#.ghostlab_wire.v1.ProveJudgeRequest\x1a$.ghostlab_wire.v1.ProveJudgeResponse\x12`\n\rCritiqueTools\x12&.ghostlab_wire.v1.CritiqueToolsRequest\x1a\'.ghostlab_wire.v1.CritiqueToolsResponse\x12]\n\x0c\x45xamineTrial\x12%.ghostlab_wire.v1.ExamineTrialRequest\x1a&.ghostlab_wire.v1.ExamineTrialResponse\x12\x63\n\x0eJudgeCandidate\x12\'.ghostlab_wire.v1.JudgeCandidateRequest\x1a(.ghostlab_wire.v1.JudgeCandidateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,25 +41,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JUDGECANDIDATERESPONSE'].fields_by_name['usage']._loaded_options = None
   _globals['_JUDGECANDIDATERESPONSE'].fields_by_name['usage']._serialized_options = b'\212\265\030\002{}'
   _globals['_JUDGECONVERSATIONREQUEST']._serialized_start=148
-  _globals['_JUDGECONVERSATIONREQUEST']._serialized_end=519
-  _globals['_JUDGECONVERSATIONRESPONSE']._serialized_start=522
-  _globals['_JUDGECONVERSATIONRESPONSE']._serialized_end=666
-  _globals['_CRITIQUETOOLSREQUEST']._serialized_start=669
-  _globals['_CRITIQUETOOLSREQUEST']._serialized_end=877
-  _globals['_CRITIQUETOOLSRESPONSE']._serialized_start=879
-  _globals['_CRITIQUETOOLSRESPONSE']._serialized_end=985
-  _globals['_EXAMINETRIALREQUEST']._serialized_start=988
-  _globals['_EXAMINETRIALREQUEST']._serialized_end=1178
-  _globals['_EXAMINETRIALRESPONSE']._serialized_start=1180
-  _globals['_EXAMINETRIALRESPONSE']._serialized_end=1303
-  _globals['_RESIDUALJUDGE']._serialized_start=1306
-  _globals['_RESIDUALJUDGE']._serialized_end=1481
-  _globals['_MEASUREENTRY']._serialized_start=1483
-  _globals['_MEASUREENTRY']._serialized_end=1540
-  _globals['_JUDGECANDIDATEREQUEST']._serialized_start=1543
-  _globals['_JUDGECANDIDATEREQUEST']._serialized_end=1741
-  _globals['_JUDGECANDIDATERESPONSE']._serialized_start=1744
-  _globals['_JUDGECANDIDATERESPONSE']._serialized_end=1886
-  _globals['_JUDGESERVICE']._serialized_start=1889
-  _globals['_JUDGESERVICE']._serialized_end=2307
+  _globals['_JUDGECONVERSATIONREQUEST']._serialized_end=539
+  _globals['_PROVEJUDGEREQUEST']._serialized_start=541
+  _globals['_PROVEJUDGEREQUEST']._serialized_end=610
+  _globals['_PROVEJUDGERESPONSE']._serialized_start=612
+  _globals['_PROVEJUDGERESPONSE']._serialized_end=646
+  _globals['_JUDGECONVERSATIONRESPONSE']._serialized_start=649
+  _globals['_JUDGECONVERSATIONRESPONSE']._serialized_end=793
+  _globals['_CRITIQUETOOLSREQUEST']._serialized_start=796
+  _globals['_CRITIQUETOOLSREQUEST']._serialized_end=1004
+  _globals['_CRITIQUETOOLSRESPONSE']._serialized_start=1006
+  _globals['_CRITIQUETOOLSRESPONSE']._serialized_end=1112
+  _globals['_EXAMINETRIALREQUEST']._serialized_start=1115
+  _globals['_EXAMINETRIALREQUEST']._serialized_end=1305
+  _globals['_EXAMINETRIALRESPONSE']._serialized_start=1307
+  _globals['_EXAMINETRIALRESPONSE']._serialized_end=1430
+  _globals['_RESIDUALJUDGE']._serialized_start=1433
+  _globals['_RESIDUALJUDGE']._serialized_end=1608
+  _globals['_MEASUREENTRY']._serialized_start=1610
+  _globals['_MEASUREENTRY']._serialized_end=1667
+  _globals['_JUDGECANDIDATEREQUEST']._serialized_start=1670
+  _globals['_JUDGECANDIDATEREQUEST']._serialized_end=1868
+  _globals['_JUDGECANDIDATERESPONSE']._serialized_start=1871
+  _globals['_JUDGECANDIDATERESPONSE']._serialized_end=2013
+  _globals['_JUDGESERVICE']._serialized_start=2016
+  _globals['_JUDGESERVICE']._serialized_end=2523
 # @@protoc_insertion_point(module_scope)

@@ -54,6 +54,33 @@ from ghostlab_wire.v1.scorer import Scoring
 Grade = Literal['pass', 'partial', 'fail']
 
 
+class DatasetShape(Message):
+    personas: int = Field(default=2, ge=1, le=50)
+    scenarios_per_persona: int = Field(default=2, ge=1, le=50)
+    seed: int = 0
+
+
+class GenerationOrder(Message):
+    folder: str = ''
+    model: ModelChoice
+    shape: DatasetShape
+    prompts: Prompts = Field(default_factory=Prompts)
+
+
+class Judging(Message):
+    model: ModelChoice | None = None
+    critique: bool = False
+    tools: list[JsonObject] | None = None
+    only_assertions: bool = False
+
+
+class CheckConversations(Message):
+    generation: GenerationOrder
+    participants: Participants
+    judging: Judging
+    concurrency: int = Field(default=1, ge=1)
+
+
 class CheckRequest(Request[ReportRunResponse]):
     operation = 'planner.check'
     response_type = ReportRunResponse
@@ -69,13 +96,7 @@ class CheckRequest(Request[ReportRunResponse]):
     host_limits: dict[str, HostLimits] = Field(default_factory=dict)
     curated: Plan | None = None
     spec_path: str = ''
-
-
-class Judging(Message):
-    model: ModelChoice | None = None
-    critique: bool = False
-    tools: list[JsonObject] | None = None
-    only_assertions: bool = False
+    conversations: CheckConversations | None = None
 
 
 class RunPlanRequest(Request[ReportRunResponse]):
@@ -95,6 +116,7 @@ class RunPlanRequest(Request[ReportRunResponse]):
     concurrency: int = Field(default=1, ge=1)
     kept: list[CaseResult] = Field(default_factory=list)
     discover_first: bool = False
+    superseded: list[CaseResult] = Field(default_factory=list)
 
 
 class Episode(Message):
@@ -120,6 +142,7 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     summary_folder: str = ''
+    superseded: list[CaseResult] = Field(default_factory=list)
 
 
 class DueAttempt(Message):
@@ -150,23 +173,10 @@ class RunBenchmarkRequest(Request[RunBenchmarkResponse]):
     score_budgets: list[ScoreBudget] = Field(default_factory=list)
 
 
-class DatasetShape(Message):
-    personas: int = Field(default=2, ge=1, le=50)
-    scenarios_per_persona: int = Field(default=2, ge=1, le=50)
-    seed: int = 0
-
-
 class Generated(Message):
     folder: str = ''
     dataset: Dataset
     probes: dict[str, Scenario] = Field(default_factory=dict)
-
-
-class GenerationOrder(Message):
-    folder: str = ''
-    model: ModelChoice
-    shape: DatasetShape
-    prompts: Prompts = Field(default_factory=Prompts)
 
 
 class BuildPlanResponse(Response):
@@ -331,7 +341,7 @@ class TrySandboxRequest(Request[TrySandboxResponse]):
 
 
 class TryModelResponse(Response):
-    pass
+    flaws: dict[str, str] = Field(default_factory=dict)
 
 
 class TryModelRequest(Request[TryModelResponse]):

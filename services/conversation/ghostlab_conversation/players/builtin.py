@@ -1,6 +1,5 @@
 """The lab's own agent loop: a model, and the servers' tools."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -12,6 +11,7 @@ from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import AgentError
 from ghostlab_models import Chat, Model, ToolAnswer, ToolRequest, open_model
+from ghostlab_models.time_limits import time_limit
 
 MOST_STEPS = 40
 LONGEST_RESULT = 100_000
@@ -40,7 +40,7 @@ class BuiltinPlayer(Player):
         self._chat = self._chat or await self._open_chat()
         said = PlayerReply()
         try:
-            async with asyncio.timeout(self.context.participant.runner.timeout_seconds):
+            async with time_limit(self.context.participant.runner.timeout_seconds):
                 await self._work_on(self._chat, prompt, said)
         except TimeoutError:
             said.failure, said.timed_out = out_of_time(self.context), True
@@ -56,17 +56,18 @@ class BuiltinPlayer(Player):
         self._tools = await self.context.toolbox.offer()
         return [tool.definition | {"name": name} for name, tool in self._tools.items()]
 
+    async def _changed_offer(self) -> list[JsonObject] | None:
+        return await self._take_offer() if self.context.toolbox.may_have_changed else None
+
     async def _work_on(self, chat: Chat, prompt: str, said: PlayerReply) -> None:
-        step = await chat.say(prompt)
+        step = await chat.say(prompt, await self._changed_offer())
         for _ in range(MOST_STEPS):
             if not step.calls:
                 said.text = step.text
                 return
             said.asides += filter(None, [step.text])
             results = [await self._carry_out(request, said) for request in step.calls]
-            step = await chat.answer(
-                results, await self._take_offer() if self.context.toolbox.may_have_changed else None
-            )
+            step = await chat.answer(results, await self._changed_offer())
         said.failure = AgentError(
             f"The {self.context.role} called tools {MOST_STEPS} times in a row, and never replied."
         )

@@ -67,6 +67,7 @@ async def _try(
         model=request.model,
         prompt=request.prompt,
         use_cache=False,
+        skip_proof=True,
     )
     async with work.case(ref) as case_work:
         for attempt in range(request.repeat):

@@ -1,4 +1,4 @@
-"""`ghostlab check`: discovery, a plan that needs no model, its run and the verdict, as one piece of work."""
+"""`ghostlab check`: discovery, a plan, its run and the verdict, as one piece of work."""
 
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.jobs.plan import Plan
@@ -8,6 +8,7 @@ from ghostlab_formats.reports.readiness import Gates
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_planner.driver.assignments import announce
+from ghostlab_planner.driver.check_conversations import add_conversations
 from ghostlab_planner.driver.run import drive
 from ghostlab_planner.pages.plan import plan_files
 from ghostlab_planner.planning import plan_for
@@ -40,6 +41,8 @@ async def check(work: Work, request: CheckRequest) -> ReportRunResponse:
     if isinstance(found, CaseResult):
         return await _report_no_answer(work, run, found)
     plan = basis.plan = await _plan_without_a_model(work, request, found)
+    if request.conversations:
+        plan.cases += await add_conversations(work, request.conversations, found.inventory, run)
     run.header.plan_generated_at = plan.generated_at
     for note in plan.notes:
         await work.progress("warning", note)

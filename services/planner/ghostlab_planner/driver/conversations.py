@@ -39,4 +39,5 @@ async def _hold(work: Work, request: RunPlanRequest, assignment: Assignment) -> 
         title=case.title,
         budget=request.budget,
         before=reset if request.access.reset else None,
+        superseded=request.superseded,
     )

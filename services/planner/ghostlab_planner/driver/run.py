@@ -1,5 +1,6 @@
 """Drives one run of a plan, from its assignments to its report."""
 
+from ghostlab_models.spending import start_from
 from ghostlab_planner.driver import batches, conversations, skips
 from ghostlab_planner.driver.assignments import NO_HOST, Assignment, assign
 from ghostlab_runtime.stored_rows import RowStore
@@ -13,6 +14,7 @@ _EXECUTORS = {"protocol": batches.run, "ui": batches.run, "conversational": conv
 
 async def drive(work: Work, request: RunPlanRequest) -> ReportRunResponse:
     assignments = assign(request, work.settings.max_cases)
+    await start_from(work, (row.usage for row in (*request.kept, *request.superseded)))
     rows = RowStore(work)
     rows.add(*request.kept)
     due = [assignment for assignment in assignments if assignment.ref not in rows]

@@ -9,6 +9,7 @@ from ghostlab_formats.conversations.scenario import Text
 from ghostlab_formats.document import Document
 from ghostlab_formats.ids import file_stems
 from ghostlab_models import Model
+from ghostlab_models.schemas import exactly, narrowed
 from ghostlab_planner.generation import prompts
 from ghostlab_planner.generation.rounds import DraftRounds
 from ghostlab_wire.v1.planner import WritePersonasRequest, WritePersonasResponse
@@ -50,7 +51,10 @@ async def write_personas(model: Model, request: WritePersonasRequest) -> WritePe
 
     async def ask(missing: int, feedback: str) -> list[PersonaDraft]:
         prompt = request.prompts.render("persona_gen", prompts.PERSONAS, n=missing, **about)
-        return (await model.document(prompt + feedback, PersonaDrafts, prompts.INSTRUCTIONS)).personas
+        schema = narrowed(PersonaDrafts, personas=exactly(missing))
+        return (
+            await model.document(prompt + feedback, PersonaDrafts, prompts.INSTRUCTIONS, json_schema=schema)
+        ).personas
 
     rounds = DraftRounds[PersonaDraft]("personas", request.count, lambda draft: draft.name, _objection)
     await rounds.gather(ask)

@@ -12,10 +12,12 @@ from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
+from ghostlab_models.schemas import MOST_ITEMS, narrowed, one_of
 from ghostlab_planner.generation import prompts
 from ghostlab_wire.v1.planner import WriteProfileRequest, WriteProfileResponse
 
 MOST_TOOLS_SHOWN = 200
+_MOST_WORKFLOWS = 6
 _LONGEST_SUMMARY = 300
 _LONGEST_INSTRUCTIONS = 12_000
 
@@ -32,7 +34,14 @@ async def write_profile(model: Model, request: WriteProfileRequest) -> WriteProf
         return await _of_an_agent(model, request, request.agent, profile)
     families = ", ".join(list(profile.taxonomy)[:MOST_TOOLS_SHOWN]) or "none"
     prompt = request.prompts.render("profile", prompts.PROFILE, digest=digest(profile), families=families)
-    draft = await model.document(prompt, ProfileDraft, prompts.INSTRUCTIONS)
+    schema = narrowed(
+        ProfileDraft,
+        categories={"maxItems": len(profile.taxonomy) or MOST_ITEMS},
+        key=one_of(list(profile.taxonomy)),
+        workflows={"maxItems": min(len(profile.tools) or _MOST_WORKFLOWS, _MOST_WORKFLOWS)},
+        steps={"items": one_of(profile.tools)},
+    )
+    draft = await model.document(prompt, ProfileDraft, prompts.INSTRUCTIONS, json_schema=schema)
     profile.domain_summary = draft.domain_summary
     profile.categories = [each for each in draft.categories if each.key in profile.taxonomy or not profile.taxonomy]
     tools = set(profile.tools)
@@ -49,7 +58,7 @@ async def _of_an_agent(
     texts = dict.fromkeys(filter(None, (agent.description, agent.instructions, profile.instructions)))
     profile.instructions = "\n\n".join(texts)
     prompt = request.prompts.render("agent_profile", prompts.AGENT_PROFILE, digest=digest(profile))
-    about = await model.document(prompt, AgentProfile, prompts.INSTRUCTIONS)
+    about = await model.document(prompt, AgentProfile, prompts.INSTRUCTIONS, json_schema=narrowed(AgentProfile))
     risks = [f"A risk: {each.risk} ({each.why})" for each in about.risk_surface]
     refusals = [f"Out of scope: {each}" for each in about.out_of_scope]
     profile.domain_summary = "\n".join([about.purpose, f"It serves: {about.audience}", *risks, *refusals])

@@ -26,9 +26,14 @@ class DraftRounds(Generic[DraftT]):
 
     async def gather(self, ask: Callable[[int, str], Awaitable[Sequence[DraftT]]]) -> None:
         """`ask` is given how many are missing, and what to add to its prompt."""
+        asked = None
         for _ in range(_ROUNDS):
+            # A model that does not sample would only repeat its answer.
+            if asked == self._feedback():
+                break
+            asked = self._feedback()
             try:
-                drafts = await ask(self.wanted - len(self.kept), self._feedback())
+                drafts = await ask(self.wanted - len(self.kept), asked)
             except UnreadableReplyError:
                 if self.kept:
                     return

@@ -8,18 +8,20 @@ from pydantic import Field
 from ghostlab_formats.conversations.dataset import nearly_the_same, wording
 from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario, Text
-from ghostlab_formats.document import Document
+from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.ids import file_stems
 from ghostlab_formats.jobs.profile import Profile
 from ghostlab_formats.jobs.prompts import fill
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
+from ghostlab_models.schemas import MOST_ITEMS, exactly, narrowed, one_of
 from ghostlab_planner.generation import prompts
 from ghostlab_planner.generation.profiles import digest
 from ghostlab_planner.generation.rounds import DraftRounds
 from ghostlab_wire.v1.planner import WriteScenariosRequest, WriteScenariosResponse
 
 _FEWEST_TURNS, _MOST_TURNS = 2, 8
+_MOST_CRITERIA = 4
 
 
 class ScenarioDraft(Document):
@@ -49,7 +51,9 @@ async def write_scenarios(model: Model, request: WriteScenariosRequest) -> Write
 
     async def ask(missing: int, feedback: str) -> list[Scenario]:
         prompt = f"{_prompt(request, missing)}\n\n{prompts.MIX_OF_INTENTS}{feedback}"
-        drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS)
+        drafts = await model.document(
+            prompt, ScenarioDrafts, prompts.INSTRUCTIONS, json_schema=_schema(request, missing)
+        )
         return [draft.scenario() for draft in drafts.scenarios]
 
     rounds = DraftRounds[Scenario]("scenarios", request.count, lambda each: each.title, partial(_objection, request))
@@ -64,8 +68,21 @@ async def _one_for_each_brief(model: Model, request: WriteScenariosRequest) -> l
 
     briefs = "\n".join(f"{number}. {brief}" for number, brief in enumerate(request.briefs, 1))
     prompt = f"{_prompt(request, len(request.briefs))}\n\n{fill(prompts.BRIEFS, briefs=briefs)}"
-    drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS, check)
+    schema = _schema(request, len(request.briefs))
+    drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS, check, json_schema=schema)
     return [draft.scenario() for draft in drafts.scenarios]
+
+
+def _schema(request: WriteScenariosRequest, count: int) -> JsonObject:
+    tools = request.profile.tools
+    return narrowed(
+        ScenarioDrafts,
+        scenarios=exactly(count),
+        max_turns={"minimum": _FEWEST_TURNS, "maximum": _MOST_TURNS},
+        success_criteria={"maxItems": _MOST_CRITERIA},
+        failure_signals={"maxItems": _MOST_CRITERIA},
+        exercises={"items": one_of(tools), "maxItems": min(len(tools), MOST_ITEMS)},
+    )
 
 
 def _prompt(request: WriteScenariosRequest, count: int) -> str:
@@ -87,7 +104,7 @@ def _introduction(persona: Persona) -> str:
 def _objection(request: WriteScenariosRequest, scenario: Scenario, kept: list[Scenario]) -> str | None:
     invented = sorted(set(scenario.exercises).difference(request.profile.tools))
     if invented and request.profile.target_type == "mcp":
-        return f"needs tools that do not exist ({some(invented)})"
+        return f"needs tools that do not exist ({some(invented)}); the tools are {some(request.profile.tools, most=50)}"
     twin = next((each for each in (*request.unlike, *kept) if nearly_the_same(wording(each), wording(scenario))), None)
     return f"repeats '{twin.title}'" if twin else None
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.reports.history import RunPoint
+from ghostlab_formats.reports.rate_notes import rate_notes
 from ghostlab_formats.reports.readiness import FailureCluster, ReadinessVerdict, Repair
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.reports.run_record import RunRecord
@@ -42,6 +43,7 @@ class Overview:
         self.executed = sum(row.executed for row in self.rows)
         self.pass_rate = tally.pass_rate(self.rows)
         self.interval = tally.pass_rate_interval(self.rows)
+        self.rate_notes = rate_notes(self.rows)
         self.usage = tally.usage_by_role(row.usage for row in self.rows)
         self.unit = "attempt" if any(row.attempt > 1 for row in self.rows) else "case"
         """What a row is, so that a count of rows is not taken for one of cases."""

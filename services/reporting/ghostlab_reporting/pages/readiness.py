@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.reports.rate_notes import rate_notes
 from ghostlab_formats.reports.readiness import WAIVER_ADVICE, McpFeedback, Readiness
 from ghostlab_formats.reports.results import Results, excerpt
 from ghostlab_formats.text import markdown as md
@@ -30,7 +31,9 @@ def job_summary(readiness: Readiness, results: Results | None) -> str:
     figures = ""
     if results:
         pass_rate = rate_with_interval(results.pass_rate, results.pass_rate_interval)
-        figures = md.escape(f"{totals_line(results.totals)}. Pass rate: {pass_rate}.")
+        figures = md.escape(
+            " ".join([f"{totals_line(results.totals)}. Pass rate: {pass_rate}.", *rate_notes(results.results)])
+        )
     causes = _verdict_and_causes(readiness, most=SUMMARY_ROWS)
     return md.page(f"Ghostlab: {readiness.id}", figures, *causes, _waiver(readiness))
 

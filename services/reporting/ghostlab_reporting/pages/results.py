@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.blob import Files
+from ghostlab_formats.reports.rate_notes import rate_notes
 from ghostlab_formats.reports.results import CaseResult, Results, Variance
 from ghostlab_formats.reports.scorecard import DatasetSummary
 from ghostlab_formats.text import markdown as md
@@ -69,6 +70,7 @@ def _figures(run: Results | DatasetSummary) -> list[str]:
     figures = [
         f"Outcomes: {totals_line(run.totals)}",
         f"Pass rate: {rate_with_interval(run.pass_rate, run.pass_rate_interval)}",
+        *rate_notes((run if isinstance(run, Results) else run.to_results()).results),
         f"Coverage: {run.coverage.executed:,} of {run.coverage.requested:,} executed",
     ]
     if run.variance:

@@ -22,6 +22,7 @@ from ghostlab._internal.trials.task import read_task
 from ghostlab.jobs.job import Job
 from ghostlab.options import approvals_in
 from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.models import Budget, ModelChoice
 from ghostlab_formats.agents.runner import Runner, RunnerKind
 from ghostlab_formats.errors import UsageError
@@ -52,6 +53,9 @@ class ParticipantResolver:
     llm_backend: str | None = None
     model: str | None = None
     codex_bin: str | None = None
+    endpoint: ModelEndpoint | None = None
+    """Of the roles that name no model of their own."""
+    model_timeout: float | None = None
     startup_timeout: float | None = None
     approvals: Approvals = field(default_factory=Approvals)
     _staged: dict[str, SandboxConfig] = field(default_factory=dict)
@@ -68,6 +72,7 @@ class ParticipantResolver:
             llm_backend=given.get("llm_backend"),
             model=given.get("model"),
             codex_bin=given.get("codex_bin"),
+            model_timeout=given.get("model_timeout"),
             startup_timeout=given.get("startup_timeout"),
             approvals=approvals_in(given),
         )
@@ -104,7 +109,10 @@ class ParticipantResolver:
         env = {name: self.secrets.expand(value) for name, value in runner.env.items()}
         participant = Participant(runner=runner.model_copy(update={"env": env, "sandbox": None}))
         if runner.kind == "builtin":
-            participant.model = require_model(await self.choose(runner.model, sandbox), "A runner of kind `builtin`")
+            choice = await self.choose(runner.model, sandbox, runner.endpoint)
+            participant.model = require_model(choice, "A runner of kind `builtin`")
+            if "timeout_seconds" not in runner.model_fields_set:
+                participant.runner.timeout_seconds = max(runner.timeout_seconds, participant.model.timeout_seconds)
             participant.runner.kind = "runtime" if participant.model.is_cli else "builtin"
         elif runner.kind == "runtime" and runner.runtime:
             runtime = runner.runtime.model_copy(update={"env": runner.env | runner.runtime.env})
@@ -113,7 +121,9 @@ class ParticipantResolver:
             participant.runner.timeout_seconds = runtime.timeout_seconds
             skills = list(map(Path, runtime.skills.paths))
             staged = await self.staged(_with_uploads(sandbox, list(map(_skill_upload, skills))))
-            participant.model = cli_model(self.secrets, runtime, sandbox=staged, budget=self.budget)
+            participant.model = cli_model(
+                self.secrets, runtime, sandbox=staged, budget=self.budget, endpoint=runner.endpoint
+            )
             participant.instructions = "\n\n".join(map(read_text, runtime.instructions))
             participant.skills = list(map(read_skill, skills))
         elif runner.starts_processes:
@@ -123,10 +133,12 @@ class ParticipantResolver:
                     "Use --max-tokens, or a runner of kind `runtime`."
                 )
             participant.sandbox = await self.staged(sandbox)
-            participant.model = await self._proxied_model(runner.model) if runner.model else None
+            participant.model = await self._proxied_model(runner.model, runner.endpoint) if runner.model else None
         return participant
 
-    async def choose(self, model: str | None, sandbox: SandboxConfig) -> ModelChoice | None:
+    async def choose(
+        self, model: str | None, sandbox: SandboxConfig, endpoint: ModelEndpoint | None = None
+    ) -> ModelChoice | None:
         """The model of this name, else the one that the flags name."""
         choice = choose_model(
             self.secrets,
@@ -134,6 +146,8 @@ class ParticipantResolver:
             model=model or self.model,
             codex_bin=self.codex_bin,
             budget=self.budget,
+            endpoint=endpoint or (self.endpoint if model in (None, "", self.model) else None),
+            timeout=self.model_timeout,
         )
         if choice and choice.is_cli:
             choice.sandbox = await self.staged(sandbox)
@@ -155,10 +169,11 @@ class ParticipantResolver:
             llm_backend=self.llm_backend or generation.backend,
             model=self.model or generation.model,
             codex_bin=self.codex_bin or generation.codex_bin,
+            endpoint=generation.endpoint,
         )
 
-    async def _proxied_model(self, name: str) -> ModelChoice:
-        choice = await self.choose(name, SandboxConfig())
+    async def _proxied_model(self, name: str, endpoint: ModelEndpoint | None) -> ModelChoice:
+        choice = await self.choose(name, SandboxConfig(), endpoint)
         if choice is None or choice.is_cli:
             raise UsageError(f"The `model` of a runner with a `command` must be openai:{name} or anthropic:{name}.")
         return choice
@@ -262,7 +277,10 @@ async def job_judging(job: Job, resolver: ParticipantResolver, *, judge: bool = 
     if not judge:
         return Judging()
     sandbox = resolve_sandbox(job.spec.sandbox, job.path)
-    model = await resolver.under(job.spec).choose(resolver.model or job.spec.test.judge_model, sandbox)
+    settings = job.spec.test
+    model = await resolver.under(job.spec).choose(
+        resolver.model or settings.judge_model, sandbox, settings.judge_endpoint
+    )
     return Judging(model=model, critique=True)
 
 

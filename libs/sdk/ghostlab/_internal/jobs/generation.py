@@ -29,6 +29,7 @@ class GenerationFlags:
     model: str | None = None
     codex_bin: str | None = None
     budget: Budget | None = None
+    timeout: float | None = None
 
     @property
     def shape(self) -> dict[str, int]:
@@ -61,6 +62,8 @@ def with_generation(
         codex_bin=flags.codex_bin or settings.codex_bin,
         sandbox=sandbox,
         budget=flags.budget,
+        endpoint=settings.endpoint,
+        timeout=flags.timeout,
     )
     if model is None and not (flags.generate or flags.regenerate):
         note = f"No model is configured, so no scenarios were generated. For that, {HOW_TO_CHOOSE}."

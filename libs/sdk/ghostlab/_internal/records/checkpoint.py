@@ -70,6 +70,7 @@ class Resumable(NamedTuple):
     """The rows that need no second try."""
     is_finished: bool
     """Nothing is left that would show the target as it is now."""
+    superseded: list[CaseResult]
 
     @property
     def would_only_repeat_a_pass(self) -> bool:
@@ -83,7 +84,7 @@ def resumable(job: Job, header: RunHeader) -> Resumable | None:
             if (earlier := results_in(folder)) and _scope(earlier) == _scope(header) and _same_inputs(earlier, header):
                 rows = regraded(earlier.results, folder)
                 is_finished = not earlier.partial and not any(map(_was_cut_short, rows))
-                return Resumable(folder, list(filter(stands, rows)), is_finished)
+                return Resumable(folder, list(filter(stands, rows)), is_finished, paid_for_in_vain(rows))
     return None
 
 
@@ -106,6 +107,11 @@ def _same_inputs(earlier: RunHeader, header: RunHeader) -> bool:
 
 def stands(row: CaseResult) -> bool:
     return row.status not in ("error", "harness_error") and row.skip_reason not in _SKIPS_WORTH_ANOTHER_TRY
+
+
+def paid_for_in_vain(rows: list[CaseResult]) -> list[CaseResult]:
+    """What a resumed run needs of the rows that it replaces, to keep to its budget."""
+    return [CaseResult.of(row.ref, row.status, usage=row.usage) for row in rows if row.usage and not stands(row)]
 
 
 def _journal_rows(path: Path) -> list[CaseResult]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from ghostlab._internal.records.checkpoint import RESULTS, SNAPSHOT, results_in, stands
+from ghostlab._internal.records.checkpoint import RESULTS, SNAPSHOT, paid_for_in_vain, results_in, stands
 from ghostlab._internal.records.regrading import regraded
 from ghostlab._internal.records.setting import setting_of
 from ghostlab._internal.records.sources import changed, programs_in
@@ -38,6 +38,7 @@ class EarlierRun(NamedTuple):
     """The rows that need no second try."""
     holds_more: bool
     """It has results that are not asked for now, which a new summary in its folder would erase."""
+    superseded: list[CaseResult]
 
 
 def episodes_of(
@@ -69,7 +70,7 @@ def earlier_run(output: Path, request: RunEpisodesRequest, secrets: Secrets) -> 
                 rows = regraded(_rows_in(path.parent), path.parent)
                 asked = [row for row in rows if row.case in now.cases and row.attempt <= request.attempts]
                 kept = [row for row in asked if row.case in same and stands(row)]
-                return EarlierRun(path.parent, kept, holds_more=len(asked) < len(rows))
+                return EarlierRun(path.parent, kept, len(asked) < len(rows), paid_for_in_vain(asked))
     return None
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ghostlab._internal.records.conversations import stored_verdict
-from ghostlab_formats.reports.outcome import UNGRADED
+from ghostlab_formats.reports.outcome import UNGRADED, Owner
 from ghostlab_formats.reports.results import CaseResult
 
 
@@ -27,7 +27,8 @@ def _regraded(row: CaseResult, folder: Path) -> CaseResult:
         row = row.model_copy(deep=True)
         if row.conversation:
             row.conversation.verdict, row.conversation.gates = stored.verdict, stored.gates
-        return row if row.status == stored.verdict else _with_status(row, stored.verdict, stored.reason)
+            row.conversation.judge_error = stored.judge_error or ""
+        return row if row.status == stored.verdict else _with_status(row, stored.verdict, stored.reason, stored.owner)
     # Ghostlab, and release 0.1.0 of this program, wrote `pass` for both of these.
     if row.status == "pass" and recorded == "partial":
         return _with_status(row, "partial", row.detail.removeprefix("partial: "))
@@ -35,6 +36,6 @@ def _regraded(row: CaseResult, folder: Path) -> CaseResult:
     return _with_status(row, "ungraded", UNGRADED) if row.status == "pass" and not is_graded else row
 
 
-def _with_status(row: CaseResult, status: str, detail: str) -> CaseResult:
-    owner = "agent" if status in ("partial", "fail") else None
+def _with_status(row: CaseResult, status: str, detail: str, owner: Owner | None = None) -> CaseResult:
+    owner = (owner or "undetermined") if status in ("partial", "fail") else None
     return row.model_copy(update={"status": status, "owner": owner, "detail": detail})
