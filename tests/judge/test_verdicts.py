@@ -60,7 +60,7 @@ async def test_a_pass_comes_with_its_evidence_and_its_cost(work, scripted):
     assert (stored["verdict"], stored["gates"], reply.outcome.status) == ("pass", [], "pass")
     assert stored["deterministic"]["coverage"] == "1/1"
     assert (stored["usage"]["input_tokens"], stored["usage"]["output_tokens"]) == (100, 20)
-    assert "| States the true amount | yes | You have 2 kg of rice left. |" in reply.files["verdict.md"]
+    assert "| States the true amount | yes | You have 2 kg of rice left. … rice: 2 kg |" in reply.files["verdict.md"]
 
 
 @pytest.mark.parametrize("reply", UNREADABLE.values(), ids=UNREADABLE)

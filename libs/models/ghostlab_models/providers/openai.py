@@ -2,8 +2,10 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from openai import AsyncOpenAI
+from openai.types.chat import ChatCompletion
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -12,6 +14,13 @@ from ghostlab_models.endpoint import Endpoint
 from ghostlab_models.providers.api_model import Wires, recording_client
 from ghostlab_models.transport import CONNECT_ONLY
 from ghostlab_runtime.work import Work
+
+
+class _ChatModel(OpenAIChatModel):
+    def validate_completion(self, response: ChatCompletion) -> Any:
+        """Some servers count only `total_tokens`, which must not cost the reply. The lab reads the counts itself."""
+        response.usage = None
+        return super().validate_completion(response)
 
 
 @asynccontextmanager
@@ -27,5 +36,5 @@ async def connect(work: Work, choice: ModelChoice, endpoint: Endpoint) -> AsyncI
     ) as client:
         provider = OpenAIProvider(openai_client=client)
         yield Wires(
-            OpenAIResponsesModel(choice.model, provider=provider), OpenAIChatModel(choice.model, provider=provider)
+            OpenAIResponsesModel(choice.model, provider=provider), _ChatModel(choice.model, provider=provider)
         )
