@@ -15,6 +15,7 @@ from ghostlab_formats.conversations.scenario import FaultKind, Scenario
 from ghostlab_formats.document import Document, JsonObject, folder_timestamp, is_none, now_iso
 from ghostlab_formats.reports.outcome import Outcome, Owner, Status
 from ghostlab_formats.security.sandbox import SandboxRecord
+from ghostlab_formats.targets.upstream import UpstreamRequest
 
 SubjectKind = Literal["mcp", "skill", "agent"]
 RunStatus = Literal[
@@ -68,6 +69,7 @@ class ToolCall(Document):
         default=None, exclude_if=is_none, description="The lab's own fault, which never counts against the server."
     )
     elicitations: list[Elicitation] = Field(default_factory=list, exclude_if=is_empty)
+    upstream: list[UpstreamRequest] = Field(default_factory=list, exclude_if=is_empty)
 
     @property
     def label(self) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from ghostlab_formats.checks.findings import SEVERITIES, Finding, Severity
+from ghostlab_formats.checks.findings import SEVERITIES, Finding, Severity, is_empty
 from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.reports.results import SkipReason
 from ghostlab_formats.reports.statistics import Interval
@@ -175,6 +175,8 @@ class Readiness(Document):
     """Those that the spec's baseline accepts."""
     host_support: dict[str, dict[str, Reaction]] = Field(default_factory=dict)
     """By tool, then host: what the host does with the tool's definition."""
+    upstream_hosts: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    """Those that the server's calls sent HTTP requests to."""
     definition_tokens: int = 0
     """An estimate of what the tool definitions add to every request to a model."""
 

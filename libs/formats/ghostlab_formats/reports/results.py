@@ -11,6 +11,7 @@ from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.judging.critique import Assessment
 from ghostlab_formats.reports.outcome import CaseRef, Outcome, Owner, Status
 from ghostlab_formats.reports.statistics import Interval
+from ghostlab_formats.targets.upstream import UpstreamRequest
 
 LONGEST_EXCERPT = 2000
 
@@ -43,6 +44,8 @@ class CaseCall(Document):
     arguments: str = Field(default="", exclude_if=is_empty)
     result: str = Field(default="", exclude_if=is_empty)
     cause: str = Field(default="", exclude_if=is_empty)
+    upstream: list[UpstreamRequest] = Field(default_factory=list, exclude_if=is_empty)
+    """The HTTP requests that it caused."""
 
 
 class MessageExcerpt(Document):
