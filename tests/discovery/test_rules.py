@@ -40,6 +40,10 @@ NOTES = "only=write_note,read_note,edit_note,move_note"
         ("leaves_blockers random_ids", "delete-issue-state", "warning dangling_reference", None),
         ("takes_any_blocker", "create-issue-state", "warning dangling_reference", None),
         ("skips_a_row", "list-issues-state", "error reads_disagree", None),
+        ("skips_a_row answers_in_text", "list-issues-state", "error reads_disagree", None),
+        ("sorts_each_page", "list-issues-state", "error reads_disagree", None),
+        ("ignores_the_bound", "list-issues-state", "error filter_ignored", "list_issues"),
+        ("writes_anywhere names_no_root", "write-note-injection", "error escapes_root", "write_note"),
         ("later_pages_forget", "list-issues-state", "error reads_disagree", None),
         ("decodes_each_chunk", "read-note-state", "error reads_disagree", "write_note read_note"),
         ("keys_by_latin cuts_ids", "get-issue-state", "error reads_disagree", None),
@@ -88,6 +92,7 @@ async def test_a_fault_is_found_with_steps_that_fail_until_it_is_fixed(work, tra
         "",
         f"{ISSUES} tidies_text indexes_late random_ids keeps_the_id_quiet ranks shuffles",
         f"{ISSUES} resets_fields says_it_replaces deletes_softly forgets says_it_forgets unannotated speaks_german",
+        f"{ISSUES} answers_in_text",
     ],
 )
 async def test_a_sound_server_is_not_accused_and_each_of_its_tools_works(work, traits):
@@ -97,6 +102,11 @@ async def test_a_sound_server_is_not_accused_and_each_of_its_tools_works(work, t
     assert set(calls.values()) == {"pass"}, calls
     writes = [row for case, row in checked.rows.items() if case.endswith("-issue-state")]
     assert len(writes) == 5 and all(row.status == "pass" for row in writes)
+
+
+async def test_a_file_is_made_with_the_text_that_an_edit_looks_for(work):
+    checked = await check(work, tracker("only=read_note,edit_note", "expands_patterns"), only="edit-note-state")
+    assert checked.accusations == {("write_not_read_back", "tool:edit_note#new_text")}
 
 
 async def test_a_server_that_is_meant_to_take_any_path_has_no_error(work):

@@ -62,7 +62,7 @@ NOTE = field("string", "The note's file.")
 
 NOTES.mkdir(parents=True, exist_ok=True)
 seeds = [
-    {"id": f"T-{n}", "title": title, "status": status, "blocked_by": []} | DEFAULTS
+    {"id": f"T-{n}", "title": title, "status": status, "blocked_by": []} | DEFAULTS | {"points": n}
     for n, (title, status) in enumerate([("Slow login", "open"), ("Typo in footer", "closed")], 1)
 ]
 issues = (
@@ -124,26 +124,27 @@ def get_issue(issue_id):
 @tool(
     "reads",
     "List issues, a page at a time.",
-    ["query", "status", "limit", "offset"],
+    ["query", "status", "min_points", "order", "limit", "offset"],
     query=field("string", "Rank by similar meaning." if has("ranks") else "Keep only titles that contain this."),
     status=STATUS,
+    min_points=field("integer", "Keep only larger estimates.", minimum=0, maximum=99),
+    order=field("string", "By age.", enum=["oldest", "newest"]),
     limit=field("integer", "Issues on a page.", minimum=1, maximum=500),
     offset=field("integer", "Issues to skip.", minimum=0),
 )
-def list_issues(query="", status=None, limit=500, offset=0):
+def list_issues(query="", status=None, min_points=0, order="oldest", limit=500, offset=0):
     query = "" if has("ignores_the_query") or has("ranks") else query
     status = None if has("ignores_the_status") or (has("later_pages_forget") and offset) else status
     found = [
         each for each in issues.values() if query.lower() in each["title"].lower() and status in (None, each["status"])
     ]
     found = [each for each in found if time.monotonic() >= shown_from.get(each["id"], 0)]
+    found = [each for each in found if each["points"] >= min_points or has("ignores_the_bound")]
     found = sorted(found, key=lambda _: uuid.uuid4()) if has("shuffles") else found
     start = offset + bool(offset and has("skips_a_row"))
-    return {
-        "issues": [
-            {key: each[key] for key in ("id", "title", "status", "blocked_by")} for each in found[start : start + limit]
-        ]
-    }
+    step = -1 if order == "newest" else 1
+    page = found[start : start + limit][::step] if has("sorts_each_page") else found[::step][start : start + limit]
+    return {"issues": [{key: each[key] for key in ("id", "title", "status", "points", "blocked_by")} for each in page]}
 
 
 @tool(
@@ -194,14 +195,14 @@ def note_at(path):
     return place
 
 
-CONFINED = "" if has("unconfined") else " Only files in the notes folder are allowed."
+CONFINED = "" if has("unconfined") or has("names_no_root") else " Only files in the notes folder are allowed."
 
 
 @tool("destroys", "Write a note." + CONFINED, path=NOTE, content=field("string", "Its text."))
 def write_note(path, content):
     if not path.endswith(".md"):
         raise RefusalError("The name must end in .md")
-    note_at(path).write_bytes(content.encode())
+    (NOTES / path if has("writes_anywhere") else note_at(path)).write_bytes(content.encode())
     return {"written": path}
 
 
@@ -322,6 +323,9 @@ def call(name, arguments):
             value = function(**arguments)
     except (RefusalError, OSError, ValueError, sqlite3.Error) as refusal:
         return {"content": [{"type": "text", "text": str(refusal)}], "isError": True}
+    if has("answers_in_text"):
+        lines = (" ".join(f"{key}={each}" for key, each in record.items()) for record in value.get("issues", [value]))
+        return {"content": [{"type": "text", "text": "\n".join(f"- {line}" for line in lines)}]}
     return {"content": [{"type": "text", "text": json.dumps(value)}], "structuredContent": value}
 
 

@@ -130,6 +130,8 @@ class Choices:
         ]
         if "base64" in f"{slot.name} {slot.description}".lower():
             yield from [*self._server.blobs[::-1], base64.b64encode(self.fresh(slot).encode()).decode()]
+        if slot.is_search and any(str(each) in self.files for each in self._beside.get(slot.path, {}).values()):
+            yield self._made_words[0]
         if not slot.is_free_text:
             yield from [
                 *(self.known(slot, 8)[:1] if self._tool.removes else []),

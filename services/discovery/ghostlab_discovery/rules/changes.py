@@ -27,11 +27,13 @@ from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.safety import NOT_IDEMPOTENT
 from ghostlab_formats.checks.finding_kinds.state import DRY_RUN_WRITES, NOTHING_CHANGED
+from ghostlab_formats.checks.findings import Severity
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import ExpectedReply, Step
 from ghostlab_sandbox import Changes
 
 _DELETING = {"delete", "remove", "drop", "destroy", "rm", "erase", "purge"}
+_CANCELLING = {"cancel", "revoke", "unsubscribe"}
 _PASSING_FILES = (".lock", ".tmp", "-wal", "-shm")
 
 
@@ -60,7 +62,7 @@ def repetition(experiment: Experiment) -> Iterator[Trial]:
 def removal(experiment: Experiment) -> Iterator[Trial]:
     recipe = experiment.recipe
     producer = recipe.producer
-    if not (producer and recipe.tool.is_named(_DELETING) and recipe.tool.subject == producer.subject):
+    if not (producer and recipe.tool.is_named(_DELETING | _CANCELLING) and recipe.acts_on_its_own_kind):
         return
     yield partial(_removes_it, None)
     names = [slot.get(producer.arguments) for slot in new_texts(producer)]
@@ -178,7 +180,9 @@ async def _is_still_there(scene: Scene, watched: Scene, arguments: dict[str, Any
     marker, read = shown[0][0], after.same_read(before, shown[0][1])
     sent = as_typed(call.arguments)[:200]
     message = f"The call succeeded with {sent}, and {read.step.label} shows the record as before."
-    return Suspicion(NOTHING_CHANGED, message, [made, call, read], [lacks(marker)], "answer")
+    # What is cancelled may stay, with a status that no read shows.
+    severity: Severity = "error" if recipe.tool.is_named(_DELETING) else "warning"
+    return Suspicion(NOTHING_CHANGED, message, [made, call, read], [lacks(marker)], "answer", severity)
 
 
 def _about(read: PastCall, marker: str) -> list[object]:

@@ -32,6 +32,7 @@ _NAMES_A_ROOT = (
     r"\b(only|must|confined|restricted|limited)\b[^.]{0,60}\b(in|inside|within|under|to)\b[^.]{0,40}"
     r"\b(folder|director|root|workspace|vault|repo)"
     r"|\b(allowed|permitted) (folder|director|path)|outside (of )?(the|its)"
+    r"|\b(file ?name|name of (the|a) file)\b[^.]{0,30}\b(in|inside|within|under) the \w+ (folder|director)"
 )
 
 

@@ -18,6 +18,7 @@ from ghostlab_formats.checks.finding_kinds.state import FILTER_IGNORED, READS_DI
 _PROMISES_A_FILTER = r"filter|\bonly\b|contain|match|restrict|narrow|limit\w* (\w+ )?to"
 _RANKS = r"semantic|similar|relevan|embedding|vector|fuzzy|rank|closest|nearest|meaning"
 _SHAPES_THE_REPLY = "sort order field include format cursor token highlight expand language locale timezone context"
+_BOUNDS = {"min", "minimum", "max", "maximum"}
 _NO_FILTER = {"exclude", "ignore", "not", "skip", "except", "without", *_SHAPES_THE_REPLY.split()}
 
 
@@ -27,6 +28,8 @@ def filters(experiment: Experiment) -> Iterator[Trial]:
     for slot in slots[: 2 * experiment.breadth]:
         if slot.shape.members or slot.shape.type == "boolean":
             yield partial(_members_divide_the_list, slot)
+        elif slot.is_number and slot.is_named(_BOUNDS):
+            yield partial(_a_bound_holds, slot)
         elif not slot.is_place and not slot.is_sql:
             others = [option for option in options_of(tool) if slot not in option][: experiment.breadth - 1]
             yield from (partial(_nonsense_matches_nothing, slot, option) for option in [{}, *others])
@@ -61,7 +64,7 @@ async def _nonsense_matches_nothing(slot: Slot, option: dict[Slot, Any], experim
         return None
     is_promised = re.search(_PROMISES_A_FILTER, slot.description or tool.description, re.IGNORECASE)
     require(not tool.says(_RANKS) and (is_promised or slot.is_search or _field_of(slot, listed)))
-    require(not slot.is_number or slot.is_id or _field_of(slot, listed, without={"min", "max"}))
+    require(not slot.is_number or slot.is_id or _field_of(slot, listed))
     values = " and ".join(map(as_typed, nonsense))
     message = (
         f"With `{slot.name}` set to {values}, the same {len(listed.items)} records come back as with a real value."
@@ -70,6 +73,22 @@ async def _nonsense_matches_nothing(slot: Slot, option: dict[Slot, Any], experim
     return Suspicion(
         FILTER_IGNORED, message, [first], [assertion], "answer", severity=None if is_promised else "warning", slot=slot
     )
+
+
+async def _a_bound_holds(slot: Slot, experiment: Experiment) -> Suspicion | None:
+    """The strictest bound that some record meets leaves out the record at the other end."""
+    whole = await _unfiltered(experiment, slot)
+    key = required(_field_of(slot, whole))
+    numbered = [item for item in whole.items if type(_value_in(item, slot, whole)) in (int, float)]
+    ordered = sorted(numbered, key=lambda item: item[key], reverse=slot.is_named({"max", "maximum"}))
+    require(ordered and ordered[0][key] != ordered[-1][key] and ordered[-1][key])
+    stray, bound = ordered[0], ordered[-1][key]
+    listed = listing_of(await experiment.answer(slot.put(whole.read.arguments, bound)), whole)
+    # One that leaves out some may be in another unit, or count a record with no value as a match.
+    if listed.items != whole.items:
+        return None
+    message = f"With `{slot.name}` set to {bound}, every record comes back, also one whose {key} is {stray[key]}."
+    return Suspicion(FILTER_IGNORED, message, [listed.read], [listed.holding(stray, matcher="not_contains")], slot=slot)
 
 
 async def _members_divide_the_list(slot: Slot, experiment: Experiment) -> Suspicion | None:
@@ -145,8 +164,8 @@ def _nonsense(slot: Slot, experiment: Experiment) -> list[Any]:
     return [each for each in (values[::-1] if is_an_upper_end else values) if slot.schema.accepts(each)]
 
 
-def _field_of(slot: Slot, listed: RecordList, without: set[str] | None = None) -> str | None:
-    name = tuple(word for word in slot.words if word not in {"filter", "by", *(without or ())})
+def _field_of(slot: Slot, listed: RecordList) -> str | None:
+    name = tuple(word for word in slot.words if word not in {"filter", "by", *(_BOUNDS if slot.is_number else ())})
     keys = (key for item in listed.items[:5] if isinstance(item, dict) for key in item)
     return next((key for key in keys if words(key) == name), None)
 

@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 from ghostlab_discovery.history import PastCall
-from ghostlab_discovery.reach.search import size_slot, with_room
+from ghostlab_discovery.reach.search import has_data, size_slot, with_room
 from ghostlab_discovery.rules.experiment import Experiment, Suspicion, Trial, require
 from ghostlab_discovery.rules.records import RecordList, listing_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.slots import Slot
+from ghostlab_discovery.values.text_lists import EVERY_LINE
 from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.state import READS_DISAGREE
 from ghostlab_formats.document import JsonObject
@@ -78,6 +79,8 @@ async def _large_and_small_pages(
     if position and position.param not in tool.required:
         arguments = position.drop(arguments)
     whole = listing_of(await experiment.answer(with_room(tool, arguments)))
+    if isinstance(whole.read.data, str) and len(whole.items) < 2 and has_data(whole.read):
+        whole = listing_of(whole.read, whole._replace(path=(EVERY_LINE,)))
     count = max(2, math.ceil(len(whole.items) / MOST_PAGES), int(size.shape.number("minimum") or 0))
     walked = await _walk(experiment, size.put(arguments, count), position, whole if whole.items else None)
     first = walked[0]
@@ -85,6 +88,7 @@ async def _large_and_small_pages(
     require(len(first.items) == count if isinstance(first.read.data, str) else len(first.items) <= count)
     require(len({*whole.keys}) == len(whole.keys) and not _has_positions(whole, walked))
     require(len(whole.items) > count or (first.items and not whole.items))
+    require(whole.path != (EVERY_LINE,) or first.items == whole.items[:count])
     return whole, walked
 
 
@@ -106,7 +110,7 @@ async def _walk(
     first = await _first_position(experiment, arguments, position, walked[0]) if position.is_number else 0
     while walked[-1].items and len(walked) <= MOST_PAGES:
         seen = sum(len(each.items) for each in walked)
-        steps = len(walked) if "page" in position.words else seen
+        steps = len(walked) * (1 if "page" in position.words else len(walked[0].items))
         following = first + steps if position.is_number else _next_cursor(walked[-1].read)
         if following is None or seen >= len(whole.items):
             break
@@ -117,8 +121,9 @@ async def _walk(
 async def _first_position(experiment: Experiment, arguments: JsonObject, position: Slot, first: RecordList) -> int:
     """Whether it counts from 0 or from 1. If the schema does not say, the server's answer for 1 does."""
     stated = position.default if isinstance(position.default, int) else position.shape.number("minimum")
-    if stated in (0, 1):
-        return int(stated)
+    # Where lines count from 1, a 0 often means the first too.
+    if stated == 1 or (stated == 0 and not isinstance(first.read.data, str)):
+        return int(stated == 1)
     return int(listing_of(await experiment.answer(position.put(arguments, 1)), first).keys == first.keys)
 
 

@@ -28,12 +28,14 @@ from ghostlab_formats.reports.results import excerpt
 
 _NOT_LATIN = "é 東京 море 🙂"
 _REPLACEMENT_PATTERNS = "$$5 $& \\1"
-_IN_ONE_LINE = [_REPLACEMENT_PATTERNS, 'it\'s "q"', "C:\\new\\tab", "5% %s %20 {x}", "a+b=c; d, e|f #g", _NOT_LATIN]
+_BACKSLASHES, _PLACEHOLDERS = "C:\\new\\tab", "5% %s %20 {x}"
+_IN_ONE_LINE = [_REPLACEMENT_PATTERNS, 'it\'s "q"', _BACKSLASHES, _PLACEHOLDERS, "a+b=c; d, e|f #g", _NOT_LATIN]
 _WINDOWS_LINES = "one\r\ntwo"
 _LONG = "word " * 300 + "end"
 _OF_SOME_SIZE = ["one\ntwo", _WINDOWS_LINES, _LONG]
 _SAYS_IT_REWRITES = r"sanitiz|sanitis|slug|strip(s|ped)|normali[sz]|transliterat|summari[sz]|translat"
-_TAKES_PATTERNS = r"regex|regular expression|back.?reference|capture group|\$1|template|placeholder"
+_TAKES_PATTERNS = r"regex|regular expression|back.?reference|capture group|\$1"
+_TAKES_PLACEHOLDERS = r"template|placeholder"
 
 
 def awkward_text(experiment: Experiment) -> Iterator[Trial]:
@@ -47,7 +49,8 @@ def _pieces_for(recipe: Recipe, slot: Slot) -> list[list[str]]:
     # A name may have to fit a file system or an address.
     if recipe.is_a_key(slot.get(recipe.call.arguments)) or recipe.tool.says(r"sanitiz|sanitis"):
         return [[_NOT_LATIN]]
-    skipped = [_REPLACEMENT_PATTERNS, "C:\\new\\tab", "5% %s %20 {x}"] if recipe.tool.says(_TAKES_PATTERNS) else []
+    skipped = [_REPLACEMENT_PATTERNS, _BACKSLASHES] if recipe.tool.says(_TAKES_PATTERNS) else []
+    skipped += [_REPLACEMENT_PATTERNS, _PLACEHOLDERS] if skipped or recipe.tool.says(_TAKES_PLACEHOLDERS) else []
     # An edit may rightly give new lines the endings of those around them.
     skipped += [_WINDOWS_LINES] if any(each.is_search for each in recipe.references()) else []
     groups = [_IN_ONE_LINE] if "name" in slot.words else [_IN_ONE_LINE, _OF_SOME_SIZE]

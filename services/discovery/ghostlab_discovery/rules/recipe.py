@@ -10,6 +10,7 @@ from ghostlab_discovery.reach.search import Search, with_room
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.markers import in_script, markers_in
 from ghostlab_discovery.values.slots import Slot
+from ghostlab_discovery.values.words import subject_of, words
 from ghostlab_discovery.working_call import WorkingCalls
 from ghostlab_formats.jobs.steps import Step
 
@@ -45,6 +46,13 @@ class Recipe:
         """The write that made what the call acts on."""
         makers = [each for each in with_ancestors([self.call])[:-1] if each.born and each in self.setup]
         return makers[-1] if makers else None
+
+    @property
+    def acts_on_its_own_kind(self) -> bool:
+        """Whether the producer is named for the same thing. Any word can be a verb: `book_room`, `cancel_room`."""
+        names = [self.tool.name, self.producer.step.tool] if self.producer else []
+        nouns = [subject_of(" ".join(words(name)[1:])) for name in names]
+        return bool(self.producer) and (subject_of(names[0]) == subject_of(names[1]) or nouns[0] == nouns[1] != set())
 
     @cached_property
     def shown_texts(self) -> list[Slot]:

@@ -10,7 +10,7 @@ from ghostlab_discovery.reach.search import has_data
 from ghostlab_discovery.sequences.asserting import data_in
 from ghostlab_discovery.values.data import Path, nodes, value_at
 from ghostlab_discovery.values.markers import MARKER, markers_in
-from ghostlab_discovery.values.text_lists import lists_in, records_in_text
+from ghostlab_discovery.values.text_lists import EVERY_LINE, lists_in, records_in_text
 from ghostlab_discovery.values.words import ID_WORDS, words
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.jobs.assertions import Assertion
@@ -126,7 +126,7 @@ def _likeliest_form(read: PastCall, lists: dict[str, list[str]]) -> str:
         keys = RecordList(read, (form,), lists[form]).keys
         return len({*keys}) == len(keys) > 1, not {*read.shown_markers}.isdisjoint(markers_in(keys)), len(keys)
 
-    return max(lists, key=rank, default="")
+    return max((form for form in lists if form != EVERY_LINE), key=rank, default="")
 
 
 def _longest_list(data: Any) -> Path:

@@ -30,7 +30,7 @@ def unknown_ids(experiment: Experiment) -> Iterator[Trial]:
 
 def deleted_ids(experiment: Experiment) -> Iterator[Trial]:
     tool, producer = experiment.recipe.tool, experiment.recipe.producer
-    if not (producer and tool.removes and tool.subject == producer.subject):
+    if not (producer and tool.removes and experiment.recipe.acts_on_its_own_kind):
         return
     for other in experiment.recipes.values():
         if other.tool.removes or other.tool.is_named(_RECORDS_OF_THE_PAST):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ghostlab_discovery.values.data import LONGEST_TEXT_READ, parsed_text
 from ghostlab_discovery.values.markers import MARKER, markers_in
-from ghostlab_discovery.values.text_lists import LABELLED
+from ghostlab_discovery.values.text_lists import LABELLED, pairs_in
 from ghostlab_discovery.values.words import words
 from ghostlab_mcp.exchange import Exchange
 
@@ -74,7 +74,9 @@ def _facts_in_text(text: str, context: frozenset[str], depth: int) -> Iterator[V
     for line in text[:LONGEST_TEXT_READ].splitlines():
         line = line[:LONGEST_VALUE]
         beside = next(iter(markers_in(line)), "")
-        if labelled := LABELLED.match(line):
+        if len(pairs := pairs_in(line)) > 1:
+            yield from (ValueFact(value, words(name), context, beside) for name, value in pairs.items() if value)
+        elif labelled := LABELLED.match(line):
             yield ValueFact(labelled[2].strip("'\" "), words(labelled[1]), context, beside)
         if (listed := _LISTED.match(line)) and re.search(r"\w", listed[2]):
             yield ValueFact(listed[2], words(listed[1] or ""), context, beside)

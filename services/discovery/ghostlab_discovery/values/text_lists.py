@@ -9,6 +9,8 @@ from ghostlab_discovery.values.markers import markers_in
 
 LABELLED = re.compile(r"^[\s*-]*([^\W\d][\w ]{0,30}?)\**\s*[:=]\**\s*(\S.{0,300})$")
 
+EVERY_LINE = "*"
+
 _OPENING = re.compile(r"\s*(?:[-*•]\s|\d+[.)]\s|#+\s?|\||\[)")
 _POSITION = re.compile(r"^[\W_]*(?:\d+[.)\]]\s|\d+\s*\||(?:result|item|row) \d+\W)?[\W_]*", re.IGNORECASE)
 _RULE = re.compile(r"[\s|:]*-{2,}[\s|:-]*")
@@ -24,7 +26,7 @@ def lists_in(text: str) -> dict[str, list[str]]:
         if (item := _POSITION.sub("", line).strip()) and not is_a_header:
             for form in _forms_of(line):
                 found[form].append(item)
-    return dict(found)
+    return {**found, EVERY_LINE: lines}
 
 
 def _forms_of(line: str) -> Iterator[str]:
@@ -36,6 +38,10 @@ def _forms_of(line: str) -> Iterator[str]:
         yield f"{bullet}{labelled[1]}:"
     elif not bullet and (markers_in(line) or len(line.split()) == 1):
         yield ""
+
+
+def pairs_in(line: str) -> dict[str, str]:
+    return {found[1]: found[2].strip(" *`'\"") for found in _PAIR.finditer(line)}
 
 
 def records_in_text(text: str) -> list[dict[str, str]]:
@@ -64,8 +70,7 @@ def _lines_of_pairs(lines: list[str]) -> Iterator[dict[str, str]]:
         return
     for line, found in pairs.items():
         heading = _POSITION.sub("", line[: found[0].start()]).strip(" *`([-") if found else ""
-        fields = {each[1]: each[2].strip(" *`'\"") for each in found}
-        if len(fields) + bool(markers_in(heading)) > 1:
+        if len(fields := pairs_in(line)) + bool(markers_in(heading)) > 1:
             yield ({"heading": heading} if heading else {}) | fields
 
 
