@@ -180,6 +180,8 @@ class Choices:
 
     def _place(self, slot: Slot, hints: Hints | None) -> Iterator[Any]:
         places, wanted = self._server.places, self._extensions_of(slot, hints)
+        if hints and self._puts_files and not places.listed and (folder := hints.folder_of(slot)):
+            places.listed.append(folder)
         offered = [each for each in hints.folders if not posixpath.splitext(each)[1]] if hints else []
         folders = list(filter(None, [*places.named, *places.listed[:1], places.cwd, *offered[:2]]))
         known = [each for each in self.known(slot) if each.endswith(tuple(wanted) or "")]
@@ -225,9 +227,10 @@ class Choices:
 
     def _made(self, slot: Slot, extensions: list[str]) -> Iterator[str]:
         """A kind that the lab cannot write may be one that the server has just written under another name."""
+        folder = self._server.places.folder
         for extension in (extensions[:1] or [".txt"]) if self._puts_files else []:
-            name = self._markers.setdefault((*slot.path, "file"), self._server.new_marker()) + extension
-            path = posixpath.join(self._server.places.folder, name)
+            name = self._markers.setdefault((*slot.path, folder), self._server.new_marker()) + extension
+            path = posixpath.join(folder, name)
             is_text = extension in self._server.places.text_extensions
             if put := sample_file(path, *self._made_words, is_text=is_text) or self._copy_of_the_last_written(path):
                 self.files |= {path: put, name: put}

@@ -65,6 +65,12 @@ class Hints:
         is_taken = re.fullmatch(r"[A-Za-z]+\d{1,2}", value) and not slot.names_a_thing and not self.offers
         return [f"{value}0"] if is_taken else []
 
+    def folder_of(self, slot: Slot) -> str:
+        """Where the server looked for a bare name of the lab's, if it says so."""
+        name = str(slot.get(self._arguments))
+        found = re.search(rf"(?<![\w:/.])(/[\w./-]+)/{re.escape(name)}", self.text) if MARKER.match(name) else None
+        return found[1] if found else ""
+
     def _quoted_part(self, value: str) -> str:
         parts = quoted_examples(self.text)[:1]
         return next((part for part in parts if part != value and part not in self._sent and mentions(value, part)), "")

@@ -30,7 +30,7 @@ class Places:
     files: list[str] = field(default_factory=list)
     """What a sealed sandbox holds in the named folders, or else in the working folder."""
     listed: list[str] = field(default_factory=list)
-    """The folders that hold what the server's own listings name."""
+    """The folders that hold what the server's own listings name, or where its refusals say that it looked."""
     text_extensions: set[str] = field(default_factory=set)
     """Those of its listed files that are plain text."""
 

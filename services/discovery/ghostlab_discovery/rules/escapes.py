@@ -76,10 +76,17 @@ async def _stays_inside(slot: Slot, experiment: Experiment) -> Suspicion | None:
     if prefixed and not await _escape(experiment, target, "a neighbour"):
         return prefixed
     # A store of named records has no say in the links that someone puts among its own files.
-    for link in ("a linked folder", "a link") if names_a_root or slot.is_place else ():
+    for link in ("a linked folder", "a link") if names_a_root or await _takes_paths(experiment, target) else ():
         if suspicion := await _escape(experiment, target, link):
             return suspicion if names_a_root else replace(suspicion, severity="warning")
     return None
+
+
+async def _takes_paths(experiment: Experiment, target: _Target) -> bool:
+    """One that looks a name up among its own does not know `./name`."""
+    folder, name = posixpath.split(target.value)
+    value = posixpath.join(folder, ".", MARKER.sub(experiment.server.new_marker(), name) if target.is_new else name)
+    return target.slot.is_place and (await experiment.attempt_with(target.slot, value)).succeeded
 
 
 async def _another_tool_refuses(slot: Slot, experiment: Experiment) -> bool:
