@@ -189,6 +189,11 @@ def test_each_command_withholds_until_it_is_approved(cli, files, reached, comman
     assert (allowed.returncode, asyncio.run(reached())) == (0, ["delete_customer"]), allowed.stderr
 
 
+def test_a_run_that_only_lacked_approval_fails_without_strict(cli, files):
+    refused = cli("run", *COMMANDS["run"][:-1])
+    assert (refused.returncode, "--allow-tool delete_customer" in refused.stderr) == (1, True)
+
+
 def test_a_benchmark_gives_no_number_until_it_is_approved(cli, files, reached, tmp_path):
     (write_task(tmp_path / "tasks/t") / "public/prompt.txt").write_text(directive(DELETE))
     benchmark = ["benchmark", "--tasks=tasks", "--agent=agent.json", "--output-dir=out", "--json"]

@@ -90,8 +90,10 @@ def test_secrets_reach_their_own_process_and_no_file(run, tmp_path):
 
 def test_credentials_that_a_runner_writes_out_reach_no_result(run, tmp_path):
     env = {"MY_AUTH": "hush-1111", "AWS_ACCESS_KEY_ID": "hush-2222", "DB_URL": "postgres://me:hush-3333@db/x"}
-    done = run(agent={"kind": "process", "command": ["sh", "-c", "env", "--api-key", "hush-4444"], "env": env})
+    command = ["sh", "-c", "env; echo length ${#2}", "--api-key", "hush-4444", "${env:SAVED_KEY}"]
+    done = run(agent={"kind": "process", "command": command, "env": env}, env={"SAVED_KEY": "hush-5555"})
     stored = "".join(path.read_text() for path in tmp_path.glob("runs/*/*.*"))
+    assert "length 9" in stored
     assert ("MY_AUTH=${MY_AUTH}" in stored, "hush-" in stored + done.stdout) == (True, False)
 
 

@@ -105,9 +105,12 @@ def test_a_model_that_a_hand_written_runner_cannot_take_is_refused_by_its_flag(g
 
 def test_a_key_written_out_for_a_runner_is_not_saved_and_config_hides_it(ghostlab, tmp_path):
     line = f"create -y --name j --target {URL} --no-discover --aut-backend copilot --aut-runner-env GH_TOKEN=k-12345678"
-    assert "export them as J_GH_TOKEN" in ghostlab(*shlex.split(line), "--aut-copilot-arg=--api-key=k-87654321").err
+    assert "J_API_KEY, J_GH_TOKEN" in ghostlab(*shlex.split(line), "--aut-copilot-arg=--api-key=k-87654321").err
     assert '"GH_TOKEN": "${J_GH_TOKEN}"' in (tmp_path / "jobs/j/runners/aut.json").read_text()
     assert os.environ["J_GH_TOKEN"] == "k-12345678"
+    saved = (file := tmp_path / "jobs/j/runners/aut.json").read_text()
+    assert ("--api-key=${env:J_API_KEY}" in saved, os.environ["J_API_KEY"]) == (True, "k-87654321")
+    file.write_text(saved.replace("${env:J_API_KEY}", "k-87654321"))
     printed = ghostlab("config", "--job", "j").out
     assert ("--api-key=" in printed, "k-87654321" in printed) == (True, False)
 

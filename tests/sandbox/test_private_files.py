@@ -123,6 +123,22 @@ async def test_the_log_says_what_is_hidden_while_the_sandbox_still_runs(work, pr
     assert sandbox.log.count(f"hidden: {project}/.env\n") == 1
 
 
+async def test_other_tools_credentials_are_treated_as_env_files_are(seen_by, project, work):
+    files = {
+        ".npmrc": "fund=false\n//lab.invalid/:_authToken=never-npm-4f9a8b7c6d",
+        ".pypirc": "[lab]\r\nusername = __token__\r\npassword = never-pypi-4f9a8b7c6d\r\n",
+        ".yarnrc.yml": "npmAuthToken: never-yarn-4f9a8b7c6d\n",
+        "api/service-account.json": '{"project_id":"shop-4f9a8b7c6d","client_secret":"never-cloud-4f9a8b7c6d=="}',
+        ".mcp.json": '{\n "env": {\n  "API_KEY": "never-host-4f9a8b7c6d"\n }\n}',
+    }
+    for name, text in files.items():
+        (project / name).write_text(text)
+    assert await seen_by("true") == SHOWN_TO_ALL
+    assert "never-npm" in await seen_by(sys.executable, "server.py")
+    scrubbed = work.scrub("".join(files.values()))
+    assert ("never-" in scrubbed, "shop-4f9a8b7c6d" in scrubbed) == (False, True)
+
+
 async def test_a_link_does_not_show_what_it_leads_to(seen_by, project):
     (project / ".env").rename(project / "values")
     (project / ".env").symlink_to("values")

@@ -117,6 +117,7 @@ class Worker:
             stored = {name: Blob(**vars(blob)) for name, blob in response.stored.items()}
             return WorkResult(message=pack(response, secret_markers), files=files, stored=stored)
         verdict, passed = self._handler.conclude(response)
+        secret_markers.scrub_numbers(response)
         return WorkResult(reply=encode(response, secret_markers), files=files, verdict=verdict, passed=passed)
 
     async def _handle(self, work: Work, item: WorkItem, delivery: Delivery) -> Response:

@@ -1,8 +1,9 @@
-"""The files in a user's folder that hold secrets: the lab's own state, Git's credentials and `.env` files."""
+"""The files in a user's folder that hold secrets: the lab's own state, Git's credentials, `.env` files and the like."""
 
 import io
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,14 @@ from ghostlab_formats.security.credentials import URL_PART, credentials_within, 
 
 INSTALLED = {"node_modules", "site-packages"}
 
-_ENV_FILE = re.compile(r"(?!.*\b(example|sample|template|dist)\b)(\.env([._-].+)?|.+\.env|\.envrc|\.dev\.vars)")
+_ENV_FILE = re.compile(
+    r"(?!.*\b(example|sample|template|dist)\b)(\.env([._-].+)?|.+\.env|\.envrc|\.dev\.vars"
+    r"|\.(npmrc|yarnrc(\.yml)?|pypirc|pgpass|my\.cnf|s3cfg|vault-token)|\.?mcp\.json|claude_desktop_config\.json"
+    r"|\.?(secrets?|credentials|token|client_secret.*|service[_-]?account.*)\.(json|ya?ml|toml|ini)|credentials|kubeconfig"
+    r"|.+\.(tfvars|tfstate(\.backup)?|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|.*key\.pem)"
+)
+"""A `.env` file, or one that other tools keep credentials in. All are treated alike."""
+_KEY_AND_VALUE = re.compile(r"""(?<![\w-])([\w-]+)["']? *: *["']?([^"',\n]+)""")
 _ALWAYS_HIDDEN = {".ghostlab", ".git-credentials", ".netrc"}
 _FILES_OF_A_RUNNING_LAB = {"token", "nats.conf"}
 _GIT_LOGIN = re.compile(r"(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
@@ -55,18 +63,26 @@ def private_files_in(root: Path) -> PrivateFiles:
 
 def secrets_of(env_file: Path, shown_at: str) -> dict[str, str]:
     """Its key-like values, each under the name `PATH:VARIABLE`."""
-    from dotenv.parser import parse_stream
-
     secrets: dict[str, str] = {}
-    for line in parse_stream(io.StringIO(_text_of(env_file))):
-        within = credentials_within(line.key, line.value) if line.key and line.value else ()
-        is_hook = "hook" in (line.key or "").lower()  # Only there is a URL's path surely a key.
-        keys = [key for found, key in within if found != URL_PART or is_hook]
+    for variable, value in _settings_in(_text_of(env_file)):
+        is_hook = "hook" in variable.lower()  # Only there is a URL's path surely a key.
+        keys = [key for found, key in credentials_within(variable, value) if found != URL_PART or is_hook]
         for key in (key for key in keys if len(key) >= _SHORTEST_KEY and not is_plain(key.lstrip("/"))):
-            name = well_formed(f"{shown_at}:{line.key}")
+            name = well_formed(f"{shown_at}:{variable}")
             while secrets.setdefault(name, well_formed(key)) != well_formed(key):
                 name += "_"
     return secrets
+
+
+def _settings_in(text: str) -> Iterator[tuple[str, str]]:
+    """Lines of `NAME=value`, and the pairs of JSON or YAML."""
+    from dotenv.parser import parse_stream
+
+    for line in parse_stream(io.StringIO(text)):
+        if line.key and line.value and line.key[0] not in '{"':
+            yield line.key.rpartition(":")[2], line.value
+        elif line.key or line.error:
+            yield from ((name, value.strip()) for name, value in _KEY_AND_VALUE.findall(line.original.string))
 
 
 def _git_credentials(repository: Path, names: list[str]) -> dict[Path, str | None]:

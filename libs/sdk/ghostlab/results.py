@@ -124,14 +124,18 @@ class DatasetReport:
     """Whether its conversations are trials that `aggregate` sums up."""
 
     def require_pass(self, *, strict: bool = True) -> None:
-        """Without `strict`, a verdict is only a result. A conversation that broke off is always an error."""
+        """Without `strict`, a verdict is only a result. A conversation that broke off is always an error.
+
+        So is a run in which every conversation lacked an approval.
+        """
         rows = self.results.results
         if broken := [row for row in rows if _broke_off(row)]:
             first = broken[0]
             raise GhostlabError(
                 f"{count(len(broken), 'conversation')} did not run to the end. {first.case}: {first.detail}"
             )
-        if strict and (short := [row for row in rows if row.status != "pass"]):
+        all_withheld = all(row.skip_reason == "needs_approval" for row in rows)
+        if (strict or all_withheld) and (short := [row for row in rows if row.status != "pass"]):
             first = short[0]
             raise GhostlabError(
                 f"{count(len(short), 'conversation')} did not pass. {first.case}: {first.labelled_detail}"

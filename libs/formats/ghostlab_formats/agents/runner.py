@@ -1,5 +1,6 @@
 """A runner: how to get the next message from the agent under test, or from the emulated user."""
 
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -100,6 +101,14 @@ class Runner(Document):
         runtime = self.runtime
         words, env = (runtime.extra_args, runtime.env) if runtime else ([], {})
         return Connection(command=[*self.command, *words], env=self.env | env)
+
+    def with_arguments(self, change: Callable[[list[str]], list[str]]) -> Self:
+        runner = self.model_copy(deep=True)
+        if runner.command:
+            runner.command = change(runner.command)
+        if runner.runtime and runner.runtime.extra_args:
+            runner.runtime.extra_args = change(runner.runtime.extra_args)
+        return runner
 
     def in_scenario(self, scenario_id: str) -> Self:
         """With the turns of this scenario, and those of no other."""

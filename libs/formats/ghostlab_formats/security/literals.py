@@ -52,6 +52,11 @@ class Variables:
 
         return with_literals(connection, change)
 
+    def in_arguments(self, words: Sequence[str]) -> list[str]:
+        """A runner's, with `${env:NAME}` for each credential. Its other `$` words are for its own shell."""
+        changed = _changed_words(words, lambda name, value, _: self._without_credentials(name, value))
+        return [_STAND_IN.sub(r"${env:\1}", word) for word in changed]
+
     def command_line(self, words: Sequence[str]) -> str:
         """For a shell, with no credential, and no value of a variable, a header or a URL's query."""
 

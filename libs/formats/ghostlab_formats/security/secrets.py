@@ -63,6 +63,10 @@ class Secrets:
         """Replaces `$VAR`, `${VAR}`, `${VAR:-default}` and `${env:VAR}`. An unset name stays as written."""
         return _REFERENCE.sub(self._value_of, text)
 
+    def expand_arguments(self, words: list[str]) -> list[str]:
+        """Replaces only `${env:VAR}`, since a runner's words may be a shell's script."""
+        return [re.sub(r"\$\{env:\w+\}", lambda found: self.expand(found[0]), word) for word in words]
+
     def expand_document(self, document: DocumentT) -> DocumentT:
         return document.model_validate(map_strings(document.to_data(), self.expand))
 

@@ -39,7 +39,8 @@ class Draft:
         """Returns the variables that stand for its secrets, and sets them for this process, which may run it."""
         variables = Variables(prefix=f"{self.job.spec.id}_")
         take_out_secrets(self.job.spec, variables)
-        for name, runner in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
+        for name, chosen in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
+            runner = chosen.with_arguments(variables.in_arguments)
             for holder in (runner, runner.runtime):
                 if holder and holder.env:
                     holder.env = variables.in_connection(Connection(env=holder.env)).env

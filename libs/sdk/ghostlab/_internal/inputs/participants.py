@@ -100,6 +100,7 @@ class ParticipantResolver:
         return Participants(subject=subject, agent=participant, user=emulated, approvals=self.approvals)
 
     async def participant(self, runner: Runner, sandbox: SandboxConfig) -> Participant:
+        runner = runner.with_arguments(self.secrets.expand_arguments)
         remember_credentials("runner", runner.as_connection, self.secrets)
         env = {name: self.secrets.expand(value) for name, value in runner.env.items()}
         participant = Participant(runner=runner.model_copy(update={"env": env, "sandbox": None}))

@@ -23,7 +23,7 @@ OpenSandbox = Callable[[SandboxRequest, list[Program], Path], AbstractAsyncConte
 
 _INDEX_SETTING = re.compile(r"npm_config_.*|uv_.*|(https?|all|no)_proxy", re.IGNORECASE)
 _OFFLINE = re.compile(r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ETIMEDOUT|Failed to fetch")
-_INDEX_FILES = ("~/.npmrc", "/etc/npmrc", "~/.config/uv/uv.toml", "/etc/uv/uv.toml")
+_INDEX_FILES = ("~/.npmrc", "/etc/npmrc", "~/.config/uv/uv.toml", "/etc/uv/uv.toml", ".npmrc")
 
 
 class Packages:
@@ -61,7 +61,7 @@ class Packages:
         folder.mkdir(exist_ok=True)
         requested.waiting_for = f"It was still running: {installer.argv[-1]}"
         home = str(UserMachine.of(requested.config).home)
-        settings = Program(argv=["node", *(path.replace("~", home) for path in _INDEX_FILES)], cwd="/")
+        settings = Program(argv=["node", *(path.replace("~", home) for path in _INDEX_FILES)], cwd=installer.cwd)
         inner = SandboxRequest(SandboxNeed(config=SandboxConfig(network="enabled", staged=requested.config.staged)))
         with folder.with_suffix(".lock").open("w") as lock:
             await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
