@@ -1,7 +1,8 @@
 """`assert` on a step and on a `tool_call`."""
 
 import pytest
-import yaml
+
+from ghostlab_formats.jobs.plan import Executionimport yaml
 
 from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_formats.errors import UsageError
@@ -99,3 +100,13 @@ def test_a_stateful_finding_is_shown_repeated_and_pinned(any_cli, tmp_path):
     assert any_cli("test", "--suite", "regression", "--strict").returncode == 1
     serve()
     assert any_cli("test", "--suite", "regression", "--strict").returncode == 0
+
+
+def test_a_ban_on_a_misspelt_saved_value_is_refused_and_one_on_other_braces_is_not():
+    def banning(text):
+        create = {"tool": "create_issue", "save": {"issue_id": "/id"}}
+        return Execution(type="sequence", steps=[create, {"tool": "list_issues", "assert": [{"not_contains": text}]}])
+
+    with pytest.raises(ValueError, match="One saves 'issue_id'"):
+        banning("{{isue_id}}")
+    assert [len(banning(text).steps) for text in ("{{issue_id}}", "Dear {{name}}")] == [2, 2]

@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 
+import ghostlab
 from ghostlab_formats.parsing.reader import read_data
 from support.commands import wait_until
 from support.jobs import (
@@ -109,6 +110,18 @@ def test_a_secret_that_comes_back_as_a_number_is_in_no_file_and_breaks_none(cli,
     documents = {path.name: read_json(path) for path in files if path.suffix == ".json"}
     assert documents["inspect.json"]["tools"][-1]["inputSchema"]["properties"]["pin"]["default"] == "${DEPOT_KEY}"
     assert "secret_leaked" in done.stdout
+
+
+def test_a_secret_that_comes_back_as_a_number_is_in_no_event(tmp_path, monkeypatch):
+    schema = {"type": "object", "properties": {"pin": {"type": "integer", "default": 48213377}}}
+    command, *args = map(str, offering(reader("get_pin", inputSchema=schema)))
+    connection = {"command": command, "args": args, "env": {"DEPOT_KEY": "${DEPOT_KEY}"}}
+    write_spec(tmp_path, target={"transport": "stdio", "connection": connection})
+    monkeypatch.setenv("DEPOT_KEY", "48213377")
+    events = []
+    ghostlab.discover(spec=tmp_path / "ghostlab.yaml", on_event=events.append)
+    assert '"default": "${DEPOT_KEY}"' in json.dumps(events[-1].document)
+    assert not any("48213377" in event.to_json() for event in events)
 
 
 def test_similar_and_non_latin_names_get_cases_of_their_own(cli, tmp_path):

@@ -2,7 +2,10 @@
 
 import pytest
 
+from ghostlab._internal.inputs.agent_files import agent_fingerprint
+from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.records.sources import changed, programs_in
+from support.conversations import write
 
 FILES = {
     "server.py": "\ufeffimport os, helper as h\r\n",
@@ -46,3 +49,13 @@ def test_only_an_edit_to_the_code_that_it_runs_changes_a_command(tmp_path, comma
         noticed |= {name} if changed(before, programs_in(command.split(), tmp_path)) else set()
         (tmp_path / name).write_text(text)
     assert noticed == code
+
+
+def test_a_benchmarks_agent_includes_what_its_script_imports(tmp_path):
+    (tmp_path / "agent.py").write_text("import helper")
+    agent = write(tmp_path / "agent.json", {"runner": {"kind": "process", "command": ["python3", "agent.py"]}})
+    seen = set()
+    for text in ("", "STEPS = 2", ""):
+        (tmp_path / "helper.py").write_text(text)
+        seen.add(agent_fingerprint(UnderTest.of_agent(agent)))
+    assert len(seen) == 2

@@ -15,7 +15,8 @@ from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import Document, JsonObject, canonical, fingerprint, is_none
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import unique_ids
-from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.jobs.assertions import PLACEHOLDER, Assertion
+from ghostlab_formats.text.spelling import nearest
 from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.parsing.reader import InputWarning, nearest, read_document, yaml_text
 
@@ -107,6 +108,18 @@ class Execution(Document):
             raise ValueError(
                 "`expected_tools` only guides a seed. Give the scenario `expected_outcome.expected_tool_args`"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _bans_only_what_is_saved(self) -> Self:
+        """An unknown `{{name}}` is plain text, so a slip in one would make a ban that always holds."""
+        saved: set[str] = set()
+        for step in self.steps:
+            saved.update(step.save)
+            names = PLACEHOLDER.findall(canonical([each.not_contains for each in step.assertions]))
+            for name in set(names) - saved:
+                if meant := nearest(name, [each for other in self.steps for each in other.save]):
+                    raise ValueError(f"`not_contains` names '{name}', which no step has saved yet. One saves '{meant}'")
         return self
 
 

@@ -24,6 +24,7 @@ _ASKS_A_QUESTION = {"check", "is", "test", "exist", "has"}
 _OPENS_AS_AN_ERROR = re.compile(
     r"[^\w:]{0,4}(?:(?:\w+ ){0,2}\w*(?:error|exception)(?: (?:\w+ing|while|in|during|from|code|\d+)\b[^:\n]{0,60})?:"
     r"|failed(?::(?! ?\d+(?:[,;\n]|$))| to )|invalid \w+|traceback \(most|unauthori[sz]ed\b|forbidden\W*$"
+    r"|(?:\w+ )?(?:request|authentication) failed\b|http error\b"
     r"|(?:sorry\W+|oops\W+)?(?:(?:an? (?:\w+ )?)?(?:error|exception) (?:has )?occurr?ed|something went wrong)"
     r"(?:\W*$|[^:\n]{0,60}:))",
     re.IGNORECASE,

@@ -6,6 +6,7 @@ from pathlib import Path
 from ghostlab._internal.inputs.agents import SKILL_FILE, skill_file
 from ghostlab._internal.inputs.artifacts import file_sha256
 from ghostlab._internal.inputs.under_test import UnderTest
+from ghostlab._internal.records.sources import digest_of_imports
 from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
@@ -34,7 +35,7 @@ def agent_fingerprint(under_test: UnderTest) -> str:
 
     def content_of(text: str) -> str:
         if os.path.isfile(path := under_test.folder / text):  # noqa: PTH113  (a text may be too long for a path)
-            return file_sha256(path)
+            return file_sha256(path) + digest_of_imports(path, under_test.folder)
         return "" if text in folders else text
 
     definition = under_test.agent.model_dump(mode="json", exclude={"workspace", "tests"}, exclude_defaults=True)

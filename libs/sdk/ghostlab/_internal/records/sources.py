@@ -31,11 +31,8 @@ def programs_in(argv: Sequence[str], *folders: Path) -> dict[str, str]:
         path = os.path.expanduser(os.path.expandvars(word))  # noqa: PTH111
         folder = next((each for each in folders if os.path.isfile(each / path)), None)  # noqa: PTH113
         if folder and (path.endswith(_PROGRAM_SUFFIXES) or (not before and _is_built_here(path))):
-            script = folder / path
-            around = [script.parent.parent] if (script.parent / "__init__.py").exists() else []
-            imported = _with_imports([script], [script.parent, *around, folder, folder / "src"])
-            digests[word] = digest_of(script)
-            digests[f"the code that {word} imports"] = _digest_of_all(imported - {script.resolve()})
+            digests[word] = digest_of(folder / path)
+            digests[f"the code that {word} imports"] = digest_of_imports(folder / path, folder)
         elif code := next(filter(None, (_code_named(path, before, each) for each in folders)), None):
             digests[f"the code of {word}"] = _digest_of_all(code)
     return digests
@@ -47,6 +44,13 @@ def digest_of(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return "unreadable"
+
+
+def digest_of_imports(script: Path, folder: Path) -> str:
+    """Of the user's own code that it imports when it starts in this folder. It is empty if there is none."""
+    around = [script.parent.parent] if (script.parent / "__init__.py").exists() else []
+    imported = _with_imports([script], [script.parent, *around, folder, folder / "src"]) - {script.resolve()}
+    return _digest_of_all(imported) if imported else ""
 
 
 def changed(then: dict[str, str], now: dict[str, str]) -> list[str]:
