@@ -1,8 +1,7 @@
 """`assert` on a step and on a `tool_call`."""
 
 import pytest
-
-from ghostlab_formats.jobs.plan import Executionimport yaml
+import yaml
 
 from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_formats.errors import UsageError

@@ -16,7 +16,6 @@ from ghostlab_formats.document import Document, JsonObject, canonical, fingerpri
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import unique_ids
 from ghostlab_formats.jobs.assertions import PLACEHOLDER, Assertion
-from ghostlab_formats.text.spelling import nearest
 from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.parsing.reader import InputWarning, nearest, read_document, yaml_text
 

@@ -16,8 +16,15 @@ _SOURCE_SUFFIXES = (*_PROGRAM_SUFFIXES, ".rs", ".java", ".kt", ".cs", ".ex")
 _BUILT_OR_INSTALLED = {"node_modules", "site-packages", "vendor", "dist", "build", "out", "target", "venv", "obj"}
 _TASK_RUNNERS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json"),
-    **{"deno": "deno.json*", "go": "go.mod", "cargo": "Cargo.toml", "dotnet": "*.csproj", "mix": "mix.exs"},
-    **{"mvn": "pom.xml", "gradle": "build.gradle*", "make": "Makefile", "just": "justfile"},
+    "deno": "deno.json*",
+    "go": "go.mod",
+    "cargo": "Cargo.toml",
+    "dotnet": "*.csproj",
+    "mix": "mix.exs",
+    "mvn": "pom.xml",
+    "gradle": "build.gradle*",
+    "make": "Makefile",
+    "just": "justfile",
 }
 """Each with the file that makes a folder its project."""
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)|import +([\w., ]+))", re.MULTILINE)
