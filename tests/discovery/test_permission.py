@@ -41,6 +41,8 @@ async def test_only_declared_reads_are_called_unasked(work, journal):
         (extra("truncate_table", table={"type": "string"}), Approvals(mutations=True), False),
         (extra("truncate_table", table={"type": "string"}), EVERYTHING, True),
         (extra("drop_view", {"readOnlyHint": True}, view={"type": "string"}), Approvals(), False),
+        (extra("refund_order", {"readOnlyHint": True}, order={"type": "string"}), Approvals(), False),
+        (extra("refund_status", {"readOnlyHint": True}, order={"type": "string"}), Approvals(), True),
         (extra("edit_distance", {"readOnlyHint": True}, word={"type": "string"}), Approvals(), True),
         (extra("show_routes"), Approvals(), False),
         (extra("show_routes"), Approvals(tools=["show_*"]), True),

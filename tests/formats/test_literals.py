@@ -65,6 +65,7 @@ def test_a_setting_is_no_credential(setting):
         ("-- remote --header 'Authorization: Bearer hidden' '--header=X-Team: hidden'", ["AUTHORIZATION", "X_TEAM"]),
         (f"-- 'https://u:hidden%21@lab.invalid/{KEY}/mcp?code=hidden&b=hidden'", ["CODE", "B", "URL_PART", "PASSWORD"]),
         (f"-- server --api-key hidden --token=hidden2 {KEY}", ["API_KEY", "TOKEN", "ARGUMENT"]),
+        ("-- server -p hidden2pass --user me:hidden -u 1000:1000 -t stdio", ["ARGUMENT", "SERVER_ARGUMENT"]),
         ("-- env A=hidden server", ["A"]),
         ("""-- sh -c 'A="hidden one" $HOME/server -H "X: hidden" --password hidden2'""", ["A", "X", "PASSWORD"]),
         ("""-- "server --header 'Authorization: Bearer hidden' --port 1" """, ["AUTHORIZATION"]),

@@ -4,7 +4,7 @@ import pytest
 
 from ghostlab._internal.inputs.agent_files import agent_fingerprint
 from ghostlab._internal.inputs.under_test import UnderTest
-from ghostlab._internal.records.sources import changed, programs_in
+from ghostlab._internal.records.sources import changed, programs_in, skill_files
 from support.conversations import write
 
 FILES = {
@@ -59,3 +59,11 @@ def test_a_benchmarks_agent_includes_what_its_script_imports(tmp_path):
         (tmp_path / "helper.py").write_text(text)
         seen.add(agent_fingerprint(UnderTest.of_agent(agent)))
     assert len(seen) == 2
+
+
+def test_a_skill_includes_the_files_that_it_names(tmp_path):
+    (tmp_path / "scripts").mkdir()
+    for name in ("scripts/fill.py", "unused.md"):
+        (tmp_path / name).write_text("one")
+    (tmp_path / "SKILL.md").write_text("Run `./scripts/fill.py`. See gone.md.")
+    assert list(skill_files(tmp_path / "SKILL.md")) == [tmp_path / "SKILL.md", tmp_path / "scripts/fill.py"]

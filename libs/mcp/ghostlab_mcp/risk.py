@@ -34,6 +34,12 @@ _WRITING_AS_A_VERB = _words(
     "append checkout restore revert truncate prune flush pop dequeue consume claim acquire lock unlock refund charge "
     "book buy subscribe unsubscribe invite grant increment rotate refresh trigger"
 )
+# At the head of a name these are plain orders, unless it goes on to name a reading or a text.
+_ORDERS = _words(
+    "truncate prune flush empty rebuild refund charge buy purchase transfer deploy install approve reject revert "
+    "restore subscribe unsubscribe invite grant"
+)
+_NO_OBJECT_OF_AN_ORDER = _READING | _words("history log info details estimate rate fee policy text string number")
 _MUTATING = _WRITING | _PERHAPS_WRITING
 _VERBS = _READING | _MUTATING | _WRITING_AS_A_VERB
 _CONJUNCTIONS = _words("and or then")
@@ -110,7 +116,7 @@ def _reads_only(name: list[str], hints: dict[str, bool]) -> bool | None:
 
 def _contradiction(name: list[str], hints: dict[str, bool]) -> str:
     if hints.get("readOnlyHint"):
-        verb = _first_of(_actions(name), _WRITING) or _adds_a_record(name)
+        verb = _first_of(_actions(name), _WRITING) or _adds_a_record(name) or _gives_an_order(name)
         return f"The name says '{verb}', and `readOnlyHint` is true." if verb else ""
     # A reset often restores rather than destroys, and only its author can tell.
     verb = _first_of(_actions(name), _DESTROYING - {"reset", "clear"})
@@ -119,6 +125,11 @@ def _contradiction(name: list[str], hints: dict[str, bool]) -> str:
         if verb and hints.get("destructiveHint") is False
         else ""
     )
+
+
+def _gives_an_order(name: list[str]) -> str | None:
+    objects = {word.removesuffix("s") for word in name[1:]} | {*name[1:]}
+    return _first_of(name[:1], _ORDERS) if _NO_OBJECT_OF_AN_ORDER.isdisjoint(objects) else None
 
 
 def _adds_a_record(name: list[str]) -> str | None:

@@ -97,6 +97,9 @@ def _changed_word(word: str, before: str, change: RewriteValue) -> str:
         return variable["lead"] + change(variable["name"], variable["value"], True)
     if option := _OPTION.fullmatch(word):
         return option["lead"] + _changed_argument(option["name"], option["value"], change)
+    is_a_login = before in ("-u", "--user") and re.fullmatch(r"[^:]+:.*\D.*", word)
+    if is_a_login or (before in ("-p", "-k", "-t") and " " not in word and not is_plain(word)):
+        return change("argument", word, True)
     name = before.lstrip("-") if re.fullmatch(r"--[\w.-]+", before) and not word.startswith("-") else "argument"
     is_whole = any(found == name for found, _ in credentials_within(name, word))
     if " " in word and not is_whole and not word.startswith("{"):

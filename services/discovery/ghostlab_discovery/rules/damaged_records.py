@@ -76,7 +76,17 @@ async def _keeps_other_records(experiment: Experiment) -> Suspicion | None:
     suspicion = await _loss(
         other, before, kept, calls, f"After {recipe.tool.name}, a new record took the place of {{}}."
     )
+    # Some tools always write to the same place, removal or not.
+    require(suspicion is None or await _survives_another(experiment, producer))
     return suspicion and replace(suspicion, tool=producer.tool.name)
+
+
+async def _survives_another(experiment: Experiment, producer: PastCall) -> bool:
+    scene = await experiment.scene()
+    before = await scene.look()
+    await scene.fork().make(producer)
+    after = await scene.look()
+    return all(after.showing(each) for each in scene.made(producer).born if before.showing(each))
 
 
 async def _keeps_alike_names_apart(slot: Slot, names: TwoNames, experiment: Experiment) -> Suspicion | None:

@@ -73,7 +73,7 @@ async def _loss(experiment: Experiment, *, together: bool) -> Suspicion | None:
         if not view.showing(text):
             read = view.reads[0]
             message = f"Of {len(acknowledged)} writes that were sent at once and acknowledged, {text} is missing."
-            due = [each for each in acknowledged if each is fork or each.repeater.step_of(reads[0]) == read.step]
+            due = acknowledged if scene.repeater.step_of(reads[0]) == read.step else [fork]
             assertions = [contains(each.text(marker)) for each in due]
             return Suspicion(CONCURRENT_WRITE_LOST, message, [*writes, read], assertions)
     return None

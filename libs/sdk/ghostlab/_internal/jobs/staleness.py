@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from ghostlab._internal.inputs.agents import skill_file
 from ghostlab._internal.inputs.under_test import UnderTest
-from ghostlab._internal.records.sources import changed, digest_of, programs_in
+from ghostlab._internal.records.sources import changed, digest_of, programs_in, skill_files
 from ghostlab.jobs.job import Job
 from ghostlab_formats.document import JsonObject, fingerprint, now_iso
 from ghostlab_formats.errors import UsageError
@@ -89,6 +89,6 @@ def _sources(job: Job, under_test: UnderTest) -> dict[str, str]:
         sources |= programs_in(argv, *([job.folder / Path(cwd).expanduser()] if cwd else [job.folder, Path()]))
     for skill in under_test.agent.inputs.skills:
         with suppress(UsageError):
-            file = skill_file(Path(skill.path))
-            sources[job.relative(file)] = digest_of(file)
+            files = skill_files(skill_file(Path(skill.path)))
+            sources |= {job.relative(path): digest for path, digest in files.items()}
     return sources

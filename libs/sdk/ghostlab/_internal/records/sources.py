@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ghostlab_formats.document import fingerprint
+from ghostlab_formats.parsing.reader import read_text
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")
 # A server may write to a data file that its command names, and that makes it no other server.
@@ -43,6 +44,12 @@ def programs_in(argv: Sequence[str], *folders: Path) -> dict[str, str]:
         elif code := next(filter(None, (_code_named(path, before, each) for each in folders)), None):
             digests[f"the code of {word}"] = _digest_of_all(code)
     return digests
+
+
+def skill_files(file: Path) -> dict[Path, str]:
+    """Its SKILL.md, and the files beside it that it names."""
+    named = (file.parent / name for name in re.findall(r"\w[\w./-]{0,200}\.\w+", read_text(file)))
+    return {path: digest_of(path) for path in (file, *filter(os.path.isfile, named))}
 
 
 def digest_of(path: Path) -> str:
