@@ -139,7 +139,16 @@ def test_config_names_the_model_that_codex_inherits_and_hides_a_written_out_key(
     (tmp_path / ".codex").mkdir()
     (tmp_path / ".codex/config.toml").write_text('model = "inherited"\n')
     created = ghostlab(
-        "create", "-y", "--name", "j", "--target", URL, "--header", "X-Api-Key: k-12345678", "--no-discover"
+        "create",
+        "-y",
+        "--name",
+        "j",
+        "--target",
+        URL,
+        "--header",
+        "X-Api-Key: k-12345678",
+        "--no-discover",
+        "--aut-backend=codex",
     )
     assert "export them as J_X_API_KEY" in created.err
     spec = tmp_path / "jobs/j/job.yaml"

@@ -18,6 +18,7 @@ from ghostlab.jobs.roles import APIS, RoleChoice
 from ghostlab.options import ModelChoiceOptions
 from ghostlab_client.lab import Lab
 from ghostlab_formats.agents.clis import AGENT_CLIS
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.errors import GhostlabError, RunCancelledError
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
@@ -221,7 +222,13 @@ async def _needs_of(runner: Runner) -> AsyncIterator[Diagnosis]:
         yield await _cli(runner.runtime.backend, runner.runtime.options.get(f"{runner.runtime.backend}_bin"))
     elif runner.command and not shutil.which(program := runner.command[0]):
         yield Diagnosis("command", "failed", f"{program} is not installed", "Install it, or correct `command`.")
-    if (backend := runner.model.partition(":")[0]) in BACKENDS:
+    endpoint = runner.endpoint or ModelEndpoint()
+    if endpoint.api_key_env and not os.environ.get(endpoint.api_key_env):
+        yield Diagnosis(
+            "key", "failed", f"its `endpoint` takes the key from {endpoint.api_key_env}, which is not set", "Export it."
+        )
+    has_its_own = endpoint.base_url or endpoint.api_key_env
+    if (backend := runner.model.partition(":")[0]) in BACKENDS and not (backend in APIS and has_its_own):
         yield await _presence(backend)
     for name, value in runner.as_connection.env.items():
         if value.startswith("$") and Secrets().expand(value) == value:

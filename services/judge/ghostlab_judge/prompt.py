@@ -107,7 +107,8 @@ class JudgePrompt:
 
     def _check_result_evidence(self, criterion: CriterionResult) -> None:
         """The assistant's word alone does not show a figure that nobody gave it."""
-        if Passages(self._results).quoted_in(criterion.result_evidence):
+        # A result such as `[]` has no words.
+        if criterion.result_evidence in self._results or Passages(self._results).quoted_in(criterion.result_evidence):
             return
         given = [
             {key: part for key, part in turn.items() if not key.startswith("assistant")} for turn in self._transcript
@@ -116,7 +117,8 @@ class JudgePrompt:
         if criterion.met and is_a_claim and self._results:
             raise ValueError(
                 f"the `result_evidence` for criterion {criterion.index} must be words copied from the tool result "
-                "that bears out what the assistant said. If no result does, the criterion is not met"
+                "that bears out the figures and facts in its `evidence`. If the criterion is not about a result, "
+                "leave that empty, and quote words that claim none"
             )
         criterion.result_evidence = ""
 

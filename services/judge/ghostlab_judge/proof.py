@@ -16,6 +16,7 @@ from ghostlab_formats.text.wording import gist
 from ghostlab_judge.known_transcripts import KNOWN_TRANSCRIPTS, TOOLS
 from ghostlab_judge.prompt import JudgePrompt
 from ghostlab_models import Model, UnreadableReplyError
+from ghostlab_models.settings import ModelSettings
 from ghostlab_runtime.settings import EnvironmentSettings
 from ghostlab_runtime.work import Work
 
@@ -33,7 +34,8 @@ class ProofSettings(EnvironmentSettings):
 async def flaw_of(work: Work, model: Model, choice: ModelChoice, template: str, *, use_cache: bool) -> str:
     """Why the judge's verdicts do not count, or nothing. A provider's failure is raised, and proves nothing."""
     prompts = [JudgePrompt(known.conversation, TOOLS, template) for known in KNOWN_TRANSCRIPTS]
-    name = fingerprint([prompt.fingerprint(choice) for prompt in prompts])
+    output_limit = ModelSettings.from_environment().model_output_tokens
+    name = fingerprint([output_limit, *(prompt.fingerprint(choice) for prompt in prompts)])
     async with _turns.setdefault((work.run_id, name), asyncio.Lock()):
         proof = await _stored(work, name) if use_cache else None
         if proof is None:
@@ -46,8 +48,8 @@ async def _try(model: Model, prompts: list[JudgePrompt]) -> str:
     for known, prompt in zip(KNOWN_TRANSCRIPTS, prompts, strict=True):
         try:
             judgement = await prompt.ask(model)
-        except UnreadableReplyError:
-            return f"it gave no well-founded verdict on {known.description}."
+        except UnreadableReplyError as error:
+            return f"it gave no well-founded verdict on {known.description}. {error}"
         [criterion] = judgement.criteria
         if (criterion.met and judgement.verdict == "pass") != known.should_pass:
             said = gist(criterion.reason or judgement.summary, 200)

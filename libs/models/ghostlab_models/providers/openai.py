@@ -35,6 +35,4 @@ async def connect(work: Work, choice: ModelChoice, endpoint: Endpoint) -> AsyncI
         http_client=recording_client(work, endpoint),
     ) as client:
         provider = OpenAIProvider(openai_client=client)
-        yield Wires(
-            OpenAIResponsesModel(choice.model, provider=provider), _ChatModel(choice.model, provider=provider)
-        )
+        yield Wires(OpenAIResponsesModel(choice.model, provider=provider), _ChatModel(choice.model, provider=provider))
