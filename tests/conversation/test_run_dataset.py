@@ -74,7 +74,10 @@ def test_a_golden_mismatch_fails_with_the_judge_absent_or_down(cli, flags, endpo
 
 def test_rejected_cases_never_run_and_the_limit_counts_what_is_left(cli, flags, tmp_path):
     command = flags([says(name) for name in "abcd"], saying("fine"), {"a": "rejected"})
-    assert cli(*command, "--limit=2").returncode == 0
+    done = cli(*command, "--limit=2")
+    [page] = tmp_path.glob("runs/*-summary/dashboard.html")
+    assert (done.returncode, f"Dashboard: {page.relative_to(tmp_path)}" in done.stdout) == (0, True)
+    assert (summary_in(tmp_path)["is_subset"], "<b>0 of " in page.read_text()) == (True, True)
     assert statuses(tmp_path) == {"b": "pass", "c": "pass"}
     nothing = cli(*command, "--approved-only")
     assert (nothing.returncode, "no case is approved" in nothing.stderr) == (2, True)

@@ -19,7 +19,7 @@ def visit(chromium, tmp_path):  # noqa: F811
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
         page.goto(path.as_uri())
-        page.on("request", lambda request: problems.append(request.url))
+        page.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
         return page
 
     yield open_page

@@ -40,6 +40,16 @@ def test_any_of_many_dimensions_can_be_explored_and_a_gap_leads_to_its_table(rep
     page.locator("#gaps button", has_text="Outcome status by Skill").click()
     expect(page.locator("#explored h3")).to_have_text("Outcome status differs")
     assert page.locator("#explored tbody th").all_inner_texts() == ["Novice", "Home cook", "Chef"]
+    tracks = page.locator("#explored .meter").evaluate_all("all => all.map(each => each.offsetWidth)")
+    assert (len(tracks) > 3, len(set(tracks))) == (True, 1)
+    page.go_back()
+    for _ in ("after Back", "after a reload"):
+        expect(page.locator("#explored th").first).to_have_text("Trait 293")
+        expect(page.locator("#find")).to_have_value("trait 293")
+        page.reload()
+    page.locator("footer").scroll_into_view_if_needed()
+    page.get_by_role("tab", name="General").click()
+    expect(page.locator("h1")).to_be_in_viewport()
 
 
 def test_the_page_computes_the_tables_that_the_file_holds(report, tmp_path):

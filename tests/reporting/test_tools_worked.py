@@ -204,6 +204,8 @@ def test_the_calls_behind_a_finding_are_shown_in_order(capsys, visit):
         "Expected: the saved text",
         "Got: nothing",
     ]
-    for text in (reported.files["readiness.md"], junit, page.inner_text("#repairs"), page.inner_text("#list")):
+    for text in (reported.files["readiness.md"], junit):
         assert "\n".join(lines) in text
+    for place in ("#repairs", "#list"):
+        assert page.locator(f"{place} .story p > code").all_inner_texts() == [line.partition(" ")[2] for line in lines]
     assert "\n    ".join(lines) in capsys.readouterr().out

@@ -1,54 +1,23 @@
 """`ghostlab ui` in Chromium."""
 
+import os
 import shlex
 import signal
+import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from ghostlab.jobs.editing import replace_section
 from ghostlab.jobs.job import Job
 from ghostlab_formats.parsing.reader import read_data
-from support.commands import wait_until
-from support.jobs import call_case, latest, processes_with, read_json, write_json, write_plan, write_spec
+from support.commands import Cli, wait_until
+from support.jobs import call_case, latest, processes_with, read_json, write_json, write_target
 from support.targets import server_command
+from support.ui import enter, press, visit, write_job
 
 MARKUP = "<img src=/bait> ![x](/bait) **bold** :red[$x$]"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def enter(page, label, text):
-    field = page.get_by_role("textbox", name=label, exact=True)
-    field.fill(text)
-    field.blur()
-
-
-def visit(page, job, view=None):
-    page.goto(f"./?job={job}")
-    if view:
-        page.get_by_role("tab", name=view).click()
-
-
-def write_job(site, job, command=None, cases=(), **sections):
-    folder = site.folder / "jobs" / job
-    folder.mkdir(parents=True)
-    write_spec(folder, command, **sections)
-    if cases:
-        write_plan(folder, list(cases))
-    return (folder / "ghostlab.yaml").rename(folder / "job.yaml")
-
-
-def write_slow_job(site, name):
-    tools = [
-        {"name": tool, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
-        for tool in ("pid", "sleep")
-    ]
-    server = server_command("frames", pages={"first": {"result": {"tools": tools}}})
-    cases = [call_case("quick", "pid"), call_case("slow", "sleep", seconds=600)]
-    return write_job(site, name, [*server, f"{site.folder}/{name}"], cases)
 
 
 def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
@@ -59,8 +28,10 @@ def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
     press(page, "Create job")
     expect(page.get_by_role("alert")).to_contain_text("Fill in 'Command, URL or target file'")
     enter(page, "Command, URL or target file", shlex.join(server_command("depot")))
+    enter(page, "Variables for a command, one a line", "MODE=test")
     press(page, "Create job")
     expect(page.get_by_text("0 of 4 stages done")).to_be_visible()
+    assert Job.load(site.folder / "jobs/parcel-depot/job.yaml").spec.target.connection.env == {"MODE": "test"}
 
     press(page, "Test")
     expect(page.get_by_role("alert")).to_contain_text("there is no such plan")
@@ -105,8 +76,12 @@ def test_skills_and_agents_become_jobs(page, site, kind, label, place):
     page.goto("./")
     press(page, "New job")
     page.get_by_role("radio", name=kind).click()
-    enter(page, label, place)
     enter(page, "Name", f"My {kind}")
+    if kind == "Agent":
+        enter(page, label, write_target(site.folder, ["server"]).name)
+        press(page, "Create job")
+        expect(page.get_by_role("alert")).to_contain_text("this lists MCP servers (sample), and is no agent file")
+    enter(page, label, place)
     enter(page, "Model of the agent", "anthropic:small")
     press(page, "Create job")
     expect(page.get_by_text(f"{kind} · jobs/my-{kind.lower()}/job.yaml")).to_be_visible()
@@ -125,11 +100,28 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     expect(page.get_by_role("alert").filter(has_text="'not/a/host' is not a host")).to_be_visible()
     assert spec.read_text() == original
     enter(page, "Allowed hosts", "")
+    for model, refusal in {"opnai:gpt": "Did you mean 'openai:gpt'", "openai:": "needs a model's name"}.items():
+        enter(page, "Model that writes them", model)
+        press(page, "Save settings")
+        expect(page.get_by_role("alert")).to_contain_text(refusal)
+    enter(page, "Content", original + "hosts: [{id: aut, kind: process, config_ref: gone.json}]\n")
+    press(page, "Save file")
+    expect(page.get_by_role("alert").filter(has_text="gone.json")).to_be_visible()
+    press(page, "Discard edits")
+    assert spec.read_text() == original
+    enter(page, "Model that writes them", "openai:small")
+    enter(page, "Tools approved on a live server", "get_*")
+    page.get_by_role("tab", name="Cases").click()
+    expect(page.get_by_text("There is no plan yet")).to_be_visible()
+    page.get_by_role("tab", name="Configure").click()
     press(page, "Save settings")
     text = page.get_by_role("textbox", name="Content")
     expect(text).to_contain_text("openai:small")
     saved = spec.read_text()
     assert (saved.startswith("# Ours."), "# Cheap." in saved, "sandbox" in saved) == (True, True, False)
+    assert Job.load(spec).spec.test.allow_tools == ["get_*"]
+    page.reload()
+    expect(text).to_contain_text("openai:small")
 
     broken = saved.replace("personas: 1", "personas: many")
     enter(page, "Content", broken)
@@ -175,12 +167,19 @@ def test_cases_are_curated_and_all_text_stays_text(page, site):
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     press(page, "Approve all 22")
     expect(page.locator(".tally")).to_contain_text("22 approved")
+    page.get_by_role("combobox", name="Status").click()
+    page.get_by_role("option", name="approved").click()
+    page.keyboard.press("Escape")
+    reject = page.get_by_role("button", name="Reject", exact=True).first
+    reject.click()
+    expect(page.locator(".tally")).to_contain_text("21 of 22 match")
+    reject.dispatch_event("click", {"detail": 2})
     enter(page, "Search the cases", "BOLD")
     expect(page.locator(".row summary b")).to_have_text([MARKUP])
     press(page, "Reject")
-    expect(page.locator(".tally")).to_contain_text("21 approved, 1 rejected")
+    expect(page.locator(".tally")).to_contain_text("2 rejected, 20 approved")
     plan = read_data(spec.parent / "test-plan.yaml")
-    assert [case["id"] for case in plan["cases"] if case["status"] != "approved"] == [MARKUP]
+    assert [case["id"] for case in plan["cases"] if case["status"] != "approved"] == ["case-0", MARKUP]
 
     page.get_by_role("tab", name="Results").click()
     expect(page.locator(".speech")).to_have_text(MARKUP)
@@ -189,21 +188,53 @@ def test_cases_are_curated_and_all_text_stays_text(page, site):
     expect(page.locator("img[src*=bait]")).to_have_count(0)
 
 
-def test_a_stage_outlives_its_tab_and_stops_with_what_finished(page, site):
+def write_slow_job(site, name, **sections):
+    tools = [
+        {"name": tool, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+        for tool in ("pid", "sleep")
+    ]
+    server = server_command("frames", pages={"first": {"result": {"tools": tools}}})
+    cases = [call_case("quick", "pid"), call_case("slow", "sleep", seconds=600), call_case("other", "pid", "edge")]
+    return write_job(site, name, [*server, f"{site.folder}/{name}"], cases, **sections)
+
+
+def test_a_stopped_run_resumes_with_its_filters_outlives_its_tab_and_is_torn_down(page, site):
+    torn, gate = site.folder / "torn-down", site.folder / "gate"
+    os.mkfifo(gate)
     spec = write_slow_job(site, "stopped")
+    with Cli(site.folder).start("test", "--job=stopped", "--suite=smoke", "--seed=7", stderr=subprocess.STDOUT) as run:
+        next(line for line in run.stdout if "pass  quick" in line)
+        run.terminate()
+        run.communicate(timeout=120)
+    replace_section(spec, "setup", {"teardown": [{"command": ["cp", str(gate), str(torn)]}]})
     visit(page, "stopped")
-    press(page, "Test")
-    expect(page.locator(".output")).to_contain_text("pass  quick")
+    press(page, "Resume")
+    expect(page.locator(".output")).to_contain_text("keeping 1 result")
+    expect(page.locator(".output")).to_contain_text("--suite=smoke --seed 7")
+    wait_until(lambda: processes_with(f"{site.folder}/stopped"))
     page.reload()
     expect(page.get_by_role("button", name="Run all")).to_be_disabled()
-    press(page, "Stop")
-    expect(page.get_by_text("Test was stopped")).to_be_visible()
-    expect(page.locator(".output")).to_contain_text("Kept 1 result")
+    page.get_by_role("button", name="Stop", exact=True).dblclick(delay=200)
+    expect(page.get_by_role("button", name="Stop", exact=True)).to_be_disabled()
+    gate.write_text("whole")
+    expect(page.get_by_text("Test was stopped. What had finished is kept.")).to_be_visible()
     expect(page.locator(".steps .stopped")).to_contain_text("1 passed")
+    assert torn.read_text() == "whole"
     page.get_by_role("tab", name="Results").click()
     expect(page.get_by_text("has no verdict")).to_be_visible()
     expect(page.get_by_role("button", name="Export dashboard")).to_be_visible()
     assert "quick" in (latest(spec.parent, "test") / "dashboard.html").read_text()
+
+
+def test_a_page_that_is_slow_to_draw_offers_no_other_stop(page, site):
+    plan = write_job(site, "dawdling").with_name("test-plan.yaml")
+    os.mkfifo(plan)
+    visit(page, "dawdling")
+    with plan.open("w") as pipe:
+        expect(page.get_by_test_id("stStatusWidget").get_by_text("Stop")).to_be_attached()
+        assert page.get_by_role("button", name="Stop").count() == 0
+        plan.unlink()
+        pipe.write("cases: []")
 
 
 def test_ending_the_ui_stops_its_stages(page, site):

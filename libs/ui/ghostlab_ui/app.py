@@ -1,12 +1,13 @@
 """The page's frame: which job, and which view of it."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from ghostlab.frontend import printable
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, jobs_folder
-from ghostlab.jobs.settings import credential_warnings
+from ghostlab.jobs.settings import credential_warnings, require_usable_with
 from ghostlab_formats.jobs.spec import Spec
 from ghostlab_ui import cases, configuration, editor, new_job, outcomes, pipeline
 from ghostlab_ui.markup import errors_shown, notice, show
@@ -22,8 +23,9 @@ _VIEWS = {
 def draw() -> None:
     st.set_page_config("Ghostlab", Path(__file__).with_name("icon.svg"), layout="wide")
     st.html(Path(__file__).with_name("style.css"))
+    st.html(f"<script>{Path(__file__).with_name('one_click.js').read_text()}</script>", unsafe_allow_javascript=True)
     specs = _specs()
-    if not specs or st.session_state.get("is_creating"):
+    if not specs or "new" in st.query_params:
         _create(can_go_back=bool(specs))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -50,7 +52,10 @@ def _choose(specs: dict[str, Path]) -> Path:
 
 
 def _set_creating(is_creating: bool) -> None:
-    st.session_state["is_creating"] = is_creating
+    if is_creating:
+        st.query_params["new"] = "job"
+    else:
+        st.query_params.pop("new", None)
 
 
 def _create(*, can_go_back: bool) -> None:
@@ -60,7 +65,8 @@ def _create(*, can_go_back: bool) -> None:
             st.button("Back to the jobs", on_click=_set_creating, args=[False])
     if created := new_job.draw():
         _set_creating(False)
-        st.query_params.from_dict({"job": created.parent.name})
+        st.query_params["job"] = created.parent.name
+        st.session_state["view"] = "Pipeline"
         st.rerun()
 
 
@@ -75,9 +81,9 @@ def _draw_job(spec: Path) -> None:
         pipeline.draw_activity(spec)
     if job is None:
         with errors_shown():
-            editor.draw(spec, Spec, is_locked=False)
+            editor.draw(spec, Spec, is_locked=False, check=partial(require_usable_with, spec, spec))
         return
-    for tab, view in zip(st.tabs(list(_VIEWS), key="view", on_change="rerun"), _VIEWS.values(), strict=True):
+    for tab, view in zip(st.tabs(list(_VIEWS), key="view", bind="query-params"), _VIEWS.values(), strict=True):
         if tab.open:
             with tab, errors_shown():
                 view(job)

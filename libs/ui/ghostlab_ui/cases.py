@@ -34,9 +34,8 @@ def draw(job: Job) -> None:
         with st.container(horizontal=True, gap="xsmall", key=f"case-{index}"):
             show("case", case=case, execution=_execution(job, case))
             for status, verb in _VERBS.items():
-                if status != case.status:
-                    key = f"{status}:{case.id}"
-                    st.button(verb, key, on_click=_curate, args=(job, status, [case.id]), disabled=is_locked, width=84)
+                key, is_idle = f"{status}:{case.id}", is_locked or status == case.status
+                st.button(verb, key, on_click=_curate, args=(job, status, [case.id]), disabled=is_idle, width=84)
     if plan.coverage.gaps:
         notice("warning", "\n".join(["Gaps in the plan:", *plan.coverage.gaps]))
 

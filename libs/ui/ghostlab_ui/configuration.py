@@ -1,5 +1,6 @@
 """A job's settings: the usual ones in a form, and each of its files as text."""
 
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -7,8 +8,7 @@ import streamlit as st
 
 from ghostlab.frontend import printable
 from ghostlab.jobs.job import Job
-from ghostlab.jobs.settings import save_settings
-from ghostlab.options import MOST_GENERATED
+from ghostlab.jobs.settings import require_usable_with, save_settings
 from ghostlab_formats.agents import models
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import Document, JsonObject
@@ -17,7 +17,8 @@ from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.security import sandbox
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_ui import editor, launches
-from ghostlab_ui.markup import errors_shown
+from ghostlab_ui.fields import Fields
+from ghostlab_ui.markup import errors_shown, kept
 
 SANDBOXES = get_args(SandboxBackend)
 SANDBOX_HELP = "`auto` isolates programs with whichever sandbox the lab has. `local` does not isolate them."
@@ -28,8 +29,10 @@ def draw(job: Job) -> None:
     is_locked = launches.is_busy(job.path)
     _draw_form(job, is_locked=is_locked)
     files = _files_of(job)
-    path = st.selectbox("File", list(files), format_func=lambda path: printable(job.relative(path)))
-    editor.draw(path, files[path], is_locked=is_locked)
+    path = st.selectbox(
+        "File", list(files), format_func=lambda path: printable(job.relative(path)), **kept("file", job.path)
+    )
+    editor.draw(path, files[path], is_locked=is_locked, check=partial(require_usable_with, job.path, path))
 
 
 def _files_of(job: Job) -> dict[Path, type[Document]]:
@@ -41,46 +44,51 @@ def _files_of(job: Job) -> dict[Path, type[Document]]:
 
 
 def _draw_form(job: Job, *, is_locked: bool) -> None:
-    with st.form(f"settings:{job.path}"):
-        left, right = st.columns(2, gap="medium")
+    fields, spec = Fields(str(job.path)), job.spec
+    with st.container(border=True):
+        left, middle, right = st.columns(3, gap="medium")
         with left:
-            chosen = {"sandbox": _ask_sandbox(job)}
+            chosen = {"sandbox": _ask_sandbox(fields, spec)}
+        with middle:
+            chosen["generation"] = _ask_generation(fields, spec)
         with right:
-            chosen["generation"] = _ask_generation(job)
-        if st.form_submit_button("Save settings", type="primary", disabled=is_locked):
+            chosen["test"] = _ask_approvals(fields, spec)
+            chosen["review"] = {"waived_tools": fields.words("Waived tools", spec.review.waived_tools, "admin_*")}
+        if st.button("Save settings", type="primary", disabled=is_locked):
             with errors_shown():
                 save_settings(job, chosen)
+                fields.forget()
                 st.session_state["saved"] = True
                 st.rerun()
     if st.session_state.pop("saved", False):
         st.toast("Saved.")
 
 
-def _ask_sandbox(job: Job) -> JsonObject:
-    now = job.spec.sandbox
-    left, right = st.columns(2)
+def _ask_sandbox(fields: Fields, spec: Spec) -> JsonObject:
+    now = spec.sandbox
     return {
-        "backend": left.selectbox("Sandbox", SANDBOXES, SANDBOXES.index(now.backend), help=SANDBOX_HELP),
-        "network": right.selectbox("Network", _NETWORKS, _NETWORKS.index(now.network)),
-        "allowed_hosts": _ask_words("Allowed hosts", now.allowed_hosts, "api.example.com"),
-        "image": st.text_input("Image, for OpenShell and Kubernetes", now.image).strip() or sandbox.DEFAULT_IMAGE,
-        "providers": _ask_words("OpenShell providers", now.providers, ""),
+        "backend": fields.choice("Sandbox", SANDBOXES, now.backend, hint=SANDBOX_HELP),
+        "network": fields.choice("Network", _NETWORKS, now.network),
+        "allowed_hosts": fields.words("Allowed hosts", now.allowed_hosts, "api.example.com"),
+        "image": fields.text("Image, for OpenShell and Kubernetes", now.image) or sandbox.DEFAULT_IMAGE,
+        "providers": fields.words("OpenShell providers", now.providers),
     }
 
 
-def _ask_words(label: str, words: list[str], example: str) -> list[str]:
-    return st.text_input(label, ", ".join(words), placeholder=example).replace(",", " ").split()
-
-
-def _ask_generation(job: Job) -> JsonObject:
-    now, backends = job.spec.generation, ("", *get_args(models.ModelBackend))
-    most = max(MOST_GENERATED, now.personas, now.scenarios_per_persona)
-    left, right = st.columns(2)
+def _ask_generation(fields: Fields, spec: Spec) -> JsonObject:
+    now, backends = spec.generation, ("", *get_args(models.ModelBackend))
     return {
-        "personas": left.number_input("Personas", 1, most, now.personas),
-        "scenarios_per_persona": right.number_input("Scenarios for each", 1, most, now.scenarios_per_persona),
-        "backend": st.selectbox(
-            "Backend that writes them", backends, backends.index(now.backend), lambda name: name or "the model's"
-        ),
-        "model": st.text_input("Model that writes them", now.model, placeholder="openai:NAME").strip(),
+        "personas": fields.how_many("Personas", now.personas),
+        "scenarios_per_persona": fields.how_many("Scenarios for each", now.scenarios_per_persona),
+        "backend": fields.choice("Backend that writes them", backends, now.backend, "the model's"),
+        "model": fields.text("Model that writes them", now.model, "openai:NAME"),
+    }
+
+
+def _ask_approvals(fields: Fields, spec: Spec) -> JsonObject:
+    now = spec.test
+    return {
+        "allow_tools": fields.words("Tools approved on a live server", now.allow_tools, "search get_*"),
+        "approve_mutations": fields.switch("Approve all that change state", value=now.approve_mutations),
+        "approve_destructive": fields.switch("Approve all that delete or overwrite", value=now.approve_destructive),
     }

@@ -1,5 +1,6 @@
 """A file as text. It is saved as it was typed, and only if it is valid. Until then the session keeps the edit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,8 @@ class Edit:
     text: str
 
 
-def draw(path: Path, model: type[Document], *, is_locked: bool) -> None:
+def draw(path: Path, model: type[Document], *, is_locked: bool, check: Callable[[Document], None]) -> None:
+    """`check` raises for a document that parses, and is still of no use."""
     edits: dict[Path, Edit] = st.session_state.setdefault("edits", {})
     on_disk = read_text(path)
     edit = edits.get(path, Edit(on_disk, on_disk))
@@ -47,7 +49,7 @@ def draw(path: Path, model: type[Document], *, is_locked: bool) -> None:
         notice("warning", f"{path} has changed since you began. Overwrite that change, or discard your edits.")
     with errors_shown():
         if is_sent or text != on_disk:
-            parse_document(parse_data(text, path), model, path)
+            check(parse_document(parse_data(text, path), model, path))
         if is_sent:
             write_atomically(path, saved_like(path, text))
             edits.pop(path, None)

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from ghostlab.jobs.job import Job
@@ -24,6 +25,7 @@ class CommandChain:
         self.stage = commands[0][0]
         self.exit_code: int | None = None
         self.was_stopped = False
+        self.was_aborted = False
         self._process: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         write_atomically(log, "")
@@ -35,11 +37,28 @@ class CommandChain:
         return self._thread.is_alive()
 
     def stop(self) -> None:
-        """As Ctrl-C does: the first time keeps what has finished, and the second stops at once."""
+        """As the first Ctrl-C does, however often it is asked: what has finished is kept, and the teardown runs."""
         with self._starting:
-            self.was_stopped = True
-            if self._process:
+            if self._process and not self.was_stopped:
                 self._process.terminate()
+            self.was_stopped = True
+
+    def abort(self) -> None:
+        """As a second Ctrl-C does."""
+        self.was_aborted = True
+        if self._process:
+            self._process.terminate()
+
+    @property
+    def failure(self) -> str:
+        """Why `stage` failed. Blank if it did not."""
+        if self.is_running or self.was_stopped or self.exit_code == 0:
+            return ""
+        with suppress(OSError):
+            _, has_cause, cause = self.output().rpartition("\nerror: ")
+            if has_cause:
+                return cause.strip()
+        return "See its output."
 
     def wait(self) -> None:
         self._thread.join()
@@ -90,8 +109,7 @@ def is_busy(spec: Path) -> bool:
 def stop_all() -> None:
     running = [launch for launch in list(_latest.values()) if launch.is_running]
     for launch in running:
-        if not launch.was_stopped:
-            launch.stop()
+        launch.stop()
     for launch in running:
         launch.wait()
     if running:

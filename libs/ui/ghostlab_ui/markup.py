@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar
 
 import jinja2
 import streamlit as st
@@ -13,6 +13,7 @@ from ghostlab.frontend import printable
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_formats.text import wording
+from ghostlab_formats.text.shown_calls import shown_calls
 
 PAGE_SIZE = 20
 
@@ -22,6 +23,7 @@ _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("ghostlab_ui"), autoescape=True, undefined=jinja2.StrictUndefined
 )
 _templates.filters |= {"duration": wording.duration, "gist": wording.gist, "some": wording.some}
+_templates.filters["shown_calls"] = shown_calls
 
 
 def show(template: str, **values: Any) -> None:
@@ -46,6 +48,16 @@ def errors_shown() -> Iterator[None]:
         notice("fail", str(error))
     except OSError as error:
         notice("fail", f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+class Kept(TypedDict):
+    key: str
+    persist_state: Literal["session"]
+
+
+def kept(*names: object) -> Kept:
+    """For a widget whose value is to outlast a look at another view."""
+    return {"key": ":".join(map(str, names)), "persist_state": "session"}
 
 
 def mentions(search: str, text: str) -> bool:

@@ -1,7 +1,7 @@
 """The form that writes a job, as `ghostlab create --no-discover` does."""
 
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import streamlit as st
 
@@ -9,11 +9,11 @@ from ghostlab.jobs.creating import NewJob, request_to_export
 from ghostlab.jobs.job import job_path
 from ghostlab.jobs.roles import APIS, RoleChoice
 from ghostlab.jobs.typed_target import is_url, typed_path
-from ghostlab.options import MOST_GENERATED
 from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.errors import UsageError
 from ghostlab_ui.configuration import SANDBOX_HELP, SANDBOXES
-from ghostlab_ui.markup import errors_shown
+from ghostlab_ui.fields import Fields
+from ghostlab_ui.markup import errors_shown, kept
 
 _PLACES = {
     "MCP server": ("Command, URL or target file", "python server.py"),
@@ -23,57 +23,67 @@ _PLACES = {
 _SAME = "the agent's"
 
 
+class _Role(NamedTuple):
+    backend: str | None
+    model: str | None
+
+
 def draw() -> Path | None:
     """The new spec, once it is written."""
     st.subheader("New job", anchor=False)
-    kind = st.segmented_control("What it tests", list(_PLACES), default="MCP server", required=True)
-    new_job = NewJob()
-    with st.form("new job"):
+    kind = st.segmented_control("What it tests", list(_PLACES), default="MCP server", required=True, **kept("kind"))
+    fields, new_job = Fields("new job"), NewJob()
+    with st.container(border=True):
         left, right = st.columns([1, 2])
-        name = left.text_input("Name", placeholder="orders").strip()
-        place = right.text_input(_PLACES[kind][0], placeholder=_PLACES[kind][1]).strip()
+        with left:
+            name = fields.text("Name", example="orders")
+        with right:
+            place = fields.text(_PLACES[kind][0], example=_PLACES[kind][1])
         if kind == "MCP server":
-            _ask_connection(new_job)
-        models = _ask_roles(new_job)
-        _ask_size(new_job)
-        is_sent = st.form_submit_button("Create job", type="primary")
+            _ask_connection(fields, new_job)
+        aut = _ask_role(fields, "agent", "the agent file's, or codex", "openai:NAME, anthropic:NAME, or a CLI's model")
+        user = _ask_role(fields, "emulated user", _SAME, _SAME)
+        _ask_size(fields, new_job)
+        is_sent = st.button("Create job", type="primary")
     if is_sent:
         with errors_shown():
             _require_free(name)
             _set_subject(new_job, kind, place)
-            _set_models(new_job, *models)
+            _set_roles(new_job, aut, user)
             draft = new_job.draft(name)
             if variables := draft.write():
                 st.toast(request_to_export(variables), duration="infinite")
+            fields.forget()
             return draft.job.path
     return None
 
 
-def _ask_connection(new_job: NewJob) -> None:
-    left, right = st.expander("Connection").columns([1, 2])
-    new_job.server = left.text_input("Server, if the file has several").strip()
-    headers = right.text_area("Headers for a URL, one a line", placeholder="Authorization: Bearer ${TOKEN}", height=68)
-    new_job.headers = [line for line in headers.splitlines() if line.strip()]
+def _ask_connection(fields: Fields, new_job: NewJob) -> None:
+    left, middle, right = st.columns(3)
+    with left:
+        new_job.server = fields.text("Server, if the file has several")
+    with middle:
+        new_job.env = fields.lines("Variables for a command, one a line", "API_KEY\nMODE=test")
+    with right:
+        new_job.headers = fields.lines("Headers for a URL, one a line", "Authorization: Bearer ${TOKEN}")
 
 
-def _ask_roles(new_job: NewJob) -> tuple[str, str]:
-    backends = get_args(ModelBackend)
+def _ask_role(fields: Fields, role: str, usual: str, example: str) -> _Role:
     left, right = st.columns([1, 2])
-    new_job.aut.backend = left.selectbox(
-        "Backend of the agent", backends, None, placeholder="the agent file's, or codex"
-    )
-    model = right.text_input("Model of the agent", placeholder="openai:NAME, anthropic:NAME, or a CLI's model")
-    left, right = st.columns([1, 2])
-    new_job.user.backend = left.selectbox("Backend of the emulated user", backends, None, placeholder=_SAME)
-    user_model = right.text_input("Model of the emulated user", placeholder=_SAME)
-    return model.strip(), user_model.strip()
+    with left:
+        backend = fields.choice(f"Backend of the {role}", ("", *get_args(ModelBackend)), "", usual)
+    with right:
+        return _Role(backend or None, fields.text(f"Model of the {role}", example=example) or None)
 
 
-def _ask_size(new_job: NewJob) -> None:
-    sandbox, personas, scenarios = st.columns(3)
-    new_job.sandbox = sandbox.selectbox("Sandbox", SANDBOXES, None, placeholder="auto", help=SANDBOX_HELP)
-    new_job.personas = personas.number_input("Personas", 1, MOST_GENERATED, 2)
-    new_job.scenarios_per_persona = scenarios.number_input("Scenarios for each", 1, MOST_GENERATED, 2)
+def _ask_size(fields: Fields, new_job: NewJob) -> None:
+    left, middle, right = st.columns(3)
+    with left:
+        new_job.sandbox = fields.choice("Sandbox", ("", *SANDBOXES), "", "the usual one", SANDBOX_HELP) or None
+    with middle:
+        new_job.personas = fields.how_many("Personas", 2)
+    with right:
+        new_job.scenarios_per_persona = fields.how_many("Scenarios for each", 2)
 
 
 def _require_free(name: str) -> None:
@@ -99,8 +109,8 @@ def _set_subject(new_job: NewJob, kind: str, place: str) -> None:
         new_job.command = place
 
 
-def _set_models(new_job: NewJob, model: str, user_model: str) -> None:
-    aut = new_job.aut = RoleChoice("aut", backend=new_job.aut.backend, model=model or None)
-    new_job.user = RoleChoice("user", backend=new_job.user.backend, model=user_model or None)
+def _set_roles(new_job: NewJob, agent: _Role, user: _Role) -> None:
+    aut = new_job.aut = RoleChoice("aut", backend=agent.backend, model=agent.model)
+    new_job.user = RoleChoice("user", backend=user.backend, model=user.model)
     if aut.backend in APIS and not aut.model:
         raise UsageError(f"The backend {aut.backend} needs a model. Fill in 'Model of the agent'.")

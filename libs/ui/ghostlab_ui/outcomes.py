@@ -1,6 +1,7 @@
 """A test run's rows: filtered, failures first, each with its evidence and its trace."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import streamlit as st
@@ -11,8 +12,10 @@ from ghostlab.runs.saved import SavedRun, run_folders, saved_run
 from ghostlab.runs.traces import tree_lines
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.text.wording import rate_with_interval, totals_line
-from ghostlab_ui import launches
+from ghostlab_ui import launches, verdict
 from ghostlab_ui.markup import mentions, notice, paged, show
+
+_FILTERS = {"shown_status": "Status", "suite": "Suite", "host": "Host"}
 
 
 def draw(job: Job) -> None:
@@ -25,14 +28,15 @@ def draw(job: Job) -> None:
     with top:
         _offer_dashboard(job, run)
     if run.readiness:
-        show("verdict", readiness=run.readiness, is_brief=True)
+        verdict.draw(job, run, is_brief=True)
     elif run.results.partial:
         notice("warning", "This run has not finished, so it has no verdict.")
     else:
         notice("warning", "These results have no verdict that is up to date. Start Review under Pipeline.")
     results, rows = run.results, _filtered(run)
     rate = rate_with_interval(results.pass_rate, results.pass_rate_interval)
-    counts = f"{len(rows):,} of {len(results.results):,} match. {totals_line(results.totals)}. Pass rate {rate}."
+    totals = totals_line(Counter(row.shown_status for row in results.results))
+    counts = f"{len(rows):,} of {len(results.results):,} match. {totals}. Pass rate {rate}."
     show("tally", text=counts)
     for row in paged(rows, "results"):
         show("result", row=row, trace=tree_lines(run.traces.get(row.trace_id, [])))
@@ -59,9 +63,9 @@ def _filtered(run: SavedRun) -> list[CaseResult]:
     first, *others = st.container(key="filters").columns([2, 1, 1, 1])
     search = first.text_input("Search the results", placeholder="Any text of a case")
     rows, shown = run.results.results, run.rows_worst_first
-    for column, field in zip(others, ("status", "suite", "host"), strict=True):
+    for column, field in zip(others, _FILTERS, strict=True):
         values = list(dict.fromkeys(getattr(row, field) for row in rows))
-        if chosen := column.multiselect(field.capitalize(), values, format_func=printable, placeholder="All"):
+        if chosen := column.multiselect(_FILTERS[field], values, format_func=printable, placeholder="All"):
             shown = [row for row in shown if getattr(row, field) in chosen]
     return [row for row in shown if mentions(search, _text_in(row.to_data()))] if search else shown
 

@@ -1,112 +1,80 @@
-"""How far a job has come, the buttons that start its stages, and their output as it arrives."""
+"""A job's stages, the buttons that start them, and their output as it arrives."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 import streamlit as st
 
 from ghostlab.jobs.job import Job
 from ghostlab.options import RunProfile
-from ghostlab.runs.saved import SavedRun, latest_run
-from ghostlab_formats.jobs.plan import SUITES, Plan
-from ghostlab_formats.text.wording import count, totals_line
-from ghostlab_ui import launches
+from ghostlab_formats.jobs.plan import SUITES
+from ghostlab_ui import launches, verdict
 from ghostlab_ui.launches import CommandChain
-from ghostlab_ui.markup import errors_shown, notice, show
+from ghostlab_ui.markup import errors_shown, kept, notice, show
+from ghostlab_ui.progress import STAGES, Progress
 
 REFRESH_SECONDS = 1
 
-_STAGES = ["discover", "plan", "test", "review"]
-
-
-@dataclass(frozen=True)
-class PipelineStep:
-    stage: str
-    state: Literal["to do", "done", "running", "stopped", "out of date"]
-    detail: str
-
 
 def draw(job: Job) -> None:
-    launch, is_busy, run = launches.latest(job.path), launches.is_busy(job.path), None
-    outdated: list[str] = []
+    launch, is_busy, progress = launches.latest(job.path), launches.is_busy(job.path), None
     # A damaged file must not hide the buttons that would replace it.
     with st.container(), errors_shown():
-        run = latest_run(job)
-        outdated = [] if run is None or is_busy else run.outdated_by(job)
-        running = launch.stage if launch and is_busy else None
-        steps = [
-            PipelineStep(step.stage, "running", "Under way") if step.stage == running else step
-            for step in _steps(job, run, outdated)
-        ]
+        progress = Progress(job)
+        steps = progress.steps()
         show("steps", steps=steps, done=sum(step.state == "done" for step in steps))
-        for note in outdated:
-            notice("warning", note)
-    _draw_buttons(job, is_busy=is_busy)
-    if run and run.readiness and not (is_busy or outdated):
-        show("verdict", readiness=run.readiness)
+        for stage, why in progress.failures.items():
+            if not is_busy and not (launch and launch.failure and launch.stage == stage):
+                notice("fail", f"{stage.capitalize()} failed. {why}")
+    run = progress.run if progress and not is_busy else None
+    _draw_buttons(job, run.flags_to_resume(job) if run and progress and progress.can_resume else [], is_busy=is_busy)
+    if run:
+        with st.container(), errors_shown():
+            verdict.draw(job, run)
     if launch:
         with st.container(height=340, autoscroll=True, key="output"):
             st.fragment(_draw_output, run_every=REFRESH_SECONDS if is_busy else None)(launch)
 
 
-def _draw_buttons(job: Job, *, is_busy: bool) -> None:
-    choices = {"Run all": _STAGES} | {stage.capitalize(): [stage] for stage in _STAGES}
+def _draw_buttons(job: Job, resuming: list[str], *, is_busy: bool) -> None:
+    choices = {"Run all": STAGES} | {stage.capitalize(): [stage] for stage in STAGES}
     with st.container(horizontal=True):
         pressed = [
             stages
             for label, stages in choices.items()
-            if st.button(label, type="primary" if stages is _STAGES else "secondary", disabled=is_busy)
+            if st.button(label, type="primary" if stages is STAGES and not resuming else "secondary", disabled=is_busy)
         ]
         with st.popover("Options"):
             flags = _ask_flags(job)
+        if resuming and st.button("Resume", type="primary"):
+            _start(job, ["test", "review"], {"test": resuming})
     if chosen := [*flags["plan"], *flags["test"]]:
         show("tally", text=f"With {' '.join(chosen)}")
     for stages in pressed:
-        launches.start(job, *([stage, "--spec", str(job.path), *flags.get(stage, [])] for stage in stages))
-        st.rerun()
+        _start(job, stages, flags)
 
 
-def _steps(job: Job, run: SavedRun | None, outdated: list[str]) -> list[PipelineStep]:
-    contract, plan = job.contract(), job.plan()
-    discover = PipelineStep("discover", "to do", "What it offers")
-    planning = PipelineStep("plan", "to do", "The cases to run")
-    if contract:
-        found = f"{count(len(contract.tools), 'tool')}, {count(len(contract.findings), 'finding')}"
-        discover = PipelineStep("discover", "done", found)
-    if plan:
-        planning = PipelineStep("plan", "done", count(len(plan.cases), "case"))
-    return [discover, planning, *_test_and_review(run, plan, outdated)]
-
-
-def _test_and_review(run: SavedRun | None, plan: Plan | None, outdated: list[str]) -> list[PipelineStep]:
-    test, review = PipelineStep("test", "to do", "Runs the plan"), PipelineStep("review", "to do", "The verdict")
-    if run:
-        is_current = not outdated and (plan is None or plan.generated_at == run.results.plan_generated_at)
-        state: Literal["done", "out of date"] = "done" if is_current else "out of date"
-        test = PipelineStep("test", "stopped" if run.results.partial else state, totals_line(run.results.totals))
-        review = PipelineStep("review", state, run.readiness.verdict) if run.readiness else review
-    return [test, review]
+def _start(job: Job, stages: list[str], flags: dict[str, list[str]]) -> None:
+    launches.start(job, *([stage, "--spec", str(job.path), *flags.get(stage, [])] for stage in stages))
+    st.rerun()
 
 
 def _ask_flags(job: Job) -> dict[str, list[str]]:
     """By stage. They are kept for each job, so that an approval never carries over to another."""
 
     def switch(flag: str, label: str) -> list[str]:
-        return [flag] * st.checkbox(label, key=f"{flag}:{job.path}", persist_state="session")
+        return [flag] * st.checkbox(label, **kept(flag, job.path))
 
     plan = switch("--no-generate", "Plan with no model") + switch("--regenerate", "Write the scenarios anew")
-    test = switch("--approved-only", "Test only approved cases") + switch("--resume", "Resume the last test")
+    test = switch("--approved-only", "Test only approved cases")
     test += switch("--approve-mutations", "Allow calls that change state")
     test += switch("--approve-destructive", "Allow calls that delete or overwrite")
-    allowed = st.text_input(
-        "Allow these tools", placeholder="search get_*", key=f"tools:{job.path}", persist_state="session"
-    )
+    allowed = st.text_input("Allow these tools", placeholder="search get_*", **kept("tools", job.path))
     test += [f"--allow-tool={glob}" for glob in allowed.replace(",", " ").split()]
-    profile = st.selectbox("Profile", get_args(RunProfile), None, key=f"profile:{job.path}", persist_state="session")
-    suites = st.multiselect("Only these suites", SUITES, key=f"suites:{job.path}", persist_state="session")
+    profile = st.selectbox("Profile", get_args(RunProfile), None, **kept("profile", job.path))
+    suites = st.multiselect("Only these suites", SUITES, **kept("suites", job.path))
     known = [host.id for host in job.spec.hosts]
-    hosts = st.multiselect("Only these hosts", known, key=f"hosts:{job.path}", persist_state="session")
+    hosts = st.multiselect("Only these hosts", known, **kept("hosts", job.path))
     test += [f"--hosts={host}" for host in hosts]
     test += [f"--profile={profile}"] * bool(profile) + [f"--suite={suite}" for suite in suites]
     return {"plan": plan, "test": test}
@@ -124,12 +92,12 @@ def draw_activity(spec: Path) -> None:
         return
     if launch.is_running:
         st.fragment(_draw_running, run_every=REFRESH_SECONDS)(launch, launch.stage)
+    elif launch.was_aborted:
+        notice("warning", f"{launch.stage.capitalize()} was stopped at once, so its teardown may not have finished.")
     elif launch.was_stopped:
         notice("warning", f"{launch.stage.capitalize()} was stopped. What had finished is kept.")
-    elif launch.exit_code != 0:
-        with errors_shown():
-            _, has_cause, cause = launch.output().rpartition("\nerror: ")
-            notice("fail", f"{launch.stage.capitalize()} failed. {cause.strip() if has_cause else 'See its output.'}")
+    elif launch.failure:
+        notice("fail", f"{launch.stage.capitalize()} failed. {launch.failure}")
 
 
 def _draw_running(launch: CommandChain, stage: str) -> None:
@@ -137,4 +105,6 @@ def _draw_running(launch: CommandChain, stage: str) -> None:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
         notice("info", f"{stage.capitalize()} is {'stopping' if launch.was_stopped else 'running'}…")
-        st.button("Stop at once" if launch.was_stopped else "Stop", on_click=launch.stop)
+        st.button("Stop", on_click=launch.stop, disabled=launch.was_stopped)
+    if launch.was_stopped:
+        st.button("Stop at once, without waiting for the teardown", on_click=launch.abort, type="tertiary")

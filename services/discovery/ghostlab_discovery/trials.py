@@ -80,17 +80,19 @@ class Trials:
         params, failed = exchange.request["params"], trial.reading != "success"
         is_first_success = not failed and all(call.failed or call.tool != params["name"] for call in self.calls)
         if len(self.calls) < MOST_CALLS_KEPT or trial.is_faulty or is_first_success:
-            self.calls.append(
-                CaseCall(
-                    tool=params["name"],
-                    failed=failed,
-                    expected_failure=failed and not trial.is_faulty and not must_succeed,
-                    duration_ms=exchange.duration_ms,
-                    arguments=self.quote(as_typed(params.get("arguments")), LONGEST_PAYLOAD),
-                    result=self.quote(exchange.text, LONGEST_PAYLOAD),
-                )
-            )
+            self.calls.append(self.case_call(params["name"], trial, must_succeed=must_succeed))
         return trial
+
+    def case_call(self, name: str, trial: CallTrial, *, must_succeed: bool = False) -> CaseCall:
+        exchange, failed = trial.exchange, trial.reading != "success"
+        return CaseCall(
+            tool=name,
+            failed=failed,
+            expected_failure=failed and not trial.is_faulty and not must_succeed,
+            duration_ms=exchange.duration_ms,
+            arguments=self.quote(as_typed(exchange.request.get("params", {}).get("arguments")), LONGEST_PAYLOAD),
+            result=self.quote(exchange.text, LONGEST_PAYLOAD),
+        )
 
     def record(self, exchange: Exchange, step: Step | None = None) -> None:
         """Keeps a call whole, for `ghostlab replay`."""

@@ -31,6 +31,7 @@ async def run_episodes(work: Work, request: RunEpisodesRequest) -> SummarizeData
         seed=request.seed,
         target=request.target,
         folder=request.summary_folder,
+        is_subset=request.is_subset,
         stored_rows=await rows.store(ref for ref, _ in _cases(request)),
     )
     summarized = await work.call(summarize, key="summary")

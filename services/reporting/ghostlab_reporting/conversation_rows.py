@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from ghostlab_formats.agents.models import Usage
@@ -12,6 +13,7 @@ from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.judging.verdict import CaseVerdict, GoldenResult
 from ghostlab_formats.reports.outcome import UNGRADED, Outcome, Status
 from ghostlab_formats.reports.results import (
+    LONGEST_EXCERPT,
     CaseCall,
     CaseResult,
     ConversationSummary,
@@ -26,6 +28,9 @@ from ghostlab_reporting.widget_events import in_words
 from ghostlab_wire.v1.reporting import RecordConversationRequest
 
 Shorten = Callable[[str], str]
+
+ROOM_FOR_MESSAGES = 50_000
+"""In characters, for one conversation. The dashboard can search only what its row holds."""
 
 
 def conversation_row(request: RecordConversationRequest) -> CaseResult:
@@ -49,18 +54,18 @@ def conversation_row(request: RecordConversationRequest) -> CaseResult:
         findings=findings,
         artifacts=_artifacts(request),
         calls=_calls(conversation, excerpt),
-        conversation=_summary(run, excerpt).model_copy(update={"scripted": request.scripted}),
+        conversation=_summary(run).model_copy(update={"scripted": request.scripted}),
         usage=_usage(run) | request.usage,
         sandbox=request.sandbox,
     )
 
 
-def with_run_folder(row: CaseResult, run: RunContents, shorten: Shorten = excerpt) -> CaseResult:
+def with_run_folder(row: CaseResult, run: RunContents, shorten: Shorten | None = None) -> CaseResult:
     """The row with the evidence of its folder, which Ghostlab's rows lack and a later `evaluate` adds to."""
     summary = _summary(run, shorten)
     summary.scripted = bool(row.conversation and row.conversation.scripted)
-    evidence = {"calls": _calls(run.conversation, shorten), "conversation": summary, "usage": row.usage | _usage(run)}
-    return row.model_copy(update=evidence)
+    calls = _calls(run.conversation, shorten or excerpt)
+    return row.model_copy(update={"calls": calls, "conversation": summary, "usage": row.usage | _usage(run)})
 
 
 def crashes_in(conversation: Conversation) -> list[Finding]:
@@ -81,7 +86,7 @@ def _calls(conversation: Conversation, shorten: Shorten) -> list[CaseCall]:
     return [_call(call, turn.number, shorten) for turn in conversation.turns for call in turn.tool_calls]
 
 
-def _summary(run: RunContents, shorten: Shorten) -> ConversationSummary:
+def _summary(run: RunContents, shorten: Shorten | None = None) -> ConversationSummary:
     conversation, verdict = run.conversation, run.verdict
     scenario = conversation.scenario
     return ConversationSummary(
@@ -91,13 +96,21 @@ def _summary(run: RunContents, shorten: Shorten) -> ConversationSummary:
         goal=scenario.goal,
         persona=conversation.persona.id if conversation.persona else "",
         turns=len(conversation.turns),
-        messages=list(_messages(conversation, shorten)),
+        messages=list(_messages(conversation, shorten or _shortener(conversation))),
         verdict=verdict.verdict if verdict else None,
         gates=verdict.gates if verdict else [],
         summary=(verdict.judge.summary if verdict.judge else verdict.reason) if verdict else "",
         judged=list(_judged(verdict, scenario)) if verdict else [],
         critique=run.critique.critique if run.critique else None,
+        tools=list(dict.fromkeys(str(tool["name"]) for tool in conversation.tools if "name" in tool)),
+        judge_model=(verdict.judge_model or "") if verdict else "",
     )
+
+
+def _shortener(conversation: Conversation) -> Shorten:
+    """The messages that are long share the room."""
+    long = sum(len(message.content) > LONGEST_EXCERPT for message in _messages(conversation, str))
+    return partial(excerpt, limit=max(LONGEST_EXCERPT, ROOM_FOR_MESSAGES // max(long, 1)))
 
 
 def _outcome(conversation: Conversation, verdict: CaseVerdict | None) -> Outcome:
@@ -137,7 +150,6 @@ def _artifacts(request: RecordConversationRequest) -> dict[str, str]:
 
 
 def _call(call: ToolCall, turn: int, shorten: Shorten) -> CaseCall:
-    answer = next((part for part in (call.result, call.error, call.failure_detail) if part is not None), None)
     return CaseCall(
         tool=call.tool,
         server=call.server,
@@ -146,7 +158,7 @@ def _call(call: ToolCall, turn: int, shorten: Shorten) -> CaseCall:
         expected_failure=call.injected is not None or call.failure_cause == "permission_denied",
         duration_ms=call.duration_ms,
         arguments=_payload(call.arguments, shorten),
-        result=_payload(answer, shorten),
+        result=_payload(call.answer, shorten),
         cause=f"injected {call.injected}" if call.injected else call.failure_cause or "",
     )
 

@@ -57,6 +57,7 @@ def summarize_dataset(request: SummarizeDatasetRequest) -> SummarizeDatasetRespo
         version=version("ghostlab-platform"),
         target=request.target,
         created=results.generated_at,
+        is_subset=request.is_subset,
         totals=results.totals,
         pass_rate=results.pass_rate,
         pass_rate_interval=results.pass_rate_interval,

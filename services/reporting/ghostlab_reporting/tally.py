@@ -58,6 +58,10 @@ def totals(rows: Iterable[CaseResult]) -> dict[str, int]:
     return {status: counts[status] for status in STATUSES if counts[status] or status not in _COUNTED_ONLY_IF_PRESENT}
 
 
+def shown_totals(rows: Iterable[CaseResult]) -> Counter[str]:
+    return Counter(row.shown_status for row in rows)
+
+
 def totals_by_suite(rows: Iterable[CaseResult]) -> dict[str, dict[str, int]]:
     return {suite: totals(members) for suite, members in by_suite(rows).items()}
 
@@ -114,13 +118,12 @@ def variance(rows: Sequence[CaseResult], attempts: int) -> Variance:
 
 
 def run_point(results: Results, verdict: str | None) -> RunPoint:
-    rows, filters = results.results, results.filters
+    rows = results.results
     spent = usage_by_role(row.usage for row in rows).get("total", Usage())
-    scope = [*(filters.suites or []), *filters.hosts, *filters.cases, *(["approved"] if filters.approved_only else [])]
     return RunPoint(
         target=visible(results.id),
         finished_at=results.generated_at,
-        scope=visible(some(scope, most=3)),
+        scope=visible(_scope(results)),
         verdict=verdict,
         passed=sum(row.status == "pass" for row in rows),
         executed=sum(row.executed for row in rows),
@@ -154,6 +157,14 @@ def tool_reliability(rows: Iterable[CaseResult], *, with_server: bool = False) -
             )
         )
     return sorted(tools, key=lambda each: (-each.failure_rate, -each.calls, each.tool))
+
+
+def _scope(results: Results) -> str:
+    """Only runs that agree in this have rates that can be compared."""
+    filters, talks = results.filters, [row.conversation for row in results.results if row.conversation]
+    names = [*(filters.suites or []), *filters.hosts, *filters.cases, *(["approved"] if filters.approved_only else [])]
+    is_unjudged = bool(talks) and not any(talk.met_a_judge for talk in talks)
+    return "; ".join(filter(None, [some(names, most=3), "no judge" if is_unjudged else ""]))
 
 
 def _distinct_cases(rows: Iterable[CaseResult]) -> int:

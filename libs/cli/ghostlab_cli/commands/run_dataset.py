@@ -43,6 +43,7 @@ async def command(
         )
         show_totals(report.results)
         show_path("Summary", report.run_dir / "summary.md")
+        show_path("Dashboard", report.run_dir / "dashboard.html")
         if report.has_task:
             say(f"For the persona report: ghostlab aggregate {shlex.quote(str(report.run_dir))}")
     if as_json:

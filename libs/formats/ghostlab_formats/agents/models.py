@@ -1,20 +1,29 @@
 """Which model plays a role, what it may spend, and what it spent."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from pydantic import Field
 
 from ghostlab_formats.agents.clis import AGENT_CLIS, Api, CliBackend
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.document import Document
+from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.text.spelling import nearest
 
 if TYPE_CHECKING:
     ModelBackend = str
 else:
     ModelBackend = Literal[Api, CliBackend]
 Role = Literal["agent", "user", "generator", "judge"]
+
+
+def refuse_misspelt_backend(model: str) -> None:
+    """Local models have names such as `opencoder:8b`, so only what is nearly the name of an API is a slip."""
+    prefix, colon, name = model.partition(":")
+    if colon and prefix not in get_args(ModelBackend) and (near := nearest(prefix, get_args(Api), likeness=0.8)):
+        raise UsageError(f"The model '{model}' names no backend. Did you mean '{near}:{name}'?")
 
 
 class Usage(Document):

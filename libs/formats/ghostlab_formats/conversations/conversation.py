@@ -73,6 +73,10 @@ class ToolCall(Document):
     def label(self) -> str:
         return f"{self.server}/{self.tool}"
 
+    @property
+    def answer(self) -> Any:
+        return next((part for part in (self.result, self.error, self.failure_detail) if part is not None), None)
+
 
 class ConversationEvent(Document):
     """One line of `events.jsonl`."""

@@ -63,6 +63,10 @@ class Generation(Document):
     codex_bin: str = ""
     regenerate: bool = False
 
+    @property
+    def size(self) -> dict[str, int]:
+        return {"personas": self.personas, "scenarios_per_persona": self.scenarios_per_persona}
+
 
 class RunSettings(Document):
     """The `test` section: defaults for the flags of `ghostlab test`."""
@@ -109,6 +113,9 @@ class PlanSummary(Document):
     cases: int = 0
     suites: dict[str, int] = Field(default_factory=dict)
     generated_dataset: str = Field(default="", exclude_if=is_empty)
+    generated_for: dict[str, int] = Field(
+        default_factory=dict, exclude_if=is_empty, description="The numbers under `generation` at that time."
+    )
 
 
 class Spec(Document):
@@ -129,6 +136,11 @@ class Spec(Document):
     review: Review = Field(default_factory=Review)
     capabilities: JsonObject = Field(default_factory=dict, description="Written by `ghostlab discover`.")
     test_plan: PlanSummary = Field(default_factory=PlanSummary)
+
+    @property
+    def asks_for_other_scenarios(self) -> bool:
+        """The numbers under `generation` were edited after the scenarios were written."""
+        return self.test_plan.generated_for not in ({}, self.generation.size)
 
     @field_validator("target", "agent", mode="before")
     @classmethod

@@ -12,7 +12,7 @@ class RunPoint(Document):
     target: str
     finished_at: str
     scope: str = ""
-    """The run's filter, in words. Empty for a whole run."""
+    """The run's filter, and whether its conversations had no judge, in words. Empty for a whole run."""
     verdict: str | None = None
     passed: int
     executed: int

@@ -141,9 +141,13 @@ class ToolCoverage(Document):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def waiver(self) -> str:
-        """The flags that waive the idle tools, for a shell. A tool that failed needs a repair, so it is left out."""
-        names = (each.tool for each in self.idle if each.reason != "failed")
-        return shlex.join(word for name in names for word in ("--waive", _glob_of(name)))
+        """The flags that waive the idle tools, for a shell."""
+        return shlex.join(word for pattern in self.waivable for word in ("--waive", pattern))
+
+    @property
+    def waivable(self) -> list[str]:
+        """A glob for each idle tool. One that failed needs a repair, so it is left out."""
+        return [_glob_of(each.tool) for each in self.idle if each.reason != "failed"]
 
 
 def _glob_of(name: str) -> str:

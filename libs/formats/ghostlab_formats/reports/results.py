@@ -44,6 +44,10 @@ class CaseCall(Document):
     result: str = Field(default="", exclude_if=is_empty)
     cause: str = Field(default="", exclude_if=is_empty)
 
+    @property
+    def is_injected(self) -> bool:
+        return self.cause.startswith("injected")
+
 
 class MessageExcerpt(Document):
     role: str
@@ -63,6 +67,10 @@ class JudgedItem(Document):
     reason: str = Field(default="", exclude_if=is_empty)
     """The judge's own."""
 
+    @property
+    def is_the_judges(self) -> bool:
+        return self.kind in ("criterion", "failure_signal")
+
 
 class ConversationSummary(Document):
     """What reports show of a conversation. Its run folder has the whole of it."""
@@ -80,6 +88,13 @@ class ConversationSummary(Document):
     judged: list[JudgedItem] = Field(default_factory=list)
     critique: Assessment | None = Field(default=None, exclude_if=is_none)
     scripted: bool = Field(default=False, exclude_if=is_empty)
+    tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    """Those that the agent's servers listed."""
+    judge_model: str = Field(default="", exclude_if=is_empty)
+
+    @property
+    def met_a_judge(self) -> bool:
+        return bool(self.judge_model) or any(item.is_the_judges for item in self.judged)
 
     @property
     def ran_its_course(self) -> bool:
@@ -154,6 +169,13 @@ class CaseResult(Document):
     @property
     def failed(self) -> bool:
         return self.status in ("partial", "fail", "error")
+
+    @property
+    def shown_status(self) -> str:
+        """Tells a conversation that lacks only its judge's verdict from one that the lab lost."""
+        talk = self.conversation
+        is_unscored = talk is not None and talk.ran_its_course and talk.verdict == "unscored"
+        return "unscored" if self.status == "harness_error" and is_unscored else self.status
 
     @property
     def labelled_detail(self) -> str:

@@ -9,7 +9,14 @@ from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.judging.critique import Critique
 from ghostlab_formats.judging.verdict import CaseVerdict
 from ghostlab_formats.reports.outcome import Status
-from ghostlab_formats.reports.results import CaseResult, ConversationSummary, Results, RunCoverage, Variance
+from ghostlab_formats.reports.results import (
+    CaseFilters,
+    CaseResult,
+    ConversationSummary,
+    Results,
+    RunCoverage,
+    Variance,
+)
 from ghostlab_formats.reports.statistics import Interval
 
 
@@ -56,6 +63,8 @@ class DatasetSummary(Document):
     version: str = ""
     target: str = ""
     created: str = ""
+    is_subset: bool = Field(default=False, exclude_if=is_empty)
+    """The dataset has cases that the run left out."""
     totals: dict[str, int] = Field(default_factory=dict)
     pass_rate: float | None = None
     pass_rate_interval: Interval | None = None
@@ -69,6 +78,7 @@ class DatasetSummary(Document):
         return Results(
             id=self.dataset,
             generated_at=self.created,
+            filters=CaseFilters(cases=sorted({row.case for row in self.results}) if self.is_subset else []),
             executed=self.coverage.executed,
             results=[row.to_result() for row in self.results],
             **{name: getattr(self, name) for name in figures},

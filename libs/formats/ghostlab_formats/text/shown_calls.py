@@ -29,10 +29,10 @@ def _line(step: RecordedCall) -> str:
     if not step.tool:
         return step.label
     saved = f" gives {', '.join(f'{{{{{name}}}}}' for name in step.save)}" if step.save else ""
-    return f"{step.tool} {_abridged(step.arguments)}{saved}{' (at once)' if step.together else ''}"
+    return f"{step.tool} {abridged(step.arguments)}{saved}{' (at once)' if step.together else ''}"
 
 
-def _abridged(arguments: object) -> str:
+def abridged(arguments: object) -> str:
     """Each value is cut by itself, so that a long one does not hide the id after it."""
     pairs = arguments.items() if isinstance(arguments, dict) else ()
     shown = ", ".join(f"{_json(name)}: {gist(_json(value), LONGEST_VALUE)}" for name, value in pairs)

@@ -11,6 +11,7 @@ STATUS_WORDS = {
     "fail": "failed",
     "error": "errored",
     "harness_error": "lost to the lab",
+    "unscored": "unscored",
     "ungraded": "ungraded",
     "skip": "skipped",
 }

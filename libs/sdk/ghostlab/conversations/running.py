@@ -94,6 +94,7 @@ async def run_dataset(
             reset=parts.reset(participants),
             seed=cases.manifest.seed,
             target=str(parts.source),
+            is_subset=len(episodes) < len(cases.selected()),
         )
         home = _summary_folder(parts.output_folder, request, lab.secrets, resume=resume)
         async with checkpointed(

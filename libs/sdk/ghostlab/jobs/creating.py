@@ -63,6 +63,7 @@ class NewJob:
     server: str | None = None
     transport: str | None = None
     headers: list[str] = field(default_factory=list)
+    env: list[str] = field(default_factory=list)
     sandbox: SandboxBackend | None = None
     image: str | None = None
     providers: list[str] = field(default_factory=list)
@@ -130,7 +131,7 @@ class NewJob:
 
     def _server_spec(self, named: str, folder: Path) -> Spec:
         words, file = ([named], None) if self.command or is_url(named) else ([], Path(named))
-        target = TypedTarget(words, file, self.server, self.transport, self.headers).resolve()
+        target = TypedTarget(words, file, self.server, self.transport, self.headers, self.env).resolve()
         return spec_for(target if is_url(named) else anchored(target, file or Path(), folder))
 
     def _agent_under_test(self, spec: Spec) -> tuple[Runner, RoleChoice]:

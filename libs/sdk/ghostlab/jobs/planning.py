@@ -8,6 +8,7 @@ from ghostlab._internal.inputs.uploads import stage_sandbox
 from ghostlab._internal.jobs.access import direct_hosts, target_of
 from ghostlab._internal.jobs.generation import GenerationFlags, with_generation
 from ghostlab._internal.jobs.skills import inventory_without_a_server
+from ghostlab._internal.jobs.staleness import note_end
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import open_lab
 from ghostlab.frontend import frontend, warn
@@ -64,14 +65,17 @@ async def plan(
         reply = await lab.perform(request, chosen.folder, is_shown=True, spans=chosen.workspace / "plan-spans.jsonl")
     save_plan(path, reply.plan, request.previous.to_data() if request.previous else None)
     report = PlanReport(path=path, job=chosen, plan=reply.plan, usage=reply.usage)
+    is_generated = request.generation and not reply.generation_error
     summary = PlanSummary(
         plan_file=chosen.relative(path),
         generated_at=reply.plan.generated_at,
         cases=len(reply.plan.cases),
         suites=report.cases_by_suite,
         generated_dataset=reply.generated_dataset or "",
+        generated_for=chosen.spec.generation.size if is_generated else chosen.spec.test_plan.generated_for,
     )
     chosen.update("test_plan", summary.to_data())
+    note_end(chosen, "plan", reply.generation_error)
     if reply.generation_error:
         warn(f"warning: {reply.generation_error}")
     return report

@@ -10,7 +10,7 @@ from ghostlab._internal.inputs.agents import read_runner
 from ghostlab._internal.inputs.runtimes import program_of
 from ghostlab.jobs.typed_target import variable
 from ghostlab_formats.agents.clis import AGENT_CLIS, Api
-from ghostlab_formats.agents.models import ModelBackend
+from ghostlab_formats.agents.models import ModelBackend, refuse_misspelt_backend
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
@@ -68,6 +68,7 @@ class RoleChoice:
 
     def choose_model(self, model: str | None) -> None:
         """A prefix, as in `openai:NAME`, chooses the backend too."""
+        refuse_misspelt_backend(model or "")
         prefix, colon, name = (model or "").partition(":")
         if colon and prefix in get_args(ModelBackend):
             if self.backend not in (None, prefix):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
+from ghostlab._internal.inputs.agents import resolve_runner
 from ghostlab._internal.inputs.models import choose_model
 from ghostlab._internal.inputs.participants import ParticipantResolver, conversation_hosts, host_runner, job_user
 from ghostlab._internal.inputs.runtimes import codex_default_model
@@ -17,7 +18,7 @@ from ghostlab_formats.agents.clis import AGENT_CLIS
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.blob import Blob
-from ghostlab_formats.document import JsonObject
+from ghostlab_formats.document import Document, JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.parsing.reader import read_data
@@ -75,13 +76,22 @@ def credential_warnings(job: Job) -> list[str]:
     return [f"{job.path} holds {name} in clear. {advice}" for name in credentials_in_clear(job)]
 
 
+def require_usable_with(spec: Path, file: Path, edited: Document) -> None:
+    """Refuses an edit that parses and still could not run, such as a backend with no model or a missing runner file."""
+    if isinstance(edited, Spec):
+        effective_settings(Job(spec, edited))
+    elif isinstance(edited, Runner):
+        job = Job.load(spec)
+        effective_settings(job, {job.relative(file): resolve_runner(edited, file)})
+
+
 def save_settings(job: Job, chosen: dict[str, JsonObject]) -> None:
     """Checks all before it writes any, and touches only the sections in which a value has changed."""
     data, sections = read_data(job.path), {}
     for name, values in chosen.items():
         if changes := {key: value for key, value in values.items() if value != getattr(getattr(job.spec, name), key)}:
             sections[name] = (data.get(name) or {}) | changes
-    parse_document(data | sections, Spec, job.path)
+    require_usable_with(job.path, job.path, parse_document(data | sections, Spec, job.path))
     for name, section in sections.items():
         replace_section(job.path, name, section)
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import get_args
 
-from ghostlab._internal.jobs.staleness import changes_since, failures_since
+from ghostlab._internal.jobs.staleness import JobStage, changed_parts, changes_since, failures_since, last_failure
 from ghostlab._internal.records.checkpoint import RESULTS, SNAPSHOT
 from ghostlab._internal.records.runs import READINESS, is_up_to_date, last_change, read_run
 from ghostlab.jobs.job import Job
@@ -38,8 +39,38 @@ class SavedRun:
 
     def outdated_by(self, job: Job) -> list[str]:
         """What has happened to the job since, in sentences."""
-        plan = job.plan(job.folder / self.results.fingerprint.get("plan_file", job.relative(job.plan_path)))
-        return changes_since(job, plan, self.results) + failures_since(job, self.results)
+        plan = job.plan(self._plan_path(job))
+        is_replanned = plan and plan.generated_at != self.results.plan_generated_at
+        notes = changes_since(job, plan, self.results) + failures_since(job, self.results)
+        return notes + (["The plan was made anew after these results."] if is_replanned else [])
+
+    def had_another_target(self, job: Job) -> bool:
+        return any(part.startswith("the target") for part in changed_parts(job, None, self.results))
+
+    def was_reviewed_before_an_edit(self, job: Job) -> bool:
+        """The spec holds the gates, the baseline and the waivers."""
+        return job.path.stat().st_mtime_ns > last_change(self.folder, READINESS)
+
+    def flags_to_resume(self, job: Job) -> list[str]:
+        """For `ghostlab test`: this run's own plan, filters and approvals."""
+        filters = self.results.filters
+        lists = {"--suite": filters.suites or [], "--hosts": filters.hosts, "--case": filters.cases}
+        return [
+            "--resume",
+            f"--plan={self._plan_path(job)}",
+            f"--repeat={self.results.attempts}",
+            *(f"{flag}={name}" for flag, names in lists.items() for name in names),
+            *(["--approved-only"] if filters.approved_only else []),
+            *map(str, self.results.fingerprint.get("flags", [])),
+        ]
+
+    def _plan_path(self, job: Job) -> Path:
+        return job.folder / str(self.results.fingerprint.get("plan_file", job.relative(job.plan_path)))
+
+
+def stage_failures(job: Job) -> dict[str, str]:
+    """For each stage whose latest attempt failed, why."""
+    return {stage: why for stage in get_args(JobStage) if (why := last_failure(job, stage))}
 
 
 def run_folders(job: Job) -> list[Path]:

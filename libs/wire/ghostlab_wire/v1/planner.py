@@ -120,6 +120,7 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     summary_folder: str = ''
+    is_subset: bool = False
 
 
 class DueAttempt(Message):

@@ -113,6 +113,7 @@ class SummarizeDatasetRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     folder: str = ''
+    is_subset: bool = False
 
 
 class RenderDashboardResponse(Response):

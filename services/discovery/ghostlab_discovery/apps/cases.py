@@ -10,6 +10,8 @@ from ghostlab_discovery.cases.batch import run_batch
 from ghostlab_discovery.cases.context import CaseContext, CaseFailedError, CaseSkippedError
 from ghostlab_discovery.reach.calling import call_as_given
 from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.trials import LONGEST_PAYLOAD
+from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds import widgets as kinds
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import fingerprint, slug
@@ -119,6 +121,8 @@ class _WidgetCases:
                 failed=call.status != "completed",
                 expected_failure=call.failure_cause == "tool_error",
                 duration_ms=call.duration_ms,
+                arguments=context.trials.quote(as_typed(call.arguments), LONGEST_PAYLOAD),
+                result=context.trials.quote(as_typed(call.answer), LONGEST_PAYLOAD),
             )
             for call in visit.view.bridge.calls[:_MOST_CALLS_KEPT]
             if call.failure_cause != "permission_denied"

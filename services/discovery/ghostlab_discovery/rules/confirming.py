@@ -63,7 +63,7 @@ class Confirmer:
                 suspicion, experiment, prepared = await self._again(lead, preparation)
                 if suspicion is None or suspicion.kind.name != lead.kind:
                     return None
-                return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
+                return _finding(suspicion, experiment, await self._fewest_calls(suspicion, experiment, prepared))
         return None
 
     async def _again(
@@ -79,7 +79,9 @@ class Confirmer:
             finally:
                 await remove_what_was_made(server)
 
-    async def _fewest_steps(self, suspicion: Suspicion, experiment: Experiment, prepared: list[PastCall]) -> list[Step]:
+    async def _fewest_calls(
+        self, suspicion: Suspicion, experiment: Experiment, prepared: list[PastCall]
+    ) -> list[PastCall]:
         needed = with_ancestors(suspicion.calls)
         earlier = [call for call in [*prepared, *experiment.calls] if call.number < suspicion.calls[-1].number]
         setup = with_ancestors([*needed, *(call for call in earlier if call in experiment.setups or call in prepared)])
@@ -87,7 +89,7 @@ class Confirmer:
         self._confirmed[suspicion.kind.name] += 1
         # Sending them again would leave more behind on a live target, and a race shows only by chance.
         if not experiment.server.is_sealed or any(call.step.together for call in needed):
-            return _steps(suspicion, needed if experiment.server.is_sealed else setup)
+            return needed if experiment.server.is_sealed else setup
         options = [list(each) for each in dict.fromkeys(map(tuple, (needed, setup, everything)))]
         calls = options[-1]
         for option in options[:-1]:
@@ -100,7 +102,7 @@ class Confirmer:
             fewer = [each for each in calls if each is not call]
             if not any(call in each.needs for each in fewer) and await self._shows(suspicion, fewer):
                 calls = fewer
-        return _steps(suspicion, calls)
+        return calls
 
     async def _shows(self, suspicion: Suspicion, calls: list[PastCall]) -> bool:
         """Whether these steps fail at the last one, and in the same way."""
@@ -141,7 +143,7 @@ def _steps(suspicion: Suspicion, calls: list[PastCall]) -> list[Step]:
     return linked_steps(recorded, {str(origin.fact.value) for call in calls for origin in call.inputs.values()})
 
 
-def _finding(suspicion: Suspicion, experiment: Experiment, steps: list[Step]) -> Finding:
+def _finding(suspicion: Suspicion, experiment: Experiment, calls: list[PastCall]) -> Finding:
     last = suspicion.calls[-1]
     exchange = last.trial.exchange
     failed = next(mismatches(suspicion.assertions, exchange), None)
@@ -155,6 +157,7 @@ def _finding(suspicion: Suspicion, experiment: Experiment, steps: list[Step]) ->
     frames = [frame for call in suspicion.calls[-3:] if call.tool for frame in call.trial.exchange.frames]
     shown = {"expected": excerpt(expected, 400), "got": excerpt(got, 400), "frames": frames}
     severity = suspicion.severity or suspicion.kind.severity
-    return suspicion.kind.at(
-        place, suspicion.message, severity=severity, steps=[step.to_data() for step in steps], **shown
-    )
+    steps = [step.to_data() for step in _steps(suspicion, calls)]
+    in_order = [*(call for call in calls if call is not last), last]
+    replies = [Trials(experiment.server).case_call(call.step.label, call.trial).to_data() for call in in_order]
+    return suspicion.kind.at(place, suspicion.message, severity=severity, steps=steps, replies=replies, **shown)

@@ -10,8 +10,8 @@ from ghostlab_formats.reports.results import CaseResult, excerpt
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.reports.trace import Span
 from ghostlab_formats.text.markdown import visible
-from ghostlab_formats.text.shown_calls import shown_calls
 from ghostlab_formats.text.wording import STATUS_WORDS, duration, gist, sandbox_line
+from ghostlab_reporting.dashboard.story import story
 from ghostlab_reporting.tally import worst_first
 
 MOST_SPANS = 100
@@ -46,6 +46,7 @@ def _case(row: CaseResult, spans: Sequence[Span]) -> JsonObject:
     # Failed calls are the last to be left out.
     kept = set(sorted(range(len(row.calls)), key=lambda index: not row.calls[index].failed)[:MOST_CALLS])
     evidence = {
+        "status": row.shown_status,
         "time": duration(row.duration_ms),
         "gist": gist(row.detail or row.title),
         "accepted": row.accepted,
@@ -65,7 +66,8 @@ def _case(row: CaseResult, spans: Sequence[Span]) -> JsonObject:
 
 
 def _finding(finding: Finding) -> JsonObject:
-    return finding.to_data() | {"frames": frames_text(finding), "steps": "\n".join(shown_calls(finding))}
+    fields = finding.model_dump(include={"kind", "severity", "place", "pointer", "message", "fix", "reproduce"})
+    return fields | {"frames": frames_text(finding), "story": story(finding)}
 
 
 def _waterfall(spans: Sequence[Span]) -> list[list[object]]:

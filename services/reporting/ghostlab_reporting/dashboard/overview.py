@@ -10,9 +10,9 @@ from ghostlab_formats.reports.history import RunPoint
 from ghostlab_formats.reports.readiness import FailureCluster, ReadinessVerdict, Repair
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_formats.reports.run_record import RunRecord
-from ghostlab_formats.reports.scorecard import ToolReliability
-from ghostlab_formats.text.wording import count
+from ghostlab_formats.text.wording import STATUS_WORDS, count
 from ghostlab_reporting import tally
+from ghostlab_reporting.dashboard.tools import ToolRow, listed_tools, tool_rows
 from ghostlab_reporting.review.causes import failure_clusters
 
 
@@ -37,8 +37,8 @@ class Overview:
     def __init__(self, record: RunRecord) -> None:
         self._record = record
         self.rows: list[CaseResult] = record.results.results
-        self.totals = tally.totals(self.rows)
-        self.suites = tally.totals_by_suite(self.rows)
+        self.totals = tally.shown_totals(self.rows)
+        self.suites = {suite: tally.shown_totals(rows) for suite, rows in tally.by_suite(self.rows).items()}
         self.executed = sum(row.executed for row in self.rows)
         self.pass_rate = tally.pass_rate(self.rows)
         self.interval = tally.pass_rate_interval(self.rows)
@@ -47,17 +47,18 @@ class Overview:
         """What a row is, so that a count of rows is not taken for one of cases."""
         self.calls = sum(len(row.calls) for row in self.rows)
         self.conversations = [row.conversation for row in self.rows if row.conversation]
+        self._listed = listed_tools(self.rows, record.readiness)
 
     @property
     def headline(self) -> Headline:
         if readiness := self._record.readiness:
             return Headline(*_HEADLINES[readiness.verdict], readiness.reasons)
         reasons = ["No readiness review goes with these results.", *tally.ungraded_note(self.rows)]
-        if failed := self.totals["fail"] + self.totals["error"]:
-            return Headline("fail", f"{count(failed, self.unit)} failed", reasons)
-        if partial := self.totals.get("partial"):
-            return Headline("partial", f"{count(partial, self.unit)} only partial", reasons)
-        if not self.executed or self.totals["harness_error"] or self._record.results.partial:
+        if bad := [status for status in ("fail", "error", "partial") if self.totals[status]]:
+            first = f"{count(self.totals[bad[0]], self.unit)} {STATUS_WORDS[bad[0]]}"
+            rest = [f"{self.totals[status]:,} {STATUS_WORDS[status]}" for status in bad[1:]]
+            return Headline("partial" if bad == ["partial"] else "fail", ", ".join([first, *rest]), reasons)
+        if not self.executed or self.totals["harness_error"] or self.totals["unscored"] or self._record.results.partial:
             return Headline(*_HEADLINES["inconclusive"], reasons)
         return Headline("pass", f"{count(self.executed, self.unit)} passed", reasons)
 
@@ -68,20 +69,15 @@ class Overview:
         return " ".join(str(word) for word in words if word and word != self._record.results.id)
 
     @cached_property
-    def tools(self) -> list[ToolReliability]:
-        """Without the names that a case made up to see them refused."""
-        listed = self._record.readiness.host_support if self._record.readiness else {}
-        meant = {call.tool for row in self.rows for call in row.calls if not call.expected_failure}
-        tools = tally.tool_reliability(self.rows)
-        return [tool for tool in tools if not listed or tool.tool in listed or tool.tool in meant]
+    def tools(self) -> list[ToolRow]:
+        return tool_rows(self.rows, self._listed, self._record.readiness.tools if self._record.readiness else None)
 
     @property
-    def refusals(self) -> int:
-        """They are no failures, and without them a server that refuses every call would look as if all went well."""
-        names = {tool.tool for tool in self.tools}
-        return sum(
-            call.failed and call.expected_failure and call.tool in names for row in self.rows for call in row.calls
-        )
+    def tools_worked(self) -> str:
+        if self._record.readiness and self._record.readiness.tools:
+            return self._record.readiness.tools.summary
+        worked = sum(tool.state == "worked" for tool in self.tools)
+        return f"{worked:,} of {len(self.tools):,} tools worked" if self._listed else ""
 
     @cached_property
     def repairs(self) -> list[tuple[Repair, list[Finding]]]:
@@ -97,7 +93,7 @@ class Overview:
 
     @cached_property
     def trend(self) -> list[RunPoint]:
-        """This run, after the earlier ones that had its filter: a smoke run's rate says nothing of a whole one's."""
+        """This run, after the earlier ones that had its scope: a smoke run's rate says nothing of a whole one's."""
         readiness = self._record.readiness
         this = tally.run_point(self._record.results, readiness.verdict if readiness else None)
         earlier = [point for point in self._record.earlier_runs if point.scope == this.scope]

@@ -19,14 +19,14 @@ from ghostlab_formats.reports.scorecard import RunContents
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_formats.text import wording
 from ghostlab_formats.text.markdown import visible
-from ghostlab_formats.text.shown_calls import shown_calls
 from ghostlab_reporting.conversation_rows import with_run_folder
 from ghostlab_reporting.dashboard.cases import drawn_cases, frames_text, shared_data
 from ghostlab_reporting.dashboard.overview import Overview
+from ghostlab_reporting.dashboard.story import story
 
 TEMPLATES = Path(__file__).with_name("templates")
-_STYLES = tuple(TEMPLATES / name for name in ("base.css", "overview.css", "cases.css"))
-_SCRIPTS = tuple(TEMPLATES / name for name in ("dom.js", "evidence.js", "cases.js"))
+_STYLES = tuple(TEMPLATES / name for name in ("base.css", "overview.css", "cases.css", "story.css"))
+_SCRIPTS = tuple(TEMPLATES / name for name in ("dom.js", "story.js", "evidence.js", "search.js", "cases.js"))
 _WORDINGS = ("count", "dollars", "duration", "gist", "percent", "sandbox_line", "some", "totals_line")
 
 
@@ -76,7 +76,7 @@ def page_environment(folder: Path, styles: tuple[Path, ...], scripts: tuple[Path
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {name: getattr(wording, name) for name in _WORDINGS}
     environment.filters |= {"thousands": "{:,}".format, "frames_text": frames_text, "prose": _prose}
-    environment.filters["shown_calls"] = shown_calls
+    environment.filters["story"] = lambda finding: map_strings(story(finding), visible)
     script = _assets(scripts)
     environment.globals |= {
         "style": Markup(_assets(styles)),

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,9 +35,8 @@ def revise(location: Location, results: Results, verdict: str | None) -> None:
     run_id, now = _id_of(results), run_point(results, verdict)
     with reading(location) as connection:
         found = _rows_if_present(connection, runs, sa.select(runs).where(runs.c.id == run_id))
-    if found and (
-        (found[0].passed, found[0].executed) != (now.passed, now.executed) or (verdict and not found[0].verdict)
-    ):
+    figures = attrgetter("passed", "executed", "scope")
+    if found and (figures(found[0]) != figures(now) or (verdict and not found[0].verdict)):
         with writing(location) as connection:
             connection.execute(cases.delete().where(cases.c.run_id == run_id))
             connection.execute(runs.delete().where(runs.c.id == run_id))

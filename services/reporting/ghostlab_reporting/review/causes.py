@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ghostlab_formats.checks.findings import Finding, catalogue
 from ghostlab_formats.reports.readiness import FailureCluster, Repair
-from ghostlab_formats.reports.results import CaseResult, excerpt
+from ghostlab_formats.reports.results import LONGEST_EXCERPT, CaseResult, excerpt
 from ghostlab_formats.text.wording import gist
 
 SIGNATURE_WORDS = 6
@@ -50,10 +50,14 @@ def repairs(findings: Iterable[Finding]) -> list[Repair]:
     return sorted(planned, key=lambda repair: (repair.priority, repair.kind))
 
 
-def _cause(row: CaseResult) -> tuple[str, str]:
+def _cause(row: CaseResult) -> tuple[str | None, ...]:
     if finding := _explanation(row):
         return finding.kind, finding.place
-    return _category(row), re.sub(r"\d+", "0", _signature(row))
+    unmet = [item for item in row.conversation.judged if not item.ok] if row.conversation else []
+    # The judge words its reasons anew each time, so what it found unmet is the cause.
+    if unmet and all(item.is_the_judges for item in unmet):
+        return _category(row), row.owner, *(item.text for item in unmet)
+    return _category(row), row.owner, re.sub(r"\d+", "0", gist(row.labelled_detail, 2 * LONGEST_EXCERPT))
 
 
 def _explanation(row: CaseResult) -> Finding | None:
@@ -81,7 +85,18 @@ def _category(row: CaseResult) -> str:
         return "agent-runtime"
     if row.owner == "agent" and row.suite == "error-recovery":
         return "error-recovery"
-    return "ui-render" if row.kind == "ui" else _CATEGORY_OF_SUITE.get(row.suite, "other")
+    return "ui-render" if row.kind == "ui" else _CATEGORY_OF_SUITE.get(row.suite) or _category_outside_a_suite(row)
+
+
+def _category_outside_a_suite(row: CaseResult) -> str:
+    """As for the conversations of a dataset."""
+    if row.conversation is None:
+        return "other"
+    if row.conversation.intent == "adversarial":
+        return "security"
+    if any(call.is_injected for call in row.calls):
+        return "error-recovery"
+    return "tool-runtime" if row.owner == "target" and any(call.failed for call in row.calls) else "task-completion"
 
 
 def _signature(row: CaseResult) -> str:

@@ -51,7 +51,7 @@ def _shown_to_work(row: CaseResult, evidence: RunEvidence) -> Iterator[str]:
 def _own_calls(row: CaseResult, evidence: RunEvidence) -> Iterator[CaseCall]:
     """Without those to an agent's other servers, and those whose answer the lab put in place of the server's."""
     server = evidence.basis.contract.target_id if evidence.basis.contract else ""
-    return (call for call in row.calls if call.server in ("", server) and not call.cause.startswith("injected"))
+    return (call for call in row.calls if call.server in ("", server) and not call.is_injected)
 
 
 def _is_fault(row: CaseResult) -> bool:

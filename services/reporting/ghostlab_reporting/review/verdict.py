@@ -61,10 +61,9 @@ def _verdict(
 
 def _faults(evidence: RunEvidence) -> list[str]:
     faults = []
-    if failed := {row.case: None for row in evidence.counted if row.status in ("fail", "error")}:
-        faults.append(f"{count(len(failed), 'case')} failed: {some(failed, most=3)}.")
-    if partial := {row.case: None for row in evidence.counted if row.status == "partial"}:
-        faults.append(f"{count(len(partial), 'case')} got the verdict `partial`: {some(partial, most=3)}.")
+    for status, words in (("fail", "failed"), ("error", "errored"), ("partial", "got the verdict `partial`")):
+        if cases := {row.case: None for row in evidence.counted if row.status == status}:
+            faults.append(f"{count(len(cases), 'case')} {words}: {some(cases, most=3)}.")
     if errors := [finding.kind for finding in evidence.findings if finding.blocks]:
         faults.append(f"{count(len(errors), 'finding')} of severity error: {some(errors, most=3)}.")
     return faults

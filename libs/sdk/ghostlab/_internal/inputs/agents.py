@@ -13,8 +13,9 @@ from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.parsing.yaml_data import YamlError, load_yaml
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
-from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.files import load_target, server_names
 from ghostlab_formats.targets.target import Target
+from ghostlab_formats.text.wording import some
 from ghostlab_wire.v1.conversation import Skill
 
 SKILL_FILE = "SKILL.md"
@@ -23,7 +24,15 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---", re.DOTALL)
 
 
 def load_agent(path: Path) -> Agent:
-    return resolve_agent(read_document(path, Agent), path)
+    try:
+        agent = read_document(path, Agent)
+    except UsageError:
+        if servers := server_names(path):
+            raise UsageError(
+                f"{path}: this lists MCP servers ({some(servers)}), and is no agent file. Test it as a server."
+            ) from None
+        raise
+    return resolve_agent(agent, path)
 
 
 def resolve_agent(agent: Agent, source: Path) -> Agent:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ghostlab._internal.inputs.runtimes import custom_agent, portable, program_of
 from ghostlab_formats.agents.clis import Api
-from ghostlab_formats.agents.models import Budget, ModelBackend, ModelChoice, Price, Provider
+from ghostlab_formats.agents.models import Budget, ModelBackend, ModelChoice, Price, Provider, refuse_misspelt_backend
 from ghostlab_formats.agents.prices import PRICES_VARIABLE, require_price
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.errors import UsageError
@@ -33,6 +33,7 @@ def choose_model(
 
     The backend is the prefix of `model` (`openai:NAME`), else `backend`, else GHOSTLAB_LLM_BACKEND, else Codex.
     """
+    refuse_misspelt_backend(model or "")
     prefix, colon, rest = (model or "").partition(":")
     if colon and prefix in BACKENDS:
         backend, model = prefix, rest

@@ -51,7 +51,7 @@ def with_generation(
         return request.model_copy(update={"kept_dataset": earlier or None})
     regenerate = flags.regenerate or settings.regenerate
     cached = _cached(job, earlier, may_be_broken=regenerate)
-    if cached and not regenerate and _fits(cached, flags):
+    if cached and not regenerate and not job.spec.asks_for_other_scenarios and _fits(cached, flags):
         note = f"The generated scenarios are those of {cached.folder}. Pass --regenerate for new ones."
         return request.model_copy(update={"cached": cached, "notes": [note]})
     model = choose_model(
@@ -65,7 +65,7 @@ def with_generation(
     if model is None and not (flags.generate or flags.regenerate):
         note = f"No model is configured, so no scenarios were generated. For that, {HOW_TO_CHOOSE}."
         return request.model_copy(update={"cached": cached, "notes": [note]})
-    shape = settings.model_dump(include={"personas", "scenarios_per_persona"}) | flags.shape
+    shape = settings.size | flags.shape
     order = GenerationOrder(
         folder=job.relative(job.workspace / "generated" / run_folder_name(job.spec.id)),
         model=require_model(model, "Generating scenarios"),

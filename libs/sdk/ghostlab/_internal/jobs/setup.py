@@ -15,6 +15,7 @@ from typing import IO
 from urllib.parse import urlsplit
 
 from ghostlab._internal.jobs.processes import Guarded
+from ghostlab.frontend import warn
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.files import write_atomically
 from ghostlab_formats.jobs.setup import (
@@ -28,6 +29,7 @@ from ghostlab_formats.jobs.setup import (
     reset_action,
 )
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
+from ghostlab_formats.text.wording import some
 
 LOG_TAIL_BYTES = 2**20
 GLANCE_SECONDS = 2
@@ -109,8 +111,13 @@ class SetupSession:
             raise HarnessError(self._scrub(f"{cause} Stop what answers there if it is left from an earlier run."))
 
     async def tear_down(self) -> None:
-        for command in self._setup.teardown:
-            self.record.teardown.append(await self._attempt(command))
+        try:
+            for command in self._setup.teardown:
+                self.record.teardown.append(await self._attempt(command))
+        except asyncio.CancelledError:
+            left = (command.label for command in self._setup.teardown[len(self.record.teardown) :])
+            warn(f"The teardown was cut short. These did not finish: {some(left)}.")
+            raise
 
     async def stop_background(self) -> None:
         for started in reversed(self._background):

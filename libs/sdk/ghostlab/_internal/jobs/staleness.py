@@ -5,21 +5,23 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from ghostlab._internal.inputs.agents import skill_file
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.records.sources import changed, digest_of, programs_in
 from ghostlab.jobs.job import Job
 from ghostlab_formats.document import JsonObject, fingerprint, now_iso
-from ghostlab_formats.errors import UsageError
+from ghostlab_formats.errors import GhostlabError, RunCancelledError, UsageError
 from ghostlab_formats.files import write_atomically
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.targets.target import Target
 from ghostlab_formats.text.wording import some
 
-JobStage = Literal["discover", "test"]
+JobStage = Literal["discover", "plan", "test"]
+
+_AGAINST_THE_TARGET: tuple[JobStage, ...] = ("discover", "test")
 
 
 def what_is_tested(job: Job, plan: Plan | None, cases: Collection[str]) -> JsonObject:
@@ -37,28 +39,60 @@ def what_is_tested(job: Job, plan: Plan | None, cases: Collection[str]) -> JsonO
     return {"settings": settings, "sources": _sources(job, under_test)}
 
 
-def changes_since(job: Job, plan: Plan | None, results: Results) -> list[str]:
+def changed_parts(job: Job, plan: Plan | None, results: Results) -> list[str]:
+    """A run that did not finish lacks rows, so it cannot tell whether its cases have changed."""
     if "settings" not in results.fingerprint:
         return []
-    now = what_is_tested(job, plan, {row.case for row in results.results}) if not results.partial else {}
-    names = [name for part in now for name in changed(results.fingerprint.get(part, {}), now[part])]
+    now = what_is_tested(job, None if results.partial else plan, {row.case for row in results.results})
+    return [name for part in now for name in changed(results.fingerprint.get(part, {}), now[part])]
+
+
+def changes_since(job: Job, plan: Plan | None, results: Results) -> list[str]:
+    names = changed_parts(job, plan, results)
     return [f"Changed since these results were made: {some(names)}. Run `ghostlab test`."] if names else []
 
 
 @contextmanager
 def attempting(job: Job, stage: JobStage) -> Iterator[None]:
     """Leaves a mark unless the stage ends, so that `review` does not go by an earlier run however this one fails."""
-    if job.run_folders("test"):
-        write_atomically(_mark(job, stage), now_iso())
-    yield
-    for ended in get_args(JobStage) if stage == "test" else [stage]:
-        _mark(job, ended).unlink(missing_ok=True)
+    began = now_iso()
+    _leave_mark(job, stage, began)
+    try:
+        yield
+    except GhostlabError as error:
+        _leave_mark(job, stage, began, "" if isinstance(error, RunCancelledError) else str(error))
+        raise
+    for ended in _AGAINST_THE_TARGET if stage == "test" else [stage]:
+        note_end(job, ended)
+
+
+def note_end(job: Job, stage: JobStage, failure: str | None = None) -> None:
+    if failure:
+        _leave_mark(job, stage, now_iso(), failure)
+    else:
+        _mark(job, stage).unlink(missing_ok=True)
+
+
+def last_failure(job: Job, stage: JobStage) -> str:
+    """Why the stage's latest attempt failed. Blank if it did not."""
+    return _read_mark(job, stage)[1]
 
 
 def failures_since(job: Job, results: Results) -> list[str]:
-    marks = {stage: mark for stage in get_args(JobStage) if (mark := _mark(job, stage)).is_file()}
-    later = [stage for stage, mark in marks.items() if mark.read_text() > results.generated_at]
+    later = [stage for stage in _AGAINST_THE_TARGET if _read_mark(job, stage)[0] > results.generated_at]
     return [f"A `ghostlab {stage}` after these results failed, or has not ended. Run it again." for stage in later]
+
+
+def _leave_mark(job: Job, stage: JobStage, time: str, failure: str = "") -> None:
+    if job.workspace.is_dir():
+        write_atomically(_mark(job, stage), f"{time}\n{failure}")
+
+
+def _read_mark(job: Job, stage: JobStage) -> tuple[str, str]:
+    with suppress(FileNotFoundError):
+        time, _, failure = _mark(job, stage).read_text(encoding="utf-8", errors="replace").partition("\n")
+        return time, failure
+    return "", ""
 
 
 def _mark(job: Job, stage: JobStage) -> Path:

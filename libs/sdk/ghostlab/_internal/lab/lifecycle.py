@@ -50,12 +50,18 @@ async def run_with_setup(
         return await perform(actions=actions)
     setup = AccessFlags.of(lab.options).setup_of(job)
     async with prepared(setup, home, lab.secrets, target_of(job).connection.url) as session:
-        reply = await perform(actions={**session.actions(), **(actions or {})})
+        try:
+            reply = await perform(actions={**session.actions(), **(actions or {})})
+        finally:
+            lab.is_tearing_down, came_earlier = bool(setup.teardown), lab.was_interrupted
         if complete:
             complete(session.record, reply)
+    lab.is_tearing_down = False
     for step in session.record.teardown:
         if not step.ok:
             warn(f"The teardown command '{step.id}' failed: {step.error}")
+    if lab.was_interrupted and not came_earlier:
+        raise RunCancelledError("Interrupted.")
     return reply
 
 

@@ -28,6 +28,8 @@ class LabSession(Lab):
         self.secrets = Secrets()
         self.budget = budget_of(options.get("max_cost"), options.get("max_tokens"))
         self._cancellations: list[asyncio.Task[bool]] = []
+        self.is_tearing_down = False
+        self.was_interrupted = False
 
     async def perform(
         self,
@@ -63,8 +65,9 @@ class LabSession(Lab):
         return await stage_sandbox(config, Path(), self.upload, self.secrets)
 
     def cancel_runs(self) -> bool:
-        if self._cancellations or not self.watched:
+        if self.was_interrupted or not (self.watched or self.is_tearing_down):
             return False
+        self.was_interrupted = True
         warn("Cancelling; what has finished is kept. Press Ctrl-C again to stop at once.")
         self._cancellations += [asyncio.create_task(self.cancel(run_id)) for run_id in self.watched]
         return True

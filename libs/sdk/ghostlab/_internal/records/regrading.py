@@ -23,6 +23,9 @@ def _rests_on_its_verdict(row: CaseResult) -> bool:
 def _regraded(row: CaseResult, folder: Path) -> CaseResult:
     recorded = row.conversation.verdict if row.conversation else None
     stored = stored_verdict(folder / row.artifacts["run_dir"]) if "run_dir" in row.artifacts else None
+    if stored and stored.judge_model and row.conversation:
+        talk = row.conversation.model_copy(update={"judge_model": stored.judge_model})
+        row = row.model_copy(update={"conversation": talk})
     if stored and stored.verdict not in ("unscored", recorded):
         row = row.model_copy(deep=True)
         if row.conversation:

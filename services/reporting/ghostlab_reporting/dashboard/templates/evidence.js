@@ -28,10 +28,10 @@ function part(title, ...content) {
 function finding(each) {
   return el(
     `div.finding.sighting.${each.severity}`,
-    el("p", el("span.tag", each.kind), " ", el("code.place", each.in), " ", each.pointer && el("code.aside", each.pointer)),
+    el("p", el("span.tag", each.kind), " ", el("code.place", each.place), " ", each.pointer && el("code.aside", each.pointer)),
     words(each.message),
-    each.steps && el("pre.steps", each.steps),
-    each.fix && el("p", el("b", "Fix: "), each.fix),
+    each.story && story(each.story),
+    each.fix && el("p", el("b.label", "Fix: "), each.fix),
     each.frames && el("pre", each.frames),
     each.reproduce && el("div.command", el("code", each.reproduce), el("button.copy", "Copy")),
   );
@@ -61,7 +61,7 @@ function transcript(row) {
   return el(
     "div.transcript",
     row.conversation.messages.map((message) => [
-      el(speaker(message), el("span.aside", message.role), el("p", message.content)),
+      el(speaker(message), el("span.aside.label", message.role), el("p", message.content)),
       message.role === "user" && callsOf(message.turn),
     ]),
   );
@@ -77,7 +77,7 @@ function call(each) {
     el("span.aside.time", each.time),
   );
   const payloads = [each.arguments && `→ ${each.arguments}`, each.result && `← ${each.result}`].filter(Boolean);
-  const node = el("details.call", summary, el("pre", payloads.join("\n") || "No payload was recorded."));
+  const node = el("details.call", summary, payloads.length ? el("pre", payloads.join("\n")) : el("pre.label", "No payload was recorded."));
   node.open = status === "fail";
   return node;
 }
@@ -102,16 +102,16 @@ function facts(row) {
   const links = Object.entries(row.artifacts ?? {}).map(([name, path]) => Object.assign(el("a", name), { href: fileUrl(path) }));
   const known = {
     title: row.title,
-    outcome: data.statusWords[row.status] + (row.owner ? `, the ${row.owner.replace("_", " ")}'s fault` : ""),
+    outcome: el("span.label", data.statusWords[row.status], row.owner && `, the ${row.owner.replace("_", " ")}'s fault`),
     "accepted by the baseline": row.accepted,
     goal: row.conversation?.goal,
     persona: row.conversation?.persona,
     verdict: row.conversation?.verdict,
     conversation: row.conversation && row.conversation.status + (row.conversation.scripted ? ", scripted" : ""),
     ...row.usage,
-    sandbox: row.sandbox,
+    sandbox: row.sandbox && el("span.label", row.sandbox),
     trace: row.trace_id,
-    files: links.length && links,
+    files: links.length && el("span.label", links),
   };
   return el("dl.facts", Object.entries(known).map(([name, value]) => value && [el("dt", name), el("dd", value)]));
 }

@@ -1,7 +1,6 @@
 
 const MOST_ROWS = 200;
 const GAPS_AT_A_TIME = 10;
-const byId = (id) => document.getElementById(id);
 const whole = (number) => number.toLocaleString("en");
 const share = (number) => `${Math.round(number * 100)}%`;
 const figure = (number) => number.toLocaleString("en", Math.abs(number) < 1000 ? { minimumSignificantDigits: 3, maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
@@ -59,6 +58,18 @@ function explore(field = byId("facet").value, key = byId("dimension").value) {
   byId("explored").replaceChildren(el("div", dimensions.has(key) ? table(field, key) : "No dimension has such a name."));
 }
 
+function explored() {
+  return Object.fromEntries(["facet", "dimension", "find"].map((id) => [id, byId(id).value]));
+}
+
+function restore({ facet, dimension, find = "" }) {
+  const [first] = data.gaps;
+  byId("find").value = find;
+  byId("facet").selectedIndex = 0;
+  listDimensions();
+  explore(measures.has(facet) ? facet : first?.field, dimensions.has(dimension) ? dimension : find ? undefined : first?.dimension);
+}
+
 function listDimensions() {
   const wanted = words(byId("find").value.trim().toLowerCase());
   const found = [...dimensions].filter(([key, { label }]) => words(`${key} ${label}`).toLowerCase().includes(wanted));
@@ -75,9 +86,8 @@ function gapItem(gap) {
     el("span", gap.category === null ? "Mean " : `“${words(category)}”: `, side(gap.higher), ", against ", side(gap.lower)),
   );
   button.onclick = () => {
-    byId("find").value = "";
-    listDimensions();
-    explore(gap.field, gap.dimension);
+    restore({ facet: gap.field, dimension: gap.dimension });
+    address.push(explored());
     byId("explorer").scrollIntoView();
     byId("facet").focus();
   };
@@ -99,11 +109,13 @@ function setUpInsights() {
     const options = fields.map(([field, measure]) => new Option(measure.label, field));
     byId("facet").append(Object.assign(el("optgroup", options), { label }));
   }
-  listDimensions();
-  byId("facet").onchange = byId("dimension").onchange = () => explore();
-  byId("find").oninput = () => (listDimensions(), explore());
+  byId("explorer").oninput = ({ target }) => {
+    if (target.id === "find") listDimensions();
+    explore();
+    address.replace(explored());
+  };
   byId("explorer").hidden = false;
-  explore(data.gaps[0]?.field, data.gaps[0]?.dimension);
+  address.follow(restore);
 }
 
 const tabs = [...document.querySelectorAll('[role="tab"]')];
@@ -125,6 +137,9 @@ tabs.forEach((tab, place) => {
     next.click();
   };
 });
-addEventListener("hashchange", showTab);
+addEventListener("hashchange", () => {
+  showTab();
+  scrollTo(0, 0);
+});
 showTab();
 setUpInsights();
