@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 from xml.etree import ElementTree
 
 import pytest
@@ -266,3 +267,20 @@ def test_inspect_writes_the_inventory(ghostlab, tmp_path):
     printed = json.loads(ghostlab("inspect", "--target", "t.json", "--output-dir", "out", "--json").out)
     (folder,) = tmp_path.glob("out/*Z-depot-inspect")
     assert read_json(folder / "inspect.json")["tools"] == printed["tools"] != []
+
+
+@pytest.mark.parametrize("interrupts", [1, 2])
+def test_only_a_second_interrupt_cuts_the_teardown_short_and_it_says_so(cli, tmp_path, interrupts):
+    os.mkfifo(tmp_path / "gate")
+    write_spec(tmp_path, setup={"teardown": [{"id": "sweep", "command": ["cp", "gate", "swept"]}]})
+    with cli.start("discover") as process:
+        with (tmp_path / "gate").open("w") as gate:
+            process.send_signal(signal.SIGINT)
+            assert "Cancelling" in process.stderr.readline()
+            if interrupts == 2:
+                process.send_signal(signal.SIGINT)
+                assert "The teardown was cut short. These did not finish: sweep." in process.stderr.readline()
+            else:
+                gate.write("whole")
+        assert process.wait(120) == 130
+    assert ((tmp_path / "swept").read_text() == "whole") == (interrupts == 1)

@@ -2,6 +2,7 @@
 
 import json
 
+from ghostlab.jobs.editing import replace_section
 from ghostlab_models.scripted import ModelCall, ModelReply, ScriptedEndpoint
 from support.authors import author
 from support.judges import fair_judge
@@ -41,6 +42,9 @@ def test_the_planned_conversations_run(cli, tmp_path):
         for args in (["discover"], ["plan", "--require-semantic"], ["test", *suites]):
             done = cli(*args, env=endpoint.env)
             assert done.returncode == 0, done.stdout + done.stderr
+        for personas, is_written_anew in ((1, False), (2, True), (2, False)):
+            replace_section(tmp_path / "ghostlab.yaml", "generation", {"model": MODEL, "personas": personas})
+            assert ("Models: " in cli("plan", env=endpoint.env).stdout) == is_written_anew
     [results] = tmp_path.glob(".ghostlab/test/*/results.json")
     rows = json.loads(results.read_text())["results"]
     assert {row["case"]: row.get("detail") for row in rows if row["status"] != "pass"} == {}

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from ghostlab_formats.reports.results import CaseCall, ConversationSummary, JudgedItem, MessageExcerpt, excerpt
 from ghostlab_formats.reports.run_record import RunRecord
+from ghostlab_formats.targets.upstream import UpstreamRequest
 from ghostlab_reporting.reports import summarize_dataset
 from ghostlab_reporting.tally import run_point
 from ghostlab_wire.v1.reporting import SummarizeDatasetRequest
@@ -130,7 +131,7 @@ def test_the_trend_leaves_out_runs_with_other_cases_or_another_kind_of_grading(v
 
 
 def test_a_stateful_finding_reads_as_a_story(cli, visit, tmp_path):
-    cli("check", "--suite=state", "--", *server_command("tracker", "drops_the_body", "only=create_issue,get_issue"))
+    cli("check", "--", *server_command("tracker", "drops_the_body", "only=create_issue,get_issue"))
     (written,) = tmp_path.rglob("dashboard.html")
     (found,) = (
         each for each in json.loads(written.with_name("readiness.json").read_text())["findings"] if "steps" in each
@@ -142,12 +143,18 @@ def test_a_stateful_finding_reads_as_a_story(cli, visit, tmp_path):
     assert story.locator(".feed").count() == story.locator(".fed").count()
 
 
-def test_only_what_differs_is_marked(visit):
+def test_only_what_differs_is_marked_and_each_call_has_its_upstream_requests(visit):
+    sent = [UpstreamRequest(method="GET", url="https://api.test/stock", status=status) for status in (503, None)]
+    call = CaseCall(tool="list", upstream=sent)
     wrong = finding(
         "assertion_failed", expected='/item to equal {"name": "rice", "kg": 2}', got='{"name": "rice", "kg": 3}'
     )
     stale = finding("delete_ignored", expected='the result not to contain "rice"', got='["tea", "rice"]')
-    reported = report([row("a", "fail", findings=[wrong, stale])])
+    stale = stale.model_copy(update={"steps": [{"tool": "list"}], "replies": [call.to_data()]})
+    reported = report([row("a", "fail", findings=[wrong, stale], calls=[call])])
     page = visit(RunRecord(results=reported.results))
     page.click(".case > summary")
     expect(page.locator(".diff em")).to_have_text(["2", "3", '"rice"', "rice"])
+    lines = [f"{status} GET https://api.test/stock made up by the lab" for status in (503, "no answer")]
+    for place in (".story li", ".call"):
+        expect(page.locator(f"{place} .upstream > div")).to_have_text(lines)

@@ -40,7 +40,7 @@ def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
     page.get_by_role("textbox", name="Allow these tools").fill("get_*, track")
     page.get_by_role("combobox", name="Profile").click()
     page.get_by_role("option", name="smoke").click()
-    page.get_by_role("heading", level=1).click()
+    page.mouse.click(5, 500)
     expect(page.get_by_text("--allow-tool=get_* --allow-tool=track")).to_be_visible()
     press(page, "Run all")
     expect(page.locator(".output")).to_contain_text("Verdict: ")
@@ -159,7 +159,7 @@ def test_cases_are_curated_and_all_text_stays_text(page, site):
         call_case(MARKUP, "odd") | {"title": MARKUP}
     ]
     spec = write_job(site, "curated", cases=cases, name=MARKUP)
-    call = {"tool": MARKUP, "arguments": MARKUP, "result": "\ud800"}
+    call = {"tool": MARKUP, "arguments": MARKUP, "result": "\ud800", "upstream": [{"method": "GET", "url": MARKUP}]}
     row = {"case": MARKUP, "host": MARKUP, "status": "fail", "detail": MARKUP, "calls": [call]}
     row["conversation"] = {"status": "completed", "messages": [{"role": "assistant", "content": MARKUP}]}
     write_json(spec.parent / ".ghostlab/test/20310101T000000Z-sample/results.json", {"id": "sample", "results": [row]})
@@ -183,6 +183,7 @@ def test_cases_are_curated_and_all_text_stays_text(page, site):
 
     page.get_by_role("tab", name="Results").click()
     expect(page.locator(".speech")).to_have_text(MARKUP)
+    expect(page.locator(".upstream")).to_have_text(f"no answer GET {MARKUP}")
     page.get_by_role("combobox", name="Host").click()
     page.get_by_role("option", name=MARKUP).click()
     expect(page.locator("img[src*=bait]")).to_have_count(0)

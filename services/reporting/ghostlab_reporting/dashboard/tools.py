@@ -61,9 +61,8 @@ def tool_rows(rows: Sequence[CaseResult], listed: Sequence[str], coverage: ToolC
     calls = defaultdict(list)
     for call in (call for row in rows for call in row.calls):
         calls[call.tool].append(call)
-    names = listed or [name for name in calls if not all(call.expected_failure for call in calls[name])]
     reviewed = _reviewed(coverage) if coverage else {}
-    table = [_row(name, calls[name], *reviewed.get(name, (None, ""))) for name in names]
+    table = [_row(name, calls[name], *reviewed.get(name, (None, ""))) for name in listed or list(calls)]
     return sorted(table, key=lambda row: (list(_TONES).index(row.state), -row.failed, row.name))
 
 

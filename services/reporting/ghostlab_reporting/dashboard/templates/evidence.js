@@ -77,7 +77,7 @@ function call(each) {
     el("span.aside.time", each.time),
   );
   const payloads = [each.arguments && `→ ${each.arguments}`, each.result && `← ${each.result}`].filter(Boolean);
-  const node = el("details.call", summary, payloads.length ? el("pre", payloads.join("\n")) : el("pre.label", "No payload was recorded."));
+  const node = el("details.call", summary, payloads.length ? el("pre", payloads.join("\n")) : el("pre.label", "No payload was recorded."), upstream(each.upstream));
   node.open = status === "fail";
   return node;
 }

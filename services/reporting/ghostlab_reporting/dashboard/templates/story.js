@@ -14,10 +14,35 @@ function step(each, row, steps) {
     el("p", el("code", el("b", each.label), " ", each.arguments), each.together && el("span.aside", " at once")),
     each.fedBy.map(({ name, number, label }) => el("p.aside.fed", el("code", `{{${name}}}`), ` from call ${number}, ${label}`)),
     each.reply?.result && el("code.aside.reply", `← ${each.reply.result}`),
+    upstream(each.reply?.upstream),
     leftOut && el("p.aside", `… ${leftOut} more`),
   );
   node.style.gridRow = row + 1;
   return node;
+}
+
+const ANSWERED_BY = {
+  stub: "from a stub",
+  recording: "from the recording",
+  example: "an example of the OpenAPI file",
+  schema: "made from the OpenAPI file",
+  openapi: "refused by the OpenAPI file",
+  network: "from the real API",
+  lab: "made up by the lab",
+};
+
+// The HTTP requests that a call caused.
+function upstream(requests) {
+  const line = ({ method, url, status, answered_by: source, body, note }) =>
+    el(
+      "div",
+      el(`span.tag.${status && status < 400 ? "pass" : "warning"}`, String(status ?? "no answer")),
+      el("code", ` ${method} ${url} `),
+      el("span.aside.label", ANSWERED_BY[source]),
+      note && el("p.aside", note),
+      body && el("p", el("code.aside", body)),
+    );
+  return requests?.length && el("div.upstream", requests.map(line));
 }
 
 function feeds(steps) {
