@@ -131,7 +131,7 @@ def test_the_trend_leaves_out_runs_with_other_cases_or_another_kind_of_grading(v
 
 
 def test_a_stateful_finding_reads_as_a_story(cli, visit, tmp_path):
-    cli("check", "--", *server_command("tracker", "drops_the_body", "only=create_issue,get_issue"))
+    cli("check", "--case=edge-update-issue-state", "--", *server_command("tracker", "drops_zero", "only=create_issue,get_issue,update_issue"))
     (written,) = tmp_path.rglob("dashboard.html")
     (found,) = (
         each for each in json.loads(written.with_name("readiness.json").read_text())["findings"] if "steps" in each
@@ -141,6 +141,7 @@ def test_a_stateful_finding_reads_as_a_story(cli, visit, tmp_path):
     assert story.locator(".reply").count() == len(found["steps"])
     assert story.locator(".fed").last.inner_text().endswith("from call 1, create_issue")
     assert story.locator(".feed").count() == story.locator(".fed").count()
+    assert story.locator(".diff em").all_inner_texts() == ["0", "3"]
 
 
 def test_only_what_differs_is_marked_and_each_call_has_its_upstream_requests(visit):

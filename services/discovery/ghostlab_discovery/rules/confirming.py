@@ -153,6 +153,8 @@ def _finding(suspicion: Suspicion, experiment: Experiment, calls: list[PastCall]
     else:
         expected = failed.expected if failed else "a refusal" if suspicion.expect == "refusal" else "a success"
         got = suspicion.got or (failed.got if failed else as_typed(exchange.text))
+        if failed and "equals" in suspicion.assertions[failed.position].matchers:
+            got = failed.got
     place = tool_place(suspicion.tool or experiment.recipe.tool.name, suspicion.slot.param if suspicion.slot else None)
     frames = [frame for call in suspicion.calls[-3:] if call.tool for frame in call.trial.exchange.frames]
     shown = {"expected": excerpt(expected, 400), "got": excerpt(got, 400), "frames": frames}
