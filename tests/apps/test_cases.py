@@ -189,6 +189,11 @@ async def test_an_approved_call_reaches_a_live_server_if_a_fixture_names_what_it
     fixtures = [Fixture(tool="delete_all")]
     (row,) = await run_ours(work, "app_interact", ["deleting"], fixtures=fixtures, attempt=2, **approved)
     assert (row.status, row.interactions[0].detail) == ("pass", "delete_all: completed")
+    assert (row.calls[-1].tool, row.calls[-1].arguments, '"content"' in row.calls[-1].result) == (
+        "delete_all",
+        "{}",
+        True,
+    )
 
 
 async def test_a_server_with_allowed_hosts_is_live_and_its_widget_is_not_opened_unasked(work):

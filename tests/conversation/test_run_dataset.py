@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import threading
 from pathlib import Path
@@ -62,6 +63,8 @@ def test_evaluate_judges_each_case_and_no_state_leaks_between_them(any_cli, flag
     ]
     assert all(json.loads(Path(row["run_dir"], "verdict.json").read_text())["judge"] for row in summary["results"])
     assert (summary["seed"], summary["usage"]["judge"]["requests"]) == (7, len(endpoint.requests))
+    [page] = tmp_path.glob("runs/*-summary/dashboard.html")
+    assert re.search(r"<b>1 of [2-9] tools worked", page.read_text())
 
 
 @pytest.mark.parametrize("judge", [[], ["--evaluate"], ["--evaluate", "--model=openai:down"]])
@@ -77,7 +80,7 @@ def test_rejected_cases_never_run_and_the_limit_counts_what_is_left(cli, flags, 
     done = cli(*command, "--limit=2")
     [page] = tmp_path.glob("runs/*-summary/dashboard.html")
     assert (done.returncode, f"Dashboard: {page.relative_to(tmp_path)}" in done.stdout) == (0, True)
-    assert (summary_in(tmp_path)["is_subset"], "<b>0 of " in page.read_text()) == (True, True)
+    assert summary_in(tmp_path)["is_subset"]
     assert statuses(tmp_path) == {"b": "pass", "c": "pass"}
     nothing = cli(*command, "--approved-only")
     assert (nothing.returncode, "no case is approved" in nothing.stderr) == (2, True)

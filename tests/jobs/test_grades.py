@@ -52,7 +52,7 @@ def test_what_an_earlier_release_stored_as_a_pass_reads_rightly(ghostlab, model,
     write_json(run / "readiness.json", readiness | {"verdict": "ready", "failures": []})
 
     ghostlab("dashboard", run)
-    assert headline(run) == {"partial": "1 case only partial", "ungraded": "Inconclusive"}[status]
+    assert headline(run) == {"partial": "1 case partial", "ungraded": "Inconclusive"}[status]
     assert json.loads(ghostlab("review", "--json", "--summary", "summary.md").out)["verdict"] == verdict
     assert f"1 {status}." in (tmp_path / "summary.md").read_text()
 

@@ -131,7 +131,12 @@ def test_the_trend_leaves_out_runs_with_other_cases_or_another_kind_of_grading(v
 
 
 def test_a_stateful_finding_reads_as_a_story(cli, visit, tmp_path):
-    cli("check", "--case=edge-update-issue-state", "--", *server_command("tracker", "drops_zero", "only=create_issue,get_issue,update_issue"))
+    cli(
+        "check",
+        "--case=edge-update-issue-state",
+        "--",
+        *server_command("tracker", "drops_zero", "only=create_issue,get_issue,update_issue"),
+    )
     (written,) = tmp_path.rglob("dashboard.html")
     (found,) = (
         each for each in json.loads(written.with_name("readiness.json").read_text())["findings"] if "steps" in each

@@ -121,7 +121,7 @@ class _WidgetCases:
                 failed=call.status != "completed",
                 expected_failure=call.failure_cause == "tool_error",
                 duration_ms=call.duration_ms,
-                arguments=context.trials.quote(as_typed(call.arguments), LONGEST_PAYLOAD),
+                arguments=context.trials.quote(as_typed(call.arguments or {}), LONGEST_PAYLOAD),
                 result=context.trials.quote(as_typed(call.answer), LONGEST_PAYLOAD),
             )
             for call in visit.view.bridge.calls[:_MOST_CALLS_KEPT]
