@@ -142,6 +142,7 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     summary_folder: str = ''
+    is_subset: bool = False
     superseded: list[CaseResult] = Field(default_factory=list)
 
 
