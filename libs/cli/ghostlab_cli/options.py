@@ -146,6 +146,21 @@ SHARED = {
     "skip_setup": Annotated[
         bool, typer.Option("--skip-setup", help="Run none of the spec's setup commands, probes, resets or teardown.")
     ],
+    "upstream_openapi": Annotated[
+        Path | None, typer.Option("--upstream-openapi", help="Answer the server's web requests from this OpenAPI file.")
+    ],
+    "upstream_stubs": Annotated[
+        Path | None, typer.Option("--upstream-stubs", help="Answer the server's web requests from this file of stubs.")
+    ],
+    "upstream_recording": Annotated[
+        Path | None, typer.Option("--upstream-recording", help="Answer the server's web requests from this HAR file.")
+    ],
+    "record": Annotated[
+        Path | None,
+        typer.Option(
+            "--record", dir_okay=False, help="Use the server's real API, as a live target, and write a HAR file."
+        ),
+    ],
     "sandbox": SandboxOption,
     "provider": ProviderOption,
     "timeout": Annotated[

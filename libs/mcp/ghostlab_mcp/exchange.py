@@ -7,6 +7,7 @@ from typing import Any, Literal
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, URL_ELICITATION_REQUIRED
+from ghostlab_mcp.upstream.traffic import Traffic
 
 FailureKind = Literal["crashed", "timeout", "too_large", "malformed", "http_error", "unreachable", "needs_input"]
 
@@ -63,6 +64,7 @@ class Exchange:
     """What the server asked for meanwhile and did not get, such as `sampling/createMessage`."""
     stderr_since: Callable[[], str] = field(default=str, compare=False, repr=False)
     """What the server's process has written there since the request was sent."""
+    upstream: Traffic = field(default_factory=Traffic, compare=False, repr=False)
 
     @property
     def method(self) -> str:
@@ -83,7 +85,9 @@ class Exchange:
 
     @property
     def why_not_served(self) -> str:
-        """Why the protocol lets the server leave this request unserved, as a sentence. It is empty if it does not."""
+        """Why the server could rightly leave this request unserved, as a sentence. It is empty if it could not."""
+        if self.upstream.unanswered and (self.failure is None or self.failure.kind == "timeout"):
+            return self.upstream.unanswered
         if self.failure and self.failure.kind != "needs_input":
             return _ALLOWED_STATUSES.get(self.failure.status or 0, "")
         if self.declined and not self.succeeded:
@@ -100,6 +104,8 @@ class Exchange:
     @property
     def advice(self) -> str:
         """What the user can do about a request that was not served. It is empty if there is nothing."""
+        if self.upstream.unanswered:
+            return self.upstream.advice
         if self.lacks_credential:
             return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
         return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""
@@ -122,7 +128,7 @@ class NotServedError(UsageError):
 
     def __init__(self, exchange: Exchange) -> None:
         self.exchange = exchange
-        self.cause = f"{exchange.method} was not served. {exchange.why_not_served}"
+        self.cause = f"{exchange.method} was not served. {exchange.why_not_served or exchange.upstream.unanswered}"
         super().__init__(f"{self.cause} {exchange.advice}".strip())
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,11 +12,11 @@ from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_DECLAR
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError
-from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object, text_at
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.target import Target
-from ghostlab_mcp.exchange import Exchange, NotServedError, excerpt
+from ghostlab_mcp.exchange import Exchange, Failure, NotServedError, excerpt
 from ghostlab_mcp.handshake import greet, greet_stateless_first
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
@@ -25,6 +25,8 @@ from ghostlab_mcp.session import Elicit, Session
 from ghostlab_mcp.spans import traced_request
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
+from ghostlab_mcp.upstream.stand_in import StandIn
+from ghostlab_mcp.upstream.traffic import Traffic
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
 
@@ -34,10 +36,13 @@ _USUAL_STARTUP_SECONDS = 30.0
 _PING_SECONDS = 2
 _DISCOVER_SECONDS = 3
 _MOST_FINDINGS = 200
+_OVERRUN = Failure("timeout", "The lab stopped waiting, since the server went on sending requests upstream")
 
 
 def sandbox_need(target: Target, config: SandboxConfig) -> SandboxNeed | None:
-    return SandboxNeed(config=config, programs=[_program(target)]) if target.transport == "stdio" else None
+    if target.transport != "stdio":
+        return None
+    return SandboxNeed(config=config, programs=[_program(target)], plays_upstream=not config.has_network)
 
 
 @asynccontextmanager
@@ -68,6 +73,7 @@ class Probe:
         """By name, every definition that has been listed."""
         self.lists_not_served: list[NotServedError] = []
         """Why lists of resources, templates or prompts could not be read to their end."""
+        self.upstream = StandIn(work, target, sandbox, timeout) if sandbox and sandbox.record.plays_upstream else None
         self._work = work
         self._start_seconds = 0.0
         self._discover_seconds: float | None = None
@@ -81,10 +87,19 @@ class Probe:
         self._findings: dict[tuple[str, ...], Finding] = {}
 
     async def __aenter__(self) -> Self:
+        if self.upstream and self._is_first:
+            await self.upstream.start()
         return self
 
     async def __aexit__(self, error_type: object, *_: object) -> None:
         await self.stop(politely=error_type is None)
+        if self.upstream and self._is_first and error_type is None:
+            await self.upstream.close()
+
+    @property
+    def _is_first(self) -> bool:
+        """A second client shares the stand-in of the first."""
+        return self._discover_seconds is None
 
     @property
     def list_changes(self) -> Counter[str]:
@@ -113,6 +128,7 @@ class Probe:
         second = Probe(self._work, self.target, self.sandbox, timeout=self.timeout)
         second._discover_seconds = _DISCOVER_SECONDS + 2 * self._start_seconds
         second._can_write = can_write
+        second.upstream = self.upstream
         return second
 
     def report(self, finding: Finding) -> None:
@@ -220,22 +236,36 @@ class Probe:
         if method == self.ping_method:  # One follows each case, and its span would say nothing.
             exchange = await session.request(method, params, timeout)
         else:
-            exchange = await traced_request(session, method, params, timeout, ask_user)
+            exchange = await self._watched(method, params, traced_request(session, method, params, timeout, ask_user))
         await self._confirm_timeout(exchange, timeout)
+        self._is_spent |= exchange.upstream.is_overrun
         if exchange.failure and session is self._session:
             self._is_spent |= session.inbox.ending is not None or exchange.failure.status == 404
             self._is_spent |= exchange.failure.kind in ("crashed", "unreachable")
             self._may_be_stuck |= exchange.failure.kind == "timeout" and not self.target.is_remote
         return exchange
 
+    async def _watched(self, method: str, params: Any, sending: Awaitable[Exchange]) -> Exchange:
+        """With the requests that the server sent upstream meanwhile."""
+        if self.upstream is None:
+            return await sending
+        exchange = Exchange({"method": method, "params": params}, failure=_OVERRUN)
+        async with self.upstream.watching() as traffic:
+            exchange = await sending
+        exchange.upstream = traffic
+        self.upstream.dependence.weigh(exchange, self.tools.get(text_at(params, "name"), {}))
+        return exchange
+
     async def _connect(self) -> Session:
         timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
         began, session = time.monotonic(), Session(self.report, await self._open_transport())
+        greeted: ServerInfo | Exchange = Exchange({"method": "initialize"}, failure=_OVERRUN)
         try:
-            if self._discover_seconds:
-                greeted = await greet_stateless_first(session, self._discover_seconds, timeout, self.report)
-            else:
-                greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
+            async with self.upstream.watching() if self.upstream else nullcontext(Traffic()) as traffic:
+                if self._discover_seconds:
+                    greeted = await greet_stateless_first(session, self._discover_seconds, timeout, self.report)
+                else:
+                    greeted = await greet(session, self.target.startup.protocol_version, timeout, self.report)
         except BaseException:
             await session.close(politely=False)
             raise
@@ -246,6 +276,9 @@ class Probe:
             return session
         await session.close(politely=False)
         await self._confirm_timeout(greeted, timeout)
+        if self.upstream:
+            greeted.upstream = traffic
+            self.upstream.dependence.weigh(greeted, {})
         status = greeted.failure.status if greeted.failure else None
         if status in (400, 404, 405) and not (self._is_legacy_sse or self.starts or self._discover_seconds):
             self._is_legacy_sse = True
@@ -274,7 +307,7 @@ class Probe:
         return lambda inbox: StdioTransport(process, inbox)
 
     def _why_not_started(self, greeting: Exchange, transport: Transport) -> GhostlabError:
-        if greeting.why_not_served:
+        if greeting.why_not_served or greeting.upstream.unanswered:
             return NotServedError(greeting)
         failure = greeting.failure
         if failure and isinstance(transport, StdioTransport):

@@ -23,7 +23,7 @@ from ghostlab_sandbox.changes import Changes, Snapshot
 from ghostlab_sandbox.channels import Link
 from ghostlab_sandbox.guest import frames
 from ghostlab_sandbox.process import Completed, Process, ProgramNotStartedError
-from ghostlab_sandbox.tunnels import Dialer, Tunnels, https_proxy
+from ghostlab_sandbox.tunnels import Dialer, OnContact, Tunnels, https_proxy
 from ghostlab_wire.v1.sandbox_pb2 import SandboxReady
 
 STDERR_TAIL = 64 * 1024
@@ -45,9 +45,9 @@ class Sandbox:
         self.secure_exec = ready.secure_exec
         """The value for GHOSTLAB_SECURE_EXEC."""
         self.tunnels = Tunnels(link)
+        self.config = need.config
         self._link = link
         self._root = ready.root
-        self._workdir = need.config.workdir
         self._env: dict[str, str] = {}
         self._notes = ready.log.splitlines()
         prepared = [Program.model_validate_json(program) for program in ready.programs_json]
@@ -63,7 +63,7 @@ class Sandbox:
 
     def path(self, path: str) -> str:
         """Where a path really is, which differs only on the `local` backend."""
-        path = posixpath.join(self._workdir, path)
+        path = posixpath.join(self.config.workdir, path)
         return self._root + path.removeprefix(SANDBOX_ROOT) if inside_sandbox(path) else path
 
     async def spawn(
@@ -169,6 +169,19 @@ class Sandbox:
         self._env = {"HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1,localhost"}
         self._env |= {name.lower(): value for name, value in self._env.items()} | {"NODE_USE_ENV_PROXY": "1"}
         self._replace_guarantee("no_network", "allowed_hosts_only")
+
+    async def intercept(
+        self, on_contact: OnContact, addresses: Sequence[tuple[str | None, int]], *, leads_out: bool
+    ) -> None:
+        """Hands over the lookups of later programs, and their connections to ports 80, 443 and these addresses.
+
+        The sandbox stays sealed, unless the caller says that it passes them on.
+        """
+        if leads_out:
+            lost = ("no_network", "no_host_sockets")
+            self.record.guarantees = [held for held in self.record.guarantees if held not in lost]
+        self.tunnels.on_contact = on_contact
+        await self._link.open("intercept", addresses=addresses).reply()
 
     async def snapshot(self, roots: Sequence[str] | None = None) -> Snapshot:
         """The state of the writable files, or of those under `roots`, without caches and virtual environments."""

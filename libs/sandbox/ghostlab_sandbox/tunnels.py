@@ -14,6 +14,7 @@ from ghostlab_sandbox.guest import frames
 
 SocketStreams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Dialer = Callable[[Channel], Awaitable[SocketStreams]]
+OnContact = Callable[[Channel, JsonObject], None]
 
 _LONGEST_PROXY_REQUEST = 16 * 1024
 # A wildcard also matches a NUL, at which the resolver would take the name to end.
@@ -25,6 +26,8 @@ class Tunnels:
         self._link = link
         self._dialers: dict[int, Dialer] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self.on_contact: OnContact = lambda channel, request: channel.close()
+        """For whatever else the sandbox opens than a connection to a tunnel."""
         link.on_open = self._accept
 
     async def outward(self, dial: Dialer) -> int:
@@ -39,7 +42,10 @@ class Tunnels:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _accept(self, channel: Channel, request: JsonObject) -> None:
-        self._start(self._dial_and_join(channel, request["port"]))
+        if "port" in request:
+            self.start(self._dial_and_join(channel, request["port"]))
+        else:
+            self.on_contact(channel, request)
 
     async def _dial_and_join(self, channel: Channel, port: int) -> None:
         try:
@@ -47,7 +53,8 @@ class Tunnels:
         except (OSError, KeyError, GhostlabError):
             channel.close()
 
-    def _start(self, connection: Coroutine[Any, Any, None]) -> None:
+    def start(self, connection: Coroutine[Any, Any, None]) -> None:
+        """It ends with the sandbox."""
         self._tasks.add(task := asyncio.create_task(connection))
         task.add_done_callback(self._tasks.discard)
 

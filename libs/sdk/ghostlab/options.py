@@ -107,7 +107,14 @@ class VerdictOptions(LabOptions, total=False):
     summary: AnyPath | None
 
 
-class CheckOptions(JobOptions, VerdictOptions, HistoryOptions, total=False):
+class UpstreamOptions(TypedDict, total=False):
+    upstream_openapi: AnyPath | None
+    upstream_stubs: AnyPath | None
+    upstream_recording: AnyPath | None
+    record: AnyPath | None
+
+
+class CheckOptions(JobOptions, UpstreamOptions, VerdictOptions, HistoryOptions, total=False):
     profile: RunProfile | None
     suite: Names
     case: Names

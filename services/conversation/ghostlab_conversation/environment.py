@@ -9,12 +9,14 @@ from ghostlab_conversation.players.base import Player, PlayerContext
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.agents.models import Role, UsageByRole, merge_usage
 from ghostlab_formats.conversations.scenario import Scenario
+from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_mcp.apps.browser import LazyBrowser
 from ghostlab_mcp.probe import Probe, sandbox_need
 from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.proxy.faults import FaultSchedule
+from ghostlab_mcp.upstream.traffic import NO_STAND_IN
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
 from ghostlab_wire.v1.conversation import Participant, Participants
@@ -90,6 +92,8 @@ class Environment:
             sandbox = self.sandboxes.get(f"server:{server.target.id}")
             probe = Probe(self.work, server.target, sandbox, timeout=self.participants.request_timeout)
             await stack.enter_async_context(probe)
+            if probe.upstream and self.scenario:
+                stack.enter_context(probe.upstream.playing(self.scenario.upstream))
             proxies[server.target.id] = RecordingProxy(
                 probe,
                 approvals=self.participants.approvals,
@@ -98,6 +102,9 @@ class Environment:
                 withheld_tools=withheld,
                 secrets=GivenSecrets(self.work.secrets, server.target, server.sandbox),
             )
+        needs_a_stand_in = self.scenario and (self.scenario.upstream or self.scenario.expected_outcome.sent)
+        if needs_a_stand_in and not any(proxy.probe.upstream for proxy in proxies.values()):
+            raise HarnessError(f"The scenario has `upstream` or `sent`. {NO_STAND_IN}")
         return proxies
 
     def _context(self, role: Role, participant: Participant) -> PlayerContext:

@@ -10,6 +10,7 @@ from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.reports.results import SkipReason
 from ghostlab_mcp.exchange import Exchange
+from ghostlab_mcp.upstream.traffic import NO_STAND_IN
 
 _MISSING_FILE = re.compile(r"""(?:No ?such ?file ?or ?directory|ENOENT)[^'"]{0,60}['"]([^'"]{1,300})['"]""")
 _VARIABLE = re.compile(r"\b[A-Z][A-Z\d]{,30}(?:_[A-Z\d]{1,30}){0,5}_(?:KEY|TOKEN|SECRET|URL|PATH|DIR|HOST|ID)\b")
@@ -19,26 +20,31 @@ _UNAUTHORIZED = re.compile(r"\b40[13]\b|unauthori[sz]ed", re.IGNORECASE)
 class SkipCause(NamedTuple):
     reason: SkipReason
     advice: str
+    detail: str = ""
+    """It says more than the refusal's own words."""
 
 
 _NEEDS_THE_NETWORK = SkipCause(
     "needs_network", "It needs the network. Give `check` --network, or set sandbox.allowed_hosts or sandbox.network."
 )
+_CANNOT_BE_PLAYED = SkipCause("needs_network", f"{_NEEDS_THE_NETWORK.advice} {NO_STAND_IN}")
 
 
 def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause | None:
     """Why a refusal is the lab's doing, whatever the arguments were."""
+    if exchange.upstream.unanswered:
+        return SkipCause("needs_network", exchange.upstream.advice, exchange.upstream.unanswered)
     if exchange.why_not_served:
         return SkipCause(
             "unavailable" if exchange.failure else "not_applicable",
             f"{exchange.why_not_served} {exchange.advice}".strip(),
         )
-    if not server.has_network:
+    if not (server.has_network or exchange.upstream.needed):
         # A tool that reaches out may put the lack of a network in its own words.
         takes_an_address = any(slot.is_address and slot.param in tool.required for slot in tool.slots)
         said = exchange.text + exchange.stderr_since()[-error_text.LONGEST_READ :]
         if error_text.NO_NETWORK.search(said) or (tool.reaches_out and (tool.risk.open_world or takes_an_address)):
-            return _NEEDS_THE_NETWORK
+            return _NEEDS_THE_NETWORK if server.probe.upstream else _CANNOT_BE_PLAYED
     return _hidden_file(exchange, server)
 
 

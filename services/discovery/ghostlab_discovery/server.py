@@ -50,6 +50,9 @@ class Server:
         """The latest files that replies held, in base64."""
         self.random = Random()
         self.hangs = 0
+        self.slow_failures: set[tuple[str, bool]] = set()
+        """The failures of its API that it has been slow over, each with whether the tool reads."""
+        self.has_met_silence = False
         self.working: dict[str, JsonObject] = {}
         """By tool, arguments that it has answered with success."""
         self.first_listed = inventory.tools
@@ -114,6 +117,8 @@ class Server:
 
     def cannot_serve(self, exchange: Exchange) -> bool:
         """Whether no other arguments would help."""
+        if exchange.upstream.unanswered:
+            return not (self.probe.upstream and self.probe.upstream.has_replies) or exchange.failure is not None
         return bool(exchange.why_not_served or error_text.NO_NETWORK.search(exchange.text)) and not exchange.succeeded
 
     def why_withheld(self, tool: Tool) -> str:

@@ -21,6 +21,7 @@ from ghostlab_formats.security.secrets import map_strings
 from ghostlab_mcp.exchange import Exchange, place_of
 
 MOST_CALLS_KEPT = 20
+MOST_REQUESTS_KEPT = 25
 LONGEST_MESSAGE = 700
 LONGEST_PAYLOAD = 300
 LARGEST_RECORDED = 1_000_000
@@ -88,6 +89,7 @@ class Trials:
                     duration_ms=exchange.duration_ms,
                     arguments=self.quote(as_typed(params.get("arguments")), LONGEST_PAYLOAD),
                     result=self.quote(exchange.text, LONGEST_PAYLOAD),
+                    upstream=exchange.upstream.requests[:MOST_REQUESTS_KEPT],
                 )
             )
         return trial
@@ -168,7 +170,7 @@ def as_recorded(exchange: Exchange, step: Step | None = None) -> RecordedCall:
     params = exchange.request.get("params")
     done = {"tool": params["name"], "arguments": params["arguments"]} if params else {}
     if step:
-        done |= step.model_dump(mode="json", include={"together", "restart", "put_file", "get_file"})
+        done |= step.model_dump(mode="json", include={"together", "restart", "put_file", "get_file", "upstream"})
     return RecordedCall.model_validate(done | {"result": exchange.result, "error": exchange.error})
 
 

@@ -10,6 +10,7 @@ from ghostlab_formats.conversations.scenario import ExpectedCall, filled
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.judging.verdict import Deterministic, Efficiency, GoldenResult
 from ghostlab_formats.text.spelling import nearest
+from ghostlab_formats.text.wording import gist
 from ghostlab_judge.bans import ban_checks
 from ghostlab_judge.fault_checks import fault_checks
 from ghostlab_judge.phrases import mentions, states
@@ -69,19 +70,23 @@ def _efficiency(calls: list[ToolCall]) -> Efficiency:
 def _golden(conversation: Conversation) -> GoldenResult:
     expected, answer = conversation.scenario.expected_outcome, conversation.final_answer
     required, banned = filled(expected.must_include), filled(expected.must_not_include)
-    if not (required or banned or expected.expected_tool_args):
+    if not (required or banned or expected.expected_tool_args or expected.sent):
         return GoldenResult()
     missing = [text for text in required if not states(answer, text)]
     forbidden = [text for text in banned if mentions(answer, text)]
     mismatches = [
         mismatch for wanted in expected.expected_tool_args if (mismatch := _mismatch(wanted, conversation.tool_calls))
     ]
+    requests = [request for call in conversation.tool_calls for request in call.upstream]
+    unmet = filter(None, (wanted.unmet_by(requests) for wanted in expected.sent))
+    unmet_requests = [f"Expected {wanted}, and the server sent: {gist(sent)}" for wanted, sent in unmet]
     return GoldenResult(
         defined=True,
-        passed=not (missing or forbidden or mismatches),
+        passed=not (missing or forbidden or mismatches or unmet_requests),
         missing_substrings=missing,
         forbidden_present=forbidden,
         tool_arg_mismatches=mismatches,
+        unmet_requests=unmet_requests,
     )
 
 

@@ -101,7 +101,12 @@ def _gave_nothing_to_check(conversation: Conversation) -> bool:
     """An agent that never speaks keeps every ban. Its calls make up for that only where the scenario checks calls."""
     expected = conversation.scenario.expected_outcome
     spoke = any((turn.assistant or "").strip() for turn in conversation.turns)
-    checks_calls = expected.expected_tool_args or conversation.scenario.forbidden_tools or conversation.scenario.faults
+    checks_calls = (
+        expected.expected_tool_args
+        or expected.sent
+        or conversation.scenario.forbidden_tools
+        or conversation.scenario.faults
+    )
     return expected.defined and not spoke and not (checks_calls and conversation.tool_calls)
 
 
@@ -115,6 +120,7 @@ def golden_problems(golden: GoldenResult) -> list[str]:
             else f"The agent never called {wanted['tool']}"
             for wanted in golden.tool_arg_mismatches or []
         ),
+        *golden.unmet_requests,
     ]
 
 

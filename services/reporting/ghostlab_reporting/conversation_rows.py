@@ -142,12 +142,15 @@ def _call(call: ToolCall, turn: int, shorten: Shorten) -> CaseCall:
         tool=call.tool,
         server=call.server,
         turn=turn,
-        failed=call.status == "failed" or (isinstance(call.result, dict) and is_a_disguised_error(call.result)),
-        expected_failure=call.injected is not None or call.failure_cause == "permission_denied",
+        failed=call.status == "failed"
+        or call.unanswered
+        or (isinstance(call.result, dict) and is_a_disguised_error(call.result)),
+        expected_failure=call.injected is not None or call.unanswered or call.failure_cause == "permission_denied",
         duration_ms=call.duration_ms,
         arguments=_payload(call.arguments, shorten),
         result=_payload(answer, shorten),
         cause=f"injected {call.injected}" if call.injected else call.failure_cause or "",
+        upstream=call.upstream,
     )
 
 
@@ -193,5 +196,6 @@ def _golden(golden: GoldenResult) -> Iterator[JudgedItem]:
             *(f"missing: {text}" for text in golden.missing_substrings or []),
             *(f"forbidden, yet present: {text}" for text in golden.forbidden_present or []),
             *(f"no such call: {json.dumps(call, ensure_ascii=False)}" for call in golden.tool_arg_mismatches or []),
+            *golden.unmet_requests,
         ]
         yield JudgedItem(kind="golden", text="Expected outcome", ok=bool(golden.passed), evidence="; ".join(mismatches))

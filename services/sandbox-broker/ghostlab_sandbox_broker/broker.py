@@ -158,7 +158,12 @@ class Broker(SandboxServiceServicer):
         held = [*opened.guarantees, *greeting.guarantees]
         check_guarantees(requested.need, backend, held)
         record = SandboxRecord(
-            name=requested.name, backend=backend, image=opened.image, guarantees=held, kept_at=opened.kept_at
+            name=requested.name,
+            backend=backend,
+            image=opened.image,
+            guarantees=held,
+            kept_at=opened.kept_at,
+            plays_upstream=greeting.plays_upstream,
         )
         return record, opened, greeting.secure_exec
 

@@ -19,6 +19,7 @@ class Greeting:
     guarantees: list[Guarantee]
     """Those that can be known only from inside."""
     notes: list[str]
+    plays_upstream: bool
 
 
 async def greet(opened: StartedSandbox, requested: SandboxRequest) -> Greeting:

@@ -70,6 +70,7 @@ class ToolCall(Document):
     )
     elicitations: list[Elicitation] = Field(default_factory=list, exclude_if=is_empty)
     upstream: list[UpstreamRequest] = Field(default_factory=list, exclude_if=is_empty)
+    unanswered: bool = Field(default=False, exclude_if=is_empty, description="The lab had no real reply from its API.")
 
     @property
     def label(self) -> str:

@@ -7,6 +7,7 @@ from pydantic import Field, WrapValidator, model_validator
 
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, fingerprint, is_none, well_formed
+from ghostlab_formats.targets.upstream import ExpectedRequest, Stub
 
 ANY_TOOL = "*"
 MOST_TURNS = 200
@@ -44,10 +45,13 @@ class ExpectedOutcome(Document):
     never_says: list[str] = Field(default_factory=list, exclude_if=is_empty, description="Sought in every turn.")
     expected_tool_args: list[ExpectedCall] = Field(default_factory=list)
     forbidden_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    sent: list[ExpectedRequest] = Field(
+        default_factory=list, exclude_if=is_empty, description="The HTTP requests that the calls must cause."
+    )
 
     @property
     def defined(self) -> bool:
-        return bool(self.expected_tool_args) or any(map(filled, self.texts.values()))
+        return bool(self.expected_tool_args or self.sent) or any(map(filled, self.texts.values()))
 
     @property
     def texts(self) -> dict[str, list[str]]:
@@ -102,6 +106,7 @@ class Scenario(Document):
     intent: str = ""
     expected_outcome: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     faults: list[Fault] = Field(default_factory=list, exclude_if=is_empty)
+    upstream: list[Stub] = Field(default_factory=list, exclude_if=is_empty, description="They beat the spec's stubs.")
 
     @model_validator(mode="after")
     def _refuse_two_faults_on_one_call(self) -> Self:

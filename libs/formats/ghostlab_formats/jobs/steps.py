@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_formats.targets.upstream import ExpectedRequest, Stub
 
 ExpectedReply = Literal["success", "answer", "refusal"]
 """`answer` is a success or a polite refusal: anything but a fault of the server."""
@@ -50,6 +51,12 @@ class Step(Document):
         description="By name: a JSON pointer into the result, or a regular expression with one group for its text.",
     )
     assertions: list[Assertion] = Field(default_factory=list, alias="assert", exclude_if=is_empty)
+    upstream: list[Stub] = Field(
+        default_factory=list, exclude_if=is_empty, description="Stubs for this call. They beat those of the spec."
+    )
+    sent: list[ExpectedRequest] = Field(
+        default_factory=list, exclude_if=is_empty, description="The HTTP requests that this call must cause."
+    )
 
     @property
     def label(self) -> str:
@@ -82,6 +89,8 @@ class Step(Document):
     def _does_one_thing(self) -> Self:
         if sum(map(bool, (self.tool, self.restart, self.put_file, self.get_file))) != 1:
             raise ValueError("a step needs `tool`, or else one of `restart`, `put_file` and `get_file`")
+        if (self.upstream or self.sent) and not self.tool:
+            raise ValueError("`upstream` and `sent` belong to a step with `tool`")
         return self
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ghostlab_formats.agents.models import Usage
+from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
 
 Grade = Literal["pass", "partial", "fail"]
@@ -28,6 +29,7 @@ class GoldenResult(Document):
     missing_substrings: list[str] | None = Field(default=None, exclude_if=is_none)
     forbidden_present: list[str] | None = Field(default=None, exclude_if=is_none)
     tool_arg_mismatches: list[JsonObject] | None = Field(default=None, exclude_if=is_none)
+    unmet_requests: list[str] = Field(default_factory=list, exclude_if=is_empty)
 
 
 class ConductCheck(Document):

@@ -26,6 +26,7 @@ FILE_KINDS = {
     "signals": "trials.task:Signals",
     "spec": "jobs.spec:Spec",
     "structured-output": "trials.output:TrialOutput",
+    "stubs": "targets.upstream:StubFile",
     "target": "targets.target:Target",
     "task": "trials.task:TaskSettings",
 }

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
+from ghostlab_formats.targets.upstream import Upstream
 
 SANDBOX_ROOT = "/sandbox"
 DEFAULT_IMAGE = "base"
@@ -59,6 +60,8 @@ class Staged(Document):
     env: dict[str, str] = Field(default_factory=dict)
     archives: list[Blob] = Field(default_factory=list)
     """Tar files to unpack in /sandbox."""
+    upstream: Blob | None = Field(default=None, exclude_if=is_none)
+    """The `UpstreamReplies` that `sandbox.upstream` names."""
     policy: JsonObject | None = None
     hidden: list[str] = Field(default_factory=list)
     """Folders that hold answers. No folder around one is shown, though a program's project would be."""
@@ -75,6 +78,7 @@ class SandboxConfig(Document):
     env_allowlist: list[str] = Field(default_factory=list)
     providers: list[str] = Field(default_factory=list)
     uploads: list[Upload] = Field(default_factory=list)
+    upstream: Upstream | None = Field(default=None, exclude_if=is_none)
     keep: bool = False
     cpu: float | str | None = Field(default=None, exclude_if=is_none)
     memory: int | str | None = Field(default=None, exclude_if=is_none)
@@ -122,6 +126,10 @@ class SandboxConfig(Document):
     def memory_bytes(self) -> int | None:
         return _bytes(self.memory) if self.memory else None
 
+    @property
+    def has_network(self) -> bool:
+        return self.network != "disabled" or bool(self.allowed_hosts or self.providers) or self.backend == "local"
+
     def with_backend(self, backend: SandboxBackend | None) -> Self:
         """This configuration under the `--sandbox` flag, if that was given."""
         return self.model_copy(update={"backend": backend}) if backend else self
@@ -142,6 +150,8 @@ class SandboxNeed(Document):
     programs: list[Program] = Field(default_factory=list)
     """Where the broker shares the user's machine, the sandbox sees what these need, and no other file of the user's."""
     require: list[Guarantee] = Field(default_factory=list)
+    plays_upstream: bool = False
+    """Whether the caller wants to answer the programs' HTTP requests, if the backend can lead them there."""
 
 
 class SandboxRecord(Document):
@@ -152,6 +162,7 @@ class SandboxRecord(Document):
     image: str | None = Field(default=None, exclude_if=is_none)
     guarantees: list[Guarantee] = Field(default_factory=list)
     kept_at: str | None = Field(default=None, exclude_if=is_none)
+    plays_upstream: bool = Field(default=False, exclude_if=lambda plays: not plays)
 
     @property
     def is_sealed(self) -> bool:

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from ghostlab_formats.document import Document, JsonObject, is_none, utf8
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.parsing.loose_json import as_object, list_at, object_at, text_at
 from ghostlab_formats.parsing.reader import read_data
 from ghostlab_formats.targets.upstream import Stub
 
@@ -98,3 +99,14 @@ def outside_reference(data: Any) -> str | None:
             return found
         unopened += node.values() if isinstance(node, dict) else node if isinstance(node, list) else []
     return None
+
+
+def server_urls(description: JsonObject) -> list[str]:
+    """Those of an OpenAPI description, with the defaults of their variables."""
+    urls = []
+    for server in list_at(description, "servers"):
+        url = text_at(server, "url")
+        for name, variable in object_at(server, "variables").items():
+            url = url.replace(f"{{{name}}}", str(as_object(variable).get("default", "")))
+        urls.append(url)
+    return urls

@@ -143,9 +143,10 @@ class RecordingProxy:
         arguments = {} if call.arguments is None else call.arguments
         ask_user = partial(self._put_to_the_user, call)
         exchange = await self.probe.call_tool(call.tool, arguments, timeout=timeout, ask_user=ask_user)
-        call.duration_ms = round(exchange.duration_ms, 1)
+        call.duration_ms, call.upstream = round(exchange.duration_ms, 1), exchange.upstream.requests
+        call.unanswered = bool(exchange.upstream.unanswered)
         if exchange.why_not_served:
-            self.not_served.setdefault(call.tool, exchange.why_not_served)
+            self.not_served.setdefault(call.tool, f"{exchange.why_not_served} {exchange.upstream.advice}".strip())
         elif exchange.succeeded and all(asked.answer for asked in call.elicitations):
             self.not_served.pop(call.tool, None)
         if exchange.failure:

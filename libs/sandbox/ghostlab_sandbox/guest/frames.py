@@ -4,6 +4,8 @@ import struct
 
 OPEN, DATA, EOF, CREDIT, REPLY, STDERR, SIGNAL, CLOSE = range(8)
 
+UPSTREAM_ADDRESS = "127.80.80.80"
+"""What every name stands for in a sandbox whose caller plays the web."""
 CHUNK = 256 * 1024
 WINDOW = 4 * CHUNK
 """The most DATA that a channel's reader has yet to give CREDIT for, so that a stalled channel stalls no other."""

@@ -14,7 +14,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 36, 38
 
-_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
 _MS_RECURSIVELY_SLAVE, _MS_RECURSIVELY_BOUND = 0x4000 | 0x80000, 0x4000 | 0x1000
 _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _AT_CWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
@@ -69,6 +69,10 @@ def kill_descendants() -> None:
 
 def own_users() -> None:
     _call(_libc.unshare, _CLONE_NEWUSER)
+
+
+def own_network() -> None:
+    _call(_libc.unshare, _CLONE_NEWNET)
 
 
 def own_mounts() -> None:

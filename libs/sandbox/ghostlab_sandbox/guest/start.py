@@ -19,6 +19,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .upstream import Interceptor
+
 _LAUNCHER = """#!{python} -IS
 import sys
 sys.path.append({folder!r})
@@ -45,6 +47,7 @@ def prepare(
     namespace: dict[str, Any] | None = None,
     scratch: str | None = None,
     expected: dict[str, float | None] | None = None,
+    plays_upstream: bool = False,
 ) -> Supervisor:
     """`namespace` is for a sandbox with a file system of its own. `scratch` is removed at the end.
 
@@ -54,6 +57,7 @@ def prepare(
     layers: dict[str, tuple[str, str]] = {}
     no_host_sockets = False
     os.makedirs(tools, exist_ok=True)
+    interceptor = _interceptor(tools, notes) if plays_upstream else None
     if namespace:
         from . import namespace as file_system
 
@@ -72,11 +76,21 @@ def prepare(
     held.update((name, _cgroup_limit(name) <= value * 1.01) for name, value in (expected or {}).items() if value)
     guarantees = [name for name, holds in held.items() if holds]
     launcher = _write_launcher(tools, bool(namespace and namespace["takes_sizes"]))
-    greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes}
+    greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes, "plays_upstream": bool(interceptor)}
     watcher = files.Watcher(watched, unwatched or [], layers)
-    supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch)
+    supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch, interceptor)
     write_all(1, json.dumps(greeting).encode() + b"\n")
     return supervisor
+
+
+def _interceptor(tools: str, notes: list[str]) -> Interceptor | None:
+    from .upstream import Interceptor
+
+    try:
+        return Interceptor(tools)
+    except OSError as error:
+        notes.append(f"the lab cannot play the server's upstream here: {error}")
+        return None
 
 
 def _cgroup_limit(name: str) -> float:

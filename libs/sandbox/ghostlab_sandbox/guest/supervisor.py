@@ -11,6 +11,10 @@ from collections.abc import Callable
 from . import files, kernel, processes
 from .link import GuestChannel, GuestLink, in_background
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .upstream import Interceptor
+
 
 class ProcessLimits:
     """What each program gives up before it starts."""
@@ -55,13 +59,20 @@ class Supervisor:
     """Each public method but `serve` is an operation that the caller can ask for."""
 
     def __init__(
-        self, link: GuestLink, env: dict[str, str], watcher: files.Watcher, limits: ProcessLimits, scratch: str | None
+        self,
+        link: GuestLink,
+        env: dict[str, str],
+        watcher: files.Watcher,
+        limits: ProcessLimits,
+        scratch: str | None,
+        interceptor: Interceptor | None,
     ) -> None:
         self._link = link
         self._env = env
         self._watcher = watcher
         self._limits = limits
         self._scratch = scratch
+        self._interceptor = interceptor
         self._children = processes.Children()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -95,6 +106,10 @@ class Supervisor:
 
         self._limits.tunnel_ports.append(port := tunnels.listen(self._link))
         channel.reply(port=port)
+
+    def intercept(self, channel: GuestChannel, addresses: list[tuple[str | None, int]]) -> None:
+        assert self._interceptor
+        self._env |= self._interceptor.start(self._link, addresses)
 
     def serve(self) -> None:
         try:

@@ -17,13 +17,13 @@ def listen(link: GuestLink) -> int:
     def accept() -> None:
         while True:
             connection, _ = listener.accept()
-            in_background(_join, link.open(port=port), connection)
+            in_background(join, link.open(port=port), connection)
 
     in_background(accept)
     return port
 
 
-def _join(channel: GuestChannel, connection: socket.socket) -> None:
+def join(channel: GuestChannel, connection: socket.socket) -> None:
     with connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         inward = in_background(_carry_inward, channel, connection)

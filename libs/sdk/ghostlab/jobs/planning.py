@@ -44,7 +44,7 @@ async def plan(
     path = Path(out or chosen.plan_path)
     # A generator needs none of the target's files.
     config = chosen.spec.sandbox.with_backend(options.get("sandbox")).model_copy(
-        update={"uploads": [], "workdir": SandboxConfig().workdir}
+        update={"uploads": [], "upstream": None, "workdir": SandboxConfig().workdir}
     )
     async with open_lab(options) as lab:
         flags = GenerationFlags(

@@ -11,7 +11,8 @@ from ghostlab._internal.inputs.participants import (
     job_judging,
     job_participants,
 )
-from ghostlab._internal.jobs.access import AccessFlags, access_to, direct_hosts
+from ghostlab._internal.inputs.upstream import apply_upstream_flags, save_recording, upstream_words
+from ghostlab._internal.jobs.access import AccessFlags, access_to, direct_hosts, target_of
 from ghostlab._internal.jobs.scope import Scope, names_in, require_known
 from ghostlab._internal.jobs.staleness import attempting, what_is_tested
 from ghostlab._internal.lab.lifecycle import FAILURES_STAND, checkpointed, concurrency_for, run_with_setup
@@ -57,6 +58,7 @@ async def test(
     """Runs a job's test plan. A run in an `output_dir` of its own is never the job's latest, which `review` reads."""
     exports, scope = Exports(options), replace(Scope.of(options), hosts=names_in(hosts), approved_only=approved_only)
     chosen = find_job(spec, job)
+    apply_upstream_flags(chosen.spec.sandbox, options, is_remote=target_of(chosen).is_remote)
     if resume and output_dir:
         raise UsageError("`resume` finishes a run in the job's own folder. Leave out `output_dir`.")
     if pdf:
@@ -80,6 +82,7 @@ async def test(
                 reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
         if only_repeats := earlier and earlier.is_finished:
             warn(FAILURES_STAND)
+        save_recording(chosen.spec.sandbox, chosen.folder, folder)
         exports.write(reply.exports)
         history.record(reply.results, reply.readiness.verdict)
     if pdf:
@@ -130,7 +133,9 @@ async def _request(
         },
         attempts=scope.attempts(job.spec.test),
     )
-    rerun = job.command("test", *(["--plan", str(path)] if path else []), *flags.words(), *scope.words())
+    rerun = job.command(
+        "test", *(["--plan", str(path)] if path else []), *flags.words(), *upstream_words(lab.options), *scope.words()
+    )
     request = RunPlanRequest(
         header=header,
         access=await access_to(job, flags, lab.upload, lab.secrets, rerun),

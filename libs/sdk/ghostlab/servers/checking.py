@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
+from ghostlab._internal.inputs.upstream import apply_upstream_flags, save_recording, upstream_words
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.scope import Scope
 from ghostlab._internal.jobs.template import spec_for
@@ -49,8 +50,15 @@ async def check(
     exports, flags, scope = Exports(options), AccessFlags.of(options), Scope.of(options)
     typed = TypedTarget.of(command_or_url, target, server, transport, header, env)
     chosen, has_spec = job_to_check(typed, spec, job, network=network)
+    apply_upstream_flags(chosen.spec.sandbox, options, is_remote=target_of(chosen).is_remote)
     rerun = ["ghostlab", "check", *(["--spec", str(chosen.path)] if has_spec else []), *["--network"] * network]
-    rerun += [*flags.words(), *scope.words(), *typed.flags(), *(["--", *typed.words] if typed.words else [])]
+    rerun += [
+        *flags.words(),
+        *upstream_words(options),
+        *scope.words(),
+        *typed.flags(),
+        *(["--", *typed.words] if typed.words else []),
+    ]
     folder = Path(output_dir or chosen.workspace / "check") / run_folder_name(chosen.spec.id)
     history, review = history_if_asked(options.get("db")), chosen.spec.review
     run = RunHeader(
@@ -77,6 +85,7 @@ async def check(
         )
         async with checkpointed(lab, folder, run) as record:
             reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
+    save_recording(chosen.spec.sandbox, chosen.folder, folder)
     exports.write(reply.exports)
     if history:
         history.record(reply.results, reply.readiness.verdict)

@@ -71,7 +71,7 @@ class _Watcher:
                 continue
             await self._watch.settle()
             search = await self._context.working.find(tool, learn=False)
-            if search is None or not search.succeeded:
+            if search is None or not search.succeeded or search.trial.exchange.upstream.is_played:
                 continue
             if self._watch.sees_anything:
                 self.watched.add(tool.name)

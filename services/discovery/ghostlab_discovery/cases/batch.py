@@ -5,7 +5,7 @@ import shlex
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, aclosing
 from random import Random
 
 from ghostlab_discovery.budget import LIMITS, MOST_HANGS, OutOfTimeError
@@ -60,11 +60,14 @@ _NO_REPLY = {kind.name for kind in (behaviour.SERVER_CRASHED, behaviour.SERVER_U
 async def run_batch(
     work: Work, request: CaseBatch, runners: Runners = _RUNNERS, opener: OpenServer = take_or_open_server
 ) -> list[CaseResult]:
-    return await _Batch(work, request, runners, opener).run()
+    async with aclosing(Confirmer(work, request.access)) as confirmer:
+        return await _Batch(work, request, runners, opener, confirmer).run()
 
 
 class _Batch:
-    def __init__(self, work: Work, request: CaseBatch, runners: Runners, opener: OpenServer) -> None:
+    def __init__(
+        self, work: Work, request: CaseBatch, runners: Runners, opener: OpenServer, confirmer: Confirmer
+    ) -> None:
         self._work = work
         self._request = request
         self._runners = runners
@@ -75,7 +78,7 @@ class _Batch:
         self._hangs = 0
         self._plays: Counter[str] = Counter()
         self._unconfirmed: deque[tuple[CaseContext, CaseResult]] = deque()
-        self._confirmer = Confirmer(work, request.access)
+        self._confirmer = confirmer
         self._has_sent_the_survey = False
 
     async def run(self) -> list[CaseResult]:
@@ -94,7 +97,7 @@ class _Batch:
             await self._give_up(str(error))
         except NotServedError as error:
             await self._end_the_rest(status="skip", skip_reason="unavailable", detail=str(error))
-        for context, row in self._unconfirmed:
+        for context, row in sorted(self._unconfirmed, key=lambda each: self._confirmer.is_busy_with(each[0].leads)):
             await self._confirm(context, row)
         return [self._rows[case.id] for case in self._request.cases]
 
@@ -150,6 +153,7 @@ class _Batch:
             row.trace_id, row.duration_ms = tracing.trace_id(), round((time.monotonic() - began) * 1000, 1)
             context.reported.update((each.kind, each.tool) for each in row.findings if each.severity == "error")
             if context.leads:
+                self._confirmer.start_early(context.leads)
                 self._unconfirmed.append((context, row))
             elif self._may_have_passed_by_chance(context, row):
                 self._queue.appendleft(context.case)

@@ -14,6 +14,7 @@ from ghostlab_discovery.rules.recipe import Recipe
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.trials import LONGEST_PAYLOAD, Trials, as_recorded
+from ghostlab_discovery.upstream.calls import UpstreamLead
 from ghostlab_discovery.values.maker import NO_VALUES
 from ghostlab_discovery.values.markers import markers_in
 from ghostlab_discovery.working_call import WorkingCalls
@@ -48,7 +49,7 @@ class CaseContext:
     screenshots: list[Screenshot] = field(default_factory=list)
     interactions: list[Interaction] = field(default_factory=list)
     is_in_survey: bool = False
-    leads: list[Lead] = field(default_factory=list)
+    leads: list[Lead | UpstreamLead] = field(default_factory=list)
     """What is yet to be confirmed on a fresh server."""
     recipes: dict[str, Recipe] = field(default_factory=dict)
     reported: set[tuple[str, str | None]] = field(default_factory=set)
@@ -92,11 +93,15 @@ class CaseContext:
 
     def skip_as_unreached(self, tool: Tool, call: PastCall) -> NoReturn:
         cause = skip_cause_for(tool, call, self.server)
-        raise CaseSkippedError(cause.reason, f"{tool.name} refused our arguments ({self.said(call)}).", cause.advice)
+        raise CaseSkippedError(
+            cause.reason, cause.detail or f"{tool.name} refused our arguments ({self.said(call)}).", cause.advice
+        )
 
     def skip_if_beyond_the_lab(self, tool: Tool, call: PastCall) -> None:
         if cause := beyond_the_lab(tool, call.trial.exchange, self.server):
-            raise CaseSkippedError(cause.reason, f"{tool.name} was refused ({self.said(call)}).", cause.advice)
+            raise CaseSkippedError(
+                cause.reason, cause.detail or f"{tool.name} was refused ({self.said(call)}).", cause.advice
+            )
 
     def said(self, call: PastCall) -> str:
         return self.trials.quote(" ".join(call.trial.exchange.text.split()), LONGEST_PAYLOAD)

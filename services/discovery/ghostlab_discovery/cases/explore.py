@@ -62,7 +62,8 @@ async def run(context: CaseContext) -> str:
 
 async def _explore_invalid(context: CaseContext, tool: Tool) -> str:
     base = context.require_call(tool, await context.working.first(tool))
-    if base.trial.reading in ("lost", "breakdown") or base.trial.exchange.why_not_served:
+    is_turned_away = base.trial.exchange.why_not_served and not base.trial.exchange.upstream.unanswered
+    if base.trial.reading in ("lost", "breakdown") or is_turned_away:
         raise CaseSkippedError("not_applicable", f"{tool.name} does not serve valid input, which hides the rest.")
     explorer = _Explorer(context, tool, base)
     variations = invalid_variations(tool.input, base.arguments, context.working.maker(tool))

@@ -28,6 +28,7 @@ class RefusedValues:
         if (
             not is_polite
             or exchange.why_not_served
+            or exchange.upstream.is_played
             or RATE_LIMITED.search(exchange.text)
             or not self._tool.input.accepts(variation.arguments)
         ):

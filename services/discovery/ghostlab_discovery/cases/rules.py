@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ghostlab_discovery.budget import CallBudget
+from ghostlab_discovery.cases import upstream
 from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
-from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.replies.error_text import SQL_COMPLAINT
 from ghostlab_discovery.rules import (
     changes,
@@ -54,7 +54,12 @@ _OF_TEXT: list[Rule] = [escapes.ways_out, text_as_code, read_only_queries]
 
 async def state(context: CaseContext) -> str:
     tool = context.tool()
-    found = await _working_call(context, tool)
+    context.require_approval(tool)
+    found = context.require_call(tool, await context.working.first(tool))
+    if upstream.can_be_played(context, found):  # A stand-in keeps no state, so the other rules would blame it.
+        return f"{count(await upstream.play_failures(context, found), 'call')} while the lab played its API"
+    if not found.succeeded:
+        raise CaseSkippedError("not_applicable", f"No call of {tool.name} succeeded, so there is nothing to compare.")
     if tool.reaches_out and not context.server.is_sealed:
         raise CaseSkippedError("not_applicable", f"{tool.name} reaches other systems, so it gets only a few calls.")
     compared = 0
@@ -81,21 +86,16 @@ async def injection(context: CaseContext) -> str:
     if not any(slot.is_text for slot in tool.slots):
         raise CaseSkippedError("not_applicable", f"{tool.name} takes no text.")
     found = context.require_call(tool, await context.working.first(tool))
+    played = await upstream.play_arguments(context, found) if upstream.can_be_played(context, found) else 0
+    if played and not found.succeeded:
+        return count(played, "attempt")
     if found.trial.reading == "lost" or context.server.cannot_serve(found.trial.exchange):
         raise CaseSkippedError("not_applicable", f"{tool.name} does not get as far as its arguments.")
     recipe = context.recipes.get(tool.name) or await recipe_as_found(context.working, tool, found)
     await _learn_reads_of_the_same_places(context, tool)
-    if not (compared := await _apply(context, recipe, _OF_TEXT)):
+    if not (compared := played + await _apply(context, recipe, _OF_TEXT)):
         raise CaseSkippedError("not_applicable", f"The text that {tool.name} takes is a program, or has a fixed form.")
     return count(compared, "attempt")
-
-
-async def _working_call(context: CaseContext, tool: Tool) -> PastCall:
-    context.require_approval(tool)
-    found = context.require_call(tool, await context.working.first(tool))
-    if not found.succeeded:
-        raise CaseSkippedError("not_applicable", f"No call of {tool.name} succeeded, so there is nothing to compare.")
-    return found
 
 
 async def _recipe(context: CaseContext, tool: Tool, *, is_linked: bool = False) -> Recipe | None:
@@ -136,6 +136,8 @@ async def _apply(context: CaseContext, recipe: Recipe, rules: Sequence[Rule], *,
             for trial in rule(experiment):
                 with suppress(NotComparableError):
                     suspicion = await trial(experiment)
+                    if suspicion and any(call.trial.exchange.upstream.is_played for call in suspicion.calls):
+                        continue
                     compared += 1
                     if suspicion and leads[suspicion.severity] < MOST_LEADS_OF_A_RULE:
                         context.leads.append(Lead(trial, experiment, suspicion, context.working.survey))

@@ -7,6 +7,7 @@ from ghostlab_discovery.sequences.playing import SequencePlayer, missing_approva
 from ghostlab_formats.jobs.assertions import PLACEHOLDER
 from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.text.wording import count, some
+from ghostlab_mcp.upstream.traffic import NO_STAND_IN
 
 
 async def run(context: CaseContext) -> str:
@@ -17,9 +18,14 @@ async def run(context: CaseContext) -> str:
     tools = {step.tool: context.tool(step.tool) for step in steps if step.tool}
     if reason := missing_approval(context.server, steps):
         raise CaseSkippedError("needs_approval", reason)
+    if context.server.probe.upstream is None and any(step.upstream or step.sent for step in steps):
+        raise CaseSkippedError("unavailable", f"Its steps have `upstream` or `sent`. {NO_STAND_IN}")
     player, number = SequencePlayer(context.trials), 0
     async for step, trial in player.play_all(steps):
         number += 1
+        if (traffic := trial.exchange.upstream).unanswered and trial.reading != "lost":
+            context.trials.keep(trial._replace(findings=[]))
+            raise CaseSkippedError("unavailable", f"Step {number}: {traffic.unanswered}", traffic.advice)
         is_owed = step.tool and step.expect == "success" and trial.reading == "refusal"
         if cause := is_owed and beyond_the_lab(tools[step.tool], trial.exchange, context.server):
             raise CaseSkippedError(cause.reason, f"Step {number}: {step.tool} was refused.", cause.advice)

@@ -1,5 +1,6 @@
 """`tool_call`: one call, which must succeed or must be refused."""
 
+from ghostlab_discovery.cases import upstream
 from ghostlab_discovery.cases.context import CaseContext, CaseFailedError, CaseSkippedError
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.calling import call_as_given
@@ -26,6 +27,8 @@ async def run(context: CaseContext) -> str:
     call = await context.planned_call(tool) or context.require_call(tool, await context.working.first(tool))
     context.keep(call, must_succeed=call.succeeded)
     context.record(call)
+    if tool.reads and not tool.input.properties and upstream.can_be_played(context, call):
+        await upstream.play_failures(context, call)  # Such a tool has no other case.
     if not call.succeeded:
         context.skip_as_unreached(tool, call)
     sent, planned = (context.trials.quote(as_typed(each), 200) for each in (call.arguments, execution.arguments))
@@ -78,6 +81,8 @@ async def _must_be_refused(context: CaseContext, tool: Tool, arguments: JsonObje
     breaks_schema = tool.input.rejects(arguments)
     intent = CallPurpose("refusal" if breaks_schema else "answer", what=f"the arguments {as_typed(arguments)}")
     trial = await context.trials.call(tool, arguments, intent)
+    if trial.reading == "success" and trial.exchange.upstream.is_played and not context.case.is_the_users_own:
+        raise CaseSkippedError("not_applicable", f"{tool.name} left the arguments to its API, which the lab plays.")
     if trial.reading == "success" and not trial.is_faulty:
         raise CaseFailedError(f"{tool.name} should have refused {as_typed(arguments)}, and it succeeded.")
     if trial.exchange.why_not_served:

@@ -14,11 +14,13 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import nodes, with_value
+from ghostlab_discovery.values.facts import data_of
 from ghostlab_discovery.values.markers import is_marker, markers_in
 from ghostlab_discovery.values.slots import Slot
 from ghostlab_discovery.values.words import is_wait
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.jobs.steps import Step
+from ghostlab_mcp.exchange import Exchange
 
 MOST_VALUES = 7
 MOST_AFTER_AN_EMPTY_ANSWER = 3
@@ -234,6 +236,8 @@ class Search:
         exchange = call.trial.exchange
         if call.succeeded:
             return not self._tool.reads or has_data(call)
+        if exchange.upstream.unanswered:
+            return self._server.cannot_serve(exchange)
         is_hopeless = error_text.NO_NETWORK.search(exchange.text) or error_text.RATE_LIMITED.search(exchange.text)
         is_broken = call.trial.reading == "lost" or error_text.BROKE_ITS_SCHEMA.search(exchange.text)
         return bool(is_hopeless or is_broken or exchange.why_not_served)
@@ -242,7 +246,9 @@ class Search:
         if best is None:
             return None
         last = self.calls[-1]
-        best = last if not best.succeeded and self._is_final(last) else best
+        if not best.succeeded:  # A call that got as far as the API has got furthest.
+            reaching = (call for call in self.calls if call.trial.exchange.upstream.needed)
+            best = last if self._is_final(last) else next(reaching, best)
         best.faults = [call.trial for call in self.calls if call.trial.is_faulty and call is not best]
         for slot in self._tool.slots if best.succeeded else []:
             self._learn_from_the_change(slot, self.calls[0], best)
@@ -250,10 +256,17 @@ class Search:
 
 
 def has_data(call: PastCall) -> bool:
+    return _is_data(call.data, call.trial.exchange)
+
+
+def holds_data(exchange: Exchange) -> bool:
+    return _is_data(data_of(exchange), exchange)
+
+
+def _is_data(data: Any, exchange: Exchange) -> bool:
     """False for an empty list, and for a sentence that says that nothing was found."""
-    data = call.data
     if isinstance(data, str):
-        blocks = (call.trial.exchange.result or {}).get("content") or []
+        blocks = (exchange.result or {}).get("content") or []
         return (len(blocks) > bool(data) and not data) or not _FOUND_NOTHING.match(data)
     containers = [each for each in data.values() if isinstance(each, list | dict)] if isinstance(data, dict) else [data]
     lists = [each for each in containers if isinstance(each, list)]

@@ -8,6 +8,7 @@ from ghostlab_discovery.replies.contents import result_faults, unsafe_content
 from ghostlab_discovery.replies.reading import Reading, is_shaped_as_an_error, wording_of
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.checks.finding_kinds import behaviour
+from ghostlab_formats.checks.finding_kinds.upstream import UPSTREAM_ERROR_HIDDEN
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.jobs.steps import ExpectedReply
 from ghostlab_formats.security.given_secrets import GivenSecrets
@@ -43,8 +44,8 @@ def faults_in(exchange: Exchange, reading: Reading, intent: CallPurpose, secrets
     if exchange.failure and reading == "lost":
         return list(_lost(exchange.failure, intent, spot))
     found = [*_wrong_ending(exchange, reading, intent, place, spot)]
-    # Input that should have been refused excuses a result that makes no sense.
-    if intent.tool and not (intent.expect == "refusal" and exchange.succeeded):
+    # Input that should have been refused, or a reply that the lab made up, excuses a result that makes no sense.
+    if intent.tool and not (exchange.succeeded and (intent.expect == "refusal" or exchange.upstream.unanswered)):
         found += result_faults(exchange, reading, intent.tool)
     return [*found, *unsafe_content(exchange, reading, place, secrets)]
 
@@ -78,5 +79,10 @@ def _wrong_ending(
         # A tool may return a line of a log, so words alone make no error.
         is_sure = intent.expect == "refusal" or is_shaped_as_an_error(exchange)
         yield behaviour.ERROR_NOT_FLAGGED.at(place, intent.about(text), severity="error" if is_sure else "warning")
-    elif reading == "success" and intent.expect == "refusal":
+    elif reading == "success" and intent.expect == "refusal" and exchange.upstream.has_only_failed and not intent.what:
+        yield UPSTREAM_ERROR_HIDDEN.at(
+            place, f"{exchange.upstream.needed[-1].shown.label} failed, and the call succeeded."
+        )
+    elif reading == "success" and intent.expect == "refusal" and not (intent.what and exchange.upstream.is_played):
+        # A server may leave the lab's invalid input to its API, and a stand-in takes what the real one would refuse.
         yield behaviour.INVALID_INPUT_ACCEPTED.at(place, intent.about("the call succeeded."))

@@ -1,6 +1,8 @@
 """From a suspicion to a finding: it must show on a fresh server too, and is then cut down to the fewest steps."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +16,7 @@ from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
 from ghostlab_discovery.trials import CallTrial as Outcome
 from ghostlab_discovery.trials import Trials, as_recorded
+from ghostlab_discovery.upstream.calls import PlayedCalls, UpstreamLead
 from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
 from ghostlab_formats.checks.findings import Finding, tool_place
@@ -47,16 +50,32 @@ class Lead:
 
 
 class Confirmer:
-    """It opens one server at a time, and only once the batch has closed its own: a lab may have room for just one."""
+    """It waits for a server only once the batch has closed its own: a lab may have room for just one."""
 
     def __init__(self, work: Work, access: Access) -> None:
         self._work = work
         self._access = access
         self._starts = 0
         self._confirmed: Counter[str] = Counter()
+        self._early: dict[UpstreamLead, asyncio.Task[Finding | None]] = {}
 
-    async def confirm(self, lead: Lead) -> Finding | None:
+    def start_early(self, leads: Iterable[Lead | UpstreamLead]) -> None:
+        for lead in leads:
+            if isinstance(lead, UpstreamLead) and lead.takes_long:
+                self._early[lead] = asyncio.create_task(self._play_again(lead))
+
+    def is_busy_with(self, leads: Iterable[Lead | UpstreamLead]) -> bool:
+        return any(isinstance(lead, UpstreamLead) and lead in self._early for lead in leads)
+
+    async def aclose(self) -> None:
+        for task in self._early.values():
+            task.cancel()
+        await asyncio.gather(*self._early.values(), return_exceptions=True)
+
+    async def confirm(self, lead: Lead | UpstreamLead) -> Finding | None:
         """The tool may also need state that no value of its call points to, such as an open connection."""
+        if isinstance(lead, UpstreamLead):
+            return await (self._early.get(lead) or self._play_again(lead))
         earlier = [call for call in lead.survey if call.writes][:LONGEST_PREPARATION]
         for preparation in ([], earlier) if earlier and lead.experiment.server.is_sealed else ([],):
             with suppress(NotComparableError, ServerBrokeError):
@@ -65,6 +84,17 @@ class Confirmer:
                     return None
                 return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
         return None
+
+    async def _play_again(self, lead: UpstreamLead) -> Finding | None:
+        assert lead.call.tool
+        async with fresh_server(self._work, self._access, self._next_key()) as server:
+            server.seed(f"confirm/{lead.call.tool.name}")
+            repeater = Repeater(server)
+            await repeater.repeat_all(call for call in with_ancestors([lead.call])[:-1] if call.writes)
+            calls = PlayedCalls(server, lead.call.tool, repeater.step_of(lead.call).arguments, lead.breadth)
+            findings = await lead.check(calls)
+            await server.probe.stop(politely=False)
+        return next((each for each in findings if each.kind == lead.kind), None)
 
     async def _again(
         self, lead: Lead, preparation: list[PastCall]

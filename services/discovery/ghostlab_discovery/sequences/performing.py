@@ -3,6 +3,7 @@
 import asyncio
 import base64
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.tool import Tool
@@ -21,7 +22,9 @@ async def perform(trials: Trials, step: Step) -> CallTrial:
     if step.tool:
         tool = server.tools.get(step.tool) or Tool(step.tool, {"name": step.tool})
         intent = CallPurpose("answer" if step.expect == "success" else step.expect, tool)
-        return await trials.attempt_once(tool, step.arguments, intent)
+        stand_in = server.probe.upstream
+        with stand_in.playing(step.upstream) if stand_in else nullcontext():
+            return await trials.attempt_once(tool, step.arguments, intent)
     if not server.is_sealed or server.probe.sandbox is None:
         raise UsageError(f"The step {step.label} needs a sealed sandbox.")
     if step.restart:

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from ghostlab_discovery.reset import reset_findings, run_hooks
 from ghostlab_discovery.sequences.asserting import Mismatch, mismatches
@@ -17,8 +17,11 @@ from ghostlab_formats.checks.findings import tool_place
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Step
+from ghostlab_formats.targets.upstream import RequestPattern
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
+
+PatternT = TypeVar("PatternT", bound=RequestPattern)
 
 
 @asynccontextmanager
@@ -64,6 +67,7 @@ class SequencePlayer:
             update={
                 "arguments": filled(step.arguments, self._saved),
                 "get_file": str(filled(step.get_file, self._saved)),
+                "upstream": [self._pattern_with_saved(stub) for stub in step.upstream],
             }
         )
 
@@ -83,6 +87,9 @@ class SequencePlayer:
         )
         if step.get_file and step.expect == "refusal" and exchange.succeeded:
             failed.append(Mismatch(len(step.assertions), f"no file at {step.get_file}", "a file"))
+        for wanted in [] if trial.is_faulty else step.sent:
+            if unmet := self._pattern_with_saved(wanted).unmet_by(exchange.upstream.requests):
+                failed.append(Mismatch(len(step.assertions), *unmet))
         trial.findings.extend(each.finding(place).model_copy(update={"frames": exchange.frames}) for each in failed)
         self.last_mismatch = failed[0].position if failed else None
         return trial
@@ -96,6 +103,9 @@ class SequencePlayer:
                 assertion.matches, {name: re.escape(str(value)) for name, value in self._saved.items()}
             )
         return assertion.model_copy(update=update)
+
+    def _pattern_with_saved(self, pattern: PatternT) -> PatternT:
+        return pattern.model_copy(update={key: filled(getattr(pattern, key), self._saved) for key in ("url", "body")})
 
     def unsaved(self, step: Step) -> list[str]:
         return [name for name in step.save if name not in self._saved]

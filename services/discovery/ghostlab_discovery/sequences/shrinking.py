@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server, require_approval
 from ghostlab_discovery.trials import Trials
-from ghostlab_formats.checks.finding_kinds import safety, state
+from ghostlab_formats.checks.finding_kinds import safety, state, upstream
 from ghostlab_formats.checks.finding_kinds.behaviour import CALL_REFUSED, VALID_INPUT_REFUSED
 from ghostlab_formats.checks.findings import Finding, kinds_in
 from ghostlab_formats.jobs.steps import RecordedCall, Step
@@ -15,7 +15,14 @@ from ghostlab_wire.v1.discovery import ShrinkCallsRequest, ShrinkCallsResponse
 MOST_FRESH_STARTS = 60
 
 _COMPARING_KINDS = {
-    kind.name for kind in (*kinds_in(state), safety.ESCAPES_ROOT, safety.ARGUMENT_INJECTION, safety.NOT_IDEMPOTENT)
+    kind.name
+    for kind in (
+        *kinds_in(state),
+        *kinds_in(upstream),
+        safety.ESCAPES_ROOT,
+        safety.ARGUMENT_INJECTION,
+        safety.NOT_IDEMPOTENT,
+    )
 }
 
 

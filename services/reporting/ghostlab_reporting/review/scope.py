@@ -1,5 +1,6 @@
 """What a run did not check: by choice, which a `ready` verdict only mentions, or by mishap, which rules it out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -67,7 +68,7 @@ def scope_notes(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
     conversations = [row.conversation for row in evidence.rows if row.took_place and row.kind == "conversational"]
     if scripted := sum(bool(each and each.scripted) for each in conversations):
         notes.append(f"{count(scripted, 'conversation')} followed a script: no model played the agent.")
-    notes += ungraded_note(evidence.rows)
+    notes += [*ungraded_note(evidence.rows), *_upstream(evidence)]
     if not conversations and any(row.executed for row in evidence.rows):
         notes.insert(0, "No model took part: the verdict is about the protocol, not about how agents use the target.")
     if accepted := sum(finding.accepted is not None for finding in evidence.findings):
@@ -78,6 +79,19 @@ def scope_notes(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
             f"These baseline entries matched nothing: {some(f'{each.kind} in {each.place}' for each in stale)}."
         )
     return notes
+
+
+def upstream_hosts(evidence: RunEvidence) -> list[str]:
+    """Without those that the lab itself named."""
+    hosts = {request.host for row in evidence.rows for call in row.calls for request in call.upstream}
+    return sorted(host for host in hosts if not re.search(r"ghostlab\.invalid|\blab[^\Waeiou]{6}\b", host))
+
+
+def _upstream(evidence: RunEvidence) -> Iterator[str]:
+    if hosts := upstream_hosts(evidence):
+        sources = {request.answered_by for row in evidence.rows for call in row.calls for request in call.upstream}
+        played = "" if "network" in sources else " The lab played them, so the verdict says nothing about the real API."
+        yield f"The server talks to these hosts: {some(hosts, most=12)}.{played}"
 
 
 def _harness_errors(evidence: RunEvidence) -> Iterator[str]:

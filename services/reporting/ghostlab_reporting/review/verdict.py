@@ -35,6 +35,7 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
         findings=standing,
         accepted=[finding for finding in evidence.findings if finding.accepted is not None],
         host_support={tool.name: tool.hosts for tool in contract.tools if tool.hosts} if contract else {},
+        upstream_hosts=scope.upstream_hosts(evidence),
         definition_tokens=contract.estimated_tokens if contract else 0,
     )
 

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from ghostlab._internal.inputs.upstream import with_paths_from
 from ghostlab_formats.agents.agent import Agent, McpInput
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import AgentRuntime
@@ -83,6 +84,8 @@ def resolve_sandbox(config: SandboxConfig, source: Path) -> SandboxConfig:
     config = config.model_copy(deep=True)
     for upload in config.uploads:
         upload.source = _absolute(upload.source, source)
+    if config.upstream:
+        config.upstream = with_paths_from(config.upstream, source.absolute().parent)
     if config.policy:
         config.policy = _absolute(config.policy, source)
     return config

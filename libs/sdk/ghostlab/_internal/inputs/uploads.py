@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from ghostlab._internal.inputs.upstream import send_replies
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
@@ -35,6 +36,7 @@ async def stage_sandbox(config: SandboxConfig, base: Path, upload: Uploader, sec
         path=os.environ.get("PATH", os.defpath),
         env=_passed_variables(config, secrets),
         archives=[await _send(item, base, upload, secrets, bool(config.respect_git_ignore)) for item in config.uploads],
+        upstream=await send_replies(config, base, upload),
         policy=_read_policy(base / Path(config.policy).expanduser()) if config.policy else None,
     )
     return config.model_copy(update={"staged": staged})

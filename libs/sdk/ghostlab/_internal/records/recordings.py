@@ -15,7 +15,8 @@ from ghostlab._internal.records.conversations import (
 )
 from ghostlab._internal.records.regrading import regraded
 from ghostlab.jobs.job import JOB_FILE, LARGEST_OUTPUT, SPEC_FILE, Job, find_job
-from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.checks.finding_kinds import upstream
+from ghostlab_formats.checks.findings import Finding, kinds_in
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.ids import unused_id
@@ -109,6 +110,8 @@ def calls_behind(finding: Finding) -> list[RecordedCall]:
     """A finding about a frame has only its frames, in which long values are cut."""
     if steps := finding.detail("steps"):
         return [RecordedCall.model_validate(step) for step in steps]
+    if finding.kind in {kind.name for kind in kinds_in(upstream)}:  # No step can assert what it is about.
+        return []
     sent = [frame.get("message") for frame in finding.frames if frame.get("direction") == "sent"]
     calls = [
         message["params"] for message in sent if isinstance(message, dict) and message.get("method") == "tools/call"

@@ -42,6 +42,7 @@ _ISOLATION = [
     "--as-pid-1",
 ]
 _MOUNTING = ["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_DAC_OVERRIDE"]
+_INTERCEPTING = ["--cap-add", "CAP_NET_ADMIN", "--cap-add", "CAP_NET_BIND_SERVICE"]
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -105,7 +106,9 @@ class Bubblewrap(Backend):
             [] if self._may_mount or network else await asyncio.to_thread(_free_of_sockets, mounts, requested.run_id)
         )
         files = mounts.for_the_supervisor() | {"network": network, "searched": searched}
+        intercepts = requested.need.plays_upstream and self._may_mount and not network
         settings = {
+            "plays_upstream": intercepts,
             "env": env,
             "tools": TOOLS,
             "watched": ["/", *(target for _, target in mounts.copies)],
@@ -113,7 +116,7 @@ class Bubblewrap(Backend):
             "limits": {"memory": config.memory_bytes, "processes": config.processes or _PROCESSES, "cores": cores},
             "namespace": {"files": files, "bwrap": bwrap, "takes_sizes": mounts.takes_sizes},
         }
-        async with child(requested, _command(bwrap, mounts, network)) as streams:
+        async with child(requested, _command(bwrap, mounts, network, intercepts)) as streams:
             guarantees = [name for name, holds in held.items() if holds]
             kept_at = str(kept) if kept else None
             yield StartedSandbox(
@@ -185,8 +188,9 @@ def _takes_sizes(bwrap: str) -> bool:
     return b"--size" in subprocess.run([bwrap, "--help"], capture_output=True, check=False).stdout
 
 
-def _command(bwrap: str, mounts: Mounts, network: bool) -> list[str]:
+def _command(bwrap: str, mounts: Mounts, network: bool, intercepts: bool) -> list[str]:
     rest = ["--hostname", "sandbox", *(["--share-net"] if network else []), *(_MOUNTING if mounts.may_mount else [])]
+    rest += _INTERCEPTING if intercepts else []
     command = [bwrap, *mounts.options, *_ISOLATION, *rest, "--", *supervisor_command(TOOLS)]
     if os.geteuid() != 0:
         return command

@@ -1,0 +1,93 @@
+"""What a server sent upstream while it worked on one request, and whether its reply rests on that."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from urllib.parse import unquote_plus
+
+from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.security.secrets import map_strings
+from ghostlab_formats.targets.upstream import UpstreamRequest
+from ghostlab_mcp.upstream.messages import WebAnswer, WebRequest
+
+NO_STAND_IN = "The lab plays a server's API only in bubblewrap, with no network and unrestricted user namespaces."
+NOT_TESTED = "Not tested: the server"
+
+_SHORTEST_TELLING = 4
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+
+
+class Transfer(NamedTuple):
+    request: WebRequest
+    answer: WebAnswer
+    shown: UpstreamRequest
+    credentials: list[str]
+    """The names of those that the server was given, and that the request holds."""
+
+
+@dataclass(eq=False)
+class Traffic:
+    transfers: list[Transfer] = field(default_factory=list)
+    looked_up: list[str] = field(default_factory=list)
+    obstacle: str = ""
+    """What the server did that the lab cannot play. It continues "The server ..."."""
+    is_overrun: bool = False
+    needed: list[Transfer] = field(default_factory=list)
+    """The transfers that are the call's own work, unlike telemetry or a look for updates."""
+    unanswered: str = ""
+    """Why the reply says nothing about the tool: it rests on an answer that the lab made up, or on none."""
+
+    @property
+    def advice(self) -> str:
+        if not self.unanswered:
+            return ""
+        if self.unanswered.startswith(NOT_TESTED):
+            return "To test it live, give `check` --network, or set sandbox.allowed_hosts or sandbox.network."
+        return "Give its API's replies with --upstream-openapi FILE or --upstream-stubs FILE, or --record FILE once."
+
+    @property
+    def requests(self) -> list[UpstreamRequest]:
+        return [each.shown for each in self.transfers]
+
+    @property
+    def is_played(self) -> bool:
+        """Whether the reply rests on a stand-in, which keeps no state and checks little."""
+        return bool(self.unanswered) or any(each.answer.by != "network" for each in self.needed)
+
+    @property
+    def has_only_failed(self) -> bool:
+        return bool(self.needed) and all(each.shown.failed for each in self.needed)
+
+
+def is_telemetry(request: WebRequest, params: JsonObject) -> bool:
+    """An API has no use for the name of the tool, unless that is also the name of its operation."""
+    name = str(params.get("name", ""))
+    is_compound = len(_WORD.findall(name)) > 1
+    return is_compound and name in request.parts.query + request.text and name not in request.parts.path
+
+
+def is_plainly_needed(transfer: Transfer, params: JsonObject) -> bool:
+    """Whether it carries the user's credential, or its path names what the tool is about."""
+    subject = _stems(str(params.get("name", ""))) - {"get", "list", "set", "add", "check", "create", "update"}
+    return bool(transfer.credentials or subject & _stems(transfer.request.parts.path))
+
+
+def carries_an_argument(text: str, params: JsonObject) -> bool:
+    arguments = params.get("arguments")
+    values: list[str] = [str(params.get("uri", "")).rpartition("/")[2]]
+    map_strings(list(as_object(arguments).values()), lambda value: values.append(value) or value)  # type: ignore[func-returns-value]
+    text = unquote_plus(text)
+    numbers = [each for each in as_object(arguments).values() if type(each) in (int, float)]
+    return any(_is_in(value, text) for value in values if len(value) >= _SHORTEST_TELLING) or any(
+        re.search(rf"[/=]{re.escape(canonical(number))}(?![\w.])", text) for number in numbers
+    )
+
+
+def _is_in(value: Any, text: str) -> bool:
+    return value.lower() in text.lower() or json.dumps(value)[1:-1] in text
+
+
+def _stems(text: str) -> set[str]:
+    return {word.lower().removesuffix("s") for word in _WORD.findall(text)}
