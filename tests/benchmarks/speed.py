@@ -85,6 +85,12 @@ def tools():
     at_most(4.8, large.seconds / small.seconds, "times as long for four times the tools")
 
 
+def wrapper():
+    """`check` on a server of 26 tools that wraps a web API, which the lab plays"""
+    show("26 tools", cost := workloads.check_wrapper(26))
+    at_most(60, cost.seconds, "seconds")
+
+
 def show_help():
     """`--help`, median of 15"""
     costs = by_turns(workloads.show_help, 15)
@@ -137,6 +143,7 @@ ROWS = {
     "protocol": protocol,
     "check": check,
     "tools": tools,
+    "wrapper": wrapper,
     "help": show_help,
     "nats": nats,
     "replicas": replicas,

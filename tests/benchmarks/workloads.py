@@ -83,6 +83,19 @@ def check_tools(tools):
         return cost
 
 
+def check_wrapper(tools):
+    """Its requests outwait the lab, so the run includes one whole time-out."""
+    with scratch() as folder:
+        traits = ["only=get_item,add_item", f"copies={tools // 2}", "patience=60"]
+        server = [sys.executable, ROOT / "tests/servers/wrapper.py", *traits]
+        (folder / "stubs.json").write_text(json.dumps({"stubs": [{"url": "*", "reply": {"json": {"title": "Pan"}}}]}))
+        flags = ["--upstream-stubs", "stubs.json", "--env", "SHOP_KEY=dummy-key-0001"]
+        cost = run(folder, OURS, "check", *flags, "--", *server)
+        (readiness,) = folder.glob(".ghostlab/check/*/readiness.json")
+        assert len(json.loads(readiness.read_text())["tools"]["worked"]) == tools
+        return cost
+
+
 def show_help(program):
     return run(ROOT, program, "--help")
 

@@ -25,9 +25,12 @@ class SkipCause(NamedTuple):
 
 
 _NEEDS_THE_NETWORK = SkipCause(
-    "needs_network", "It needs the network. Give `check` --network, or set sandbox.allowed_hosts or sandbox.network."
+    "needs_network",
+    "It needs the network. Give `check` --network or --record FILE, or set sandbox.allowed_hosts or sandbox.network.",
 )
-_CANNOT_BE_PLAYED = SkipCause("needs_network", f"{_NEEDS_THE_NETWORK.advice} {NO_STAND_IN}")
+_CANNOT_BE_PLAYED = SkipCause(
+    "needs_network", f"It needs the network. Give `check` --network, or set sandbox.allowed_hosts. {NO_STAND_IN}"
+)
 
 
 def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause | None:

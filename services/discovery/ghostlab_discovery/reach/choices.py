@@ -2,6 +2,7 @@
 
 import base64
 import posixpath
+import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -21,6 +22,7 @@ from ghostlab_formats.jobs.steps import FileToPut
 
 MOST_KNOWN = 4
 
+_URL = re.compile(r"""https?://[^\s"'`<>]*[\w/]""")
 _EXISTING = {"old", "source", "src", "from", "existing", "parent", "current", "base", "input", "template"}
 _NEW = {"new", "destination", "dest", "dst", "output", "out"}
 
@@ -107,6 +109,9 @@ class Choices:
         elif slot.is_text and not slot.is_address:
             yield from self._text(slot, made, hints)
         yield from made
+        if slot.is_address and self._server.is_sealed and self._server.probe.upstream:
+            # A tool may take only the addresses of its own site, and the lab plays every host.
+            yield from _URL.findall(f"{slot.description} {self._tool.description}")[:2]
         yield from slot.shape.members
 
     def _number(self, slot: Slot, made: list[Any], hints: Hints | None) -> Iterator[Any]:
