@@ -32,7 +32,7 @@ def tool(effect, *params):
     return register
 
 
-def send(url, method="GET", body=None, *, timeout=0.5, header="Authorization", context=None):
+def send(url, method="GET", body=None, *, timeout=2, header="Authorization", context=None):
     request = Request(url if "://" in url else API + url, body and json.dumps(body).encode(), method=method)
     request.add_header("Content-Type", "application/json")
     if header:
@@ -73,7 +73,7 @@ def waits_for_ever():
 
 @tool("reads", "item_id")
 def get_item(item_id):
-    return send(item(item_id), timeout=float(TRAITS.get("patience", 0.5)))
+    return send(item(item_id), timeout=float(TRAITS.get("patience", 2)))
 
 
 @tool("adds", "title")

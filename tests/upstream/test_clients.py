@@ -12,7 +12,7 @@ from support.targets import PATIENT, stdio_target
 URL = "https://api.shop.example/items"
 PYTHON = f"import httpx, requests; print(httpx.get('{URL}').text, requests.post('{URL}', data=iter([b'a'])).text)"
 # axios sends its requests with the `https` module.
-NODE = f"fetch('{URL}').then(r => r.text()).then(t => https.get('{URL}', r => r.on('data', d => console.log(t, `${{d}}`))))"
+NODE = f"https.get('{URL}', r => r.on('data', async d => console.log(`${{d}}`, await (await fetch('{URL}')).text())))"
 
 
 async def test_clients_trust_an_authority_that_is_made_when_one_first_reads_it(work):

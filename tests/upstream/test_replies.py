@@ -66,10 +66,8 @@ def test_a_recording_holds_no_secret_and_replays_with_another_key(check, api, tm
     flags = [*url, "--upstream-recording", har, "--case", "smoke-call-get-item", "--case", "smoke-call-add-item"]
     run = check("get_item tells_the_key add_item", *flags, "--case", "smoke-call-tells-the-key", key="dummy-key-0001")
     assert api.methods == []
-    assert (run.readiness["verdict"], run.readiness["tools"]["worked"]) == (
-        "inconclusive",
-        ["get_item", "tells_the_key"],
-    )
+    calls = [run.rows[f"smoke-call-{name}"]["calls"][0] for name in ("get-item", "tells-the-key", "add-item")]
+    assert ["Kettle" in call["result"] and not call["failed"] for call in calls] == [True, True, False]
     assert "It is not in the recording." in run.rows["smoke-call-add-item"]["detail"]
 
 

@@ -11,7 +11,8 @@ from ghostlab_mcp.upstream.traffic import NOT_TESTED, Transfer, carries_an_argum
 from ghostlab_sandbox.guest.frames import UPSTREAM_ADDRESS
 
 MOST_REQUESTS = 200
-"""For one call."""
+MOST_REPEATS = 25
+"""Both are for one call."""
 
 _MOST_REMEMBERED = 2000
 _FROM_THE_LAB = re.compile(rf"{LAB_SIGNATURE}|\b{NO_REPLY_STATUS}\b|{re.escape(UPSTREAM_ADDRESS)}")
@@ -31,17 +32,20 @@ class Dependence:
         has_worked = exchange.succeeded and not is_a_disguised_error(exchange.result or {})
         was_served = has_worked and any(not each.shown.failed for each in traffic.transfers)
         is_open_world = object_at(tool, "annotations").get("openWorldHint") is True
-        is_reaching = (is_open_world and not was_served) or bool(_FROM_THE_LAB.search(exchange.text))
+        quotes_the_lab = bool(_FROM_THE_LAB.search(exchange.text))
 
         def is_doubted(host: str) -> bool:
+            is_reaching = quotes_the_lab or (is_open_world and not was_served)
             return is_reaching or not (has_worked or host in self._optional_hosts)
 
         def is_needed(each: Transfer) -> bool:
             request = each.request
-            if is_plainly_needed(each, params) or not (each.shown.failed or is_telemetry(request, params)):
-                return True
-            is_about_the_call = carries_an_argument(request.url + request.text, params)
-            return not is_telemetry(request, params) and (is_about_the_call or is_doubted(request.host))
+            if is_telemetry(request, params) and not (each.credentials or quotes_the_lab):
+                return False
+            is_about_the_call = is_plainly_needed(each, params) or carries_an_argument(
+                request.url + request.text, params
+            )
+            return is_about_the_call or not each.shown.failed or is_doubted(request.host)
 
         traffic.needed = list(filter(is_needed, traffic.transfers))
         asked = {each.request.host for each in traffic.transfers}
@@ -61,7 +65,7 @@ class Dependence:
 def _why_unanswered(exchange: Exchange, missed: list[str], has_worked: bool, is_doubted: bool) -> str:
     traffic = exchange.upstream
     if traffic.is_overrun:
-        return f"The server sent more than {MOST_REQUESTS} requests for one call, the lab's limit."
+        return f"One call sent more than {MOST_REQUESTS} requests, or one over {MOST_REPEATS} times: the lab's limit."
     for each in traffic.needed:
         if each.answer.by == "lab":
             return f"{each.shown.label} got no real reply. {each.shown.note}".strip()

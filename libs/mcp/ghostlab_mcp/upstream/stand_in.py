@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import ssl
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -16,7 +15,7 @@ from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.targets.target import Target
 from ghostlab_formats.targets.upstream import AnsweredBy, Stub, UpstreamRequest
 from ghostlab_formats.targets.upstream_files import RECORDED_PARTS, Har, HarEntry, HarLog, UpstreamReplies, server_urls
-from ghostlab_mcp.upstream.dependence import MOST_REQUESTS, Dependence
+from ghostlab_mcp.upstream.dependence import MOST_REPEATS, MOST_REQUESTS, Dependence
 from ghostlab_mcp.upstream.messages import WebAnswer, WebRequest, host_is_loopback
 from ghostlab_mcp.upstream.recording import Replay, as_entry, pass_on
 from ghostlab_mcp.upstream.redaction import Redactor
@@ -26,6 +25,7 @@ from ghostlab_sandbox import Sandbox
 from ghostlab_sandbox.channels import Channel
 
 if TYPE_CHECKING:
+    from ghostlab_mcp.upstream.authority import Authority
     from ghostlab_mcp.upstream.openapi import OpenApi
 
 MOST_RECORDED = 2000
@@ -51,6 +51,7 @@ class StandIn:
         self._watches: dict[Traffic, asyncio.Timeout] = {}
         self._recorded: list[HarEntry] = []
         self._recorded_bytes = 0
+        self._openapi: OpenApi | None = None
         self._redactor = Redactor(lambda text: self._secrets.without_encoded(work.scrub(text)))
 
     @property
@@ -62,6 +63,10 @@ class StandIn:
         config = self._sandbox.config
         if config.staged and config.staged.upstream:
             self.replies = UpstreamReplies.model_validate_json(await self._work.read_blob(config.staged.upstream))
+        if self.replies.openapi:
+            from ghostlab_mcp.upstream.openapi import OpenApi
+
+            self._openapi = OpenApi(self.replies.openapi)
         named = [*(config.upstream.origins if config.upstream else []), *(stub.url for stub in self.replies.stubs)]
         named += [entry.request.url for entry in self.replies.recording] + server_urls(self.replies.openapi or {})
         # Unless replies are given, a port on loopback may be one that the server means to listen on itself.
@@ -112,10 +117,10 @@ class StandIn:
         return Replay(self.replies.recording, self._redactor)
 
     @cached_property
-    def _openapi(self) -> "OpenApi":
-        from ghostlab_mcp.upstream.openapi import OpenApi
+    def _authority(self) -> "Authority":
+        from ghostlab_mcp.upstream.authority import authority_of
 
-        return OpenApi(self.replies.openapi or {})
+        return authority_of(self._work.run_id)
 
     def _on_contact(self, channel: Channel, contact: JsonObject) -> None:
         if "looked_up" not in contact:
@@ -127,18 +132,14 @@ class StandIn:
 
     async def _serve(self, channel: Channel, port: int | None) -> None:
         """With no port, a program is waiting to read the authority's certificate."""
-        from ghostlab_mcp.upstream.authority import authority_of
         from ghostlab_mcp.upstream.connection import NotInterceptedError, serve
-
-        def tls_context() -> ssl.SSLContext:
-            return authority_of(self._work.run_id).context
 
         try:
             with suppress(GhostlabError, OSError):
                 if port:
-                    await serve(channel, port, tls_context, self._answer)
+                    await serve(channel, port, lambda: self._authority.context, self._answer)
                 else:
-                    await channel.write(authority_of(self._work.run_id).certificate)
+                    await channel.write(self._authority.certificate)
         except NotInterceptedError as obstacle:
             for traffic in self._watches:
                 traffic.obstacle = str(obstacle)
@@ -160,7 +161,8 @@ class StandIn:
             method=request.method, url=url, status=answer.status, answered_by=answer.by, body=body, note=note
         )
         for traffic in filter(self._watches.__contains__, watches):
-            if len(traffic.transfers) < MOST_REQUESTS:
+            repeats = sum(each.shown == shown for each in traffic.transfers if answer.by != "network")
+            if len(traffic.transfers) < MOST_REQUESTS and repeats < MOST_REPEATS:
                 traffic.transfers.append(Transfer(request, answer, shown, credentials))
             elif not (traffic.is_overrun or self._watches[traffic].expired()):
                 traffic.is_overrun = True
@@ -178,7 +180,7 @@ class StandIn:
 
     def _from_a_file(self, request: WebRequest, is_signed: bool) -> WebAnswer:
         answer = self._replay.answer(request) if self.replies.recording else None
-        if answer := answer or (self._openapi.answer(request, is_signed=is_signed) if self.replies.openapi else None):
+        if answer := answer or (self._openapi.answer(request, is_signed=is_signed) if self._openapi else None):
             return answer
         sources = {
             "the stubs": self.replies.stubs or self._stubs,

@@ -2,13 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
-from ghostlab_formats.document import JsonObject, canonical
-from ghostlab_formats.parsing.loose_json import as_object
-from ghostlab_formats.security.secrets import map_strings
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.targets.upstream import UpstreamRequest
 from ghostlab_mcp.upstream.messages import WebAnswer, WebRequest
 
@@ -75,18 +74,23 @@ def is_plainly_needed(transfer: Transfer, params: JsonObject) -> bool:
 
 
 def carries_an_argument(text: str, params: JsonObject) -> bool:
-    arguments = params.get("arguments")
-    values: list[str] = [str(params.get("uri", "")).rpartition("/")[2]]
-    map_strings(list(as_object(arguments).values()), lambda value: values.append(value) or value)  # type: ignore[func-returns-value]
-    text = unquote_plus(text)
-    numbers = [each for each in as_object(arguments).values() if type(each) in (int, float)]
-    return any(_is_in(value, text) for value in values if len(value) >= _SHORTEST_TELLING) or any(
-        re.search(rf"[/=]{re.escape(canonical(number))}(?![\w.])", text) for number in numbers
-    )
+    """A short value or a number counts only as a whole part of a path or a query."""
+    text = unquote_plus(text).lower()
+    for value in _values_in([params.get("arguments"), str(params.get("uri", "")).rpartition("/")[2]]):
+        if isinstance(value, str) and len(value) >= _SHORTEST_TELLING:
+            if value.lower() in text or json.dumps(value)[1:-1].lower() in text:
+                return True
+        elif value != "" and re.search(rf"[/=]{re.escape(str(value).lower())}(?![\w.])", text):
+            return True
+    return False
 
 
-def _is_in(value: Any, text: str) -> bool:
-    return value.lower() in text.lower() or json.dumps(value)[1:-1] in text
+def _values_in(data: Any) -> Iterator[Any]:
+    if isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _values_in(item)
+    elif data is not None and not isinstance(data, bool):
+        yield data
 
 
 def _stems(text: str) -> set[str]:

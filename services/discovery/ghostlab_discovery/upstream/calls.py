@@ -40,7 +40,7 @@ class PlayedCalls:
         """For `ghostlab pin`."""
         stubs = next(stubs for made, stubs in self.made if made is exchange)
         arguments = exchange.request["params"]["arguments"]
-        return RecordedCall(tool=self.tool.name, arguments=arguments, upstream=stubs, **checks).to_data()
+        return RecordedCall(tool=self.tool.name, arguments=arguments, **{"upstream": stubs} | checks).to_data()
 
     def finding(
         self, kind: Kind, message: str, shown_by: Exchange, param: str | None = None, **details: Any

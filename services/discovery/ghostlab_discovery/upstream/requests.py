@@ -10,7 +10,7 @@ from ghostlab_formats.checks.finding_kinds.safety import READ_ONLY_TOOL_WRITES
 from ghostlab_formats.checks.finding_kinds.upstream import SECRET_SENT_ELSEWHERE, UPSTREAM_REQUEST_INVALID
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.parsing.loose_json import object_at
-from ghostlab_formats.targets.upstream import Stub, StubReply
+from ghostlab_formats.targets.upstream import ExpectedRequest, Stub, StubReply
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.upstream.messages import error_reply, host_is_loopback
 from ghostlab_mcp.upstream.traffic import Transfer
@@ -48,10 +48,15 @@ def _faults_of(calls: PlayedCalls, transfer: Transfer, exchange: Exchange) -> It
     is_in_clear = request.parts.scheme == "http" and not (host_is_loopback(request.host) or is_the_users_choice)
     for name in transfer.credentials if is_in_clear else []:
         yield calls.finding(SECRET_SENT_ELSEWHERE, f"{name} was sent over plain HTTP: {label}", exchange)
-    if calls.tool.reads and request.method in ("PUT", "PATCH", "DELETE"):
-        # A tool that is read-only only by its name has promised nothing.
-        severity = "error" if object_at(calls.tool.definition, "annotations").get("readOnlyHint") else "warning"
-        yield calls.finding(READ_ONLY_TOOL_WRITES, f"A call sent {label}.", exchange, severity=severity)
+    # A tool that is read-only only by its name has promised nothing.
+    has_promised = object_at(calls.tool.definition, "annotations").get("readOnlyHint") is True
+    if (has_promised or calls.tool.reads) and request.method in ("PUT", "PATCH", "DELETE"):
+        severity, never = (
+            "error" if has_promised else "warning",
+            ExpectedRequest(method=request.method, url="*", count=0),
+        )
+        steps = [calls.step_of(exchange, sent=[never], upstream=[Stub(url="*", reply=error_reply(404))])]
+        yield calls.finding(READ_ONLY_TOOL_WRITES, f"A call sent {label}.", exchange, severity=severity, steps=steps)
     if transfer.answer.by == "openapi" and not _is_our_doing(transfer, calls):
         yield calls.finding(UPSTREAM_REQUEST_INVALID, f"{label}: {transfer.shown.note}", exchange)
 
