@@ -307,6 +307,8 @@ class Probe:
         return lambda inbox: StdioTransport(process, inbox)
 
     def _why_not_started(self, greeting: Exchange, transport: Transport) -> GhostlabError:
+        if greeting.upstream.unanswered and greeting.failure:  # It may have had a reason of its own.
+            greeting.upstream.unanswered += f" Then: {greeting.failure}"
         if greeting.why_not_served or greeting.upstream.unanswered:
             return NotServedError(greeting)
         failure = greeting.failure

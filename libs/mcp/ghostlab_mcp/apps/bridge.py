@@ -188,7 +188,7 @@ class Bridge:
         why = call.failure_detail or ""
         if call.failure_cause == "permission_denied":
             self.problems.note_obstacle(Obstacle("needs_approval", f"The widget's call of {name} was withheld: {why}."))
-        elif why and name in proxy.not_served:
+        elif (why or call.unanswered) and name in proxy.not_served:
             self.problems.note_obstacle(Obstacle("unavailable", f"{name}: {proxy.not_served[name]}"))
         elif call.failure_cause in ("client_timeout", "server_stream_error"):
             self._note(kinds.WIDGET_CALL_FAILED, f"The widget's call of {name} got no answer", why)

@@ -14,6 +14,7 @@ MOST_REQUESTS = 200
 MOST_REPEATS = 25
 """Both are for one call."""
 
+_ASK_FOR_WORK = ("tools/call", "resources/read", "prompts/get")
 _MOST_REMEMBERED = 2000
 _FROM_THE_LAB = re.compile(rf"{LAB_SIGNATURE}|\b{NO_REPLY_STATUS}\b|{re.escape(UPSTREAM_ADDRESS)}")
 
@@ -28,6 +29,8 @@ class Dependence:
         """Fills in `needed` and `unanswered` of the exchange's traffic."""
         traffic, params = exchange.upstream, as_object(exchange.request.get("params"))
         if not (traffic.transfers or traffic.looked_up or traffic.obstacle or self._unanswered):
+            return
+        if exchange.succeeded and exchange.method not in _ASK_FOR_WORK:  # A list is good whatever went on meanwhile.
             return
         has_worked = exchange.succeeded and not is_a_disguised_error(exchange.result or {})
         was_served = has_worked and any(not each.shown.failed for each in traffic.transfers)

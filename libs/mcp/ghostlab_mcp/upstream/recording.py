@@ -33,7 +33,7 @@ class Replay:
 
     def answer(self, request: WebRequest) -> WebAnswer | None:
         """The replies to one request come in their order, and the last one repeats."""
-        key = self._key(request.method, request.url, request.text)
+        key = self._key(request.method, request.url, _kept_body(request).decode(errors="replace"))
         if not (entries := self._entries.get(key)):
             return None
         response = entries[min(self._played[key], len(entries) - 1)].response
@@ -74,7 +74,7 @@ def as_entry(request: WebRequest, answer: WebAnswer, redact: Callable[[str], str
     """Of the headers only those that a replay needs are kept, since any other may sign someone in."""
     common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1, "bodySize": -1}
     sent = {"method": request.method, "url": redact(request.url), "headers": [], "queryString": []}
-    posted = {"postData": _body(request.body, request.headers, redact)} if request.body else {}
+    posted = {"postData": _body(request.body, request.headers, redact)} if _kept_body(request) else {}
     received = {
         "status": answer.status,
         "statusText": "",
@@ -93,6 +93,11 @@ def _body(body: bytes, headers: dict[str, str], redact: Callable[[str], str]) ->
     except UnicodeDecodeError:
         clean = redact(body.decode("latin-1")).encode("latin-1", errors="replace")
         return {**kind, "text": base64.b64encode(clean).decode(), "encoding": "base64"}
+
+
+def _kept_body(request: WebRequest) -> bytes:
+    """No secret could be taken out of one that is compressed."""
+    return b"" if "content-encoding" in request.headers else request.body
 
 
 def _kept(headers: dict[str, str]) -> dict[str, str]:

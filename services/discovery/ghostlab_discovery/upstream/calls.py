@@ -7,6 +7,7 @@ from typing import Any
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.trials import CallTrial, Trials
 from ghostlab_formats.checks.findings import Finding, Kind, tool_place
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.steps import RecordedCall
@@ -45,6 +46,9 @@ class PlayedCalls:
     def finding(
         self, kind: Kind, message: str, shown_by: Exchange, param: str | None = None, **details: Any
     ) -> Finding:
+        if "expected" in details:
+            reply = Trials(self.server).case_call(self.tool.name, CallTrial(shown_by, "success", []))
+            details["replies"] = [reply.to_data() | {"failed": not shown_by.succeeded}]
         return kind.at(tool_place(self.tool.name, param), message, frames=shown_by.frames, **details)
 
 
