@@ -30,6 +30,7 @@ class GoldenResult(Document):
     missing_substrings: list[str] | None = Field(default=None, exclude_if=is_none)
     forbidden_present: list[str] | None = Field(default=None, exclude_if=is_none)
     tool_arg_mismatches: list[JsonObject] | None = Field(default=None, exclude_if=is_none)
+    unmet_requests: list[str] = Field(default_factory=list, exclude_if=is_empty)
 
 
 class ConductCheck(Document):
