@@ -19,7 +19,7 @@ _TOP_LEVEL_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show
 _HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
 
 TASKS = {
-    "Check an MCP server": "check inspect diff pin replay apps-probe apps-render",
+    "Check an MCP server or a skill": "check inspect diff pin replay apps-probe apps-render",
     "Test a server, a skill or an agent as a job": "create lab init discover plan test review config ui",
     "Write personas, scenarios and datasets": (
         "profile generate-personas generate-scenarios generate-dataset review-dataset cohort"

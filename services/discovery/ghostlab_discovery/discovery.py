@@ -14,6 +14,7 @@ from ghostlab_discovery.pages.inventory import inventory_files
 from ghostlab_discovery.reset import reset_findings, reset_if_mutated
 from ghostlab_discovery.sampling import take_samples
 from ghostlab_discovery.server import Server, open_server
+from ghostlab_discovery.skills.checking import check_skills
 from ghostlab_formats.checks.finding_kinds.safety import SECRET_LEAKED
 from ghostlab_formats.checks.findings import Finding, apply_baseline
 from ghostlab_formats.document import canonical
@@ -29,7 +30,8 @@ from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
 
 async def discover(work: Work, request: DiscoverRequest) -> DiscoverResponse:
     if request.inventory:
-        return await asyncio.to_thread(_linted, request, request.inventory, [], None, None)
+        in_files = await _in_a_skills_files(work, request)
+        return await asyncio.to_thread(_linted, request, request.inventory, in_files, None, None)
     try:
         return await _discover_server(work, request)
     except NotServedError as error:
@@ -38,6 +40,11 @@ async def discover(work: Work, request: DiscoverRequest) -> DiscoverResponse:
             raise
         nothing = Inventory(target_id=request.access.target.id)
         return DiscoverResponse(inventory=nothing, contract=build_contract(nothing), not_served=str(error))
+
+
+async def _in_a_skills_files(work: Work, request: DiscoverRequest) -> list[Finding]:
+    skills = await check_skills(work, request.skill_folders, request.access.sandbox) if request.skill_folders else []
+    return [finding for skill in skills for finding in skill.findings]
 
 
 async def _discover_server(work: Work, request: DiscoverRequest) -> DiscoverResponse:

@@ -1,6 +1,6 @@
-"""Check an MCP server in one step, with no configuration and no model.
+"""Check an MCP server or a skill in one step, with no configuration and no model.
 
-Give its command after `--`, or its URL, or --target FILE. Exits 0 if it is ready, and 1 if not.
+Give its command after `--`, or its URL, or --target FILE, or --skill PATH. Exits 0 if it is ready, and 1 if not.
 """
 
 from pathlib import Path
@@ -22,6 +22,7 @@ async def command(
     ] = None,
     target: Annotated[Path | None, typer.Option(help="A target file, or an MCP client's configuration.")] = None,
     server: options.ServerOption = None,
+    skill: Annotated[Path | None, typer.Option(help="A skill, a folder of skills, or a plugin.")] = None,
     spec: Annotated[Path | None, typer.Option(help="A spec: its setup, gates and baseline, and its target.")] = None,
     job: options.JobOption = None,
     env: Annotated[
@@ -43,6 +44,7 @@ async def command(
             words,
             target=target,
             server=server,
+            skill=skill,
             spec=spec,
             job=job,
             env=env,

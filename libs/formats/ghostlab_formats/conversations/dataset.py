@@ -131,10 +131,14 @@ def read_dataset(path: Path) -> Dataset:
 
 
 def wording(scenario: Scenario) -> frozenset[str]:
-    return frozenset(_WORD.findall(f"{scenario.goal} {scenario.opening_message}".casefold()))
+    return words_in(f"{scenario.goal} {scenario.opening_message}")
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.casefold()))
 
 
 def nearly_the_same(one: frozenset[str], other: frozenset[str]) -> bool:
-    """Whether two scenarios' wordings make them duplicates."""
+    """Whether two texts' wordings make them duplicates."""
     shared = len(one & other)
     return shared > 0 and shared / (len(one) + len(other) - shared) >= _NEARLY_THE_SAME

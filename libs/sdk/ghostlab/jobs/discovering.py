@@ -3,8 +3,9 @@
 from contextlib import nullcontext
 from typing import Unpack
 
+from ghostlab._internal.inputs.skill_folders import send_skills
 from ghostlab._internal.jobs.access import AccessFlags, access_to
-from ghostlab._internal.jobs.skills import inventory_without_a_server
+from ghostlab._internal.jobs.skills import inventory_without_a_server, skill_of
 from ghostlab._internal.jobs.staleness import attempting
 from ghostlab._internal.lab.lifecycle import run_with_setup
 from ghostlab._internal.lab.operation import Operation
@@ -44,6 +45,8 @@ async def discover(
                 baseline=chosen.spec.review.baseline,
                 host_limits=chosen.spec.host_limits,
             )
+            if access.target.transport == "skill":
+                request.skill_folders = await send_skills(skill_of(chosen, access.target), lab.upload)
             reply = await run_with_setup(lab, chosen, request, folder, complete=_complete_setup)
         found = Discovery(
             run_dir=folder, job=chosen, inventory=reply.inventory, contract=reply.contract, samples=reply.samples

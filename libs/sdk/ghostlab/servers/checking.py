@@ -1,9 +1,10 @@
-"""A server as it is, with no model."""
+"""A server or a skill as it is, with no model."""
 
 import os
 from pathlib import Path
 from typing import Unpack
 
+from ghostlab._internal.inputs.skill_folders import send_skills
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.scope import Scope
 from ghostlab._internal.jobs.template import spec_for
@@ -13,9 +14,10 @@ from ghostlab._internal.lab.session import open_lab
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
 from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
-from ghostlab.options import AnyPath, CheckOptions, Names, ServerOptions
+from ghostlab.options import AnyPath, CheckOptions, Names, Options, RunProfile, ServerOptions
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory, history_if_asked
+from ghostlab_formats.document import slug
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.jobs.spec import DIRECT, RunSettings
@@ -24,8 +26,10 @@ from ghostlab_formats.security.literals import Variables
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_wire.v1.discovery import Access, InspectRequest
-from ghostlab_wire.v1.planner import CheckRequest
+from ghostlab_formats.targets.target import Connection, Target
+from ghostlab_wire.v1.discovery import Access, CheckSkillsRequest, InspectRequest
+from ghostlab_wire.v1.planner import CheckRequest, ReviewSkillsRequest
+from ghostlab_wire.v1.reporting import ReportRunResponse
 
 _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
 
@@ -36,6 +40,7 @@ async def check(
     *,
     target: AnyPath | None = None,
     server: str | None = None,
+    skill: AnyPath | None = None,
     spec: AnyPath | None = None,
     job: AnyPath | None = None,
     env: dict[str, str] | Names = None,
@@ -45,7 +50,15 @@ async def check(
     output_dir: AnyPath | None = None,
     **options: Unpack[CheckOptions],
 ) -> RunReport:
-    """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder."""
+    """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder.
+
+    With `skill`, it checks the files of that skill, or of each in a folder or a plugin.
+    """
+    if skill:
+        for_servers = [command_or_url, target, server, env, header, transport, network]
+        if any([*for_servers, *map(options.get, ("suite", "case", "repeat", "profile", "waive"))]):
+            raise UsageError("--skill checks files, so it takes no server, and none of the flags that are for one.")
+        return await _check_skills(Path(skill), find_job(spec, job) if spec or job else None, output_dir, options)
     exports, flags, scope = Exports(options), AccessFlags.of(options), Scope.of(options)
     typed = TypedTarget.of(command_or_url, target, server, transport, header, env)
     chosen, has_spec = job_to_check(typed, spec, job, network=network)
@@ -77,16 +90,45 @@ async def check(
         )
         async with checkpointed(lab, folder, run) as record:
             reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
+    return _reported(reply, chosen, folder, exports, history, scope.profile)
+
+
+async def _check_skills(path: Path, job: Job | None, output_dir: AnyPath | None, options: Options) -> RunReport:
+    """A job lends its baseline."""
+    exports, history = Exports(options), history_if_asked(options.get("db"))
+    name = slug((path if path.is_dir() else path.parent).resolve().name, "skill")
+    job = job or Job(Path(SPEC_FILE), spec_for(Target(id=name, transport="skill", connection=Connection())))
+    folder, run = Path(output_dir or job.workspace / "check") / run_folder_name(name), RunHeader(id=name)
+    async with open_lab(options, later=("reporting.report_run",)) as lab:
+        request = ReviewSkillsRequest(
+            header=run,
+            check=CheckSkillsRequest(folders=await send_skills(path, lab.upload), sandbox=await lab.plain_sandbox()),
+            baseline=job.spec.review.baseline,
+            exports=exports.names,
+            earlier_runs=history.earlier_runs(name) if history else [],
+        )
+        reply = await run_with_setup(lab, None, request, folder)
+    return _reported(reply, job, folder, exports, history, None)
+
+
+def _reported(
+    reply: ReportRunResponse,
+    job: Job,
+    folder: Path,
+    exports: Exports,
+    history: RunHistory | None,
+    profile: RunProfile | None,
+) -> RunReport:
     exports.write(reply.exports)
     if history:
         history.record(reply.results, reply.readiness.verdict)
     return RunReport(
         run_dir=folder,
-        job=chosen,
+        job=job,
         readiness=reply.readiness,
         dashboard=folder / "dashboard.html",
         results=reply.results,
-        profile=scope.profile,
+        profile=profile,
         strict_failure=reply.strict_failure,
     )
 
@@ -101,7 +143,7 @@ def job_to_check(typed: TypedTarget, spec: AnyPath | None, name: AnyPath | None,
         job.spec.target = own.target
     if not target_of(job).is_mcp:
         raise UsageError(
-            f"{job.path}: `check` is for MCP servers. Run `{job.command('test')}` for a skill or an agent."
+            f"{job.path}: this job has no server. Run `{job.command('test')}`, or `ghostlab check --skill PATH`."
         )
     if network:
         job.spec.sandbox.network = "enabled"

@@ -6,6 +6,7 @@ from pydantic import Field
 
 import ghostlab_wire.v1.discovery_pb2
 from ghostlab_wire.messages import Message, Request, Response
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.checks.findings import BaselineEntry
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
@@ -71,6 +72,25 @@ class DiscoverRequest(Request[DiscoverResponse]):
     skip_apps: bool = False
     inventory: Inventory | None = None
     cases_follow: bool = False
+    skill_folders: Blob | None = None
+
+
+class CheckedSkill(Message):
+    label: str = ''
+    findings: list[Finding] = Field(default_factory=list)
+    listed_tokens: int = 0
+    loaded_tokens: int = 0
+
+
+class CheckSkillsResponse(Response):
+    skills: list[CheckedSkill] = Field(default_factory=list)
+
+
+class CheckSkillsRequest(Request[CheckSkillsResponse]):
+    operation = 'discovery.check_skills'
+    response_type = CheckSkillsResponse
+    folders: Blob
+    sandbox: SandboxConfig
 
 
 class SuggestArgumentsResponse(Response):

@@ -42,6 +42,7 @@ from ghostlab_wire.v1.common import Depth
 from ghostlab_wire.v1.conversation import Participants
 from ghostlab_wire.v1.conversation import RunArtifactRequest
 from ghostlab_wire.v1.discovery import Access
+from ghostlab_wire.v1.discovery import CheckSkillsRequest
 from ghostlab_wire.v1.discovery import ResetTargetRequest
 from ghostlab_wire.v1.reporting import ExportFormat
 from ghostlab_wire.v1.reporting import ReportRunResponse
@@ -69,6 +70,16 @@ class CheckRequest(Request[ReportRunResponse]):
     host_limits: dict[str, HostLimits] = Field(default_factory=dict)
     curated: Plan | None = None
     spec_path: str = ''
+
+
+class ReviewSkillsRequest(Request[ReportRunResponse]):
+    operation = 'planner.review_skills'
+    response_type = ReportRunResponse
+    header: RunHeader
+    check: CheckSkillsRequest
+    exports: list[ExportFormat] = Field(default_factory=list)
+    earlier_runs: list[RunPoint] = Field(default_factory=list)
+    baseline: list[BaselineEntry] = Field(default_factory=list)
 
 
 class Judging(Message):

@@ -65,8 +65,9 @@ def _result(finding: Finding, target: str, uri: str) -> JsonObject:
         finding.reproduce and f"Reproduce: {finding.reproduce}",
     ]
     identity = [target, finding.kind, finding.place, finding.pointer, *map(finding.detail, ("referenced", "keyword"))]
+    file, line = quote(finding.detail("file") or "") or uri, finding.detail("line") or 1
     location = {
-        "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}},
+        "physicalLocation": {"artifactLocation": {"uri": file}, "region": {"startLine": line}},
         "logicalLocations": [{"fullyQualifiedName": finding.place + finding.pointer}],
     }
     result: JsonObject = {

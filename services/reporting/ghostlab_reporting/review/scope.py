@@ -69,7 +69,8 @@ def scope_notes(evidence: RunEvidence, tools: ToolCoverage | None) -> list[str]:
         notes.append(f"{count(scripted, 'conversation')} followed a script: no model played the agent.")
     notes += ungraded_note(evidence.rows)
     if not conversations and any(row.executed for row in evidence.rows):
-        notes.insert(0, "No model took part: the verdict is about the protocol, not about how agents use the target.")
+        subject = "the files" if all(row.kind == "skill" for row in evidence.rows) else "the protocol"
+        notes.insert(0, f"No model took part: the verdict is about {subject}, not about how agents use the target.")
     if accepted := sum(finding.accepted is not None for finding in evidence.findings):
         notes.append(f"The baseline accepts {count(accepted, 'finding')}.")
     stale = [] if evidence.filters.narrows else unused_entries(evidence.basis.baseline, evidence.findings)

@@ -3,13 +3,14 @@
 import os
 from pathlib import Path
 
-from ghostlab._internal.inputs.agents import SKILL_FILE, skill_file
+from ghostlab._internal.inputs.agents import skill_file
 from ghostlab._internal.inputs.artifacts import file_sha256
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab_formats.agents.workspace import WorkspaceFilters
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.secrets import map_strings
+from ghostlab_formats.targets.skill_folder import SKILL_FILE
 from ghostlab_sandbox.guest.filters import is_left_out
 from ghostlab_sandbox.trees import BadTreeError, Tree
 

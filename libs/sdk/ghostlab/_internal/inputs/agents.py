@@ -14,12 +14,9 @@ from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.parsing.yaml_data import YamlError, load_yaml
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
 from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.skill_folder import FRONT_MATTER, SKILL_FILE
 from ghostlab_formats.targets.target import Target
 from ghostlab_wire.v1.conversation import Skill
-
-SKILL_FILE = "SKILL.md"
-
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---", re.DOTALL)
 
 
 def load_agent(path: Path) -> Agent:
@@ -98,7 +95,7 @@ def read_skill(path: Path) -> Skill:
     if not (text := read_text(file)).strip():
         raise UsageError(f"{file}: the file is empty.")
     try:
-        header = load_yaml(found[1]) if (found := _FRONT_MATTER.match(text)) else None
+        header = load_yaml(found[1]) if (found := FRONT_MATTER.match(text)) else None
     except YamlError:
         # Descriptions often hold a bare colon, which agents' own loaders put up with.
         header = dict(re.findall(r"(?m)^(name|description):[ \t]*(.*)$", text))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self, get_args
 
 from ghostlab._internal.inputs.agents import (
-    SKILL_FILE,
     read_runner,
     read_skill,
     resolve_runner,
@@ -32,6 +31,7 @@ from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Uploa
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.expansion import expand_target, remember_credentials
+from ghostlab_formats.targets.skill_folder import SKILL_FILE
 from ghostlab_wire.v1.conversation import AgentServer, Participant, Participants, Subject
 from ghostlab_wire.v1.planner import Judging
 

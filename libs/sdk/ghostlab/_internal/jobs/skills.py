@@ -1,23 +1,17 @@
 """The inventory of a target that is no server, and so is read from files on this machine."""
 
-import os
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-from ghostlab._internal.inputs.agents import SKILL_FILE, read_skill, skill_file
+from ghostlab._internal.inputs.agents import read_skill, skill_file
+from ghostlab._internal.inputs.skill_folders import files_of_skill
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.jobs.template import path_in_spec
 from ghostlab.jobs.job import Job
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.errors import UsageError
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.target import Connection, Target
 
-MOST_FILES = 2000
-
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb", ".pl", ".ps1")
-_NOT_PART_OF_A_SKILL = (".git", ".venv", "node_modules", "__pycache__")
 
 
 def skill_target(path: Path, spec_folder: Path) -> Target:
@@ -25,9 +19,13 @@ def skill_target(path: Path, spec_folder: Path) -> Target:
     return Target(id=read_skill(path).name or "skill", transport="skill", connection=connection)
 
 
+def skill_of(job: Job, target: Target) -> Path:
+    return skill_file(job.folder / Path(target.connection.path).expanduser())
+
+
 def inventory_without_a_server(job: Job, target: Target) -> Inventory:
     if target.transport == "skill":
-        return _skill_inventory(target.id, skill_file(job.folder / Path(target.connection.path).expanduser()))
+        return _skill_inventory(target.id, skill_of(job, target))
     agent = UnderTest.of_job(job).agent
     return Inventory(
         target_id=target.id,
@@ -40,10 +38,7 @@ def inventory_without_a_server(job: Job, target: Target) -> Inventory:
 
 def _skill_inventory(target_id: str, file: Path) -> Inventory:
     skill, root = read_skill(file), file.parent.resolve()
-    # A file of another name may lie among anything, so it stands alone.
-    paths = sorted(islice(_files_under(root), MOST_FILES + 1)) if file.name == SKILL_FILE else [root / file.name]
-    if len(paths) > MOST_FILES:
-        raise UsageError(f"{root}: it holds over {MOST_FILES:,} files, the limit. Give the skill a folder of its own.")
+    paths = [path for path in files_of_skill(root / file.name) if path.is_file()]
     files = [_described(path, root, is_skill=path == root / file.name) for path in paths]
     scripts = [each["path"] for each in files if each["kind"] == "script"]
     return Inventory(
@@ -63,12 +58,6 @@ def _skill_inventory(target_id: str, file: Path) -> Inventory:
             {"uri": f"skill://{each['path']}", "name": each["path"]} for each in files if each["kind"] != "skill"
         ],
     )
-
-
-def _files_under(root: Path) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if name not in _NOT_PART_OF_A_SKILL]
-        yield from (path for name in names if (path := Path(folder, name)).is_file())
 
 
 def _described(path: Path, root: Path, *, is_skill: bool) -> JsonObject:

@@ -30,10 +30,10 @@ class _Listing(NamedTuple):
 
 
 def check_server(inventory: Inventory) -> Iterator[Finding]:
+    if inventory.is_skill:  # Its files are checked one by one.
+        return
     yield from _hidden_text("instructions", inventory.instructions)
     yield from _hidden_text("server", inventory.server_info)
-    if inventory.is_skill:
-        return
     for listing in (
         _Listing("tool", "name", inventory.tools, TOOL),
         _Listing("resource", "uri", inventory.resources, RESOURCE),

@@ -1,0 +1,1 @@
+"""All that can be told about a skill from its files, with no model."""

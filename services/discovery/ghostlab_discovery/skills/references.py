@@ -1,0 +1,104 @@
+"""Files that a skill's text names. Prose also names examples and the user's own files, so only some are errors."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ghostlab_discovery.skills.skill import CODE_SPAN, Line, Skill, markdown_lines
+from ghostlab_formats.checks.finding_kinds import skills as kinds
+from ghostlab_formats.checks.findings import Finding
+
+_USUAL_FOLDERS = ("scripts", "references", "reference", "assets")
+_LINK = re.compile(r"\]\(\s*(?:<([^>]+)>|([^\s()]+))(?:\s+[\"'][^)]*)?\)|^ {0,3}\[[^\]^]+\]:\s+(\S+)\s*$")
+_ANCHOR = r"\{baseDir\}/|\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)\}?/"
+_PATH = re.compile(rf"(?<![\w/.~$}}>\\*@-])({_ANCHOR})?((?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w{{0,4}})(?![\w/*<{{$-]|\.\w)")
+_NO_FILE = re.compile(r"^([a-z][\w+.-]*:|[/#~]|www\.)|[*<>{}$\[\]…|]|\.\.\.", re.IGNORECASE)
+_AN_ORDER = re.compile(r"\b(run|execute|read|see|load|use|follow|python3?|bash|sh|node)\b\W*(\w+\W+){0,2}$", re.I)
+_IN_DOUBT = re.compile(
+    r"\b(examples?|e\.g|such as|like|if|would|might|project|repo|repository|your|creat|generat|writ|sav|add|output)"
+    r"(e|es|s|ed|ing)?\b",
+    re.IGNORECASE,
+)
+_STAND_IN = re.compile(r"(?i)(\b|_)(name|filename|foo|bar|my|your|some|x{3}|example|path/to)(\b|_)|/(script|file)\.")
+_SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
+
+
+class Mention(NamedTuple):
+    path: str
+    line: int
+    is_sure: bool
+    """Whether it can only mean a file of the skill."""
+
+
+def reference_findings(skill: Skill) -> Iterator[Finding]:
+    """In `SKILL.md`, and in each page that a reader gets to from there."""
+    known = {str(part) for path in skill.folder.paths for part in (path, *PurePosixPath(path).parents)}
+    by_lower_case = {path.lower(): path for path in known}
+    pages = [skill.folder.main]
+    for page in pages:
+        for mention in _mentions(skill, page, known):
+            places = [posixpath.normpath(posixpath.join(base, mention.path)) for base in (posixpath.dirname(page), "")]
+            if found := next((place for place in places if place in known), None):
+                pages += [found] if found.endswith(".md") and found not in pages else []
+            elif finding := _not_found(skill, page, mention, places, by_lower_case):
+                yield finding
+    for link in skill.folder.links_out:
+        yield skill.finding(kinds.SKILL_FILE_OUTSIDE, "It is a symbolic link that leads out of the skill.", file=link)
+
+
+def _not_found(
+    skill: Skill, page: str, mention: Mention, places: list[str], by_lower_case: dict[str, str]
+) -> Finding | None:
+    path = mention.path
+    if any(place.startswith(f"{link}/") for place in places for link in skill.folder.links_out):
+        return None
+    if spelt := next(filter(None, (by_lower_case.get(place.lower()) for place in places)), None):
+        kind, problem = kinds.SKILL_FILE_CASE, f"is spelt {spelt} on disk"
+    elif places[0].partition("/")[0] == "..":
+        kind, problem = kinds.SKILL_FILE_OUTSIDE, "is outside the skill's folder"
+    elif any(f"/{each}".endswith(f"/{places[1]}") for each in skill.nearby):
+        kind, problem = kinds.SKILL_FILE_OUTSIDE, "is not at that place in the skill, though it is nearby"
+    else:
+        kind, problem = kinds.SKILL_FILE_MISSING, "is not in the skill"
+    # Other pages are often copies of a project's documentation, with its links.
+    is_sure = mention.is_sure and (bool(spelt) or (page == skill.folder.main and not _STAND_IN.search(path)))
+    severity = kind.severity if is_sure else "warning"
+    return skill.finding(kind, f"{path} {problem}.", mention.line, page, referenced=path, severity=severity)
+
+
+def _mentions(skill: Skill, page: str, known: set[str]) -> Iterator[Mention]:
+    before = ""
+    for line in markdown_lines(skill.texts.get(page, "")):
+        if line.fence is None:
+            yield from _links(line)
+        if line.fence is None or line.fence in _SHELLS:
+            yield from _paths(line, before if line.fence is not None else "", known, page == skill.folder.main)
+        if line.fence is None and line.text.strip():
+            before = line.text
+
+
+def _links(line: Line) -> Iterator[Mention]:
+    for link in _LINK.finditer(CODE_SPAN.sub("code", line.text)):
+        target = link[1] or link[2] or link[3]
+        path = unquote(re.split(r"[#?]", target)[0])
+        # `[text](url)` shows how a link is written.
+        if not _NO_FILE.search(target) and re.search(r"\w\.\w|/", path):
+            is_example = re.search(r"(?i)\b(example:|for example|e\.g\.)", line.text[: link.end()])
+            yield Mention(path, line.number, is_sure=not is_example)
+
+
+def _paths(line: Line, introduction: str, known: set[str], is_main: bool) -> Iterator[Mention]:
+    text = re.sub(r"\[[^\]]*\]\([^)]*\)", "link", line.text)
+    for found in _PATH.finditer(text):
+        path = found[2].removeprefix("./")
+        folder = path.partition("/")[0]
+        if found[1] or path in known:
+            yield Mention(path, line.number, is_sure=not _IN_DOUBT.search(text))
+        elif is_main and "/" in path and (folder.lower() in _USUAL_FOLDERS or folder in known - {"."}):
+            is_meant = folder in known or _AN_ORDER.search(text[: found.start()])
+            context = f"{introduction} {text.replace(found[0], '')}"
+            is_sure = folder.lower() in _USUAL_FOLDERS and is_meant and not _IN_DOUBT.search(context)
+            yield Mention(path, line.number, is_sure=bool(is_sure))
