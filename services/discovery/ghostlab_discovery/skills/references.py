@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -16,7 +16,9 @@ _LINK = re.compile(r"\]\(\s*(?:<([^>]+)>|([^\s()]+))(?:\s+[\"'][^)]*)?\)|^ {0,3}
 _ANCHOR = r"\{baseDir\}/|\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)\}?/"
 _PATH = re.compile(rf"(?<![\w/.~$}}>\\*@-])({_ANCHOR})?((?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w{{0,4}})(?![\w/*<{{$-]|\.\w)")
 _NO_FILE = re.compile(r"^([a-z][\w+.-]*:|[/#~]|www\.)|[*<>{}$\[\]…|]|\.\.\.", re.IGNORECASE)
-_AN_ORDER = re.compile(r"\b(run|execute|read|see|load|use|follow|python3?|bash|sh|node)\b\W*(\w+\W+){0,2}$", re.I)
+_AN_ORDER = re.compile(
+    r"\b(run|execute|read|see|refer|consult|load|use|follow|python3?|bash|sh|node)\b\W*(\w+\W+){0,2}$", re.I
+)
 _IN_DOUBT = re.compile(
     r"\b(examples?|e\.g|such as|like|if|would|might|project|repo|repository|your|creat|generat|writ|sav|add|output)"
     r"(e|es|s|ed|ing)?\b",
@@ -70,12 +72,17 @@ def _not_found(
 
 
 def _mentions(skill: Skill, page: str, known: set[str]) -> Iterator[Mention]:
-    before = ""
-    for line in markdown_lines(skill.texts.get(page, "")):
+    before, text = "", skill.texts.get(page, "")
+    # A skill that works in a checkout may mean that project's scripts.
+    is_elsewhere = "scripts" not in known and re.search(r"(?im)\bclone\b|^\s*cd ", text)
+    own_folders = [name for name in _USUAL_FOLDERS if name != "scripts" or not is_elsewhere]
+    for line in markdown_lines(text):
         if line.fence is None:
             yield from _links(line)
         if line.fence is None or line.fence in _SHELLS:
-            yield from _paths(line, before if line.fence is not None else "", known, page == skill.folder.main)
+            yield from _paths(
+                line, before if line.fence is not None else "", known, own_folders if page == skill.folder.main else ()
+            )
         if line.fence is None and line.text.strip():
             before = line.text
 
@@ -87,18 +94,19 @@ def _links(line: Line) -> Iterator[Mention]:
         # `[text](url)` shows how a link is written.
         if not _NO_FILE.search(target) and re.search(r"\w\.\w|/", path):
             is_example = re.search(r"(?i)\b(example:|for example|e\.g\.)", line.text[: link.end()])
-            yield Mention(path, line.number, is_sure=not is_example)
+            yield Mention(path, line.number, is_sure=not is_example and bool(posixpath.splitext(path)[1]))
 
 
-def _paths(line: Line, introduction: str, known: set[str], is_main: bool) -> Iterator[Mention]:
+def _paths(line: Line, introduction: str, known: set[str], own_folders: Collection[str]) -> Iterator[Mention]:
     text = re.sub(r"\[[^\]]*\]\([^)]*\)", "link", line.text)
     for found in _PATH.finditer(text):
         path = found[2].removeprefix("./")
         folder = path.partition("/")[0]
         if found[1] or path in known:
             yield Mention(path, line.number, is_sure=not _IN_DOUBT.search(text))
-        elif is_main and "/" in path and (folder.lower() in _USUAL_FOLDERS or folder in known - {"."}):
-            is_meant = folder in known or _AN_ORDER.search(text[: found.start()])
+        elif own_folders and "/" in path and (folder.lower() in _USUAL_FOLDERS or folder in known - {"."}):
+            lead = text[: found.start()]
+            is_meant = _AN_ORDER.search(lead) or (folder in known and not re.search(r"\w", lead))
             context = f"{introduction} {text.replace(found[0], '')}"
-            is_sure = folder.lower() in _USUAL_FOLDERS and is_meant and not _IN_DOUBT.search(context)
+            is_sure = folder.lower() in own_folders and is_meant and not _IN_DOUBT.search(context)
             yield Mention(path, line.number, is_sure=bool(is_sure))
