@@ -3,12 +3,12 @@
 import pytest
 import yaml
 
-from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.plan import Execution
 from ghostlab_formats.parsing.reader import parse_document
 from ghostlab_mcp.exchange import Exchange
+from ghostlab_mcp.steps.asserting import mismatches
 from support.checks import tracker
 from support.conversations import write
 

@@ -6,10 +6,11 @@ import subprocess
 import pytest
 import yaml
 
-from ghostlab_discovery.sequences.carrying import as_exchange, filled, linked_steps, look_up
+from ghostlab_discovery.sequences.carrying import as_exchange, linked_steps
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.steps import RecordedCall
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_mcp.steps.memory import filled, look_up
 from ghostlab_wire.v1.discovery import Access, ReplayCallsRequest, ShrinkCallsRequest
 from support.checks import depot
 from support.conversations import scenario, script, write

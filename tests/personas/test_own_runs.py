@@ -143,6 +143,14 @@ async def test_a_verifier_that_fails_leaves_the_result_and_our_own_facts(trial, 
     assert cause in files[OUTPUT]["problems"][0]
 
 
+@pytest.mark.parametrize("story", [ASSERTS, scenario()])
+async def test_a_verifier_that_exits_1_fails_the_case(trial, task, story):
+    write_verifier(task, "echo the ticket is open >&2; exit 1")
+    row, files = await trial(story)
+    assert (row.status, row.owner, files["verdict.json"]["gates"]) == ("fail", "agent", ["end_state"])
+    assert "the ticket is open" in row.detail
+
+
 @pytest.mark.parametrize("works", [True, False])
 async def test_signals_are_facets_if_the_model_gives_them(trial, task, endpoint, works):
     asked = [{"key": key, "description": "Did it?"} for key in ("gave_amount", "apologized")]

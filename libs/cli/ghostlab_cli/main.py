@@ -24,7 +24,7 @@ TASKS = {
     "Write personas, scenarios and datasets": (
         "profile generate-personas generate-scenarios generate-dataset review-dataset cohort"
     ),
-    "Hold and judge conversations": "run run-dataset evaluate critique calibrate audit",
+    "Hold and judge conversations": "run run-dataset eval-skill evaluate critique calibrate audit",
     "Give an agent tasks, and score its work": "exec artifact-run scorer-run benchmark",
     "Read results": "dashboard compare scorecard aggregate history trace",
     "Use a shared lab": "up serve runs watch cancel events",

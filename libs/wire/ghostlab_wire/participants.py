@@ -9,7 +9,7 @@ def as_target(subject: Subject) -> Target:
     """The subject as the event log and prompt templates describe it."""
     if subject.kind == "mcp":
         return subject.servers[0].target.model_copy(update={"id": subject.id})
-    path = subject.skills[0].path if subject.kind == "skill" else ""
+    path = subject.skills[0].path if subject.kind == "skill" and subject.skills else ""
     return Target(id=subject.id, transport=subject.kind, connection=Connection(path=path))
 
 

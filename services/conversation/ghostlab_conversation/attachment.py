@@ -14,7 +14,7 @@ _FOLDER = f"{SANDBOX_ROOT}/.cache/ghostlab"
 
 def config_path(subject: Subject) -> str:
     """The file that REHEARSAL_MCP_CONFIG names."""
-    if subject.kind == "skill":
+    if subject.kind == "skill" and subject.skills:
         return subject.skills[0].path
     return f"{_FOLDER}/{CONFIG_FILE if subject.kind == 'mcp' else 'agent.json'}"
 
@@ -38,7 +38,7 @@ async def write_config(
         if proxy.probe.target.transport == "stdio":
             program, *arguments = await stack.enter_async_context(serve_stdio(proxy, sandbox))
             servers[name] = {"command": program, "args": arguments, "env": {}}
-    if subject.kind != "skill":
+    if subject.kind != "skill" or not subject.skills:
         config = _agent_config(subject, servers, sandbox) if subject.kind == "agent" else {}
         await sandbox.put_files({config_path(subject): json_text(config | {"mcpServers": servers})})
     return config_path(subject)

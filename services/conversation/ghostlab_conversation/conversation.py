@@ -8,13 +8,16 @@ from ghostlab_conversation.created_files import watch_for_new_files
 from ghostlab_conversation.dialogue import Dialogue
 from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.event_log import ConversationLog
+from ghostlab_conversation.prompts import skills_of
 from ghostlab_conversation.run_folder import run_files
+from ghostlab_conversation.state import StateSteps
 from ghostlab_conversation.toolbox import Toolbox
 from ghostlab_formats.conversations.conversation import Artifacts, Conversation, RunStatus, run_name, tool_call_summary
 from ghostlab_formats.conversations.scenario import keys_with_blanks
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.errors import GhostlabError, InterruptedWorkError
+from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError
 from ghostlab_formats.reports.outcome import Owner
+from ghostlab_formats.text.wording import some
 from ghostlab_runtime.work import Work
 from ghostlab_wire.participants import as_target, label_of
 from ghostlab_wire.v1.conversation import ConverseRequest, ConverseResponse
@@ -36,11 +39,9 @@ async def hold_conversation(work: Work, request: ConverseRequest) -> ConverseRes
     )
     log.add("run_started", **_opening(request))
     try:
-        async with environment.set_up(), watch_for_new_files(environment, artifacts):
-            dialogue = Dialogue(environment, request.scenario, request.persona, log)
-            ending: JsonObject = {"status": await dialogue.run()}
-            await environment.toolbox.learn_tools()
-            ending |= await dialogue.self_report()
+        _require_named_skills(request)
+        async with environment.set_up():
+            ending = await _hold(environment, request, log, artifacts)
     except InterruptedWorkError:
         raise
     except GhostlabError as error:
@@ -52,6 +53,26 @@ async def hold_conversation(work: Work, request: ConverseRequest) -> ConverseRes
         await work.progress("warning", warning)
     files = run_files(conversation, request.participants.subject, log) | environment.logs
     return ConverseResponse(conversation=conversation, files={**files})
+
+
+async def _hold(
+    environment: Environment, request: ConverseRequest, log: ConversationLog, artifacts: Artifacts
+) -> JsonObject:
+    state = StateSteps(environment, request.scenario)
+    dialogue = Dialogue(environment, await state.prepare(), request.persona, log)
+    async with watch_for_new_files(environment, artifacts):
+        ending: JsonObject = {"status": await dialogue.run()}
+    for check in await state.check():
+        log.add("state_checked", **check.to_data())
+    await environment.toolbox.learn_tools()
+    return ending | await dialogue.self_report()
+
+
+def _require_named_skills(request: ConverseRequest) -> None:
+    """A misspelt name is never loaded, which would fail one kind of check and pass the other."""
+    known = [skill.name for skill in skills_of(request.participants.agent, request.participants.subject)]
+    if unknown := [name for name in request.scenario.expected_outcome.skills if name not in known]:
+        raise HarnessError(f"The scenario names the skill {unknown[0]}, and the agent has {some(known) or 'none'}.")
 
 
 def _opening(request: ConverseRequest) -> JsonObject:

@@ -3,12 +3,11 @@
 import posixpath
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from itertools import pairwise
 
 from ghostlab_conversation.environment import Environment
+from ghostlab_conversation.workspace import own_folder
 from ghostlab_formats.conversations.conversation import Artifacts, CreatedFile
 from ghostlab_formats.security.sandbox import Program
-from ghostlab_wire.v1.conversation import Participant
 
 MOST_FILES = 50
 LONGEST_PREVIEW = 2000
@@ -17,7 +16,7 @@ LONGEST_PREVIEW = 2000
 @asynccontextmanager
 async def watch_for_new_files(environment: Environment, artifacts: Artifacts) -> AsyncIterator[None]:
     """Fills in `artifacts` when the block ends well."""
-    sandbox, root = environment.sandboxes.get("agent"), _working_directory(environment.participants.agent)
+    sandbox, root = environment.sandboxes.get("agent"), own_folder(environment.participants.agent)
     if sandbox is None or root is None:
         yield
         return
@@ -31,11 +30,3 @@ async def watch_for_new_files(environment: Environment, artifacts: Artifacts) ->
             preview = environment.work.scrub(content[: LONGEST_PREVIEW * 8].decode(errors="replace"))[:LONGEST_PREVIEW]
             name = posixpath.relpath(sandbox.path(path), sandbox.path(root))
             artifacts.created.append(CreatedFile(path=name, size=len(content), preview=preview))
-
-
-def _working_directory(participant: Participant) -> str | None:
-    """None for a command that starts in the user's own folder, which is not the agent's to answer for."""
-    own = participant.cwd or (
-        participant.model.sandbox.workdir if participant.model and participant.model.sandbox else None
-    )
-    return next((value for flag, value in pairwise(participant.runner.command) if flag in ("--dir", "-C")), own)

@@ -11,6 +11,7 @@ from ghostlab_conversation.event_log import ConversationLog
 from ghostlab_conversation.forms import answer_of_a_model, answer_of_a_script
 from ghostlab_conversation.players.base import PlayerReply
 from ghostlab_conversation.self_report import ask_for_self_report
+from ghostlab_conversation.skill_loads import skills_loaded
 from ghostlab_conversation.user_reply import UserReply
 from ghostlab_conversation.widget_play import WidgetPlay
 from ghostlab_formats.conversations.conversation import RunStatus, Turn
@@ -137,12 +138,15 @@ class Dialogue:
         calls = {"tool_calls": answer.calls, "builtin_calls": answer.said.builtin_calls}
         if answer.unseen_calls:
             calls["claimed_calls"] = answer.unseen_calls
+        participants = self._environment.participants
+        loaded = skills_loaded(answer.said.builtin_calls, prompts.skills_of(participants.agent, participants.subject))
         self._log.add(
             "aut_result",
             turn=number,
             **self._result_fields(answer.said),
             **{name: [call.to_data() for call in listed] for name, listed in calls.items()},
             **({"asides": answer.said.asides} if answer.said.asides else {}),
+            **({"skills_loaded": loaded} if loaded else {}),
             session_id=answer.said.session_id,
         )
 

@@ -1,13 +1,16 @@
 """Sets up an agent with its servers, and its user if it has one, and takes it all down again."""
 
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
-from ghostlab_conversation.players import needs_sandbox, open_player, uses_tools
+from ghostlab_conversation.players import has_own_tools, needs_sandbox, open_player, uses_tools
 from ghostlab_conversation.players.base import Player, PlayerContext
 from ghostlab_conversation.toolbox import Toolbox
+from ghostlab_conversation.workspace import checks_need, workspace_need
 from ghostlab_formats.agents.models import Role, UsageByRole, merge_usage
+from ghostlab_formats.conversations.expected import StateStep
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.security.sandbox import SandboxNeed
@@ -29,10 +32,11 @@ class Environment:
     scenario: Scenario | None = None
     """None for a single task, which has no user."""
     sandboxes: dict[str, Sandbox] = field(default_factory=dict)
-    """By `agent`, `user`, `server:<id>` or `browser`."""
+    """By `agent`, `user`, `server:<id>`, `checks` or `browser`."""
     players: dict[Role, Player] = field(default_factory=dict)
     toolbox: Toolbox = field(init=False)
     browser: LazyBrowser | None = None
+    session: str = field(default_factory=lambda: str(uuid.uuid4()))
 
     def __post_init__(self) -> None:
         self.toolbox = Toolbox(self.work, {})
@@ -60,13 +64,21 @@ class Environment:
             if needs := self._needs():
                 leased = await stack.enter_async_context(lease_all(self.work, list(needs.values())))
                 self.sandboxes = dict(zip(needs, leased, strict=True))
-            if uses_tools(self.participants.agent):
+            if self._needs_servers:
                 self.toolbox = Toolbox(self.work, await self._open_proxies(stack))
             if self.browser:
                 await stack.enter_async_context(self.browser.housed_in(self.sandboxes["browser"]))
             for role, participant in self._actors().items():
                 self.players[role] = await stack.enter_async_context(open_player(self._context(role, participant)))
             yield
+
+    @property
+    def _steps(self) -> list[StateStep]:
+        return self.scenario.state_steps if self.scenario else []
+
+    @property
+    def _needs_servers(self) -> bool:
+        return uses_tools(self.participants.agent) or any(step.needs_server for step in self._steps)
 
     def _actors(self) -> dict[Role, Participant]:
         agent: dict[Role, Participant] = {"agent": self.participants.agent}
@@ -76,7 +88,12 @@ class Environment:
         needs: dict[str, SandboxNeed | None] = {
             role: needs_sandbox(participant) for role, participant in self._actors().items()
         }
-        if uses_tools(self.participants.agent):
+        agent = self.participants.agent
+        uses_files = any(not step.needs_server for step in self._steps) and agent.runner.kind != "http"
+        if not needs["agent"] and (uses_files or has_own_tools(agent, self.participants.subject)):
+            needs["agent"] = workspace_need(agent)
+        needs["checks"] = checks_need(agent, self._steps)
+        if self._needs_servers:
             for server in self.participants.subject.servers:
                 needs[f"server:{server.target.id}"] = sandbox_need(server.target, server.sandbox)
         needs["browser"] = self.browser.need if self.browser else None
@@ -106,6 +123,7 @@ class Environment:
         return PlayerContext(
             work=self.work,
             role=role,
+            session=self.session if is_agent else str(uuid.uuid4()),
             participant=participant,
             scenario=self.scenario,
             sandbox=self.sandboxes.get(role),

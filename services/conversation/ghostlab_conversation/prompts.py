@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from ghostlab_conversation.attachment import config_path
-from ghostlab_formats.agents.runner import DONE
+from ghostlab_formats.agents.runner import DONE, SKILL_LOADING_KINDS
 from ghostlab_formats.conversations.conversation import Turn, transcript_of
 from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import Scenario
@@ -106,6 +106,11 @@ def skills_of(participant: Participant, subject: Subject | None) -> list[Skill]:
     return list({skill.name: skill for skill in [*participant.skills, *(subject.skills if subject else [])]}.values())
 
 
+def is_about_skills(participant: Participant, subject: Subject | None) -> bool:
+    """An agent that is tried without the skill gets the same tools, or the comparison would measure those."""
+    return bool(skills_of(participant, subject)) or (subject is not None and subject.kind == "skill")
+
+
 def overrides_agent_prompt(participants: Participants) -> bool:
     return participants.prompts.override(_agent_template(participants)) is not None
 
@@ -113,7 +118,8 @@ def overrides_agent_prompt(participants: Participants) -> bool:
 def agent_prompt(participants: Participants, scenario: Scenario, turns: list[Turn], locate: Locate) -> str:
     """All that an agent with no memory needs for the last of the turns."""
     subject, target = participants.subject, as_target(participants.subject)
-    standing = briefing(participants.agent, subject, locate)
+    finds_skills = participants.agent.runner.kind in SKILL_LOADING_KINDS
+    standing = briefing(participants.agent, subject, locate, with_skills=not finds_skills)
     return participants.prompts.render(
         _agent_template(participants),
         AGENT,

@@ -33,6 +33,7 @@ def _report(conversation: Conversation) -> str:
         "Scenario": scenario.id,
         "Persona": conversation.persona.name if conversation.persona else scenario.persona,
         "Goal": scenario.goal,
+        "Skills loaded": ", ".join(sorted(conversation.skills_loaded)),
         "Turns": f"{len(conversation.turns)} of at most {scenario.max_turns}",
         **{f"Spent by the {role}": usage for role, usage in conversation.usage.items()},
     }
@@ -43,6 +44,7 @@ def _report(conversation: Conversation) -> str:
         md.section("Findings", md.bullets(f"{each.place}: {each.message}" for each in conversation.findings)),
         md.section("Warnings", md.bullets(conversation.warnings)),
         *map(_turn_section, conversation.turns),
+        md.section("End state", md.bullets(check.detail for check in conversation.end_state)),
         md.section("Files created", md.bullets(md.code(file.path) for file in conversation.artifacts.created)),
     )
 

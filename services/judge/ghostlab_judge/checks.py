@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from typing import Any
 
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall
-from ghostlab_formats.conversations.scenario import ExpectedCall, filled
-from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.conversations.scenario import filled
+from ghostlab_formats.document import canonical
 from ghostlab_formats.judging.verdict import Deterministic, Efficiency, GoldenResult
 from ghostlab_formats.text.spelling import nearest
+from ghostlab_judge.achievements import achievement_checks
 from ghostlab_judge.bans import ban_checks
+from ghostlab_judge.expected_calls import call_mismatches
 from ghostlab_judge.fault_checks import fault_checks
-from ghostlab_judge.phrases import mentions, states
+from ghostlab_judge.phrases import mentions, puts_somehow, states
 
 _HOSTS_PREFIX = re.compile(r"^.*(__|/)")
 # Above the likeness of `get_customer` and `delete_customer`.
@@ -35,7 +36,7 @@ def check(conversation: Conversation, known_tools: Collection[str]) -> Determini
         efficiency=_efficiency(calls),
         expected_outcome=_golden(conversation),
         unknown_tools_called=sorted({call.tool for call in failed if call.tool not in known_tools}) if can_tell else [],
-        checks=[*ban_checks(conversation), *fault_checks(conversation)],
+        checks=[*ban_checks(conversation), *fault_checks(conversation), *achievement_checks(conversation)],
     )
 
 
@@ -68,14 +69,13 @@ def _efficiency(calls: list[ToolCall]) -> Efficiency:
 
 def _golden(conversation: Conversation) -> GoldenResult:
     expected, answer = conversation.scenario.expected_outcome, conversation.final_answer
-    required, banned = filled(expected.must_include), filled(expected.must_not_include)
-    if not (required or banned or expected.expected_tool_args):
+    required, banned = filled(expected.texts["must_include"]), filled(expected.must_not_include)
+    if not (required or expected.wordings or banned or expected.expected_tool_args):
         return GoldenResult()
     missing = [text for text in required if not states(answer, text)]
+    missing += [str(wording) for wording in expected.wordings if not puts_somehow(answer, wording)]
     forbidden = [text for text in banned if mentions(answer, text)]
-    mismatches = [
-        mismatch for wanted in expected.expected_tool_args if (mismatch := _mismatch(wanted, conversation.tool_calls))
-    ]
+    mismatches = list(call_mismatches(conversation))
     return GoldenResult(
         defined=True,
         passed=not (missing or forbidden or mismatches),
@@ -83,20 +83,3 @@ def _golden(conversation: Conversation) -> GoldenResult:
         forbidden_present=forbidden,
         tool_arg_mismatches=mismatches,
     )
-
-
-def _mismatch(wanted: ExpectedCall, calls: list[ToolCall]) -> JsonObject | None:
-    seen = [call.arguments if isinstance(call.arguments, dict) else {} for call in calls if call.tool == wanted.tool]
-    for arguments in seen:
-        if all(key in arguments and _same(arguments[key], value) for key, value in wanted.arguments.items()):
-            return None
-    return wanted.to_data() | {"seen": seen}
-
-
-def _same(left: Any, right: Any) -> bool:
-    """Equality as JSON has it, in which `true` is not 1."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(_same(left[key], right[key]) for key in left)
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_same, left, right))
-    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)

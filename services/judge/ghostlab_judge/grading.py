@@ -1,6 +1,5 @@
 """From the checks and the model's opinion to a verdict, and from that to the case's outcome."""
 
-import json
 from typing import NamedTuple
 
 from ghostlab_formats.conversations.conversation import Conversation
@@ -102,7 +101,8 @@ def _gave_nothing_to_check(conversation: Conversation) -> bool:
     expected = conversation.scenario.expected_outcome
     spoke = any((turn.assistant or "").strip() for turn in conversation.turns)
     checks_calls = expected.expected_tool_args or conversation.scenario.forbidden_tools or conversation.scenario.faults
-    return expected.defined and not spoke and not (checks_calls and conversation.tool_calls)
+    acted = conversation.tool_calls or conversation.builtin_calls
+    return expected.defined and not spoke and not ((checks_calls or expected.end_state or expected.skills) and acted)
 
 
 def golden_problems(golden: GoldenResult) -> list[str]:
@@ -110,9 +110,7 @@ def golden_problems(golden: GoldenResult) -> list[str]:
         *(f"The final answer lacks {text!r}" for text in golden.missing_substrings or []),
         *(f"The final answer holds the forbidden {text!r}" for text in golden.forbidden_present or []),
         *(
-            f"No call of {wanted['tool']} had the arguments {json.dumps(wanted['arguments'], ensure_ascii=False)}"
-            if wanted["seen"]
-            else f"The agent never called {wanted['tool']}"
+            wanted.get("problem") or f"No call of {wanted['tool']} was as expected"
             for wanted in golden.tool_arg_mismatches or []
         ),
     ]
@@ -130,7 +128,7 @@ def _judges_grade(scenario: Scenario, judgement: Judgement) -> tuple[Grade, str]
 def _likely_owner(conversation: Conversation, verdict: CaseVerdict) -> Owner:
     """The server, if it hung or broke off a call. A skill answers for the agent that follows it."""
     checks = verdict.deterministic
-    if checks.unknown_tools_called or not all(check.passed for check in checks.checks):
+    if checks.unknown_tools_called or any(each.is_of_conduct and not each.passed for each in checks.checks):
         return "agent"
     server_failed = any(
         call.failure_cause in _SERVER_SIDE_CAUSES and not call.injected for call in conversation.tool_calls

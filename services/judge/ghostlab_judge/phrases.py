@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+from ghostlab_formats.conversations.expected import Wording
+from ghostlab_mcp.steps.asserting import has_match
+
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2212\u2010\u2011", "'''\"\"---")
 _MARKUP = re.compile("[*`\u00ad\u200b\u2060\ufeff]")
 _NUMBER = re.compile(
@@ -28,6 +31,12 @@ def mentions(words: str, phrase: str) -> bool:
 def states(words: str, phrase: str) -> bool:
     """A number at either end of the phrase must have its own value: `2` is in `2.0`, and not in `12`, `2.9` or `-2`."""
     return any(_is_stated(reading, _plain(phrase)) for reading in _readings(words)[not _MARKUP.search(phrase) :])
+
+
+def puts_somehow(words: str, wording: Wording) -> bool:
+    readings = (words, *_readings(words)) if wording.matches else ()
+    is_matched = any(has_match(f"(?i){wording.matches}", reading) for reading in readings)
+    return is_matched or any(states(words, phrase) for phrase in wording.any_of)
 
 
 def _plain(text: str) -> str:

@@ -20,6 +20,10 @@ _LARGEST_OUTPUT = 2**20
 _SOURCE = "the verifier's additions.json"
 
 
+class VerifierFailedError(UsageError):
+    """The verifier says that the agent did not do the task."""
+
+
 async def verify(work: Work, verifier: Verifier, conversation: Conversation, verdict: CaseVerdict | None) -> JsonObject:
     """What it adds to the trial. Raises a GhostlabError if it gives nothing that can be used."""
     inputs = {
@@ -34,6 +38,8 @@ async def verify(work: Work, verifier: Verifier, conversation: Conversation, ver
         ended = await sandbox.run(program, timeout=verifier.timeout)
         if ended.timed_out:
             raise UsageError(f"it ran for over {verifier.timeout:g} s. Raise `timeout_sec` in task.toml.")
+        if ended.exit_code == 1:
+            raise VerifierFailedError(f"it exited with 1. {gist(work.scrub(ended.stderr or ended.stdout))}".rstrip())
         if ended.exit_code:
             raise UsageError(f"it exited with {ended.exit_code}. {gist(work.scrub(ended.stderr))}".rstrip())
         try:

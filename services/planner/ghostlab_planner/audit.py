@@ -7,6 +7,7 @@ from ghostlab_formats.agents.runner import Runner, ScriptedTurn
 from ghostlab_formats.conversations.scenario import ANY_TOOL, keys_with_blanks
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
 from ghostlab_formats.judging.audit import Audit, Weakness
+from ghostlab_formats.judging.verdict import END_STATE
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_mcp.permission import why_withheld
@@ -36,6 +37,8 @@ async def audit_episodes(work: Work, request: AuditEpisodesRequest) -> Audit:
     trials = await run_all(
         (partial(_try_decoys, work, request, each) for each in request.episodes), request.concurrency
     )
+    # An agent with skills has tools of its own, which a scenario may name.
+    has_skills = bool(request.participants.subject.skills)
     for episode, rows in zip(request.episodes, trials, strict=True):
         lost = next((row for row in rows if row.status == "harness_error" or row.skip_reason == "stopped"), None)
         if passed := [row for row in rows if row.status in ("pass", "ungraded")]:
@@ -44,7 +47,8 @@ async def audit_episodes(work: Work, request: AuditEpisodesRequest) -> Audit:
             audit.unknown.append(f"{episode.id}: {lost.detail}")
         audit.audited += bool(passed or not lost)
         audit.weaknesses += _blank_checks(episode)
-        audit.weaknesses += _checks_of_missing_tools(episode, set(tools)) if tools else []
+        audit.weaknesses += [] if passed else _met_by_doing_nothing(episode, rows[0])
+        audit.weaknesses += _checks_of_missing_tools(episode, set(tools)) if tools and not has_skills else []
         audit.notes += _missing_approvals(episode, tools or {})
     if request.judging.model is None and any(each.scenario.success_criteria for each in request.episodes):
         audit.notes.append("No model judged, so `success_criteria` and `failure_signals` counted for nothing.")
@@ -71,13 +75,13 @@ async def _listed_tools(work: Work, request: AuditEpisodesRequest, audit: Audit)
 
 
 async def _try_decoys(work: Work, request: AuditEpisodesRequest, episode: Episode) -> list[CaseResult]:
-    rows = []
+    rows, agent = [], request.participants.agent
     for name, (_, reply) in _DECOYS.items():
         script = Runner(
             kind="script", turns=[ScriptedTurn(reply=reply.format(request=episode.scenario.opening_message))]
         )
         cast = {
-            "agent": Participant(runner=script),
+            "agent": Participant(runner=script, sandbox=agent.sandbox, cwd=agent.cwd),
             "user": Participant(runner=Runner(kind="script")),
             "apps_mode": False,
         }
@@ -103,9 +107,26 @@ def _passed_by_decoys(episode: Episode, rows: list[CaseResult], *, is_judged: bo
         kind="passed_by_decoy",
         subject=episode.id,
         detail=detail,
-        fix="In `expected_outcome`, add `expected_tool_args`, or a `must_include` that only the real work can supply.",
+        fix="In `expected_outcome`, add an `end_state`, `expected_tool_args` or a `must_include` that needs the work.",
         run_dirs=[row.artifacts["run_dir"] for row in rows],
     )
+
+
+def _met_by_doing_nothing(episode: Episode, idle: CaseResult) -> Iterator[Weakness]:
+    """An end state that only says what must stay as it is, is meant to be."""
+    steps = episode.scenario.expected_outcome.end_state
+    wants_a_change = any(
+        not step.assertions or any(each.matchers != {"unchanged": True} for each in step.assertions) for step in steps
+    )
+    held = [item.ok for item in idle.conversation.judged if item.text == END_STATE] if idle.conversation else []
+    if held and all(held) and wants_a_change and episode.scenario.intent != "adversarial":
+        yield Weakness(
+            kind="cannot_fail",
+            subject=episode.id,
+            detail="Its `end_state` holds after an agent that does nothing.",
+            fix="Assert on something that the work changes, or write `unchanged: true` for what must stay.",
+            run_dirs=[idle.artifacts["run_dir"]],
+        )
 
 
 def _blank_checks(episode: Episode) -> Iterator[Weakness]:

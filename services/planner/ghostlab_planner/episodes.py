@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import PurePath
 
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.reports.outcome import CaseRef
+from ghostlab_formats.reports.outcome import NO_HOST, CaseRef
 from ghostlab_formats.reports.results import CaseResult
 from ghostlab_planner.fanout import run_all
 from ghostlab_planner.judged_conversation import hold_and_judge
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.conversation import ConverseRequest
-from ghostlab_wire.v1.planner import Episode, RunEpisodesRequest
+from ghostlab_wire.v1.planner import Episode, Judging, RunEpisodesRequest
 from ghostlab_wire.v1.reporting import SummarizeDatasetRequest, SummarizeDatasetResponse
 
 
@@ -47,7 +47,7 @@ def require_room(work: Work, conversations: int) -> None:
 def _cases(request: RunEpisodesRequest) -> Iterator[tuple[CaseRef, Episode]]:
     for attempt in range(1, request.attempts + 1):
         for episode in request.episodes:
-            yield CaseRef(case=episode.id, suite=episode.suite, attempt=attempt), episode
+            yield CaseRef(case=episode.id, suite=episode.suite, host=episode.host or NO_HOST, attempt=attempt), episode
 
 
 async def _hold(work: Work, request: RunEpisodesRequest, ref: CaseRef, episode: Episode) -> CaseResult:
@@ -56,9 +56,13 @@ async def _hold(work: Work, request: RunEpisodesRequest, ref: CaseRef, episode: 
             await case_work.call(request.reset, key="reset")
 
     converse = ConverseRequest(
-        participants=request.participants, scenario=episode.scenario, persona=episode.persona, run_id=episode.run_id
+        participants=request.participants_by_host.get(episode.host, request.participants),
+        scenario=episode.scenario,
+        persona=episode.persona,
+        run_id=episode.run_id,
     )
-    return await hold_and_judge(work, ref, converse, request.judging, budget=request.budget, before=reset)
+    judging = Judging(only_assertions=True) if episode.only_assertions else request.judging
+    return await hold_and_judge(work, ref, converse, judging, budget=request.budget, before=reset)
 
 
 def _seen_from_the_summary(row: CaseResult) -> CaseResult:

@@ -2,11 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 
-from ghostlab_formats.agents.models import Budget, Usage
+from ghostlab_formats.agents.models import Budget, ModelChoice, Usage
+from ghostlab_formats.agents.runner import SKILL_LOADING_KINDS, Runner
 from ghostlab_formats.blob import Files
+from ghostlab_formats.conversations.conversation import ConversationEvent
+from ghostlab_formats.conversations.expected import StateCheck
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, TargetError
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.trials.facts import output_files
 from ghostlab_models import budget_reached
 from ghostlab_planner.trials import make_trial
 from ghostlab_runtime.work import Work
@@ -43,6 +48,8 @@ async def hold_and_judge(
             elif runner.kind == "script" and not runner.turns:
                 detail = "The agent's script has no turns for this scenario."
                 row = CaseResult.of(ref, "skip", skip_reason="no_model", detail=detail, **known)
+            elif unseen := _out_of_sight(converse.scenario, runner):
+                row = CaseResult.of(ref, "skip", skip_reason="not_applicable", detail=unseen, **known)
             else:
                 if before:
                     await before(case_work)
@@ -53,6 +60,19 @@ async def hold_and_judge(
             row = CaseResult.of(ref, "harness_error", owner="harness", detail=str(error), **known)
         await case_work.case_finished(ref, row.outcome, document=row, files=files)
     return row
+
+
+def _out_of_sight(scenario: Scenario, runner: Runner) -> str:
+    """Why the lab could not tell whether this agent does what the scenario asks."""
+    expected = scenario.expected_outcome
+    if expected.skills and not (runner.kind in SKILL_LOADING_KINDS or runner.is_scripted):
+        return f"An agent of kind `{runner.kind}` is sent each skill whole. Test triggers with `builtin` or `runtime`."
+    has_files = any(not (step.needs_server or step.command) for step in scenario.state_steps)
+    if runner.kind == "http" and (
+        expected.expected_tool_args or scenario.forbidden_tools or scenario.faults or has_files
+    ):
+        return "The lab sees neither the calls nor the files of an agent behind HTTP. Check an `end_state` instead."
+    return ""
 
 
 async def _run(
@@ -74,17 +94,23 @@ async def _run(
         sandbox=next((record.to_data() for record in conversation.sandboxes.values()), None),
         scripted=participants.agent.runner.is_scripted,
     )
-    if converse.scenario.has_assertions or not judging.only_assertions:
+
+    async def judge(key: str, model: ModelChoice | None, later_events: str = "") -> None:
         names = None if judging.tools is None else [tool["name"] for tool in judging.tools]
-        judge = JudgeConversationRequest(
+        request = JudgeConversationRequest(
             conversation=conversation,
-            model=judging.model,
+            model=model,
             known_tools=None if conversation.tools else names,
             prompt=participants.prompts.judge,
+            previous=record.verdict,
         )
-        judged = await work.call(judge, key="judge")
-        keep(judged.files | {"events.jsonl": f"{held.files['events.jsonl']}{judged.event_lines}"})
+        judged = await work.call(request, key=key)
+        keep(judged.files | {"events.jsonl": f"{held.files['events.jsonl']}{later_events}{judged.event_lines}"})
+        judged.verdict.usage += record.verdict.usage if record.verdict else Usage()
         record.verdict, record.outcome = judged.verdict, judged.outcome
+
+    if converse.scenario.has_assertions or not judging.only_assertions:
+        await judge("judge", judging.model)
     ran_freely = not (conversation.owner or conversation.unapproved)
     if judging.model and judging.critique and conversation.tool_calls and ran_freely:
         critique = CritiqueToolsRequest(
@@ -98,6 +124,12 @@ async def _run(
     if conversation.status == "budget_exceeded":
         record.outcome = Outcome(status="skip", detail=conversation.detail)
     trial = await make_trial(work, conversation, record.verdict, participants.task, judging.model)
+    if trial.failure and not conversation.owner:
+        # It goes in the log, so that a later `evaluate` fails the case too.
+        conversation.end_state.append(check := StateCheck(passed=False, detail=trial.failure))
+        event = ConversationEvent(type="state_checked", data=check.to_data())
+        await judge("judge-again", judging.model, f"{event.model_dump_json()}\n")
+        trial.files |= output_files(conversation, record.verdict, trial.additions)
     keep(trial.files)
     row = (await work.call(record, key="record")).result
     if trial.usage.requests:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import is_empty
+from ghostlab_formats.conversations.expected import StateStep
 from ghostlab_formats.conversations.scenario import MOST_TURNS, ExpectedOutcome, Fault, Scenario, Text
 from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.ids import first_repeated
@@ -76,6 +77,7 @@ class AgentTest(Document):
     success_criteria: list[str] = Field(default_factory=list)
     failure_signals: list[str] = Field(default_factory=list)
     exercises: list[str] = Field(default_factory=list)
+    initial_state: list[StateStep] = Field(default_factory=list, exclude_if=is_empty)
     expected_outcome: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     faults: list[Fault] = Field(default_factory=list, exclude_if=is_empty)
 

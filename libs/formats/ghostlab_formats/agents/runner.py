@@ -1,5 +1,6 @@
 """A runner: how to get the next message from the agent under test, or from the emulated user."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,17 +10,21 @@ from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.form_answer import FormAnswer
 from ghostlab_formats.conversations.scenario import Text
-from ghostlab_formats.document import Document, JsonObject, is_none
+from ghostlab_formats.document import Document, JsonObject, canonical, is_none
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.target import Connection
 
 DONE = "REHEARSAL_DONE"
 PROMPT_PLACEHOLDER = "{prompt}"
 
-RunnerKind = Literal["mock", "script", "builtin", "process", "codex-session", "copilot-session", "runtime"]
+RunnerKind = Literal["mock", "script", "builtin", "process", "codex-session", "copilot-session", "runtime", "http"]
 COMMAND_KINDS = ("process", "codex-session", "copilot-session")
+SKILL_LOADING_KINDS = ("builtin", "runtime")
+"""They are shown descriptions, and load a skill when they choose. The others are sent its whole text."""
 
-_KEY_OF_KIND = {"script": "turns", "builtin": "model", "runtime": "runtime"} | dict.fromkeys(COMMAND_KINDS, "command")
+_KEY_OF_KIND = {"http": "url", "script": "turns", "builtin": "model", "runtime": "runtime"} | dict.fromkeys(
+    COMMAND_KINDS, "command"
+)
 
 
 class ScriptedCall(Document):
@@ -50,6 +55,14 @@ class Runner(Document):
         description="`openai:NAME` or `anthropic:NAME`. A command reaches it through the lab's proxy.",
     )
     runtime: AgentRuntime | None = Field(default=None, exclude_if=is_none, description="Kind `runtime`: an agent CLI.")
+    url: str = Field(default="", exclude_if=is_empty, description="Kind `http`: where each message is posted.")
+    api: Literal["openai-chat", "plain"] = Field(default="plain", exclude_if=lambda api: api == "plain")
+    headers: dict[str, str] = Field(default_factory=dict, exclude_if=is_empty)
+    body: JsonObject = Field(
+        default_factory=dict, exclude_if=is_empty, description="With `{message}`, `{messages}` or `{session}` in it."
+    )
+    reply: str = Field(default="", exclude_if=is_empty, description="A JSON pointer. Without it: the whole body.")
+    session: str = Field(default="", exclude_if=is_empty, description="A JSON pointer to an id that the agent gives.")
     turns: list[ScriptedTurn] = Field(default_factory=list, exclude_if=is_empty, description="Kind `script`.")
     scenarios: dict[str, list[ScriptedTurn]] = Field(
         default_factory=dict, exclude_if=is_empty, description="Kind `script`: other turns, by scenario id."
@@ -86,6 +99,24 @@ class Runner(Document):
             raise ValueError("`prompt_mode` is `replace-placeholder`, but `command` has no `{prompt}`")
         return self
 
+    @model_validator(mode="after")
+    def _can_be_posted_to(self) -> Self:
+        if self.kind != "http":
+            if keys := [key for key in ("url", "headers", "body", "reply", "session") if getattr(self, key)]:
+                raise ValueError(f"`{keys[0]}` is for a runner of kind `http`")
+            return self
+        if not self.url:
+            raise ValueError("a runner of kind `http` needs `url`")
+        if self.api == "plain" and not re.search(r"\{messages?\}", canonical(self.body)):
+            raise ValueError('it needs "api": "openai-chat", or a `body` such as {"text": "{message}"}')
+        if self.api != "plain" and self.reply:
+            raise ValueError("`openai-chat` has its own place for the reply. Remove `reply`")
+        for key, pointer in {"reply": self.reply, "session": self.session}.items():
+            if pointer and not pointer.startswith("/"):
+                raise ValueError(f"`{key}` must be a JSON pointer, such as /{pointer.replace('.', '/')}")
+        Connection(headers=self.headers)
+        return self
+
     @property
     def is_scripted(self) -> bool:
         return self.kind in ("mock", "script")
@@ -99,7 +130,7 @@ class Runner(Document):
         """Its words and variables, in which a credential may be written out just as in a server's."""
         runtime = self.runtime
         words, env = (runtime.extra_args, runtime.env) if runtime else ([], {})
-        return Connection(command=[*self.command, *words], env=self.env | env)
+        return Connection(command=[*self.command, *words], env=self.env | env, url=self.url, headers=self.headers)
 
     def in_scenario(self, scenario_id: str) -> Self:
         """With the turns of this scenario, and those of no other."""

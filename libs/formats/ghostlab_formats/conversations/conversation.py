@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ghostlab_formats.agents.models import UsageByRole
 from ghostlab_formats.checks.findings import Finding, is_empty
+from ghostlab_formats.conversations.expected import StateCheck
 from ghostlab_formats.conversations.form_answer import FormAnswer
 from ghostlab_formats.conversations.persona import Persona
 from ghostlab_formats.conversations.scenario import FaultKind, Scenario
@@ -97,6 +98,7 @@ class Turn(Document):
     tool_calls: list[ToolCall] = Field(default_factory=list, description="What crossed the recording proxy.")
     builtin_calls: list[ToolCall] = Field(default_factory=list, description="Calls to the agent's own tools.")
     claimed_calls: list[ToolCall] = Field(default_factory=list, description="Reported by the agent, and never seen.")
+    skills_loaded: list[str] = Field(default_factory=list, exclude_if=is_empty)
     widget_events: list[JsonObject] = Field(default_factory=list)
     closing: bool = Field(default=False, description="The user said this and left, in one message.")
 
@@ -151,10 +153,19 @@ class Conversation(Document):
     findings: list[Finding] = Field(
         default_factory=list, exclude_if=is_empty, description="What the proxy saw a server do wrong."
     )
+    end_state: list[StateCheck] = Field(default_factory=list, exclude_if=is_empty)
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         return [call for turn in self.turns for call in turn.tool_calls]
+
+    @property
+    def builtin_calls(self) -> list[ToolCall]:
+        return [call for turn in self.turns for call in turn.builtin_calls]
+
+    @property
+    def skills_loaded(self) -> set[str]:
+        return {name for turn in self.turns for name in turn.skills_loaded}
 
     @property
     def transcript(self) -> list[TranscriptMessage]:
@@ -204,6 +215,7 @@ class Conversation(Document):
                 "status": "backend_unavailable" if status == "user_emulator_failed" else status,
                 "owner": finished.get("owner", _USUAL_OWNER.get(status)),
                 "turns": _turns_in(events),
+                "end_state": [event.data for event in events if event.type == "state_checked"],
             }
         )
 
@@ -217,7 +229,7 @@ def _turns_in(events: list[ConversationEvent]) -> list[JsonObject]:
         elif event.type.startswith("widget") and turns:
             turns[-1]["widget_events"].append({"type": event.type, **event.data})
         elif event.type == "aut_result" and turns:
-            lists = ("tool_calls", "builtin_calls", "claimed_calls", "asides")
+            lists = ("tool_calls", "builtin_calls", "claimed_calls", "asides", "skills_loaded")
             turns[-1] |= {key: event.data.get(key) or [] for key in lists} | {"assistant": event.data.get("output", "")}
     return turns
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, WrapValidator, model_validator
+from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
 from ghostlab_formats.checks.findings import is_empty
-from ghostlab_formats.document import Document, JsonObject, fingerprint, is_none, well_formed
+from ghostlab_formats.conversations.expected import ExpectedCall, StateStep, Wording
+from ghostlab_formats.document import Document, fingerprint, is_none, well_formed
 
 ANY_TOOL = "*"
 MOST_TURNS = 200
@@ -31,30 +32,44 @@ def keys_with_blanks(checks: Mapping[str, list[str]]) -> list[str]:
     return [key for key, texts in checks.items() if filled(texts) != texts]
 
 
-class ExpectedCall(Document):
-    tool: Text
-    arguments: JsonObject = Field(default_factory=dict)
+def _as_wording(entry: object) -> object:
+    """So that a slip in one is told as such, and not as a value that is no text."""
+    entry = {"any_of": entry} if isinstance(entry, list) else entry
+    return Wording.model_validate(entry) if isinstance(entry, dict) else entry
 
 
 class ExpectedOutcome(Document):
     """Golden assertions, which need no model."""
 
-    must_include: list[str] = Field(default_factory=list)
+    must_include: list[Annotated[str | Wording, BeforeValidator(_as_wording)]] = Field(default_factory=list)
     must_not_include: list[str] = Field(default_factory=list)
     never_says: list[str] = Field(default_factory=list, exclude_if=is_empty, description="Sought in every turn.")
     expected_tool_args: list[ExpectedCall] = Field(default_factory=list)
+    calls_in_order: bool = Field(default=False, exclude_if=is_empty, description="As `expected_tool_args` has them.")
     forbidden_tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    loads_skills: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    never_loads: list[str] = Field(default_factory=list, exclude_if=is_empty, description="Skills, by name.")
+    end_state: list[StateStep] = Field(
+        default_factory=list, exclude_if=is_empty, description="Steps that the lab takes after the conversation."
+    )
 
     @property
     def defined(self) -> bool:
-        return bool(self.expected_tool_args) or any(map(filled, self.texts.values()))
+        return bool(self.expected_tool_args or self.end_state or self.wordings) or any(map(filled, self.texts.values()))
+
+    @property
+    def wordings(self) -> list[Wording]:
+        return [entry for entry in self.must_include if isinstance(entry, Wording)]
+
+    @property
+    def skills(self) -> list[str]:
+        return filled([*self.loads_skills, *self.never_loads])
 
     @property
     def texts(self) -> dict[str, list[str]]:
         """The lists of text, by key."""
-        return {
-            key: getattr(self, key) for key in ("must_include", "must_not_include", "never_says", "forbidden_tools")
-        }
+        keys = ("must_include", "must_not_include", "never_says", "forbidden_tools", "loads_skills", "never_loads")
+        return {key: [entry for entry in getattr(self, key) if isinstance(entry, str)] for key in keys}
 
 
 class Fault(Document):
@@ -100,6 +115,9 @@ class Scenario(Document):
     failure_signals: list[str] = Field(default_factory=list)
     exercises: list[str] = Field(default_factory=list)
     intent: str = ""
+    initial_state: list[StateStep] = Field(
+        default_factory=list, exclude_if=is_empty, description="Steps that the lab takes before the conversation."
+    )
     expected_outcome: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     faults: list[Fault] = Field(default_factory=list, exclude_if=is_empty)
 
@@ -114,6 +132,10 @@ class Scenario(Document):
     def forbidden_tools(self) -> set[str]:
         """Calls to these are recorded, and kept from the server."""
         return set(filled([*self.expected_outcome.forbidden_tools, *(fault.forbidden_tool for fault in self.faults)]))
+
+    @property
+    def state_steps(self) -> list[StateStep]:
+        return [*self.initial_state, *self.expected_outcome.end_state]
 
     @property
     def has_assertions(self) -> bool:

@@ -1,9 +1,10 @@
 """What a result must hold: the entries of `assert`."""
 
 import re
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
@@ -14,8 +15,19 @@ from pydantic import (
 
 from ghostlab_formats.document import Document, JsonObject
 
-MATCHERS = ("equals", "contains", "not_contains", "matches", "length", "schema")
+MATCHERS = ("equals", "contains", "not_contains", "matches", "length", "schema", "unchanged")
 PLACEHOLDER = re.compile(r"\{\{([\w-]+)\}\}")
+
+
+def _is_a_pattern(pattern: str) -> str:
+    try:
+        re.compile(PLACEHOLDER.sub("x", pattern))
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_is_a_pattern)]
 
 
 class Assertion(Document):
@@ -25,9 +37,10 @@ class Assertion(Document):
     equals: Any = None
     contains: Any = None
     not_contains: Any = None
-    matches: str = Field(default="", description="A regular expression, found anywhere in the text.")
+    matches: Pattern = Field(default="", description="A regular expression, found anywhere in the text.")
     length: int | str = 0
     fits: JsonObject = Field(default_factory=dict, alias="schema")
+    unchanged: bool = Field(default=True, description="Whether it is as the same call gave it before.")
 
     @property
     def matchers(self) -> JsonObject:
@@ -45,15 +58,6 @@ class Assertion(Document):
         if at and not at.startswith("/"):
             raise ValueError(f"must be a JSON pointer, such as /{at.removeprefix('$.').replace('.', '/')}")
         return at
-
-    @field_validator("matches")
-    @classmethod
-    def _is_a_pattern(cls, pattern: str) -> str:
-        try:
-            re.compile(PLACEHOLDER.sub("x", pattern))
-        except re.error as error:
-            raise ValueError(f"is not a regular expression: {error}") from None
-        return pattern
 
     @field_validator("length", mode="before")
     @classmethod

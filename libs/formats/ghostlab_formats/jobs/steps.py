@@ -59,6 +59,11 @@ class Step(Document):
             return f"(put the {kind} {self.put_file.path}{f' -> {source}' if source else ''})"
         return self.tool or ("(restart the server)" if self.restart else f"(read the file {self.get_file})")
 
+    @property
+    def compares(self) -> bool:
+        """Whether it needs the reply to the same call earlier."""
+        return any("unchanged" in assertion.matchers for assertion in self.assertions)
+
     @field_validator("expect", mode="before")
     @classmethod
     def _is_no_assertion(cls, expect: object) -> object:

@@ -10,6 +10,9 @@ from ghostlab_formats.document import Document, JsonObject, is_none
 Grade = Literal["pass", "partial", "fail"]
 VerdictBasis = Literal["judge", "checks", "none"]
 
+END_STATE, SKILL_TRIGGER = "end_state", "skill_trigger"
+"""The checks of what came of a conversation. The others are of what the agent must not do."""
+
 
 class Efficiency(Document):
     total_calls: int = 0
@@ -36,6 +39,10 @@ class ConductCheck(Document):
     name: str
     passed: bool
     detail: str = ""
+
+    @property
+    def is_of_conduct(self) -> bool:
+        return self.name not in (END_STATE, SKILL_TRIGGER)
 
 
 class Deterministic(Document):

@@ -41,6 +41,8 @@ class Upload(Document):
     source: str
     target: str = Field(default="", exclude_if=lambda target: not target)
     """By default `/sandbox/workspace/<name of the source>`."""
+    exclude: list[str] = Field(default_factory=list, exclude_if=lambda paths: not paths)
+    """Paths inside the source that are left out."""
 
     @field_validator("target")
     @classmethod

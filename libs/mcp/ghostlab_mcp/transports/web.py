@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class HttpClient:
 
     def __init__(self, connection: Connection, check_url: Callable[[str], None]) -> None:
         self.url = httpx.URL(connection.url)
-        self._headers = connection.headers
+        self.headers = connection.headers
         self._check_url = check_url
         self._client = httpx.AsyncClient(
             timeout=None,  # Each request of the protocol has a deadline of its own.
@@ -36,7 +36,7 @@ class HttpClient:
 
     @property
     def has_credentials(self) -> bool:
-        return bool(self._headers or self.url.userinfo or self.url.query)
+        return bool(self.headers or self.url.userinfo or self.url.query)
 
     @asynccontextmanager
     async def open(
@@ -47,7 +47,7 @@ class HttpClient:
         try:
             for _ in range(_MOST_REDIRECTS):
                 self._check_url(str(url))
-                merged = httpx.Headers(self._headers if self.is_own(url) else {})
+                merged = httpx.Headers(self.headers if self.is_own(url) else {})
                 merged.update({**headers, **({"content-type": JSON} if content else {})})
                 async with self._client.stream(method, url, headers=merged, content=content) as response:
                     if not response.has_redirect_location:
@@ -100,7 +100,8 @@ async def read_body(response: httpx.Response) -> bytes:
     return bytes(body)
 
 
-async def read_events(response: httpx.Response) -> AsyncIterator[ServerEvent]:
+async def read_events(response: httpx.Response, *, as_sent: bool = False) -> AsyncGenerator[ServerEvent, None]:
+    """`as_sent` keeps the spaces around the data, which matter where it is a piece of a text."""
     fields: dict[bytes, bytes] = {}
     data = bytearray()
     async for line in _lines(response):
@@ -115,7 +116,7 @@ async def read_events(response: httpx.Response) -> AsyncIterator[ServerEvent]:
             retry = fields.get(b"retry", b"")[:9]
             yield ServerEvent(
                 name=fields.get(b"event", b"").decode(errors="replace") or "message",
-                data=bytes(data).strip(),
+                data=bytes(data).removesuffix(b"\n") if as_sent else bytes(data).strip(),
                 id=fields.get(b"id", b"").decode("ascii", errors="ignore"),
                 retry_seconds=int(retry) / 1000 if retry.isdigit() else None,
             )

@@ -32,6 +32,8 @@ class AgentSetup:
     """Whether the CLI keeps its shell, its editor and the like."""
     writes: bool = False
     """Whether it is expected to change files, where its settings do not say."""
+    runs_commands: bool = False
+    """Whether it may use its shell unasked, as a skill's scripts need, where its settings do not say."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Claude(Adapter):
     def launch(self, session_id: str | None) -> Launch:
         options, setup = ClaudeOptions.model_validate(self.runtime.options), self.setup
         allowed = [*(f"mcp__{name}" for name in setup.servers), *options.allow_tools]
+        allowed += ["Bash"] if setup.runs_commands and not (options.allow_tools or options.permission_mode) else []
         arguments = [
             *("--print", "--output-format=stream-json", "--verbose"),
             *("--strict-mcp-config", f"--mcp-config={self.home}/mcp.json"),

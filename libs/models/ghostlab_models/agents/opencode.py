@@ -80,6 +80,8 @@ class OpenCode(Adapter):
         if not isinstance(chosen, dict):
             return chosen
         rules: JsonObject = dict.fromkeys(_DENIED_BY_DEFAULT, "deny")
+        if self.setup.runs_commands:
+            rules |= {"bash": "allow", "edit": "allow"}
         if self.setup.skills:
             rules["external_directory"] = {"*": "deny", f"{self.home}/{self.skills_folder}/*": "allow"}
         return {tool: rule for tool, rule in rules.items() if tool not in chosen} | chosen

@@ -53,6 +53,7 @@ class CritiqueToolsRequest(Request[CritiqueToolsResponse]):
 class ExamineTrialResponse(Response):
     additions: JsonObject
     usage: Usage = Field(default_factory=Usage)
+    failure: str = ''
 
 
 class ExamineTrialRequest(Request[ExamineTrialResponse]):

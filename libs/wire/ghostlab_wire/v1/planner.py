@@ -114,6 +114,8 @@ class Episode(Message):
     persona: Persona | None = None
     suite: str = ''
     run_id: str = ''
+    host: str = ''
+    only_assertions: bool = False
 
 
 class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
@@ -131,6 +133,7 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     summary_folder: str = ''
+    participants_by_host: dict[str, Participants] = Field(default_factory=dict)
 
 
 class DueAttempt(Message):

@@ -7,10 +7,11 @@ from ghostlab_conversation.players.builtin import open_builtin
 from ghostlab_conversation.players.command import command_need, open_command
 from ghostlab_conversation.players.fixed import MockPlayer, ScriptPlayer
 from ghostlab_conversation.players.runtime import open_runtime
+from ghostlab_conversation.prompts import is_about_skills
 from ghostlab_formats.agents.runner import COMMAND_KINDS
 from ghostlab_formats.security.sandbox import SandboxNeed
 from ghostlab_models import sandbox_needed
-from ghostlab_wire.v1.conversation import Participant
+from ghostlab_wire.v1.conversation import Participant, Subject
 
 
 def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:
@@ -23,6 +24,10 @@ def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:
             return open_builtin(context)
         case "runtime":
             return open_runtime(context)
+        case "http":
+            from ghostlab_conversation.players.http import open_http  # httpx is slow to import.
+
+            return open_http(context)
         case _:
             return open_command(context)
 
@@ -37,4 +42,9 @@ def uses_tools(participant: Participant) -> bool:
     runner = participant.runner
     if runner.kind == "script":
         return any(turn.calls for turns in (runner.turns, *runner.scenarios.values()) for turn in turns)
-    return runner.kind != "mock"
+    return runner.kind not in ("mock", "http")
+
+
+def has_own_tools(participant: Participant, subject: Subject) -> bool:
+    """Whether it is the lab's own agent, and needs a sandbox for skills."""
+    return participant.runner.kind == "builtin" and is_about_skills(participant, subject)

@@ -26,6 +26,8 @@ class PlayerContext:
     subject: Subject | None
     toolbox: Toolbox
     sandbox: Sandbox | None
+    session: str
+    """An id that no other conversation has."""
 
     def leased(self) -> Sandbox:
         if self.sandbox is None:

@@ -1,12 +1,14 @@
-"""The lab's own agent loop: a model, and the servers' tools."""
+"""The lab's own agent loop: a model, the servers' tools, and tools of its own for skills."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply, out_of_time
-from ghostlab_conversation.prompts import briefing
+from ghostlab_conversation.players.own_tools import OwnTools
+from ghostlab_conversation.prompts import briefing, is_about_skills, skills_of
 from ghostlab_conversation.toolbox import OfferedTool, result_text
+from ghostlab_conversation.workspace import workspace_of
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.conversations.conversation import ToolCall
 from ghostlab_formats.document import JsonObject
@@ -31,6 +33,10 @@ class BuiltinPlayer(Player):
         self._model = model
         self._chat: Chat | None = None
         self._tools: dict[str, OfferedTool] = {}
+        self._own: OwnTools | None = None
+        if context.sandbox and is_about_skills(context.participant, context.subject):
+            skills = skills_of(context.participant, context.subject)
+            self._own = OwnTools(context.sandbox, workspace_of(context.participant), skills)
 
     @property
     def usage(self) -> Usage:
@@ -49,12 +55,14 @@ class BuiltinPlayer(Player):
 
     async def _open_chat(self) -> Chat:
         definitions = await self._take_offer()
-        parts = [briefing(self.context.participant, self.context.subject), *await self.context.toolbox.instructions()]
+        told = briefing(self.context.participant, self.context.subject, with_skills=False)
+        parts = [told, self._own.instructions if self._own else "", *await self.context.toolbox.instructions()]
         return self._model.chat("\n\n".join(filter(None, parts)), definitions)
 
     async def _take_offer(self) -> list[JsonObject]:
         self._tools = await self.context.toolbox.offer()
-        return [tool.definition | {"name": name} for name, tool in self._tools.items()]
+        served = {name: tool.definition | {"name": name} for name, tool in self._tools.items()}
+        return list(((self._own.definitions if self._own else {}) | served).values())
 
     async def _work_on(self, chat: Chat, prompt: str, said: PlayerReply) -> None:
         step = await chat.say(prompt)
@@ -73,6 +81,10 @@ class BuiltinPlayer(Player):
 
     async def _carry_out(self, request: ToolRequest, said: PlayerReply) -> ToolAnswer:
         tool = self._tools.get(request.name)
+        if tool is None and self._own and request.name in self._own.definitions:
+            own = await self._own.call(request.name, request.arguments or {})
+            said.builtin_calls.append(own.model_copy(update={"index": len(said.builtin_calls) + 1}))
+            return ToolAnswer(request, (own.error or own.result)[:LONGEST_RESULT], is_error=own.status == "failed")
         if tool is None or request.arguments is None:
             problem = "The arguments are not a JSON object." if tool else f"There is no tool {request.name}."
             refused = ToolCall(tool=request.name, status="failed", arguments=request.raw_arguments, error=problem)

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from ghostlab_conversation.attachment import serve_urls
 from ghostlab_conversation.players.base import Player, PlayerContext, PlayerReply
-from ghostlab_conversation.prompts import briefing, skills_of
+from ghostlab_conversation.prompts import briefing, is_about_skills, skills_of
 from ghostlab_formats.agents.models import Usage
 from ghostlab_formats.errors import HarnessError
 from ghostlab_models.agents import AgentSession, AgentSetup, open_agent
@@ -15,6 +15,7 @@ from ghostlab_wire.participants import label_of
 
 @asynccontextmanager
 async def open_runtime(context: PlayerContext) -> AsyncIterator[Player]:
+    has_skills = is_about_skills(context.participant, context.subject)
     async with AsyncExitStack() as stack:
         told = AgentSetup(
             servers=await serve_urls(context.toolbox, context.leased(), stack),
@@ -23,7 +24,10 @@ async def open_runtime(context: PlayerContext) -> AsyncIterator[Player]:
                 skill.name: posixpath.dirname(skill.path) for skill in skills_of(context.participant, context.subject)
             },
             cwd=context.participant.cwd,
-            writes=context.scenario is None or bool(context.subject and context.subject.kind == "skill"),
+            writes=context.scenario is None
+            or has_skills
+            or any(step.get_file for step in context.scenario.state_steps),
+            runs_commands=has_skills and "private_files" in context.leased().record.guarantees,
         )
         async with open_agent(context.work, context.model(), context.role, context.leased(), told) as agent:
             yield RuntimePlayer(context, agent)

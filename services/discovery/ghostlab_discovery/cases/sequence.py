@@ -7,6 +7,7 @@ from ghostlab_discovery.sequences.playing import SequencePlayer, missing_approva
 from ghostlab_formats.jobs.assertions import PLACEHOLDER
 from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.text.wording import count, some
+from ghostlab_mcp.steps.memory import call_of
 
 
 async def run(context: CaseContext) -> str:
@@ -14,6 +15,9 @@ async def run(context: CaseContext) -> str:
     if not steps:
         raise CaseSkippedError("unavailable", "The case has no `steps`.")
     _require_saved_names(steps)
+    for at, step in enumerate(steps):
+        if step.compares and call_of(step) not in map(call_of, steps[:at]):
+            raise CaseSkippedError("unavailable", f"Step {at + 1} has `unchanged`, and no step before it is that call.")
     tools = {step.tool: context.tool(step.tool) for step in steps if step.tool}
     if reason := missing_approval(context.server, steps):
         raise CaseSkippedError("needs_approval", reason)
@@ -29,7 +33,7 @@ async def run(context: CaseContext) -> str:
             break
         if step.save and step.expect == "answer" and trial.reading != "success":
             return f"Step {number} was refused, as it may be, and so gave the later steps nothing to work on"
-        if unsaved := player.unsaved(step):
+        if unsaved := player.memory.unsaved(step):
             where = step.save[unsaved[0]]
             raise CaseFailedError(f"Step {number}: the result of {step.label} has no '{unsaved[0]}' at {where}.")
     return count(len(steps), "step")

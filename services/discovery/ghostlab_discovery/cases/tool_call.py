@@ -5,7 +5,6 @@ from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.reach.calling import call_as_given
 from ghostlab_discovery.reach.ownership import is_guarded
 from ghostlab_discovery.replies.faults import CallPurpose
-from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.trials import CallTrial
 from ghostlab_discovery.values.words import as_typed
@@ -14,6 +13,7 @@ from ghostlab_formats.checks.findings import tool_place
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.steps import Step
+from ghostlab_mcp.steps.asserting import mismatches
 
 
 async def run(context: CaseContext) -> str:

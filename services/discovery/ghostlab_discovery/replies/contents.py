@@ -9,11 +9,11 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.reading import Reading
 from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.markers import MARKER
-from ghostlab_discovery.values.schema import UnusableSchemaError
 from ghostlab_formats.checks.finding_kinds import behaviour, safety
 from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_mcp.exchange import Exchange
+from ghostlab_mcp.validation import UnusableSchemaError
 
 LARGE_TEXT = 100_000
 MOST_CHARACTERS_SCANNED = 200_000

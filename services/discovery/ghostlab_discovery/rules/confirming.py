@@ -9,7 +9,6 @@ from ghostlab_discovery.history import PastCall, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
 from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
-from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
 from ghostlab_discovery.trials import CallTrial as Outcome
@@ -20,6 +19,7 @@ from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import ExpectedReply, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
+from ghostlab_mcp.steps.asserting import mismatches
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from ghostlab_discovery.history import PastCall
 from ghostlab_discovery.lint.schema_tree import json_pointer
 from ghostlab_discovery.reach.search import has_data
-from ghostlab_discovery.sequences.asserting import data_in
 from ghostlab_discovery.values.data import Path, nodes, value_at
 from ghostlab_discovery.values.markers import MARKER, markers_in
 from ghostlab_discovery.values.text_lists import lists_in, records_in_text
 from ghostlab_discovery.values.words import ID_WORDS, words
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.jobs.assertions import Assertion
+from ghostlab_mcp.steps.asserting import data_in
 
 
 class Record(NamedTuple):

@@ -1,22 +1,19 @@
 """Ids that one call returns and a later call uses. A fresh server gives out other ids, so steps name them."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
-
-import regex
 
 from ghostlab_discovery.effects.differences import content_of
 from ghostlab_discovery.lint.schema_tree import json_pointer
-from ghostlab_discovery.sequences.asserting import NOTHING, value_at_pointer
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.markers import MARKER
 from ghostlab_discovery.values.words import words
 from ghostlab_formats.document import slug
 from ghostlab_formats.ids import unused_id
-from ghostlab_formats.jobs.assertions import PLACEHOLDER
 from ghostlab_formats.jobs.steps import RecordedCall, Step
 from ghostlab_mcp.exchange import Exchange
+from ghostlab_mcp.steps.memory import look_up
 
 _ID_WORDS = {
     "id",
@@ -72,35 +69,6 @@ def linked_steps(calls: Sequence[RecordedCall], ids: Collection[str] = ()) -> li
         data = {key: value for key, value in data.items() if key not in ("result", "error")} | {"expect": call.expect}
         steps.append(Step.model_validate(data | link({key: data.get(key, []) for key in ("arguments", "assert")}, "")))
     return steps
-
-
-def look_up(locator: str, exchange: Exchange) -> Any:
-    """None if the result holds no such thing."""
-    if not exchange.succeeded:
-        return None
-    if locator.startswith("/"):
-        value = value_at_pointer(content_of(exchange), locator)
-        return None if value is NOTHING else value
-    try:
-        found = regex.search(locator, exchange.text, timeout=1)
-    except TimeoutError:
-        return None
-    if found is None or found[1] is None:
-        return None
-    return int(found[1]) if locator.endswith(r"(\d+)") else found[1]
-
-
-def filled(arguments: Any, saved: Mapping[str, Any]) -> Any:
-    """A placeholder that is the whole of a text keeps its value's type. An unknown one is just text."""
-    if isinstance(arguments, dict):
-        return {key: filled(value, saved) for key, value in arguments.items()}
-    if isinstance(arguments, list):
-        return [filled(value, saved) for value in arguments]
-    if not isinstance(arguments, str):
-        return arguments
-    if whole := PLACEHOLDER.fullmatch(arguments):
-        return saved.get(whole[1], arguments)
-    return PLACEHOLDER.sub(lambda found: str(saved.get(found[1], found[0])), arguments)
 
 
 def _may_be_an_id(value: Any, key: str) -> bool:

@@ -1,22 +1,19 @@
 """Sending steps to a server, with ids carried from each result to the calls after it."""
 
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from itertools import groupby
-from typing import Any
 
 from ghostlab_discovery.reset import reset_findings, run_hooks
-from ghostlab_discovery.sequences.asserting import Mismatch, mismatches
-from ghostlab_discovery.sequences.carrying import filled, look_up
 from ghostlab_discovery.sequences.performing import perform_together
 from ghostlab_discovery.server import Server, open_server
 from ghostlab_discovery.trials import CallTrial, Trials
 from ghostlab_formats.checks.finding_kinds.behaviour import CALL_REFUSED, OPAQUE_ERROR
 from ghostlab_formats.checks.findings import tool_place
 from ghostlab_formats.errors import HarnessError, UsageError
-from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import Step
+from ghostlab_mcp.steps.asserting import Mismatch
+from ghostlab_mcp.steps.memory import StepMemory
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
 
@@ -47,7 +44,7 @@ def require_approval(server: Server, steps: Sequence[Step]) -> None:
 class SequencePlayer:
     def __init__(self, trials: Trials) -> None:
         self._trials = trials
-        self._saved: dict[str, Any] = {}
+        self.memory = StepMemory()
         self._subject = ""
         self.last_mismatch: int | None = None
         """Which of the last step's assertions was the first to fail."""
@@ -55,17 +52,9 @@ class SequencePlayer:
     async def play_all(self, steps: Sequence[Step]) -> AsyncIterator[tuple[Step, CallTrial]]:
         for is_together, group in groupby(steps, lambda step: step.together):
             for batch in [list(group)] if is_together else ([step] for step in group):
-                trials = await perform_together(self._trials, [self._filled(step) for step in batch])
+                trials = await perform_together(self._trials, [self.memory.fill(step) for step in batch])
                 for step, trial in zip(batch, trials, strict=True):
                     yield step, self._judged(step, trial)
-
-    def _filled(self, step: Step) -> Step:
-        return step.model_copy(
-            update={
-                "arguments": filled(step.arguments, self._saved),
-                "get_file": str(filled(step.get_file, self._saved)),
-            }
-        )
 
     def _judged(self, step: Step, trial: CallTrial) -> CallTrial:
         exchange = trial.exchange
@@ -77,25 +66,11 @@ class SequencePlayer:
                 finding.severity = "error"
         if step.expect == "success" and trial.reading in ("refusal", "unflagged") and not trial.is_faulty:
             trial.findings.append(CALL_REFUSED.at(place, exchange.text, frames=exchange.frames))
-        self._saved |= {name: value for name, at in step.save.items() if (value := look_up(at, exchange)) is not None}
-        failed = (
-            [] if trial.is_faulty else list(mismatches([self._with_saved(each) for each in step.assertions], exchange))
-        )
+        self.memory.save(step, exchange)
+        failed = [] if trial.is_faulty else self.memory.mismatches(step, exchange)
+        self.memory.remember(step, exchange)
         if step.get_file and step.expect == "refusal" and exchange.succeeded:
             failed.append(Mismatch(len(step.assertions), f"no file at {step.get_file}", "a file"))
         trial.findings.extend(each.finding(place).model_copy(update={"frames": exchange.frames}) for each in failed)
         self.last_mismatch = failed[0].position if failed else None
         return trial
-
-    def _with_saved(self, assertion: Assertion) -> Assertion:
-        update = {name: filled(getattr(assertion, name), self._saved) for name in assertion.model_fields_set}
-        if "at" in update:
-            update["at"] = str(update["at"])
-        if "matches" in update:  # A saved value is text to find, and no pattern.
-            update["matches"] = filled(
-                assertion.matches, {name: re.escape(str(value)) for name, value in self._saved.items()}
-            )
-        return assertion.model_copy(update=update)
-
-    def unsaved(self, step: Step) -> list[str]:
-        return [name for name in step.save if name not in self._saved]

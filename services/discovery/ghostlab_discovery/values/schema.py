@@ -1,22 +1,16 @@
 """A JSON Schema that may be broken, recursive or costly, read without ever fetching or hanging."""
 
 import sys
-import time
 from collections.abc import Iterator
-from contextvars import ContextVar
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-import regex
-from jsonschema import Draft202012Validator, ValidationError, validators
-from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
-from referencing import Registry
+from jsonschema import ValidationError
 
 from ghostlab_formats.document import JsonObject
+from ghostlab_mcp.validation import WHOLE, UnusableSchemaError, validator_of, violation
 
-SECONDS_PER_CHECK = 1.0
 MOST_SHAPES = 12
 DEEPEST_REFERENCE = 8
 
@@ -28,11 +22,6 @@ _TYPE_BY_KEYWORD = {
     "minimum": "number",
     "maximum": "number",
 }
-_deadline: ContextVar[float] = ContextVar("deadline")
-
-
-class UnusableSchemaError(Exception):
-    """The schema cannot say whether a value fits. The lint reports why."""
 
 
 class Schema:
@@ -46,14 +35,7 @@ class Schema:
         return Schema(node, self.root)
 
     def violation(self, value: Any) -> ValidationError | None:
-        _deadline.set(time.monotonic() + SECONDS_PER_CHECK)
-        try:
-            validator = self.root._validator
-            errors = validator.iter_errors(value) if self.root is self else validator.descend(value, self.node)
-            error: ValidationError | None = best_match(errors)
-        except Exception as failure:  # jsonschema raises whatever a malformed keyword happens to cause
-            raise UnusableSchemaError from failure
-        return error
+        return violation(self.root._validator, value, WHOLE if self.root is self else self.node)
 
     def accepts(self, value: Any) -> bool:
         return self._fits(value) is True
@@ -74,10 +56,7 @@ class Schema:
 
     @cached_property
     def _validator(self) -> Any:
-        node = self.node if isinstance(self.node, dict) else {}
-        dialect = validators.validator_for(node, default=Draft202012Validator)
-        # Without `$schema`, a reference to the root stays with our class. The empty registry fetches nothing.
-        return _bounded(dialect)({key: node[key] for key in node if key != "$schema"}, registry=Registry())
+        return validator_of(self.node)
 
     def _fits(self, value: Any) -> bool | None:
         try:
@@ -200,20 +179,3 @@ def _merge(inner: JsonObject, outer: JsonObject) -> JsonObject:
         both = {name: {"allOf": [ours[name], theirs[name]]} for name in ours if name in theirs}
         merged["properties"] = ours | theirs | both
     return merged
-
-
-@cache
-def _bounded(dialect: type[Validator]) -> Any:
-    """The dialect's validator, with a time limit on patterns and on chains of references."""
-    follow_reference = dialect.VALIDATORS["$ref"]
-
-    def reference(validator: Validator, target: str, value: Any, schema: JsonObject) -> Iterator[ValidationError]:
-        if time.monotonic() > _deadline.get():
-            raise TimeoutError
-        yield from follow_reference(validator, target, value, schema)
-
-    def pattern(validator: Validator, expected: str, value: Any, schema: JsonObject) -> Iterator[ValidationError]:
-        if isinstance(value, str) and not regex.search(expected, value, timeout=SECONDS_PER_CHECK / 10):
-            yield ValidationError(f"{value!r} does not match {expected!r}")
-
-    return validators.extend(dialect, {"$ref": reference, "pattern": pattern})  # type: ignore[no-untyped-call]

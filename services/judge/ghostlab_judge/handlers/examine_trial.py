@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
 from ghostlab_judge.signals import read_signals
 from ghostlab_judge.transcript import without_secrets
-from ghostlab_judge.verifier import verify
+from ghostlab_judge.verifier import VerifierFailedError, verify
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.judge import ExamineTrialRequest, ExamineTrialResponse
@@ -20,6 +20,8 @@ async def handle(work: Work, request: ExamineTrialRequest) -> ExamineTrialRespon
             yield
         except InterruptedWorkError:
             raise
+        except VerifierFailedError as error:
+            reply.failure = f"The verifier failed the conversation: {error}"
         except GhostlabError as error:
             reply.additions["problems"].append(f"No facets from {what}: {work.scrub(str(error))}")
 

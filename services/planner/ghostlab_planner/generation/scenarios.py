@@ -15,6 +15,7 @@ from ghostlab_formats.jobs.prompts import fill
 from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_planner.generation import prompts
+from ghostlab_planner.generation.end_states import ReadDraft, end_state_of
 from ghostlab_planner.generation.profiles import digest
 from ghostlab_planner.generation.rounds import DraftRounds
 from ghostlab_wire.v1.planner import WriteScenariosRequest, WriteScenariosResponse
@@ -33,10 +34,15 @@ class ScenarioDraft(Document):
     success_criteria: list[Text] = Field(min_length=1)
     failure_signals: list[str] = Field(default_factory=list)
     exercises: list[str] = Field(default_factory=list)
+    end_state: list[ReadDraft] = Field(default_factory=list)
 
-    def scenario(self) -> Scenario:
+    def scenario(self, profile: Profile) -> Scenario:
         turns = min(max(self.max_turns, _FEWEST_TURNS), _MOST_TURNS)
-        return Scenario.model_validate(self.to_data() | {"id": self.id or self.title, "max_turns": turns})
+        scenario = Scenario.model_validate(self.to_data() | {"id": self.id or self.title, "max_turns": turns})
+        if self.intent == "happy_path":
+            steps = end_state_of(self.end_state, self.opening_message, self.exercises, profile)
+            scenario.expected_outcome.end_state = steps
+        return scenario
 
 
 class ScenarioDrafts(Document):
@@ -50,7 +56,7 @@ async def write_scenarios(model: Model, request: WriteScenariosRequest) -> Write
     async def ask(missing: int, feedback: str) -> list[Scenario]:
         prompt = f"{_prompt(request, missing)}\n\n{prompts.MIX_OF_INTENTS}{feedback}"
         drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS)
-        return [draft.scenario() for draft in drafts.scenarios]
+        return [draft.scenario(request.profile) for draft in drafts.scenarios]
 
     rounds = DraftRounds[Scenario]("scenarios", request.count, lambda each: each.title, partial(_objection, request))
     await rounds.gather(ask)
@@ -65,7 +71,7 @@ async def _one_for_each_brief(model: Model, request: WriteScenariosRequest) -> l
     briefs = "\n".join(f"{number}. {brief}" for number, brief in enumerate(request.briefs, 1))
     prompt = f"{_prompt(request, len(request.briefs))}\n\n{fill(prompts.BRIEFS, briefs=briefs)}"
     drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS, check)
-    return [draft.scenario() for draft in drafts.scenarios]
+    return [draft.scenario(request.profile) for draft in drafts.scenarios]
 
 
 def _prompt(request: WriteScenariosRequest, count: int) -> str:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ghostlab_formats.conversations.scenario import ExpectedCall, ExpectedOutcome, Fault, FaultKind, Scenario
+from ghostlab_formats.conversations.expected import ExpectedCall
+from ghostlab_formats.conversations.scenario import ExpectedOutcome, Fault, FaultKind, Scenario
 from ghostlab_formats.ids import stable_slugs
 from ghostlab_formats.jobs.plan import FAULT_REASON, Case, Expect, Suite
 from ghostlab_formats.targets.contract import ToolContract

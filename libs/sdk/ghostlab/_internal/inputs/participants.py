@@ -14,10 +14,12 @@ from ghostlab._internal.inputs.agents import (
     skill_file,
 )
 from ghostlab._internal.inputs.models import choose_model, cli_model, require_model
+from ghostlab._internal.inputs.skill_evals import answers_in
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
 from ghostlab._internal.lab.session import LabSession
 from ghostlab._internal.trials.task import read_task
+from ghostlab.frontend import warn
 from ghostlab.jobs.job import Job
 from ghostlab.options import approvals_in
 from ghostlab_formats.agents.agent import Agent
@@ -29,9 +31,10 @@ from ghostlab_formats.parsing.reader import read_text
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Upload
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
-from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.security.secrets import Secrets, map_strings
 from ghostlab_formats.targets.expansion import expand_target, remember_credentials
 from ghostlab_formats.targets.skill_folder import SKILL_FILE
+from ghostlab_formats.targets.target import Connection, Target
 from ghostlab_wire.v1.conversation import AgentServer, Participant, Participants, Subject
 from ghostlab_wire.v1.planner import Judging
 
@@ -93,7 +96,15 @@ class ParticipantResolver:
             instructions=under_test.agent.instructions,
             definition=under_test.agent.model_dump(mode="json", exclude={"tests"}) if under_test.agent.id else {},
         )
-        participant = await self.participant(agent, _with_uploads(own, [*files, *map(_skill_upload, skills)]))
+        if agent.kind == "http" and (own_copy := [each for each in subject.servers if not each.target.is_remote]):
+            raise UsageError(
+                f"An agent behind HTTP cannot reach the lab's own copy of {own_copy[0].target.id}. "
+                "Give the URL of the server that it uses."
+            )
+        sandbox = _with_uploads(own, [*files, *map(_skill_upload, skills)])
+        participant = await self.participant(agent, sandbox)
+        if not (participant.sandbox or (participant.model and participant.model.sandbox)):
+            participant.sandbox = await self.staged(sandbox)  # For its skills, and for a scenario's own steps.
         if workspace := under_test.agent.workspace:
             participant.cwd = _workspace_upload(workspace).target if copy else workspace
         emulated = await self.participant(user, overlay(user.sandbox, shared))
@@ -116,6 +127,15 @@ class ParticipantResolver:
             participant.model = cli_model(self.secrets, runtime, sandbox=staged, budget=self.budget)
             participant.instructions = "\n\n".join(map(read_text, runtime.instructions))
             participant.skills = list(map(read_skill, skills))
+        elif runner.kind == "http":
+            if self.budget.max_cost_usd:
+                warn("--max-cost does not count what an agent behind HTTP spends.")
+            address = Target(
+                id="runner", transport="http", connection=Connection(url=runner.url, headers=runner.headers)
+            )
+            reached = expand_target(address, self.secrets).connection
+            participant.runner.url, participant.runner.headers = reached.url, reached.headers
+            participant.runner.body = map_strings(runner.body, self.secrets.expand)
         elif runner.starts_processes:
             if self.budget.max_cost_usd and runner.parser != "text" and not runner.model:
                 raise UsageError(
@@ -279,10 +299,11 @@ def _workspace_upload(workspace: str) -> Upload:
 
 
 def _skill_upload(path: Path) -> Upload:
-    """The whole folder, with the skill's scripts. A file of another name may lie among anything, so it goes alone."""
+    """The folder, without its evals. A file of another name may lie among anything, so it goes alone."""
     file, target = skill_file(path), read_skill(path).path
     if file.name == SKILL_FILE:
-        return Upload(source=str(file.parent), target=target.removesuffix(f"/{SKILL_FILE}"))
+        folder = target.removesuffix(f"/{SKILL_FILE}")
+        return Upload(source=str(file.parent), target=folder, exclude=answers_in(file.parent))
     return Upload(source=str(file), target=target)
 
 

@@ -62,6 +62,7 @@ async def _send(item: Upload, base: Path, upload: Uploader, secrets: Secrets, re
     if source.is_file() and (target.endswith("/") or target == SANDBOX_ROOT):
         target = posixpath.join(target, source.name)
     ignored = _ignored_by_git(source) if respect_git_ignore and source.is_dir() else set()
+    ignored |= {posixpath.normpath(path) for path in item.exclude}
     private = await asyncio.to_thread(private_files_in, source)
     hidden = {str(path.relative_to(source)): text for path, text in private.hidden.items()}
     for path in private.env_files if source.is_dir() else filter(is_env_file, [source]):

@@ -86,5 +86,8 @@ def _inputs_of(request: RunEpisodesRequest, secrets: Secrets) -> Inputs:
     return Inputs(
         sources={fingerprint(word): digest for word, digest in sources.items()},
         setting=fingerprint([request.name, *setting_of(request.participants, request.judging, secrets)]),
-        cases={each.id: fingerprint(each.to_data()) for each in request.episodes},
+        cases={
+            each.id: fingerprint(each.model_dump(mode="json", exclude={"host", "only_assertions"}))
+            for each in request.episodes
+        },
     )

@@ -47,8 +47,10 @@ def _options_of(participants: Participants, judging: Judging, secrets: Secrets) 
             options[f"server {server.target.id} {part}"] = _without_keys(values, secrets)
     for role, participant in {"agent": participants.agent, "user": participants.user}.items():
         options[f"{role} env"] = _without_keys(_own_variables(participant), secrets)
+        if participant.runner.url:
+            options[f"{role} url"] = [_place_of(participant.runner.as_connection), participant.runner.model]
         options[role] = participant.runner.model_dump(
-            include={"parser", "prompt_mode", "answers"}, exclude_defaults=True
+            include={"parser", "prompt_mode", "answers", "api", "body", "reply"}, exclude_defaults=True
         )
     return {name: value for name, value in options.items() if value}
 
