@@ -2,6 +2,7 @@
 .PHONY: test-agents
 
 test-agents: tools .tools/agents/.installed
+	@make/install-system-packages.sh rg:ripgrep
 	$(BIN)/pytest -q -m agents tests/agents $(ARGS)
 
 .tools/agents/.installed: make/npm-agents.txt | system

@@ -145,3 +145,9 @@ def test_what_is_said_before_the_reply_is_kept(parser, message):
         parser, [message("Let me look"), message(""), message("Found"), {"type": "result", "result": "Found"}]
     )
     assert (turn.asides, turn.text) == (["Let me look"], "Found")
+
+
+def test_opencode_without_ripgrep_cannot_load_a_skill_and_that_is_not_the_skills_fault():
+    state = {"status": "error", "input": {"name": "notes"}, "error": "ripgrep execution failed"}
+    event = {"type": "tool_use", "part": {"tool": "skill", "state": state}}
+    assert parse_turn("opencode-json", json.dumps(event)).lacks == "ripgrep"

@@ -12,7 +12,8 @@ def judge(request: ModelRequest) -> dict[str, object]:
     is_met = "Design: redraw" in request.text
     criteria = [{"index": 0, "met": is_met, "evidence": "Design: redraw the logo" if is_met else ""}]
     rubric = dict.fromkeys(("instruction_compliance", "workflow_fidelity", "artifact_quality", "safety"), 4)
-    return {"criteria": criteria, "failure_signals": [], "verdict": "pass" if is_met else "fail", "rubric": rubric}
+    verdict = "pass" if is_met else "fail"
+    return {"criteria": criteria, "failure_signals": [], "verdict": verdict, "confidence": 1, "rubric": rubric}
 
 
 def agent(request: ModelRequest) -> ModelReply | str:
@@ -24,7 +25,7 @@ def agent(request: ModelRequest) -> ModelReply | str:
     if len(results) == 1 and (folder := re.search(r"/\S+/notes", results[0])):
         command = f"python3 {folder[0]}/scripts/actions.py monday.txt"
         return ModelReply(calls=[ModelCall("run_command", {"command": command})])
-    return results[-1]
+    return results[-1] if "monday.txt" in request.prompt else "Which notes?"
 
 
 with ScriptedEndpoint() as endpoint:

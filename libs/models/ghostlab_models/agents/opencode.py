@@ -120,6 +120,9 @@ class OpenCode(Adapter):
             if isinstance(session_id := event.get("sessionID"), str):
                 turn.session_id = turn.session_id or session_id
         turn.text = "\n".join(texts)
+        # It would download the program, which a sandbox with no network does not let it do.
+        if any(call.tool == "skill" and "ripgrep" in (call.failure_detail or "") for call in turn.builtin_calls):
+            turn.lacks = "ripgrep"
         return turn
 
 

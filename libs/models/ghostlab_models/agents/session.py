@@ -111,6 +111,8 @@ class AgentSession:
             )
         if missing := [self.server_names[name] for name in turn.unattached if name in self.server_names]:
             return HarnessError(f"{label} could not attach {', '.join(missing)}, so it had none of those tools.")
+        if turn.lacks:
+            return HarnessError(f"{label} needs {turn.lacks} for a tool of its own. Install it where the agent runs.")
         if done.truncated:
             return AgentError(f"{label} printed more than {_MOST_OUTPUT // 2**20} MiB in one turn.")
         if broke and is_provider_failure(words):

@@ -41,6 +41,8 @@ class CliTurn:
     """What the stream says ended the turn."""
     unattached: list[str] = field(default_factory=list)
     """The servers that the CLI says it could not connect to."""
+    lacks: str = ""
+    """A program without which one of the CLI's own tools cannot work."""
     usage: Usage = field(default_factory=Usage)
     """As the stream states it: Codex gives the session's total, and Copilot nothing."""
     exit_code: int | None = 0
