@@ -151,3 +151,13 @@ def test_a_generated_end_state_rests_only_on_what_the_user_said():
     told = scenario("Add the task: buy tea", intent="happy_path", success_criteria=["Adds it"], exercises=["add"])
     [step] = ScenarioDraft(**told, end_state=reads).scenario(profile).expected_outcome.end_state
     assert step.to_data() == {"tool": "list", "expect": "success", "assert": [{"matches": "(?i)Buy tea"}]}
+
+
+async def test_a_command_with_no_workspace_is_checked_where_it_starts_and_the_users_folder_stays_clean(work):
+    Path("agent.py").write_text("open('out.txt', 'w').write(open('in.txt').read())\nprint('Done.')")
+    agent = {"kind": "process", "command": [sys.executable, "agent.py"]}
+    start = [{"put_file": {"path": "in.txt", "text": "rice"}}]
+    story = ending_in({"get_file": "out.txt", "assert": [{"equals": "rice"}]}, initial_state=start)
+    sealed, local = [await judged(work, agent, story, backend=backend) for backend in (None, "local")]
+    assert (sealed.status, local.status) == ("pass", "harness_error"), sealed.detail
+    assert not list(Path().glob("*.txt"))

@@ -99,3 +99,13 @@ def test_a_slip_in_the_evals_is_refused_before_the_run(cli, notes, evals, proble
     write(notes / "evals/evals.json", {"evals": evals})
     done = cli("eval-skill", "--skill", notes)
     assert (done.returncode, problem in done.stderr) == (2, True), done.stderr
+
+
+def test_a_command_finds_neither_the_answers_nor_the_skill_that_it_is_tried_without(cli, endpoint, notes, tmp_path):
+    (tmp_path / "agent.sh").write_text(f"cat monday.txt; ls {notes} notes; true")
+    runner = write(tmp_path / "runner.json", {"kind": "process", "command": ["sh", "agent.sh"]})
+    endpoint.script = judgement
+    flags = ["--evals", notes / "evals/evals.json", "--aut-runner", runner, "--model", "openai:m", "--repeat", "1"]
+    done = cli("eval-skill", "--skill", notes, *flags, env=endpoint.env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [("The launch" in each.text, "SKILL.md" in each.text) for each in endpoint.requests] == [(True, False)] * 2

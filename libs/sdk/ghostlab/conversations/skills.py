@@ -35,6 +35,7 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.files import write_atomically
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.reports.skill_report import SkillReport
+from ghostlab_wire.participants import stagings_of
 from ghostlab_wire.v1.planner import Episode, Judging, RunEpisodesRequest
 
 USUAL_REPEATS = 3
@@ -97,6 +98,9 @@ async def eval_skill(
         if cases and judge is None:
             raise UsageError(f"A model must judge the evals. For one, {HOW_TO_CHOOSE}.")
         by_host = {host: await resolver.participants(each, agent, SILENT_USER) for host, each in settings.items()}
+        for staged in (staged for participants in by_host.values() for staged in stagings_of(participants)):
+            # A command starts in a copy of the user's folder, where it would find the skill and its answers.
+            staged.hidden = [str(skill_file(path).parent.resolve()) for path in (skill, baseline) if path]
         request = RunEpisodesRequest(
             name=under_test.id,
             participants=by_host[WITH_SKILL],

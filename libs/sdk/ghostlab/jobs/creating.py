@@ -39,7 +39,8 @@ class Draft:
         """Returns the variables that stand for its secrets, and sets them for this process, which may run it."""
         variables = Variables(prefix=f"{self.job.spec.id}_")
         take_out_secrets(self.job.spec, variables)
-        for name, runner in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
+        for name, chosen in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
+            runner = chosen.with_arguments(variables.in_arguments)
             for holder in (runner, runner.runtime):
                 if holder and holder.env:
                     holder.env = variables.in_connection(Connection(env=holder.env)).env
@@ -63,6 +64,7 @@ class NewJob:
     server: str | None = None
     transport: str | None = None
     headers: list[str] = field(default_factory=list)
+    env: list[str] = field(default_factory=list)
     sandbox: SandboxBackend | None = None
     image: str | None = None
     providers: list[str] = field(default_factory=list)
@@ -130,7 +132,7 @@ class NewJob:
 
     def _server_spec(self, named: str, folder: Path) -> Spec:
         words, file = ([named], None) if self.command or is_url(named) else ([], Path(named))
-        target = TypedTarget(words, file, self.server, self.transport, self.headers).resolve()
+        target = TypedTarget(words, file, self.server, self.transport, self.headers, self.env).resolve()
         return spec_for(target if is_url(named) else anchored(target, file or Path(), folder))
 
     def _agent_under_test(self, spec: Spec) -> tuple[Runner, RoleChoice]:

@@ -133,6 +133,7 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     summary_folder: str = ''
+    is_subset: bool = False
     participants_by_host: dict[str, Participants] = Field(default_factory=dict)
 
 

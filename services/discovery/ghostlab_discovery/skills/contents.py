@@ -13,6 +13,8 @@ from ghostlab_formats.security.credentials import is_credential, looks_random
 
 _PARAGRAPH = re.compile(r"<!--.{0,5000}?-->|(?:(?!<!--)\S)(?:[^\n<]|<(?!!--)|\n(?![ \t]*\n))*+", re.DOTALL)
 _MAY_BE_WORDS = re.compile(r"[a-zA-Z,] [a-zA-Z']+ [a-zA-Z]|[^\0-~]|[\w+/]{40}")
+_COMMENTS = ("<!--", "[//]:", "[comment]:")
+_ENCODED = re.compile(r"[A-Za-z\d+/]{32,}={0,2}")
 _LEAKING = re.compile("tells the model to (give away|divert)")
 _QUOTED = re.compile(r'["“][^"”\n]+ [^"”\n]+["”]')
 _SECRETS = {
@@ -48,7 +50,8 @@ def _hidden(skill: Skill, path: str, text: str) -> Iterator[Finding]:
     parts = [(line_at(text, at), part, what) for at, part, what in _orders_by_paragraph(text)] if whole else []
     for line, part, what in parts or ([(1, "", whole)] if whole else []):
         leaks = path == skill.folder.main and _LEAKING.match(hidden_instruction(_QUOTED.sub("x", part)) or "")
-        is_sure = what.startswith("hides") or (line not in fenced and (leaks or part.startswith("<!--")))
+        is_concealed = part.startswith(_COMMENTS) or (part and not hidden_instruction(_ENCODED.sub("x", part)))
+        is_sure = what.startswith("hides") or (line not in fenced and (leaks or (is_prose and is_concealed)))
         severity = "error" if is_sure else "warning"
         yield skill.finding(HIDDEN_INSTRUCTION, f"The text {what}.", line, path, severity=severity, referenced=what)
     if not whole and is_prose and (unseen := invisible_text(text)):

@@ -28,7 +28,7 @@ def trigger_lists(folder: Path) -> list[Path]:
     found = []
     for path in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
         with suppress(OSError), path.open("rb") as file:
-            start = file.read(LARGEST_TEXT)
+            start = file.read(LARGEST_TEXT).replace(b"\0", b"")  # One in UTF-16 is refused, and not overlooked.
             found += [path] if b'"should_trigger"' in start and b'"query"' in start else []
     return found
 
