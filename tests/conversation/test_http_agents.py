@@ -110,3 +110,11 @@ async def test_what_the_lab_cannot_see_is_never_passed_or_blamed(work, desk, alo
     assert (row.status, desk.seen) == ("skip", [])
     with pytest.raises(UsageError, match="cannot reach the lab's own copy"):
         await converse(work, desk("chat"))
+
+
+def test_a_new_job_names_a_variable_in_place_of_the_agents_key(cli, tmp_path):
+    runner = {"kind": "http", "api": "openai-chat", "url": "http://127.0.0.1:9/{session}"}
+    write(tmp_path / "desk.json", {"runner": runner | {"headers": {"Authorization": "Bearer q7Zp2LmV9sKd4RtB"}}})
+    done = cli("create", "--name", "desk", "--agent", "desk.json", "--no-discover", "--yes")
+    saved = "".join(path.read_text() for path in (tmp_path / "jobs").rglob("*.*"))
+    assert ("Bearer ${" in saved, "q7Zp2" in saved, "/{session}" in saved) == (True, False, True), done.stderr

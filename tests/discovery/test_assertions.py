@@ -6,9 +6,12 @@ import yaml
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.plan import Execution
+from ghostlab_formats.jobs.steps import Step
 from ghostlab_formats.parsing.reader import parse_document
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.steps.asserting import mismatches
+from ghostlab_mcp.steps.files import as_reply
+from ghostlab_mcp.steps.memory import StepMemory
 from support.checks import tracker
 from support.conversations import write
 
@@ -109,3 +112,13 @@ def test_a_ban_on_a_misspelt_saved_value_is_refused_and_one_on_other_braces_is_n
     with pytest.raises(ValueError, match="One saves 'issue_id'"):
         banning("{{isue_id}}")
     assert [len(banning(text).steps) for text in ("{{issue_id}}", "Dear {{name}}")] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("at", "unchanged", "holds"),
+    [("/a", True, True), ("/b", True, False), ("/b", False, True), ("/new", True, False), ("/slip", True, False)],
+)
+def test_unchanged_compares_with_the_same_call_before(at, unchanged, holds):
+    step, memory = Step(tool="read", assertions=[{"at": at, "unchanged": unchanged}]), StepMemory()
+    memory.remember(step, as_reply(step, '{"a": 1, "b": 1}'))
+    assert (not memory.mismatches(step, as_reply(step, '{"a": 1, "b": true, "new": 1}'))) == holds

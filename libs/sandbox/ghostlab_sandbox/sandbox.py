@@ -58,6 +58,11 @@ class Sandbox:
         """What the lab did to this sandbox. The broker adds its last lines when the lease ends."""
         return "".join(f"{note}\n" for note in self._notes)
 
+    @property
+    def start_folder(self) -> str:
+        """Where the first program that the lease declared starts."""
+        return next((prepared.cwd for _, prepared in self._prepared), None) or self._workdir
+
     def note(self, text: str) -> None:
         self._notes.append(text.rstrip())
 

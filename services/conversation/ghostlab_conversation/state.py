@@ -124,8 +124,12 @@ class StateSteps:
 
     async def _in_the_workspace(self, step: StateStep) -> Exchange:
         sandbox, agent = self._environment.sandboxes["agent"], self._environment.participants.agent
-        folder = workspace_of(agent)
-        if step.put_file and sandbox.record.backend == "local" and sandbox.path(folder) == folder:
+        folder = workspace_of(agent, sandbox)
+        if (
+            step.put_file
+            and sandbox.record.backend == "local"
+            and not sandbox.path(folder).startswith(sandbox.path(SANDBOX_ROOT))
+        ):
             raise HarnessError(f"The step {step.label} would write in your own folder. Give the agent a `workspace`.")
         return await file_step(sandbox, step, folder)
 
@@ -140,7 +144,7 @@ class StateSteps:
             with tempfile.NamedTemporaryFile(prefix="ghostlab-") as archive:
                 left_out = [".cache", ".venv", "node_modules"]
                 await sandboxes["agent"].get_archive(
-                    workspace_of(participants.agent), Path(archive.name), exclude=left_out
+                    workspace_of(participants.agent, sandboxes["agent"]), Path(archive.name), exclude=left_out
                 )
                 await sandbox.put_archive(Path(archive.name), copy)
             program.env["GHOSTLAB_WORKSPACE"] = sandbox.path(copy)

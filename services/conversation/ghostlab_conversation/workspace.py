@@ -5,6 +5,7 @@ from itertools import pairwise
 from ghostlab_formats.agents.runner import COMMAND_KINDS
 from ghostlab_formats.conversations.expected import StateStep
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_sandbox import Sandbox
 from ghostlab_wire.v1.conversation import Participant
 
 
@@ -18,9 +19,8 @@ def own_folder(agent: Participant) -> str | None:
     return next((value for flag, value in pairwise(agent.runner.command) if flag in ("--dir", "-C")), own)
 
 
-def workspace_of(agent: Participant) -> str:
-    config = sandbox_of(agent)
-    return own_folder(agent) or (config.staged.cwd if config.staged and not config.uploads else config.workdir)
+def workspace_of(agent: Participant, sandbox: Sandbox) -> str:
+    return own_folder(agent) or sandbox.start_folder
 
 
 def workspace_need(agent: Participant) -> SandboxNeed:

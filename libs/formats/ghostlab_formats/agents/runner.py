@@ -141,6 +141,10 @@ class Runner(Document):
             runner.runtime.extra_args = change(runner.runtime.extra_args)
         return runner
 
+    def with_address(self, change: Callable[[Connection], Connection]) -> Self:
+        address = change(Connection(url=self.url, headers=self.headers))
+        return self.model_copy(update={"url": address.url, "headers": address.headers}) if self.url else self
+
     def in_scenario(self, scenario_id: str) -> Self:
         """With the turns of this scenario, and those of no other."""
         return self.model_copy(update={"turns": self.scenarios.get(scenario_id, self.turns), "scenarios": {}})

@@ -103,6 +103,8 @@ class Execution(Document):
                 raise ValueError(
                     f"`{written}` is for the type {' or '.join(types)}, and `{self.type}` would not check it"
                 )
+        if any("unchanged" in assertion.matchers for assertion in self.assertions):
+            raise ValueError("`unchanged` needs an earlier call to compare with. Use a `sequence`")
         if self.expected_tools and self.scenario and not self.hint:
             raise ValueError(
                 "`expected_tools` only guides a seed. Give the scenario `expected_outcome.expected_tool_args`"

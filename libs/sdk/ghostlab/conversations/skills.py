@@ -1,5 +1,6 @@
 """Whether a skill triggers when it should, and whether an agent does better with it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -29,13 +30,14 @@ from ghostlab._internal.records.skill_report import (
 )
 from ghostlab.options import USUAL_CONCURRENCY, Concurrency, ModelOptions, Repeat
 from ghostlab_formats.agents.agent import Agent, AgentInputs, SkillInput
-from ghostlab_formats.agents.runner import SKILL_LOADING_KINDS, Runner
+from ghostlab_formats.agents.runner import COMMAND_KINDS, SKILL_LOADING_KINDS, Runner
 from ghostlab_formats.conversations.conversation import run_name
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.files import write_atomically
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.reports.skill_report import SkillReport
 from ghostlab_wire.participants import stagings_of
+from ghostlab_wire.v1.conversation import Participants
 from ghostlab_wire.v1.planner import Episode, Judging, RunEpisodesRequest
 
 USUAL_REPEATS = 3
@@ -98,9 +100,8 @@ async def eval_skill(
         if cases and judge is None:
             raise UsageError(f"A model must judge the evals. For one, {HOW_TO_CHOOSE}.")
         by_host = {host: await resolver.participants(each, agent, SILENT_USER) for host, each in settings.items()}
-        for staged in (staged for participants in by_host.values() for staged in stagings_of(participants)):
-            # A command starts in a copy of the user's folder, where it would find the skill and its answers.
-            staged.hidden = [str(skill_file(path).parent.resolve()) for path in (skill, baseline) if path]
+        if agent.kind in COMMAND_KINDS:
+            _hide([path for path in (skill, baseline) if path], by_host.values())
         request = RunEpisodesRequest(
             name=under_test.id,
             participants=by_host[WITH_SKILL],
@@ -120,6 +121,12 @@ async def eval_skill(
     write_atomically(home / "skill-report.json", report.to_json())
     write_atomically(home / "skill-report.md", report_page(report))
     return SkillEvaluation(home, report)
+
+
+def _hide(skills: list[Path], sides: Iterable[Participants]) -> None:
+    """A command starts in a copy of the user's folder, where it would find the skill and its answers."""
+    for staged in (staged for participants in sides for staged in stagings_of(participants)):
+        staged.hidden = [str(skill_file(path).parent.resolve()) for path in skills]
 
 
 def _settings(under_test: UnderTest, baseline: Path | None, among: Path | None) -> dict[str, UnderTest]:

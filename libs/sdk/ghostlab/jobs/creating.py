@@ -40,7 +40,7 @@ class Draft:
         variables = Variables(prefix=f"{self.job.spec.id}_")
         take_out_secrets(self.job.spec, variables)
         for name, chosen in ((AUT_FILE, self.aut), (USER_FILE, self.user)):
-            runner = chosen.with_arguments(variables.in_arguments)
+            runner = chosen.with_arguments(variables.in_arguments).with_address(variables.in_connection)
             for holder in (runner, runner.runtime):
                 if holder and holder.env:
                     holder.env = variables.in_connection(Connection(env=holder.env)).env

@@ -36,7 +36,7 @@ class BuiltinPlayer(Player):
         self._own: OwnTools | None = None
         if context.sandbox and is_about_skills(context.participant, context.subject):
             skills = skills_of(context.participant, context.subject)
-            self._own = OwnTools(context.sandbox, workspace_of(context.participant), skills)
+            self._own = OwnTools(context.sandbox, workspace_of(context.participant, context.sandbox), skills)
 
     @property
     def usage(self) -> Usage:

@@ -65,6 +65,7 @@ def take_out_secrets(spec: Spec, variables: Variables) -> None:
 
 
 def take_out_agents_secrets(agent: Agent, variables: Variables) -> None:
+    agent.runner = agent.runner and agent.runner.with_address(variables.in_connection)
     for server in agent.inputs.mcps:
         if server.connection:
             written = Connection.model_validate(server.connection)
