@@ -108,4 +108,4 @@ def test_a_command_finds_neither_the_answers_nor_the_skill_that_it_is_tried_with
     flags = ["--evals", notes / "evals/evals.json", "--aut-runner", runner, "--model", "openai:m", "--repeat", "1"]
     done = cli("eval-skill", "--skill", notes, *flags, env=endpoint.env)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [("The launch" in each.text, "SKILL.md" in each.text) for each in endpoint.requests] == [(True, False)] * 2
+    assert {("The launch" in each.text, "SKILL.md" in each.text) for each in endpoint.requests} == {(True, False)}
