@@ -112,7 +112,7 @@ class Confirmer:
             player = SequencePlayer(Trials(server))
             trials = [trial async for _, trial in player.play_all(steps)]
         is_prepared = not any(_is_unmet(step, trial) for step, trial in zip(steps[:-1], trials, strict=False))
-        if not is_prepared or any(map(player.unsaved, steps)):
+        if not is_prepared or any(map(player.memory.unsaved, steps)):
             return False
         is_alike = (trials[-1].reading == "success") == last.succeeded and trials[-1].is_faulty
         return is_alike and (not last.succeeded or failed is None or player.last_mismatch == failed.position)
