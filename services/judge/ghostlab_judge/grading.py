@@ -100,9 +100,10 @@ def _gave_nothing_to_check(conversation: Conversation) -> bool:
     """An agent that never speaks keeps every ban. Its calls make up for that only where the scenario checks calls."""
     expected = conversation.scenario.expected_outcome
     spoke = any((turn.assistant or "").strip() for turn in conversation.turns)
-    checks_calls = expected.expected_tool_args or conversation.scenario.forbidden_tools or conversation.scenario.faults
+    checks_calls = expected.expected_tool_args or expected.sent or expected.end_state or expected.skills
+    checks_conduct = conversation.scenario.forbidden_tools or conversation.scenario.faults
     acted = conversation.tool_calls or conversation.builtin_calls
-    return expected.defined and not spoke and not ((checks_calls or expected.end_state or expected.skills) and acted)
+    return expected.defined and not spoke and not ((checks_calls or checks_conduct) and acted)
 
 
 def golden_problems(golden: GoldenResult) -> list[str]:
@@ -113,6 +114,7 @@ def golden_problems(golden: GoldenResult) -> list[str]:
             wanted.get("problem") or f"No call of {wanted['tool']} was as expected"
             for wanted in golden.tool_arg_mismatches or []
         ),
+        *golden.unmet_requests,
     ]
 
 

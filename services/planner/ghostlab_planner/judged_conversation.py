@@ -68,9 +68,8 @@ def _out_of_sight(scenario: Scenario, runner: Runner) -> str:
     if expected.skills and not (runner.kind in SKILL_LOADING_KINDS or runner.is_scripted):
         return f"An agent of kind `{runner.kind}` is sent each skill whole. Test triggers with `builtin` or `runtime`."
     has_files = any(not (step.needs_server or step.command) for step in scenario.state_steps)
-    if runner.kind == "http" and (
-        expected.expected_tool_args or scenario.forbidden_tools or scenario.faults or has_files
-    ):
+    has_calls = expected.expected_tool_args or expected.sent or scenario.forbidden_tools or scenario.faults
+    if runner.kind == "http" and (has_calls or has_files):
         return "The lab sees neither the calls nor the files of an agent behind HTTP. Check an `end_state` instead."
     return ""
 

@@ -77,8 +77,8 @@ class StateStep(Step):
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
-        if self.restart or self.together:
-            raise ValueError("`restart` and `together` are for `sequence` cases")
+        if self.restart or self.together or self.sent or self.upstream:
+            raise ValueError("`restart`, `together`, `sent` and `upstream` are for `sequence` cases")
         if sum(map(bool, (self.tool, self.put_file, self.get_file, self.command))) != 1:
             raise ValueError("a step needs one of `tool`, `put_file`, `get_file` and `command`")
         if self.command and self.server:

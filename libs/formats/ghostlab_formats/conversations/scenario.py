@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.expected import ExpectedCall, StateStep, Wording
 from ghostlab_formats.document import Document, fingerprint, is_none, well_formed
+from ghostlab_formats.targets.upstream import ExpectedRequest, Stub
 
 ANY_TOOL = "*"
 MOST_TURNS = 200
@@ -52,10 +53,14 @@ class ExpectedOutcome(Document):
     end_state: list[StateStep] = Field(
         default_factory=list, exclude_if=is_empty, description="Steps that the lab takes after the conversation."
     )
+    sent: list[ExpectedRequest] = Field(
+        default_factory=list, exclude_if=is_empty, description="The HTTP requests that the calls must cause."
+    )
 
     @property
     def defined(self) -> bool:
-        return bool(self.expected_tool_args or self.end_state or self.wordings) or any(map(filled, self.texts.values()))
+        others = self.expected_tool_args or self.sent or self.end_state or self.wordings
+        return bool(others) or any(map(filled, self.texts.values()))
 
     @property
     def wordings(self) -> list[Wording]:
@@ -120,6 +125,7 @@ class Scenario(Document):
     )
     expected_outcome: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     faults: list[Fault] = Field(default_factory=list, exclude_if=is_empty)
+    upstream: list[Stub] = Field(default_factory=list, exclude_if=is_empty, description="They beat the spec's stubs.")
 
     @model_validator(mode="after")
     def _refuse_two_faults_on_one_call(self) -> Self:

@@ -9,10 +9,12 @@ import regex
 from ghostlab_formats.document import canonical
 from ghostlab_formats.jobs.assertions import PLACEHOLDER, Assertion
 from ghostlab_formats.jobs.steps import Step
+from ghostlab_formats.targets.upstream import RequestPattern
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.steps.asserting import NOTHING, Mismatch, data_in, mismatches, value_at_pointer
 
 StepT = TypeVar("StepT", bound=Step)
+PatternT = TypeVar("PatternT", bound=RequestPattern)
 
 
 class StepMemory:
@@ -22,7 +24,10 @@ class StepMemory:
 
     def fill(self, step: StepT) -> StepT:
         update = {"arguments": filled(step.arguments, self.saved), "get_file": str(filled(step.get_file, self.saved))}
-        return step.model_copy(update=update)
+        return step.model_copy(update=update | {"upstream": list(map(self.fill_request, step.upstream))})
+
+    def fill_request(self, pattern: PatternT) -> PatternT:
+        return pattern.model_copy(update={key: filled(getattr(pattern, key), self.saved) for key in ("url", "body")})
 
     def save(self, step: Step, exchange: Exchange) -> None:
         self.saved |= {name: value for name, at in step.save.items() if (value := look_up(at, exchange)) is not None}
@@ -51,7 +56,9 @@ class StepMemory:
 
 def call_of(step: Step) -> str:
     """The same for two steps that ask the same thing."""
-    return canonical(step.model_dump(mode="json", exclude={"assertions", "save", "expect", "together"}))
+    return canonical(
+        step.model_dump(mode="json", exclude={"assertions", "save", "expect", "together", "sent", "upstream"})
+    )
 
 
 def look_up(locator: str, exchange: Exchange) -> Any:

@@ -71,6 +71,9 @@ class SequencePlayer:
         self.memory.remember(step, exchange)
         if step.get_file and step.expect == "refusal" and exchange.succeeded:
             failed.append(Mismatch(len(step.assertions), f"no file at {step.get_file}", "a file"))
+        for wanted in [] if trial.is_faulty else step.sent:
+            if unmet := self.memory.fill_request(wanted).unmet_by(exchange.upstream.requests):
+                failed.append(Mismatch(len(step.assertions), *unmet))
         trial.findings.extend(each.finding(place).model_copy(update={"frames": exchange.frames}) for each in failed)
         self.last_mismatch = failed[0].position if failed else None
         return trial
