@@ -61,7 +61,7 @@ class Sandbox:
     @property
     def start_folder(self) -> str:
         """Where the first program that the lease declared starts."""
-        return next((prepared.cwd for _, prepared in self._prepared), None) or self._workdir
+        return next((prepared.cwd for _, prepared in self._prepared), None) or self.config.workdir
 
     def note(self, text: str) -> None:
         self._notes.append(text.rstrip())
