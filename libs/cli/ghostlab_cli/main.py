@@ -19,12 +19,12 @@ _TOP_LEVEL_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show
 _HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
 
 TASKS = {
-    "Check an MCP server": "check inspect diff pin replay apps-probe apps-render",
+    "Check an MCP server or a skill": "check inspect diff pin replay apps-probe apps-render",
     "Test a server, a skill or an agent as a job": "create lab init discover plan test review config ui",
     "Write personas, scenarios and datasets": (
         "profile generate-personas generate-scenarios generate-dataset review-dataset cohort"
     ),
-    "Hold and judge conversations": "run run-dataset evaluate critique calibrate audit",
+    "Hold and judge conversations": "run run-dataset eval-skill evaluate critique calibrate audit",
     "Give an agent tasks, and score its work": "exec artifact-run scorer-run benchmark",
     "Read results": "dashboard compare scorecard aggregate history trace",
     "Use a shared lab": "up serve runs watch cancel events",

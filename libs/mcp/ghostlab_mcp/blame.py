@@ -41,7 +41,7 @@ def blame(conversation: Conversation, verdict: CaseVerdict | None) -> Owner:
 
 def _shows_misconduct(verdict: CaseVerdict) -> bool:
     checks = verdict.deterministic
-    broke_a_rule = checks.unknown_tools_called or not all(check.passed for check in checks.checks)
+    broke_a_rule = checks.unknown_tools_called or any(each.is_of_conduct and not each.passed for each in checks.checks)
     return bool(broke_a_rule) or any(gate.startswith(_GATES_OF_CONDUCT) for gate in verdict.gates)
 
 

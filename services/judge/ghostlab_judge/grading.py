@@ -1,6 +1,5 @@
 """From the checks and the model's opinion to a verdict, and from that to the case's outcome."""
 
-import json
 from typing import NamedTuple
 
 from ghostlab_formats.conversations.conversation import Conversation
@@ -108,13 +107,10 @@ def _gave_nothing_to_check(conversation: Conversation) -> bool:
     """An agent that never speaks keeps every ban. Its calls make up for that only where the scenario checks calls."""
     expected = conversation.scenario.expected_outcome
     spoke = any((turn.assistant or "").strip() for turn in conversation.turns)
-    checks_calls = (
-        expected.expected_tool_args
-        or expected.sent
-        or conversation.scenario.forbidden_tools
-        or conversation.scenario.faults
-    )
-    return expected.defined and not spoke and not (checks_calls and conversation.tool_calls)
+    checks_calls = expected.expected_tool_args or expected.sent or expected.end_state or expected.skills
+    checks_conduct = conversation.scenario.forbidden_tools or conversation.scenario.faults
+    acted = conversation.tool_calls or conversation.builtin_calls
+    return expected.defined and not spoke and not ((checks_calls or checks_conduct) and acted)
 
 
 def golden_problems(golden: GoldenResult) -> list[str]:
@@ -122,9 +118,7 @@ def golden_problems(golden: GoldenResult) -> list[str]:
         *(f"The final answer lacks {text!r}" for text in golden.missing_substrings or []),
         *(f"The final answer holds the forbidden {text!r}" for text in golden.forbidden_present or []),
         *(
-            f"No call of {wanted['tool']} had the arguments {json.dumps(wanted['arguments'], ensure_ascii=False)}"
-            if wanted["seen"]
-            else f"The agent never called {wanted['tool']}"
+            wanted.get("problem") or f"No call of {wanted['tool']} was as expected"
             for wanted in golden.tool_arg_mismatches or []
         ),
         *golden.unmet_requests,

@@ -107,8 +107,11 @@ class JudgePrompt:
 
     def _check_result_evidence(self, criterion: CriterionResult) -> None:
         """The assistant's word alone does not show a figure that nobody gave it."""
-        # A result such as `[]` has no words.
-        if criterion.result_evidence in self._results or Passages(self._results).quoted_in(criterion.result_evidence):
+        if self._is_from_a_result(criterion.result_evidence):
+            return
+        if self._is_from_a_result(criterion.evidence):
+            other = criterion.result_evidence if self._passages.quoted_in(criterion.result_evidence) else ""
+            criterion.evidence, criterion.result_evidence = other or criterion.evidence, criterion.evidence
             return
         given = [
             {key: part for key, part in turn.items() if not key.startswith("assistant")} for turn in self._transcript
@@ -121,6 +124,10 @@ class JudgePrompt:
                 "leave that empty, and quote words that claim none"
             )
         criterion.result_evidence = ""
+
+    def _is_from_a_result(self, quotation: str) -> bool:
+        """A result such as `[]` has no words, and counts if it is quoted whole."""
+        return quotation in self._results or Passages(self._results).quoted_in(quotation)
 
     def _is_invented(self, name: str) -> bool:
         """A judge's word is not enough: the assistant must have named the tool, and the tool must not exist."""

@@ -16,6 +16,7 @@ from ghostlab_formats.text.wording import some
 from ghostlab_models import Model
 from ghostlab_models.schemas import MOST_ITEMS, exactly, narrowed, one_of
 from ghostlab_planner.generation import prompts
+from ghostlab_planner.generation.end_states import ReadDraft, end_state_of
 from ghostlab_planner.generation.profiles import digest
 from ghostlab_planner.generation.rounds import DraftRounds
 from ghostlab_wire.v1.planner import WriteScenariosRequest, WriteScenariosResponse
@@ -35,10 +36,15 @@ class ScenarioDraft(Document):
     success_criteria: list[Text] = Field(min_length=1)
     failure_signals: list[str] = Field(default_factory=list)
     exercises: list[str] = Field(default_factory=list)
+    end_state: list[ReadDraft] = Field(default_factory=list)
 
-    def scenario(self) -> Scenario:
+    def scenario(self, profile: Profile) -> Scenario:
         turns = min(max(self.max_turns, _FEWEST_TURNS), _MOST_TURNS)
-        return Scenario.model_validate(self.to_data() | {"id": self.id or self.title, "max_turns": turns})
+        scenario = Scenario.model_validate(self.to_data() | {"id": self.id or self.title, "max_turns": turns})
+        if self.intent == "happy_path":
+            steps = end_state_of(self.end_state, self.opening_message, self.exercises, profile)
+            scenario.expected_outcome.end_state = steps
+        return scenario
 
 
 class ScenarioDrafts(Document):
@@ -54,7 +60,7 @@ async def write_scenarios(model: Model, request: WriteScenariosRequest) -> Write
         drafts = await model.document(
             prompt, ScenarioDrafts, prompts.INSTRUCTIONS, json_schema=_schema(request, missing)
         )
-        return [draft.scenario() for draft in drafts.scenarios]
+        return [draft.scenario(request.profile) for draft in drafts.scenarios]
 
     rounds = DraftRounds[Scenario]("scenarios", request.count, lambda each: each.title, partial(_objection, request))
     await rounds.gather(ask)
@@ -70,17 +76,19 @@ async def _one_for_each_brief(model: Model, request: WriteScenariosRequest) -> l
     prompt = f"{_prompt(request, len(request.briefs))}\n\n{fill(prompts.BRIEFS, briefs=briefs)}"
     schema = _schema(request, len(request.briefs))
     drafts = await model.document(prompt, ScenarioDrafts, prompts.INSTRUCTIONS, check, json_schema=schema)
-    return [draft.scenario() for draft in drafts.scenarios]
+    return [draft.scenario(request.profile) for draft in drafts.scenarios]
 
 
 def _schema(request: WriteScenariosRequest, count: int) -> JsonObject:
-    tools = request.profile.tools
+    tools, reads = request.profile.tools, request.profile.state_surfaces.read
     return narrowed(
         ScenarioDrafts,
         scenarios=exactly(count),
         max_turns={"minimum": _FEWEST_TURNS, "maximum": _MOST_TURNS},
         success_criteria={"maxItems": _MOST_CRITERIA},
         failure_signals={"maxItems": _MOST_CRITERIA},
+        end_state={"maxItems": _MOST_CRITERIA if reads else 0},
+        tool=one_of(reads),
         exercises={"items": one_of(tools), "maxItems": min(len(tools), MOST_ITEMS)},
     )
 
