@@ -35,7 +35,9 @@ def ending_in(*steps, **changes):
 )
 async def test_the_state_decides_and_the_labs_calls_are_not_the_agents(work, calls, problem):
     row = await judged(work, script(*calls, reply="Done."), ending_in(THREE_KILOS, SAME_FLOUR))
-    assert (row.status, row.owner) == (("fail", "agent") if problem else ("pass", None)), row.detail
+    # Calls that all succeed do not tell a wrong call from a server that loses or mangles a write.
+    owner = "undetermined" if calls else "agent"
+    assert (row.status, row.owner) == (("fail", owner) if problem else ("pass", None)), row.detail
     assert problem in row.detail
     assert [call.tool for call in row.calls] == [call["tool"] for call in calls]
 

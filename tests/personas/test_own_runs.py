@@ -147,7 +147,7 @@ async def test_a_verifier_that_fails_leaves_the_result_and_our_own_facts(trial, 
 async def test_a_verifier_that_exits_1_fails_the_case(trial, task, story):
     write_verifier(task, "echo the ticket is open >&2; exit 1")
     row, files = await trial(story)
-    assert (row.status, row.owner, files["verdict.json"]["gates"]) == ("fail", "agent", ["end_state"])
+    assert (row.status, row.owner, files["verdict.json"]["gates"]) == ("fail", "undetermined", ["end_state"])
     assert "the ticket is open" in row.detail
 
 
