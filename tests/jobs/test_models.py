@@ -28,6 +28,8 @@ def test_check_with_a_model_states_the_cost_and_adds_conversations(ghostlab, mod
     assert schema["properties"]["scenarios"]["maxItems"] == 3
     assert "stock_get" in schema["$defs"]["ScenarioDraft"]["properties"]["exercises"]["items"]["enum"]
 
+    assert "leaves out" in ghostlab("check", *MODEL, "--profile=smoke", "--", *PANTRY).err
+
     model.script = lambda request: ModelReply(status=401)
     ended = ghostlab("check", *MODEL, *SMOKE, "--", *PANTRY)
     results, [lost] = conversations(tmp_path, "check")

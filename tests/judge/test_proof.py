@@ -68,11 +68,17 @@ async def test_the_schema_asks_for_this_case_and_no_more(judged, scripted):
 
 
 @pytest.mark.parametrize(
-    ("quoted", "verdict"), [("", "unscored"), ("You have 2 kg", "unscored"), ("rice: two kilos", "pass")]
+    ("evidence", "quoted", "verdict"),
+    [
+        ("You have 2 kg", "", "unscored"),
+        ("You have 2 kg", "You have 2 kg", "unscored"),
+        ("You have 2 kg", "rice: two kilos", "pass"),
+        ("rice: two kilos", "You have 2 kg", "pass"),
+    ],
 )
-async def test_a_claim_about_a_result_needs_that_results_words(judged, scripted, quoted, verdict):
+async def test_a_claim_about_a_result_needs_that_results_words(judged, scripted, evidence, quoted, verdict):
     await judged()
-    entry = {"evidence": "You have 2 kg", "result_evidence": quoted, "met": True}
+    entry = {"evidence": evidence, "result_evidence": quoted, "met": True}
     scripted.script = in_turn({"criteria": {"0": entry}, "verdict": "pass"})
     scenario = {"success_criteria": [], "failure_signals": []}
     assert (await judged(calls=[stock_call("rice: two kilos")], scenario=scenario)).verdict.verdict == verdict

@@ -118,7 +118,7 @@ async def check(
             earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
         )
         if options.get("model") or options.get("llm_backend"):
-            request.conversations = await _conversations(lab, chosen, request.access)
+            request.conversations = await _conversations(lab, chosen, request)
         elif idle := next(filter(options.get, _NEED_A_MODEL), None):
             raise UsageError(f"--{idle.replace('_', '-')} is for conversations. Add --model, or leave it out.")
         async with checkpointed(lab, folder, run) as record:
@@ -167,8 +167,11 @@ def _reported(
     )
 
 
-async def _conversations(lab: LabSession, job: Job, access: Access) -> CheckConversations:
+async def _conversations(lab: LabSession, job: Job, request: CheckRequest) -> CheckConversations:
     """The one model plays every role."""
+    access, filters = request.access, request.header.filters
+    if filters.cases or (filters.suites and "semantic" not in filters.suites):
+        raise UsageError("--model adds new cases to the suite `semantic`, which this run leaves out. Drop one of them.")
     resolver, runner = ParticipantResolver.of(lab).under(job.spec), Runner(kind="builtin")
     participants = await participants_in_job(
         job, resolver, UnderTest.of_job(job), runner, runner, lab.options.get("timeout")
