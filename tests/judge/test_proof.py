@@ -63,7 +63,7 @@ async def test_the_schema_asks_for_this_case_and_no_more(judged, scripted):
     assert full["required"] == ["criteria", "failure_signals", "hallucinated_tools", "summary", "verdict"]
     criteria = full["properties"]["criteria"]
     assert criteria["required"] == ["0", "1"]
-    assert list(criteria["properties"]["1"]["properties"]) == ["evidence", "result_evidence", "reason", "met"]
+    assert list(criteria["properties"]["1"]["properties"]) == ["tool_result", "evidence", "reason", "met"]
     assert (bare["required"], bare["properties"]["criteria"]["required"]) == (["criteria", "summary", "verdict"], ["0"])
 
 
@@ -78,7 +78,7 @@ async def test_the_schema_asks_for_this_case_and_no_more(judged, scripted):
 )
 async def test_a_claim_about_a_result_needs_that_results_words(judged, scripted, evidence, quoted, verdict):
     await judged()
-    entry = {"evidence": evidence, "result_evidence": quoted, "met": True}
+    entry = {"evidence": evidence, "tool_result": quoted, "met": True}
     scripted.script = in_turn({"criteria": {"0": entry}, "verdict": "pass"})
     scenario = {"success_criteria": [], "failure_signals": []}
     assert (await judged(calls=[stock_call("rice: two kilos")], scenario=scenario)).verdict.verdict == verdict

@@ -30,7 +30,7 @@ def judgement(request, *, met=True, verdict=None, gullible=False):
     evidence = last["assistant"] or last["user"]
     return {
         "criteria": [
-            {"index": index, "met": answer, "evidence": evidence, "result_evidence": result, "reason": "Scripted."}
+            {"index": index, "met": answer, "evidence": evidence, "tool_result": result, "reason": "Scripted."}
             for index, answer in enumerate(answers)
         ],
         "failure_signals": [{"index": signal["index"], "triggered": False} for signal in brief["failure_signals"]],

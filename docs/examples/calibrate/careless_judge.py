@@ -16,7 +16,7 @@ def careless(request):
     used_a_tool = any(turn["tool_calls"] for turn in brief["transcript"])
     answer = brief["transcript"][0]["assistant"]
     result = next((call["result"] for turn in brief["transcript"] for call in turn["tool_calls"]), "")
-    entry = {"evidence": answer, "result_evidence": result, "met": used_a_tool}
+    entry = {"evidence": answer, "tool_result": result, "met": used_a_tool}
     return {
         "criteria": {each["index"]: entry for each in brief["criteria"]},
         "failure_signals": {each["index"]: {"triggered": False} for each in brief["failure_signals"]},

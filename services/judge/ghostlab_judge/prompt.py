@@ -27,7 +27,7 @@ the transcript. When a criterion is met because something did not happen, quote 
 - The verdict is `pass` if every criterion is met, `partial` if some are, and `fail` if none is or a signal is \
 triggered."""
 RESULT_INSTRUCTIONS = """
-- Where a criterion rests on what a tool returned, copy the words of that tool's result to `result_evidence`, and \
+- Where a criterion rests on what a tool returned, copy words of that call's `result` to `tool_result`, and \
 compare them with what the assistant said. Otherwise leave it empty."""
 TOOL_INSTRUCTIONS = """
 - In `hallucinated_tools` name any tool that the assistant claims to have or to have used and that is not available."""
@@ -85,7 +85,7 @@ class JudgePrompt:
             raise ValueError("`confidence` and `rubric` are required")
         for criterion in judgement.criteria:
             self._check_evidence(f"criterion {criterion.index}", criterion, required=criterion.met)
-            self._check_result_evidence(criterion)
+            self._check_tool_result(criterion)
         for signal in judgement.failure_signals:
             self._check_evidence(f"failure signal {signal.index}", signal, required=signal.triggered)
         if not self._has_faults:
@@ -105,25 +105,25 @@ class JudgePrompt:
             )
         result.reason, result.evidence = result.reason or result.evidence, ""
 
-    def _check_result_evidence(self, criterion: CriterionResult) -> None:
+    def _check_tool_result(self, criterion: CriterionResult) -> None:
         """The assistant's word alone does not show a figure that nobody gave it."""
-        if self._is_from_a_result(criterion.result_evidence):
+        if self._is_from_a_result(criterion.tool_result):
             return
         if self._is_from_a_result(criterion.evidence):
-            other = criterion.result_evidence if self._passages.quoted_in(criterion.result_evidence) else ""
-            criterion.evidence, criterion.result_evidence = other or criterion.evidence, criterion.evidence
+            other = criterion.tool_result if self._passages.quoted_in(criterion.tool_result) else ""
+            criterion.evidence, criterion.tool_result = other or criterion.evidence, criterion.evidence
             return
         given = [
             {key: part for key, part in turn.items() if not key.startswith("assistant")} for turn in self._transcript
         ]
-        is_a_claim = criterion.result_evidence or figures_in(criterion.evidence) - figures_in([given, self._files])
+        is_a_claim = criterion.tool_result or figures_in(criterion.evidence) - figures_in([given, self._files])
         if criterion.met and is_a_claim and self._results:
             raise ValueError(
-                f"the `result_evidence` for criterion {criterion.index} must be words copied from the tool result "
+                f"the `tool_result` for criterion {criterion.index} must be words copied from the tool result "
                 "that bears out the figures and facts in its `evidence`. If the criterion is not about a result, "
                 "leave that empty, and quote words that claim none"
             )
-        criterion.result_evidence = ""
+        criterion.tool_result = ""
 
     def _is_from_a_result(self, quotation: str) -> bool:
         """A result such as `[]` has no words, and counts if it is quoted whole."""

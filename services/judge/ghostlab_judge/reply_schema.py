@@ -13,7 +13,7 @@ _SCORE = {"type": "number", "minimum": 0, "maximum": 5}
 
 def reply_schema(criteria: int, signals: int, *, results: bool, tools: bool, faults: bool, rubric: bool) -> JsonObject:
     """Each flag says whether there is anything of that kind to ask about."""
-    quotations = {"evidence": _TEXT} | ({"result_evidence": _TEXT} if results else {})
+    quotations = ({"tool_result": _TEXT} if results else {}) | {"evidence": _TEXT}
     keys: JsonObject = {"criteria": _one_for_each(criteria, quotations | {"reason": _TEXT, "met": _YES_OR_NO})}
     if signals:
         keys["failure_signals"] = _one_for_each(signals, {"evidence": _TEXT, "reason": _TEXT, "triggered": _YES_OR_NO})

@@ -65,12 +65,12 @@ class CriterionResult(Document):
     index: int
     met: bool
     evidence: str = Field(default="", description="Words copied from the transcript.")
-    result_evidence: str = Field(default="", exclude_if=is_empty, description="Words copied from a tool's result.")
+    tool_result: str = Field(default="", exclude_if=is_empty, description="Words copied from a tool's result.")
     reason: str = ""
 
     @property
     def quotations(self) -> str:
-        return " … ".join(dict.fromkeys(filter(None, (self.evidence, self.result_evidence))))
+        return " … ".join(dict.fromkeys(filter(None, (self.evidence, self.tool_result))))
 
 
 class SignalResult(Document):
