@@ -18,7 +18,7 @@ BIN = Path(sys.executable).parent
 INSTALLS = Path(__file__).parents[2] / ".tools/real"
 OFFICIAL = "@modelcontextprotocol/server"
 
-# By name: the installer, what it installs, and the command.
+# By name: the installer, what it installs, and the command after any variables.
 SERVERS = {
     "time": ("pip", ["mcp-server-time==2026.10.19"], ["mcp-server-time"]),
     "git": ("pip", ["mcp-server-git==2026.10.19"], ["mcp-server-git", "--repository", "{folder}"]),
@@ -28,7 +28,40 @@ SERVERS = {
     "calculator": ("pip", ["mcp-server-calculator==0.2.1"], ["mcp-server-calculator"]),
     "excel": ("pip", ["excel-mcp-server==2.2.2"], ["excel-mcp-server", "stdio"]),
     "filesystem": ("npm", [f"{OFFICIAL}-filesystem@2026.8.31"], ["mcp-server-filesystem", "{folder}"]),
-    "memory": ("npm", [f"{OFFICIAL}-memory@2026.8.31"], ["mcp-server-memory"]),
+    "older-filesystem": ("npm", [f"{OFFICIAL}-filesystem@2026.1.14"], ["mcp-server-filesystem", "{folder}"]),
+    "older-git": (
+        "pip",
+        ["mcp-server-git==2025.7.1", "mcp<2", "gitpython==3.1.44"],
+        ["mcp-server-git", "--repository", "{folder}"],
+    ),
+    "memory": (
+        "npm",
+        [f"{OFFICIAL}-memory@2026.8.31"],
+        ["MEMORY_FILE_PATH={folder}/memory.jsonl", "mcp-server-memory"],
+    ),
+    "taskmanager": (
+        "npm",
+        ["@kazuph/mcp-taskmanager@1.1.1"],
+        ["TASK_MANAGER_FILE_PATH={folder}/tasks.json", "mcp-taskmanager"],
+    ),
+    "memory-bank": (
+        "npm",
+        ["@allpepper/memory-bank-mcp@0.2.2"],
+        ["MEMORY_BANK_ROOT={folder}", "mcp-server-memory-bank"],
+    ),
+    "node-git": (
+        "npm",
+        ["@cyanheads/git-mcp-server@2.15.3"],
+        ["GIT_BASE_DIR={folder}", "MCP_TRANSPORT_TYPE=stdio", "git-mcp-server"],
+    ),
+    "text-editor": ("pip", ["mcp-text-editor==1.0.2", "mcp<2"], ["mcp-text-editor"]),
+    "duckdb": (
+        "pip",
+        ["mcp-server-duckdb==1.1.0", "mcp<2"],
+        ["mcp-server-duckdb", "--db-path", "{folder}/data.duckdb"],
+    ),
+    "powerpoint": ("pip", ["office-powerpoint-mcp-server==2.0.7", "mcp<2"], ["ppt_mcp_server"]),
+    "word": ("pip", ["office-word-mcp-server==1.1.11"], ["word_mcp_server"]),
     "everything": ("npm", [f"{OFFICIAL}-everything@2026.8.31"], ["mcp-server-everything"]),
     "thinking": ("npm", [f"{OFFICIAL}-sequential-thinking@2026.8.31"], ["mcp-server-sequential-thinking"]),
     "context7": ("npm", ["@upstash/context7-mcp@4.7.1"], ["context7-mcp"]),
@@ -36,7 +69,9 @@ SERVERS = {
 
 
 def installed(name):
-    installer, packages, (program, *arguments) = SERVERS[name]
+    installer, packages, words = SERVERS[name]
+    variables = [f"--env={word}" for word in words if "=" in word]
+    program, *arguments = words[len(variables) :]
     home = INSTALLS / name
     path = home / ("bin" if installer == "pip" else "node_modules/.bin") / program
     if installer == "npm" and not path.exists():
@@ -46,7 +81,7 @@ def installed(name):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
         install = [BIN / "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", home]
         subprocess.run([*install, *packages], check=True)
-    return [str(path), *arguments]
+    return [*variables, "--", str(path), *arguments]
 
 
 def furnish(folder):
@@ -59,11 +94,11 @@ def furnish(folder):
 def report(name, folder):
     command = [word.format(folder=folder) for word in installed(name)]
     began = time.monotonic()
-    check = [BIN / "ghostlab", "check", "--sandbox", "bubblewrap", "--json", "--", *command]
+    check = [BIN / "ghostlab", "check", "--sandbox", "bubblewrap", "--json", *command]
     verdict = json.loads(subprocess.run(check, cwd=folder, capture_output=True, text=True).stdout)
-    totals = ", ".join(f"{number} {status}" for status, number in verdict["totals"].items() if number)
-    print(f"{name}: {verdict['verdict']} ({totals}) in {time.monotonic() - began:.1f} s")
     run = folder / verdict["run_dir"]
+    tools = json.loads((run / "readiness.json").read_text()).get("tools") or {}
+    print(f"{name}: {verdict['verdict']} ({tools.get('summary')}) in {time.monotonic() - began:.1f} s")
     rows = json.loads((run / "results.json").read_text())["results"]
     contracts = [json.loads(path.read_text()) for path in run.glob("contract.json")]
     findings = [

@@ -1,6 +1,6 @@
 import pytest
 
-from ghostlab_discovery.replies.error_text import STACK_TRACE
+from ghostlab_discovery.replies.error_text import NO_NETWORK, STACK_TRACE
 from ghostlab_discovery.replies.reading import read
 from ghostlab_discovery.tool import Tool
 from ghostlab_mcp.exchange import Exchange
@@ -105,3 +105,8 @@ def test_a_success_is_taken_for_an_error_only_if_it_is_worded_as_one(text, tool,
 )
 def test_stack_traces(text, is_a_trace):
     assert bool(STACK_TRACE.search(text)) == is_a_trace
+
+
+def test_a_missing_file_is_not_a_missing_network():
+    assert NO_NETWORK.search("Error: ENOTFOUND api.invalid")
+    assert not NO_NETWORK.search("FileNotFoundError: a.txt")

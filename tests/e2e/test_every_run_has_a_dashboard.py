@@ -35,7 +35,7 @@ def test_a_cancelled_run_whose_folder_can_be_drawn_again(cli, tmp_path):
             process.send_signal(signal.SIGINT)
             said = process.communicate(timeout=120)[1]
         released.set()
-    assert (process.returncode, "warning" in said) == (130, False), said
+    assert (process.returncode, said.count("warning"), "Cancelling" in said) == (130, 1, True), said
     [page] = tmp_path.glob("runs/*/dashboard.html")
     written = page.read_text()
     page.unlink()

@@ -66,7 +66,7 @@ RATE_LIMITED = _any_of(
     r"try again (?:later|in|after)|\bis busy\b",
 )
 NO_NETWORK = _any_of(
-    r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|E(?:NET|HOST)UNREACH|getaddrinfo|fetch failed|name resolution|no such host",
+    r"\bENOTFOUND|EAI_AGAIN|ECONNREFUSED|E(?:NET|HOST)UNREACH|getaddrinfo|fetch failed|name resolution|no such host",
     r"name or service not known|network is unreachable|connection (?:refused|issue|error|attempts failed)|ConnectError",
     r"NameResolutionError|dns error|Max retries exceeded with url",
 )
