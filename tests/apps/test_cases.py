@@ -165,7 +165,7 @@ async def test_a_silence_while_the_broker_stood_still_is_not_the_widgets(work, m
     async def stood_still(self, seconds):
         raise HarnessError("The sandbox broker stood still.")
 
-    monkeypatch.setattr(Attachment, "_vouch", stood_still)
+    monkeypatch.setattr(Attachment, "_confirm_timeout", stood_still)
     with pytest.raises(HarnessError, match="stood still"):
         await run_ours(work, "app_render", ["no_handshake"], timeout=5)
 

@@ -63,11 +63,13 @@ async def _keeps_other_records(experiment: Experiment) -> Suspicion | None:
     producer, other = required(recipe.producer), scene.fork()
     is_matched_by_text = any(slot.is_search for slot in recipe.references()) or not experiment.server.is_sealed
     names = [] if is_matched_by_text else producer.born[:1]
+    own = [*filter((await scene.look()).showing, scene.made(producer).born)] if recipe.tool.removes else []
     made = await other.make(producer, {each: scene.text(each) + experiment.server.new_marker() for each in names})
     require(other.step() != scene.step())
     before = await other.look()
     kept = [marker for marker in made.born if before.showing(marker)]
-    require(kept)
+    # Some tools always write to the same place.
+    require(kept and (not own or all(map((await scene.look()).showing, own))))
     calls = [made, await scene.act()]
     suspicion = await _loss(other, before, kept, calls, "A call on one record took away {} of another.")
     if suspicion or not (recipe.tool.removes and producer.tool):
@@ -76,17 +78,7 @@ async def _keeps_other_records(experiment: Experiment) -> Suspicion | None:
     suspicion = await _loss(
         other, before, kept, calls, f"After {recipe.tool.name}, a new record took the place of {{}}."
     )
-    # Some tools always write to the same place, removal or not.
-    require(suspicion is None or await _survives_another(experiment, producer))
     return suspicion and replace(suspicion, tool=producer.tool.name)
-
-
-async def _survives_another(experiment: Experiment, producer: PastCall) -> bool:
-    scene = await experiment.scene()
-    before = await scene.look()
-    await scene.fork().make(producer)
-    after = await scene.look()
-    return all(after.showing(each) for each in scene.made(producer).born if before.showing(each))
 
 
 async def _keeps_alike_names_apart(slot: Slot, names: TwoNames, experiment: Experiment) -> Suspicion | None:
