@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eghostlab_wire/v1/options.proto\x12\x10ghostlab_wire.v1\x1a google/protobuf/descriptor.proto:1\n\x08if_unset\x12\x1d.google.protobuf.FieldOptions\x18\xd1\x86\x03 \x01(\t:1\n\x08\x61t_least\x12\x1d.google.protobuf.FieldOptions\x18\xd2\x86\x03 \x01(\r:0\n\x07\x61t_most\x12\x1d.google.protobuf.FieldOptions\x18\xd3\x86\x03 \x01(\r:.\n\x05\x61\x62ove\x12\x1d.google.protobuf.FieldOptions\x18\xd4\x86\x03 \x01(\r:3\n\x08in_files\x12\x1f.google.protobuf.MessageOptions\x18\xd1\x86\x03 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eghostlab_wire/v1/options.proto\x12\x10ghostlab_wire.v1\x1a google/protobuf/descriptor.proto:1\n\x08if_unset\x12\x1d.google.protobuf.FieldOptions\x18\xe3\xc3\x04 \x01(\t:1\n\x08\x61t_least\x12\x1d.google.protobuf.FieldOptions\x18\xe4\xc3\x04 \x01(\r:0\n\x07\x61t_most\x12\x1d.google.protobuf.FieldOptions\x18\xe5\xc3\x04 \x01(\r:.\n\x05\x61\x62ove\x12\x1d.google.protobuf.FieldOptions\x18\xe6\xc3\x04 \x01(\r:3\n\x08in_files\x12\x1f.google.protobuf.MessageOptions\x18\xe3\xc3\x04 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
