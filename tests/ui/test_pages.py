@@ -110,6 +110,12 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     press(page, "Discard edits")
     assert spec.read_text() == original
     enter(page, "Model that writes them", "openai:small")
+    enter(page, "OpenAPI file", "absent.yaml")
+    press(page, "Save settings")
+    expect(page.get_by_role("alert")).to_contain_text("absent.yaml")
+    enter(page, "OpenAPI file", "")
+    write_json(spec.with_name("stubs.json"), {"stubs": [{"url": "https://api.test/stock"}]})
+    enter(page, "File of stubs", "stubs.json")
     enter(page, "Tools approved on a live server", "get_*")
     page.get_by_role("tab", name="Cases").click()
     expect(page.get_by_text("There is no plan yet")).to_be_visible()
@@ -118,8 +124,9 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     text = page.get_by_role("textbox", name="Content")
     expect(text).to_contain_text("openai:small")
     saved = spec.read_text()
-    assert (saved.startswith("# Ours."), "# Cheap." in saved, "sandbox" in saved) == (True, True, False)
+    assert (saved.startswith("# Ours."), "# Cheap." in saved, "network" in saved) == (True, True, False)
     assert Job.load(spec).spec.test.allow_tools == ["get_*"]
+    assert Job.load(spec).spec.sandbox.upstream.to_data() == {"stubs": "stubs.json"}
     page.reload()
     expect(text).to_contain_text("openai:small")
 

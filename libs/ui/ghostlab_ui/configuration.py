@@ -16,6 +16,7 @@ from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.security import sandbox
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
+from ghostlab_formats.targets.upstream import StubFile, Upstream
 from ghostlab_ui import editor, launches
 from ghostlab_ui.fields import Fields
 from ghostlab_ui.markup import errors_shown, kept
@@ -23,6 +24,11 @@ from ghostlab_ui.markup import errors_shown, kept
 SANDBOXES = get_args(SandboxBackend)
 SANDBOX_HELP = "`auto` isolates programs with whichever sandbox the lab has. `local` does not isolate them."
 _NETWORKS = get_args(sandbox.SandboxConfig.model_fields["network"].annotation)
+_UPSTREAM_FILES = {
+    "openapi": ("OpenAPI file", "openapi.yaml"),
+    "stubs": ("File of stubs", "stubs.yaml"),
+    "recording": ("Recording", "upstream.har"),
+}
 
 
 def draw(job: Job) -> None:
@@ -40,6 +46,8 @@ def _files_of(job: Job) -> dict[Path, type[Document]]:
     files: dict[Path, type[Document]] = {job.path: Spec}
     files |= {job.folder / name: Runner for name in runners if name and isinstance(name, str)}
     files[job.plan_path] = Plan
+    if (upstream := job.spec.sandbox.upstream) and isinstance(upstream.stubs, str):
+        files[job.folder / upstream.stubs] = StubFile
     return {path: model for path, model in files.items() if path.is_file()}
 
 
@@ -54,6 +62,8 @@ def _draw_form(job: Job, *, is_locked: bool) -> None:
         with right:
             chosen["test"] = _ask_approvals(fields, spec)
             chosen["review"] = {"waived_tools": fields.words("Waived tools", spec.review.waived_tools, "admin_*")}
+        if spec.target is None or spec.target.is_mcp:
+            chosen["sandbox"] |= _ask_upstream(fields, spec)
         if st.button("Save settings", type="primary", disabled=is_locked):
             with errors_shown():
                 save_settings(job, chosen)
@@ -92,3 +102,16 @@ def _ask_approvals(fields: Fields, spec: Spec) -> JsonObject:
         "approve_mutations": fields.switch("Approve all that change state", value=now.approve_mutations),
         "approve_destructive": fields.switch("Approve all that delete or overwrite", value=now.approve_destructive),
     }
+
+
+def _ask_upstream(fields: Fields, spec: Spec) -> JsonObject:
+    """Empty if nothing has changed. Stubs that are written out in the spec are left to the editor."""
+    st.caption("If the server wraps a web API, the lab answers for it from these files. Paths start at the spec.")
+    now = (spec.sandbox.upstream or Upstream()).model_dump(mode="json", exclude_defaults=True)
+    chosen = dict(now)
+    for column, (key, (label, example)) in zip(st.columns(3, gap="medium"), _UPSTREAM_FILES.items(), strict=True):
+        if isinstance(path := now.get(key, ""), str):
+            with column:
+                chosen[key] = fields.text(label, path, example)
+    chosen = {key: value for key, value in chosen.items() if value}
+    return {} if chosen == now else {"upstream": chosen or None}

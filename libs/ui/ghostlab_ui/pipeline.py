@@ -1,5 +1,6 @@
 """A job's stages, the buttons that start them, and their output as it arrives."""
 
+from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -7,7 +8,9 @@ import streamlit as st
 
 from ghostlab.jobs.job import Job
 from ghostlab.options import RunProfile
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.jobs.plan import SUITES
+from ghostlab_formats.text.wording import count
 from ghostlab_ui import launches, verdict
 from ghostlab_ui.launches import CommandChain
 from ghostlab_ui.markup import errors_shown, kept, notice, show
@@ -28,12 +31,21 @@ def draw(job: Job) -> None:
                 notice("fail", f"{stage.capitalize()} failed. {why}")
     run = progress.run if progress and not is_busy else None
     _draw_buttons(job, run.flags_to_resume(job) if run and progress and progress.can_resume else [], is_busy=is_busy)
-    if run:
-        with st.container(), errors_shown():
+    with st.container(), errors_shown():
+        if run:
             verdict.draw(job, run)
+        if progress and progress.findings and not is_busy:
+            _draw_findings(progress.findings, is_open=run is None)
     if launch:
         with st.container(height=340, autoscroll=True, key="output"):
             st.fragment(_draw_output, run_every=REFRESH_SECONDS if is_busy else None)(launch)
+
+
+def _draw_findings(findings: list[Finding], *, is_open: bool) -> None:
+    """For a skill, these are the checks of its files, which need no model."""
+    severities = Counter("note" if finding.severity == "info" else finding.severity for finding in findings)
+    tally = ", ".join(count(number, severity) for severity, number in severities.items())
+    show("discovered", findings=findings, tally=tally, is_open=is_open)
 
 
 def _draw_buttons(job: Job, resuming: list[str], *, is_busy: bool) -> None:
@@ -69,12 +81,14 @@ def _ask_flags(job: Job) -> dict[str, list[str]]:
     test = switch("--approved-only", "Test only approved cases")
     test += switch("--approve-mutations", "Allow calls that change state")
     test += switch("--approve-destructive", "Allow calls that delete or overwrite")
+    record = st.text_input("Record the real web API in", placeholder="upstream.har", **kept("record", job.path)).strip()
     allowed = st.text_input("Allow these tools", placeholder="search get_*", **kept("tools", job.path))
     test += [f"--allow-tool={glob}" for glob in allowed.replace(",", " ").split()]
     profile = st.selectbox("Profile", get_args(RunProfile), None, **kept("profile", job.path))
     suites = st.multiselect("Only these suites", SUITES, **kept("suites", job.path))
     known = [host.id for host in job.spec.hosts]
     hosts = st.multiselect("Only these hosts", known, **kept("hosts", job.path))
+    test += [f"--record={job.folder / record}"] * bool(record)
     test += [f"--hosts={host}" for host in hosts]
     test += [f"--profile={profile}"] * bool(profile) + [f"--suite={suite}" for suite in suites]
     return {"plan": plan, "test": test}

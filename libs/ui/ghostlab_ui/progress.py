@@ -5,6 +5,7 @@ from typing import Literal
 
 from ghostlab.jobs.job import Job
 from ghostlab.runs.saved import SavedRun, latest_run, stage_failures
+from ghostlab_formats.checks.findings import most_urgent_first
 from ghostlab_formats.text.wording import count, gist, totals_line
 from ghostlab_ui import launches
 
@@ -30,8 +31,9 @@ class Progress:
         self._job, self._launch = job, launches.latest(job.path)
         self.run = latest_run(job)
         self.failures = stage_failures(job)
-        if self._launch and self._launch.failure:
-            self.failures[self._launch.stage] = self._launch.failure
+        self._contract = job.contract()
+        found = self._contract.findings if self._contract else []
+        self.findings = most_urgent_first(finding for finding in found if finding.accepted is None)
         self._is_outdated = bool(self.run and self.run.outdated_by(job))
 
     @property
@@ -52,12 +54,12 @@ class Progress:
         ]
 
     def _discover(self) -> tuple[State, str]:
-        if (contract := self._job.contract()) is None:
+        if (contract := self._contract) is None:
             return "to do", "What it offers"
         run = self.run
         is_old = run and contract.generated_at < run.results.generated_at and run.had_another_target(self._job)
-        found = f"{count(len(contract.tools), 'tool')}, {count(len(contract.findings), 'finding')}"
-        return "out of date" if is_old else "done", found
+        tools = f"{count(len(contract.tools), 'tool')}, " if contract.tools else ""
+        return "out of date" if is_old else "done", tools + count(len(self.findings), "finding")
 
     def _plan(self) -> tuple[State, str]:
         if (plan := self._job.plan()) is None:

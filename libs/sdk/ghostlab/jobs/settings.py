@@ -9,6 +9,7 @@ from ghostlab._internal.inputs.models import choose_model
 from ghostlab._internal.inputs.participants import ParticipantResolver, conversation_hosts, host_runner, job_user
 from ghostlab._internal.inputs.runtimes import codex_default_model
 from ghostlab._internal.inputs.under_test import UnderTest
+from ghostlab._internal.inputs.upstream import read_replies
 from ghostlab._internal.jobs.access import credentials_in_clear
 from ghostlab._internal.jobs.template import take_out_agents_secrets
 from ghostlab.jobs.editing import replace_section
@@ -80,6 +81,8 @@ def require_usable_with(spec: Path, file: Path, edited: Document) -> None:
     """Refuses an edit that parses and still could not run, such as a backend with no model or a missing runner file."""
     if isinstance(edited, Spec):
         effective_settings(Job(spec, edited))
+        if edited.sandbox.upstream:
+            read_replies(edited.sandbox.upstream, spec.parent)
     elif isinstance(edited, Runner):
         job = Job.load(spec)
         effective_settings(job, {job.relative(file): resolve_runner(edited, file)})

@@ -129,7 +129,12 @@ async def _request(
             **Fingerprint.of_this_machine(inventory.server_info if inventory else None).to_data(),
             **what_is_tested(job, plan, selected),
             "plan_file": job.relative(path or job.plan_path),
-            "flags": [*flags.words(), *scope.words(), *([] if judges else ["--no-judge"])],
+            "flags": [
+                *flags.words(),
+                *upstream_words(lab.options, is_whole_run=True),
+                *scope.words(),
+                *([] if judges else ["--no-judge"]),
+            ],
             "inputs": fingerprint([tested, [each.to_data() for each in executions], scope.words(), judges]),
         },
         attempts=scope.attempts(job.spec.test),

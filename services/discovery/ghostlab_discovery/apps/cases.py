@@ -123,6 +123,7 @@ class _WidgetCases:
                 duration_ms=call.duration_ms,
                 arguments=context.trials.quote(as_typed(call.arguments or {}), LONGEST_PAYLOAD),
                 result=context.trials.quote(as_typed(call.answer), LONGEST_PAYLOAD),
+                upstream=call.upstream,
             )
             for call in visit.view.bridge.calls[:_MOST_CALLS_KEPT]
             if call.failure_cause != "permission_denied"

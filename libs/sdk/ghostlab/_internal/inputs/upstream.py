@@ -23,10 +23,10 @@ _KEYS = {
 }
 
 
-def upstream_words(options: Options) -> list[str]:
+def upstream_words(options: Options, *, is_whole_run: bool = False) -> list[str]:
     """The flags as they would be typed again. A single case is not to replace the recording, so it replays it."""
     given = {name: str(options[name]) for name in _KEYS if options.get(name)}
-    if "record" in given:
+    if "record" in given and not is_whole_run:
         given["upstream_recording"] = given.pop("record")
     return [word for name, path in given.items() for word in (f"--{name.replace('_', '-')}", path)]
 
@@ -51,10 +51,8 @@ def with_paths_from(upstream: Upstream, base: Path) -> Upstream:
     return upstream.model_copy(update={key: str(base / Path(path).expanduser()) for key, path in paths.items()})
 
 
-async def send_replies(config: SandboxConfig, base: Path, upload: Callable[[Path], Awaitable[Blob]]) -> Blob | None:
-    if config.upstream is None or config.has_network:
-        return None
-    files = with_paths_from(config.upstream, base)
+def read_replies(upstream: Upstream, base: Path) -> UpstreamReplies:
+    files = with_paths_from(upstream, base)
     replies = UpstreamReplies(stubs=[] if isinstance(files.stubs, str) else files.stubs)
     if files.stubs and isinstance(files.stubs, str):
         replies.stubs = read_document(files.stubs, StubFile).stubs
@@ -64,6 +62,13 @@ async def send_replies(config: SandboxConfig, base: Path, upload: Callable[[Path
             raise UsageError(f"{files.recording}: it holds no request. Record it again with --record.")
     if files.openapi:
         replies.openapi = read_openapi(Path(files.openapi))
+    return replies
+
+
+async def send_replies(config: SandboxConfig, base: Path, upload: Callable[[Path], Awaitable[Blob]]) -> Blob | None:
+    if config.upstream is None or config.has_network:
+        return None
+    replies = read_replies(config.upstream, base)
     with tempfile.NamedTemporaryFile(prefix="ghostlab-") as file:
         Path(file.name).write_text(replies.to_json(), encoding="utf-8")
         return await upload(Path(file.name))
