@@ -80,6 +80,8 @@ class OpenCode(Adapter):
         if not isinstance(chosen, dict):
             return chosen
         rules: JsonObject = dict.fromkeys(_DENIED_BY_DEFAULT, "deny")
+        if self.setup.runs_commands:
+            rules |= {"bash": "allow", "edit": "allow"}
         if self.setup.skills:
             rules["external_directory"] = {"*": "deny", f"{self.home}/{self.skills_folder}/*": "allow"}
         return {tool: rule for tool, rule in rules.items() if tool not in chosen} | chosen
@@ -118,6 +120,9 @@ class OpenCode(Adapter):
             if isinstance(session_id := event.get("sessionID"), str):
                 turn.session_id = turn.session_id or session_id
         turn.text = "\n".join(texts)
+        # It would download the program, which a sandbox with no network does not let it do.
+        if any(call.tool == "skill" and "ripgrep" in (call.failure_detail or "") for call in turn.builtin_calls):
+            turn.lacks = "ripgrep"
         return turn
 
 

@@ -11,7 +11,6 @@ from ghostlab_discovery.history import PastCall, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
 from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
-from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
 from ghostlab_discovery.trials import CallTrial as Outcome
@@ -23,6 +22,7 @@ from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import ExpectedReply, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
+from ghostlab_mcp.steps.asserting import mismatches
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
 
@@ -142,7 +142,7 @@ class Confirmer:
             player = SequencePlayer(Trials(server))
             trials = [trial async for _, trial in player.play_all(steps)]
         is_prepared = not any(_is_unmet(step, trial) for step, trial in zip(steps[:-1], trials, strict=False))
-        if not is_prepared or any(map(player.unsaved, steps)):
+        if not is_prepared or any(map(player.memory.unsaved, steps)):
             return False
         is_alike = (trials[-1].reading == "success") == last.succeeded and trials[-1].is_faulty
         return is_alike and (not last.succeeded or failed is None or player.last_mismatch == failed.position)
