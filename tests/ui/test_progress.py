@@ -56,19 +56,24 @@ def test_fix_first_has_the_error_and_a_failed_setup_is_no_stop(page, site):
     expect(page.get_by_role("alert")).to_contain_text("Test failed. setup command 'database' failed")
 
 
-def test_a_generation_that_failed_and_a_plan_of_nothing_are_not_done(page, site):
-    (site.folder / "SKILL.md").write_text("---\nname: notes\ndescription: Takes notes.\n---\nBe brief.\n")
+def test_a_skill_shows_its_checks_and_neither_a_failed_generation_nor_an_empty_plan_is_done(page, site):
+    (site.folder / "notes").mkdir()
+    (site.folder / "notes/SKILL.md").write_text(
+        "---\nname: notes\ndescription: Takes notes.\n---\nSee [it](gone.md).\n"
+    )
     with ScriptedEndpoint(lambda _: "no JSON") as model:
         cli = Cli(site.folder, model.env)
         assert (
-            cli("create", "--name=hollow", "--skill=SKILL.md", "--model=openai:m", "--no-discover", "--yes").returncode
+            cli("create", "--name=hollow", "--skill=notes", "--model=openai:m", "--no-discover", "--yes").returncode
             == 0
         )
+        cli("discover", "--job=hollow")
         assert "warning" in cli("plan", "--job=hollow").stderr
         visit(page, "hollow")
-        expect_states(page, "to do", "failed", "to do", "to do")
+        expect_states(page, "done", "failed", "to do", "to do")
+        expect(page.locator(".discovered").get_by_text("gone.md").first).to_be_visible()
         expect(page.get_by_role("alert")).to_contain_text("Plan failed. openai:m")
         cli("plan", "--job=hollow", "--no-generate")
         cli("test", "--job=hollow")
     page.reload()
-    expect_states(page, "to do", "empty", "empty", "done")
+    expect_states(page, "done", "empty", "empty", "done")

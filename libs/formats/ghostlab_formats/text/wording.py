@@ -17,6 +17,10 @@ STATUS_WORDS = {
 }
 
 
+def blame(owner: str) -> str:
+    return "whose fault is undetermined" if owner == "undetermined" else f"the {owner.replace('_', ' ')}'s fault"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -8,7 +8,7 @@ from ghostlab._internal.inputs.uploads import stage_sandbox
 from ghostlab._internal.jobs.access import direct_hosts, target_of
 from ghostlab._internal.jobs.generation import GenerationFlags, with_generation
 from ghostlab._internal.jobs.skills import inventory_without_a_server
-from ghostlab._internal.jobs.staleness import note_end
+from ghostlab._internal.jobs.staleness import attempting, note_failure
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import open_lab
 from ghostlab.frontend import frontend, warn
@@ -47,22 +47,25 @@ async def plan(
     config = chosen.spec.sandbox.with_backend(options.get("sandbox")).model_copy(
         update={"uploads": [], "upstream": None, "workdir": SandboxConfig().workdir}
     )
-    async with open_lab(options) as lab:
-        flags = GenerationFlags(
-            generate=generate,
-            regenerate=regenerate,
-            personas=personas,
-            scenarios_per_persona=scenarios_per_persona,
-            backend=options.get("llm_backend"),
-            model=options.get("model"),
-            codex_bin=options.get("codex_bin"),
-            seed=seed,
-            budget=lab.budget,
-        )
-        staged = await stage_sandbox(config, chosen.folder, lab.upload, lab.secrets)
-        request = with_generation(_request(chosen, path), chosen, lab.secrets, flags, sandbox=staged)
-        request.plan_file = path.name if frontend().detaches else ""
-        reply = await lab.perform(request, chosen.folder, is_shown=True, spans=chosen.workspace / "plan-spans.jsonl")
+    with attempting(chosen, "plan"):
+        async with open_lab(options) as lab:
+            flags = GenerationFlags(
+                generate=generate,
+                regenerate=regenerate,
+                personas=personas,
+                scenarios_per_persona=scenarios_per_persona,
+                backend=options.get("llm_backend"),
+                model=options.get("model"),
+                codex_bin=options.get("codex_bin"),
+                seed=seed,
+                budget=lab.budget,
+            )
+            staged = await stage_sandbox(config, chosen.folder, lab.upload, lab.secrets)
+            request = with_generation(_request(chosen, path), chosen, lab.secrets, flags, sandbox=staged)
+            request.plan_file = path.name if frontend().detaches else ""
+            reply = await lab.perform(
+                request, chosen.folder, is_shown=True, spans=chosen.workspace / "plan-spans.jsonl"
+            )
     save_plan(path, reply.plan, request.previous.to_data() if request.previous else None)
     report = PlanReport(path=path, job=chosen, plan=reply.plan, usage=reply.usage)
     is_generated = request.generation and not reply.generation_error
@@ -75,8 +78,8 @@ async def plan(
         generated_for=chosen.spec.generation.size if is_generated else chosen.spec.test_plan.generated_for,
     )
     chosen.update("test_plan", summary.to_data())
-    note_end(chosen, "plan", reply.generation_error)
     if reply.generation_error:
+        note_failure(chosen, "plan", reply.generation_error)
         warn(f"warning: {reply.generation_error}")
     return report
 

@@ -10,7 +10,7 @@ from ghostlab_formats.reports.results import CaseResult, excerpt
 from ghostlab_formats.reports.run_record import RunRecord
 from ghostlab_formats.reports.trace import Span
 from ghostlab_formats.text.markdown import visible
-from ghostlab_formats.text.wording import STATUS_WORDS, duration, gist, sandbox_line
+from ghostlab_formats.text.wording import STATUS_WORDS, blame, duration, gist, sandbox_line
 from ghostlab_reporting.dashboard.story import story
 from ghostlab_reporting.tally import worst_first
 
@@ -47,6 +47,7 @@ def _case(row: CaseResult, spans: Sequence[Span]) -> JsonObject:
     kept = set(sorted(range(len(row.calls)), key=lambda index: not row.calls[index].failed)[:MOST_CALLS])
     evidence = {
         "status": row.shown_status,
+        "blame": row.owner and blame(row.owner),
         "time": duration(row.duration_ms),
         "gist": gist(row.detail or row.title),
         "accepted": row.accepted,

@@ -27,7 +27,7 @@ from ghostlab_reporting.dashboard.story import story
 TEMPLATES = Path(__file__).with_name("templates")
 _STYLES = tuple(TEMPLATES / name for name in ("base.css", "overview.css", "cases.css", "story.css"))
 _SCRIPTS = tuple(TEMPLATES / name for name in ("dom.js", "story.js", "evidence.js", "search.js", "cases.js"))
-_WORDINGS = ("count", "dollars", "duration", "gist", "percent", "sandbox_line", "some", "totals_line")
+_WORDINGS = ("blame", "count", "dollars", "duration", "gist", "percent", "sandbox_line", "some", "totals_line")
 
 
 def dashboard_html(record: RunRecord) -> str:

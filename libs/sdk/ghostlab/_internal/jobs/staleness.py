@@ -63,14 +63,12 @@ def attempting(job: Job, stage: JobStage) -> Iterator[None]:
         _leave_mark(job, stage, began, "" if isinstance(error, RunCancelledError) else str(error))
         raise
     for ended in _AGAINST_THE_TARGET if stage == "test" else [stage]:
-        note_end(job, ended)
+        _mark(job, ended).unlink(missing_ok=True)
 
 
-def note_end(job: Job, stage: JobStage, failure: str | None = None) -> None:
-    if failure:
-        _leave_mark(job, stage, now_iso(), failure)
-    else:
-        _mark(job, stage).unlink(missing_ok=True)
+def note_failure(job: Job, stage: JobStage, failure: str) -> None:
+    """For a stage that ended, and did only part of its work."""
+    _leave_mark(job, stage, now_iso(), failure)
 
 
 def last_failure(job: Job, stage: JobStage) -> str:

@@ -102,7 +102,7 @@ function facts(row) {
   const links = Object.entries(row.artifacts ?? {}).map(([name, path]) => Object.assign(el("a", name), { href: fileUrl(path) }));
   const known = {
     title: row.title,
-    outcome: el("span.label", data.statusWords[row.status], row.owner && `, the ${row.owner.replace("_", " ")}'s fault`),
+    outcome: el("span.label", data.statusWords[row.status], row.blame && `, ${row.blame}`),
     "accepted by the baseline": row.accepted,
     goal: row.conversation?.goal,
     persona: row.conversation?.persona,
