@@ -29,14 +29,18 @@ def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
     expect(page.get_by_role("alert")).to_contain_text("Fill in 'Command, URL or target file'")
     enter(page, "Command, URL or target file", shlex.join(server_command("depot")))
     enter(page, "Variables for a command, one a line", "MODE=test")
+    enter(page, "Model of the agent", "openai:small")
+    page.get_by_text("No agent").click()
+    expect(page.get_by_text("Model of the agent")).to_be_hidden()
     press(page, "Create job")
     expect(page.get_by_text("0 of 4 stages done")).to_be_visible()
-    assert Job.load(site.folder / "jobs/parcel-depot/job.yaml").spec.target.connection.env == {"MODE": "test"}
+    spec = Job.load(site.folder / "jobs/parcel-depot/job.yaml").spec
+    assert (spec.target.connection.env, [host.id for host in spec.hosts]) == ({"MODE": "test"}, ["direct-mcp"])
 
     press(page, "Test")
     expect(page.get_by_role("alert")).to_contain_text("there is no such plan")
     press(page, "Options")
-    page.get_by_text("Plan with no model").click()
+    expect(page.get_by_role("checkbox", name="Plan with no model")).to_be_checked()
     page.get_by_role("textbox", name="Allow these tools").fill("get_*, track")
     page.get_by_role("combobox", name="Profile").click()
     page.get_by_role("option", name="smoke").click()

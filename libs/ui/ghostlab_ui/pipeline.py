@@ -10,6 +10,7 @@ from ghostlab.jobs.job import Job
 from ghostlab.options import RunProfile
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.jobs.plan import SUITES
+from ghostlab_formats.jobs.spec import DIRECT, Spec
 from ghostlab_formats.text.wording import count
 from ghostlab_ui import launches, verdict
 from ghostlab_ui.launches import CommandChain
@@ -74,10 +75,11 @@ def _start(job: Job, stages: list[str], flags: dict[str, list[str]]) -> None:
 def _ask_flags(job: Job) -> dict[str, list[str]]:
     """By stage. They are kept for each job, so that an approval never carries over to another."""
 
-    def switch(flag: str, label: str) -> list[str]:
-        return [flag] * st.checkbox(label, **kept(flag, job.path))
+    def switch(flag: str, label: str, *, is_usual: bool = False) -> list[str]:
+        return [flag] * st.checkbox(label, is_usual, **kept(flag, job.path, is_usual))
 
-    plan = switch("--no-generate", "Plan with no model") + switch("--regenerate", "Write the scenarios anew")
+    plan = switch("--no-generate", "Plan with no model", is_usual=_needs_no_model(job.spec))
+    plan += switch("--regenerate", "Write the scenarios anew")
     test = switch("--approved-only", "Test only approved cases")
     test += switch("--approve-mutations", "Allow calls that change state")
     test += switch("--approve-destructive", "Allow calls that delete or overwrite")
@@ -92,6 +94,12 @@ def _ask_flags(job: Job) -> dict[str, list[str]]:
     test += [f"--hosts={host}" for host in hosts]
     test += [f"--profile={profile}"] * bool(profile) + [f"--suite={suite}" for suite in suites]
     return {"plan": plan, "test": test}
+
+
+def _needs_no_model(spec: Spec) -> bool:
+    """Or a Codex that happens to be installed would write scenarios that nobody plays."""
+    has_scenarios = spec.generation.backend or spec.generation.model or spec.test_plan.generated_dataset
+    return not has_scenarios and spec.agent is None and all(host.kind == DIRECT for host in spec.hosts)
 
 
 def _draw_output(launch: CommandChain) -> None:

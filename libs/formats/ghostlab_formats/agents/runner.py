@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ghostlab_formats.agents.clis import Parser
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.conversations.form_answer import FormAnswer
@@ -55,6 +56,7 @@ class Runner(Document):
         exclude_if=is_empty,
         description="`openai:NAME` or `anthropic:NAME`. A command reaches it through the lab's proxy.",
     )
+    endpoint: ModelEndpoint | None = Field(default=None, exclude_if=is_none)
     runtime: AgentRuntime | None = Field(default=None, exclude_if=is_none, description="Kind `runtime`: an agent CLI.")
     url: str = Field(default="", exclude_if=is_empty, description="Kind `http`: where each message is posted.")
     api: Literal["openai-chat", "plain"] = Field(default="plain", exclude_if=lambda api: api == "plain")
