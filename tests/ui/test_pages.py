@@ -118,7 +118,7 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     press(page, "Save settings")
     expect(page.get_by_role("alert")).to_contain_text("absent.yaml")
     enter(page, "OpenAPI file", "")
-    write_json(spec.with_name("stubs.json"), {"stubs": [{"url": "https://api.test/stock"}]})
+    write_json(spec.with_name("stubs.json"), {"stubs": [{"url": "https://api.test/stock", "reply": {"text": "2 kg"}}]})
     enter(page, "File of stubs", "stubs.json")
     enter(page, "Tools approved on a live server", "get_*")
     page.get_by_role("tab", name="Cases").click()
@@ -244,7 +244,7 @@ def test_a_page_that_is_slow_to_draw_offers_no_other_stop(page, site):
     visit(page, "dawdling")
     with plan.open("w") as pipe:
         expect(page.get_by_test_id("stStatusWidget").get_by_text("Stop")).to_be_attached()
-        assert page.get_by_role("button", name="Stop").count() == 0
+        expect(page.get_by_role("button", name="Stop")).to_have_count(0)
         plan.unlink()
         pipe.write("cases: []")
 

@@ -40,7 +40,7 @@ class Fields:
     def choice(
         self, label: str, options: Sequence[OptionT], value: OptionT, blank: str = "", hint: str | None = None
     ) -> OptionT:
-        """`blank` is the name of the option that is None or empty."""
+        """`blank` is the name of the option that is None or empty. It must differ from the others' names."""
         return st.selectbox(
             label, options, options.index(value), lambda name: name or blank, help=hint, **self._kept(label, value)
         )

@@ -20,7 +20,11 @@ _PLACES = {
     "Skill": ("SKILL.md or its folder", "skills/notes"),
     "Agent": ("Agent file", "agent.yaml"),
 }
-_USUAL_AGENTS = {"MCP server": "codex, if it is installed", "Skill": "codex", "Agent": "the agent file's, or codex"}
+_USUAL_AGENTS = {
+    "MCP server": "codex, if installed",
+    "Skill": "codex, by default",
+    "Agent": "the agent file's, or codex",
+}
 _SAME = "the agent's"
 
 
