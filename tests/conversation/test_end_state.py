@@ -55,6 +55,7 @@ async def test_the_starting_state_saves_values_for_the_user_and_the_end_state(wo
         (ending_in(GET_RICE, initial_state=[GET_RICE | {"arguments": {"item": "tea"}}]), "was not asked"),
         (ending_in(GET_RICE | {"save": {"a": "/a"}, "assert": [{"equals": "{{b}}"}]}), "no step saves"),
         (ending_in({"command": ["no-such-check"]}), "no-such-check"),
+        (ending_in({"command": [sys.executable, "misspelt.py"]}), "exited with 2"),
     ],
 )
 async def test_a_slip_in_the_scenario_is_not_the_agents_fault(work, story, cause):

@@ -152,8 +152,11 @@ class StateSteps:
         done = await sandbox.run(program, timeout=participants.request_timeout)
         if done.timed_out or done.truncated:
             raise HarnessError(f"The command {step.label} ran past --timeout, or printed without end.")
-        if done.exit_code:
-            return as_reply(step, f"exit code {done.exit_code}. {done.stderr or done.stdout}".strip(), is_error=True)
+        if done.exit_code == 1:
+            return as_reply(step, f"exit code 1. {done.stderr or done.stdout}".strip(), is_error=True)
+        if done.exit_code:  # As with `grep` and `diff`, the check itself broke.
+            words = gist(self._environment.work.scrub(done.stderr))
+            raise HarnessError(f"The command {step.label} exited with {done.exit_code}, not 0 or 1. {words}".strip())
         return as_reply(step, done.stdout.removesuffix("\n"))
 
 

@@ -64,7 +64,7 @@ class StateStep(Step):
 
     server: str = Field(default="", exclude_if=is_empty, description="Needed when several servers have the tool.")
     command: list[str] = Field(
-        default_factory=list, exclude_if=is_empty, description="A program of yours. An exit code but 0 is a refusal."
+        default_factory=list, exclude_if=is_empty, description="A program of yours. The exit code 1 is a refusal."
     )
 
     @property
