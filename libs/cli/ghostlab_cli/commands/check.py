@@ -1,4 +1,4 @@
-"""Check an MCP server or a skill in one step, with no configuration and no model.
+"""Check an MCP server or a skill in one step, with no configuration. --model adds conversations with a server.
 
 Give its command after `--`, or its URL, or --target FILE, or --skill PATH. Exits 0 if it is ready, and 1 if not.
 """
@@ -8,7 +8,7 @@ from typing import Annotated, Unpack
 
 import typer
 
-from ghostlab.options import CheckOptions
+from ghostlab.options import PlanRunOptions
 from ghostlab.servers.checking import check
 from ghostlab_cli import options
 from ghostlab_cli.options import DetachOption
@@ -36,7 +36,7 @@ async def command(
     ] = None,
     as_json: options.JsonOption = False,
     detach: DetachOption = False,
-    **shared: Unpack[CheckOptions],
+    **shared: Unpack[PlanRunOptions],
 ) -> None:
     options.refuse_when_detached(detach, shared, "junit sarif summary db")
     with on_terminal(as_json, detach):

@@ -140,6 +140,11 @@ class Scenario(Document):
         return set(filled([*self.expected_outcome.forbidden_tools, *(fault.forbidden_tool for fault in self.faults)]))
 
     @property
+    def criteria(self) -> list[str]:
+        """What a judge answers for. With no criteria, that is the goal."""
+        return self.success_criteria or [f"The user's goal is reached: {self.goal}"]
+
+    @property
     def state_steps(self) -> list[StateStep]:
         return [*self.initial_state, *self.expected_outcome.end_state]
 
