@@ -107,16 +107,17 @@ def _hidden(calls: PlayedCalls, outcomes: dict[str, Exchange]) -> Iterator[Findi
 
 def _how_it_hides(tool: Tool, failure: str, exchange: Exchange) -> Severity | None:
     """None for a reply that may be right without the API, as from a cache, or that is about the API's health."""
-    takes_an_address = any(slot.is_address for slot in tool.slots)
-    asks_only_that = tool.is_named(_MAY_REPORT_ON_IT) and (takes_an_address or not tool.required)
+    params = exchange.request["params"]
+    addresses = " ".join(str(slot.get(params["arguments"])) for slot in tool.slots if slot.is_address)
+    fetches_any_url = any(each.request.host in addresses for each in exchange.upstream.needed)
+    asks_only_that = tool.is_named(_MAY_REPORT_ON_IT) and (fetches_any_url or not tool.required)
     if tool.is_named(_REPORTS_ON_THE_API) or asks_only_that:
         return None
     if read(replace(exchange, upstream=Traffic()), tool) != "success" or not holds_data(exchange):
         return "error"
     if re.search(rf"{LAB_SIGNATURE}|\b{failure[-3:]}\b", exchange.text):
         # The status is the answer of a tool that fetches any URL, and may be a remark beside the answer of another.
-        return None if takes_an_address or len(exchange.text) > _LONGEST_COMPLAINT else "warning"
-    params = exchange.request["params"]
+        return None if fetches_any_url or len(exchange.text) > _LONGEST_COMPLAINT else "warning"
     if not (writes := [each for each in exchange.upstream.needed if _is_a_write(tool, each, exchange)]):
         return None
     return "error" if any(is_plainly_needed(each, params) for each in writes) else "warning"
