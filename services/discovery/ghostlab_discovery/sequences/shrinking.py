@@ -44,7 +44,7 @@ async def shrink_calls(work: Work, request: ShrinkCallsRequest) -> ShrinkCallsRe
 
 def _is_a_comparison(request: ShrinkCallsRequest) -> bool:
     """Its steps are the fewest already. Without its write, its assertion would go on failing after the fix."""
-    return request.kind in _COMPARING_KINDS
+    return request.kind in _COMPARING_KINDS or any(call.sent for call in request.calls)
 
 
 def _as_a_test(calls: list[RecordedCall]) -> list[Step]:
