@@ -72,7 +72,9 @@ async def test_each_conversation_has_its_own_session_and_the_users_model_is_apar
     endpoint.script = lambda _: "Thanks. REHEARSAL_DONE"
     runner = desk("chat", headers={"Authorization": "Bearer ${DESK_TOKEN}"})
     for _ in range(2):
-        conversation = await hold(work, runner, scenario("Hi"), user={"kind": "builtin", "model": "openai:m"}, **alone)
+        conversation = await hold(
+            work, runner, scenario("Hi", goal="Hi"), user={"kind": "builtin", "model": "openai:m"}, **alone
+        )
     assert (conversation.status, conversation.usage["agent"].tokens, len(endpoint.requests)) == ("completed", 20, 2)
     assert [each["content"] for each in desk.seen[-1][1]["messages"]] == ["Hi", "Hello there", "Thanks."]
     first, second, third, fourth = (body["user"] for _, body in desk.seen)
