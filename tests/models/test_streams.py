@@ -129,7 +129,7 @@ def test_cached_tokens_are_part_of_the_input_on_every_wire():
     anthropic = [{"message": {"usage": start}}, {"usage": {"output_tokens": 7, "input_tokens": None}}]
     openai = {"usage": {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 80}}}
     for answer in ("".join(f"data: {json.dumps(event)}\n\n" for event in anthropic), json.dumps(openai, indent=1)):
-        read_usage(answer, reading := MeteredCall())
+        read_usage({}, answer, reading := MeteredCall())
         assert (reading.tokens.input_tokens, reading.tokens.cached_tokens, reading.tokens.output_tokens) == (100, 80, 7)
 
 
@@ -145,3 +145,9 @@ def test_what_is_said_before_the_reply_is_kept(parser, message):
         parser, [message("Let me look"), message(""), message("Found"), {"type": "result", "result": "Found"}]
     )
     assert (turn.asides, turn.text) == (["Let me look"], "Found")
+
+
+def test_opencode_without_ripgrep_cannot_load_a_skill_and_that_is_not_the_skills_fault():
+    state = {"status": "error", "input": {"name": "notes"}, "error": "ripgrep execution failed"}
+    event = {"type": "tool_use", "part": {"tool": "skill", "state": state}}
+    assert parse_turn("opencode-json", json.dumps(event)).lacks == "ripgrep"

@@ -146,6 +146,21 @@ SHARED = {
     "skip_setup": Annotated[
         bool, typer.Option("--skip-setup", help="Run none of the spec's setup commands, probes, resets or teardown.")
     ],
+    "upstream_openapi": Annotated[
+        Path | None, typer.Option("--upstream-openapi", help="Answer the server's web requests from this OpenAPI file.")
+    ],
+    "upstream_stubs": Annotated[
+        Path | None, typer.Option("--upstream-stubs", help="Answer the server's web requests from this file of stubs.")
+    ],
+    "upstream_recording": Annotated[
+        Path | None, typer.Option("--upstream-recording", help="Answer the server's web requests from this HAR file.")
+    ],
+    "record": Annotated[
+        Path | None,
+        typer.Option(
+            "--record", dir_okay=False, help="Use the server's real API, as a live target, and write a HAR file."
+        ),
+    ],
     "sandbox": SandboxOption,
     "provider": ProviderOption,
     "timeout": Annotated[
@@ -156,6 +171,12 @@ SHARED = {
     "llm_backend": LlmBackendOption,
     "model": ModelOption,
     "codex_bin": CodexBinOption,
+    "model_timeout": Annotated[
+        float | None,
+        typer.Option(
+            "--model-timeout", callback=positive_seconds, help="Seconds that a model has for each request (180)."
+        ),
+    ],
     "max_cost": Annotated[float | None, typer.Option("--max-cost", help="Stop cleanly at this many US dollars.")],
     "max_tokens": Annotated[int | None, typer.Option("--max-tokens", help="Stop cleanly at this many tokens.")],
     "output_dir": Annotated[

@@ -1,20 +1,31 @@
 """Which model plays a role, what it may spend, and what it spent."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from pydantic import Field
 
 from ghostlab_formats.agents.clis import AGENT_CLIS, Api, CliBackend
+from ghostlab_formats.agents.endpoint import Wire
 from ghostlab_formats.agents.runtime import AgentRuntime
-from ghostlab_formats.document import Document
+from ghostlab_formats.checks.findings import is_empty
+from ghostlab_formats.document import Document, is_none
+from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_formats.text.spelling import nearest
 
 if TYPE_CHECKING:
     ModelBackend = str
 else:
     ModelBackend = Literal[Api, CliBackend]
 Role = Literal["agent", "user", "generator", "judge"]
+
+
+def refuse_misspelt_backend(model: str) -> None:
+    """Local models have names such as `opencoder:8b`, so only what is nearly the name of an API is a slip."""
+    prefix, colon, name = model.partition(":")
+    if colon and prefix not in get_args(ModelBackend) and (near := nearest(prefix, get_args(Api), likeness=0.8)):
+        raise UsageError(f"The model '{model}' names no backend. Did you mean '{near}:{name}'?")
 
 
 class Usage(Document):
@@ -24,6 +35,9 @@ class Usage(Document):
     cached_tokens: int = 0
     cost_usd: float | None = Field(
         default=0.0, description="Null when any of the requests went to a model of unknown price."
+    )
+    estimated: bool = Field(
+        default=False, exclude_if=is_empty, description="An endpoint reported no counts, so the lab estimated them."
     )
 
     @property
@@ -38,6 +52,7 @@ class Usage(Document):
             output_tokens=self.output_tokens + other.output_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
             cost_usd=cost,
+            estimated=self.estimated or other.estimated,
         )
 
     def since(self, earlier: "Usage") -> "Usage":
@@ -48,7 +63,7 @@ class Usage(Document):
 
     def __str__(self) -> str:
         cost = "cost unknown" if self.cost_usd is None else f"${self.cost_usd:.4f}"
-        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
+        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}" + " (estimated)" * self.estimated
 
 
 UsageByRole = dict[Role, Usage]
@@ -96,6 +111,7 @@ class Provider(Document):
     api: Api = "openai"
     base_url: str | None = None
     api_key: str | None = Field(default=None, repr=False)
+    wire: Wire | None = Field(default=None, exclude_if=is_none)
 
 
 class ModelChoice(Document):

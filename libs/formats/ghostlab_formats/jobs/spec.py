@@ -7,12 +7,13 @@ from typing import Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.agents.runner import Runner, RunnerKind
 from ghostlab_formats.agents.runtime import AgentRuntime
 from ghostlab_formats.checks.findings import BaselineEntry, is_empty
 from ghostlab_formats.conversations.conversation import SubjectKind
-from ghostlab_formats.document import Document, JsonObject
+from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.jobs.plan import Suite
 from ghostlab_formats.jobs.prompts import Prompts
 from ghostlab_formats.jobs.setup import Setup
@@ -60,8 +61,13 @@ class Generation(Document):
     scenarios_per_persona: int = Field(default=2, ge=1)
     backend: ModelBackend | Literal[""] = ""
     model: str = ""
+    endpoint: ModelEndpoint | None = Field(default=None, exclude_if=is_none)
     codex_bin: str = ""
     regenerate: bool = False
+
+    @property
+    def size(self) -> dict[str, int]:
+        return {"personas": self.personas, "scenarios_per_persona": self.scenarios_per_persona}
 
 
 class RunSettings(Document):
@@ -77,6 +83,7 @@ class RunSettings(Document):
     user_runtime: AgentRuntime | None = None
     user_model: str = ""
     judge_model: str = ""
+    judge_endpoint: ModelEndpoint | None = Field(default=None, exclude_if=is_none)
     task: str = Field(default="", exclude_if=is_empty, description="A folder with a self-report, verifier or signals.")
     approved_only: bool = False
     approve_mutations: bool = Field(default=False, exclude_if=is_empty)
@@ -109,6 +116,9 @@ class PlanSummary(Document):
     cases: int = 0
     suites: dict[str, int] = Field(default_factory=dict)
     generated_dataset: str = Field(default="", exclude_if=is_empty)
+    generated_for: dict[str, int] = Field(
+        default_factory=dict, exclude_if=is_empty, description="The numbers under `generation` at that time."
+    )
 
 
 class Spec(Document):
@@ -129,6 +139,11 @@ class Spec(Document):
     review: Review = Field(default_factory=Review)
     capabilities: JsonObject = Field(default_factory=dict, description="Written by `ghostlab discover`.")
     test_plan: PlanSummary = Field(default_factory=PlanSummary)
+
+    @property
+    def asks_for_other_scenarios(self) -> bool:
+        """The numbers under `generation` were edited after the scenarios were written."""
+        return self.test_plan.generated_for not in ({}, self.generation.size)
 
     @field_validator("target", "agent", mode="before")
     @classmethod

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from ghostlab_formats.checks.findings import SEVERITIES, Finding, Severity
+from ghostlab_formats.checks.findings import SEVERITIES, Finding, Severity, is_empty
 from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.reports.results import SkipReason
 from ghostlab_formats.reports.statistics import Interval
@@ -141,9 +141,13 @@ class ToolCoverage(Document):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def waiver(self) -> str:
-        """The flags that waive the idle tools, for a shell. A tool that failed needs a repair, so it is left out."""
-        names = (each.tool for each in self.idle if each.reason != "failed")
-        return shlex.join(word for name in names for word in ("--waive", _glob_of(name)))
+        """The flags that waive the idle tools, for a shell."""
+        return shlex.join(word for pattern in self.waivable for word in ("--waive", pattern))
+
+    @property
+    def waivable(self) -> list[str]:
+        """A glob for each idle tool. One that failed needs a repair, so it is left out."""
+        return [_glob_of(each.tool) for each in self.idle if each.reason != "failed"]
 
 
 def _glob_of(name: str) -> str:
@@ -175,6 +179,8 @@ class Readiness(Document):
     """Those that the spec's baseline accepts."""
     host_support: dict[str, dict[str, Reaction]] = Field(default_factory=dict)
     """By tool, then host: what the host does with the tool's definition."""
+    upstream_hosts: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    """Those that the server's calls sent HTTP requests to."""
     definition_tokens: int = 0
     """An estimate of what the tool definitions add to every request to a model."""
 

@@ -11,6 +11,7 @@ from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.judging.critique import Assessment
 from ghostlab_formats.reports.outcome import CaseRef, Outcome, Owner, Status
 from ghostlab_formats.reports.statistics import Interval
+from ghostlab_formats.targets.upstream import UpstreamRequest
 
 LONGEST_EXCERPT = 2000
 
@@ -43,6 +44,12 @@ class CaseCall(Document):
     arguments: str = Field(default="", exclude_if=is_empty)
     result: str = Field(default="", exclude_if=is_empty)
     cause: str = Field(default="", exclude_if=is_empty)
+    upstream: list[UpstreamRequest] = Field(default_factory=list, exclude_if=is_empty)
+    """The HTTP requests that it caused."""
+
+    @property
+    def is_injected(self) -> bool:
+        return self.cause.startswith("injected")
 
 
 class MessageExcerpt(Document):
@@ -59,6 +66,13 @@ class JudgedItem(Document):
     text: str
     ok: bool
     evidence: str = ""
+    """The words that the judge quoted from the transcript, or what a check found."""
+    reason: str = Field(default="", exclude_if=is_empty)
+    """The judge's own."""
+
+    @property
+    def is_the_judges(self) -> bool:
+        return self.kind in ("criterion", "failure_signal")
 
 
 class ConversationSummary(Document):
@@ -75,8 +89,17 @@ class ConversationSummary(Document):
     gates: list[str] = Field(default_factory=list)
     summary: str = ""
     judged: list[JudgedItem] = Field(default_factory=list)
+    judge_error: str = Field(default="", exclude_if=is_empty)
+    """Why the judge gave no answer, or why its answers do not count."""
     critique: Assessment | None = Field(default=None, exclude_if=is_none)
     scripted: bool = Field(default=False, exclude_if=is_empty)
+    tools: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    """Those that the agent's servers listed."""
+    judge_model: str = Field(default="", exclude_if=is_empty)
+
+    @property
+    def met_a_judge(self) -> bool:
+        return bool(self.judge_model) or any(item.is_the_judges for item in self.judged)
 
     @property
     def ran_its_course(self) -> bool:
@@ -151,6 +174,13 @@ class CaseResult(Document):
     @property
     def failed(self) -> bool:
         return self.status in ("partial", "fail", "error")
+
+    @property
+    def shown_status(self) -> str:
+        """Tells a conversation that lacks only its judge's verdict from one that the lab lost."""
+        talk = self.conversation
+        is_unscored = talk is not None and talk.ran_its_course and talk.verdict == "unscored"
+        return "unscored" if self.status == "harness_error" and is_unscored else self.status
 
     @property
     def labelled_detail(self) -> str:

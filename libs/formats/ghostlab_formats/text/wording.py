@@ -11,9 +11,14 @@ STATUS_WORDS = {
     "fail": "failed",
     "error": "errored",
     "harness_error": "lost to the lab",
+    "unscored": "unscored",
     "ungraded": "ungraded",
     "skip": "skipped",
 }
+
+
+def blame(owner: str) -> str:
+    return "whose fault is undetermined" if owner == "undetermined" else f"the {owner.replace('_', ' ')}'s fault"
 
 
 def count(number: int, noun: str) -> str:

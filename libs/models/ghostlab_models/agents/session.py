@@ -103,7 +103,7 @@ class AgentSession:
         label, proxy = self._choice.label, self._adapter.proxy
         broke = bool(turn.error or done.exit_code)
         words = (turn.error or done.stderr.strip() or f"exit code {done.exit_code}")[-LONGEST_DETAIL:]
-        if proxy and proxy.failure and (broke or proxy.halted.is_set()):
+        if proxy and proxy.failure and (broke or proxy.halted.is_set() or proxy.last_reply_is_flawed):
             return proxy.failure
         if done.timed_out:
             return HarnessError(
@@ -111,6 +111,8 @@ class AgentSession:
             )
         if missing := [self.server_names[name] for name in turn.unattached if name in self.server_names]:
             return HarnessError(f"{label} could not attach {', '.join(missing)}, so it had none of those tools.")
+        if turn.lacks:
+            return HarnessError(f"{label} needs {turn.lacks} for a tool of its own. Install it where the agent runs.")
         if done.truncated:
             return AgentError(f"{label} printed more than {_MOST_OUTPUT // 2**20} MiB in one turn.")
         if broke and is_provider_failure(words):

@@ -94,6 +94,7 @@ async def run_dataset(
             reset=parts.reset(participants),
             seed=cases.manifest.seed,
             target=str(parts.source),
+            is_subset=len(episodes) < len(cases.selected()),
         )
         home = _summary_folder(parts.output_folder, request, lab.secrets, resume=resume)
         async with checkpointed(
@@ -139,7 +140,7 @@ def _summary_folder(output: Path, request: RunEpisodesRequest, secrets: Secrets,
     if earlier and is_finished and not any(row.failed for row in earlier.kept):
         warn(f"{earlier.folder.name} has finished, so a new one starts.")
     elif earlier:
-        request.kept = earlier.kept
+        request.kept, request.superseded = earlier.kept, earlier.superseded
         say(f"Resuming {earlier.folder.name}, and keeping {count(len(request.kept), 'result')}.")
         if is_finished:
             warn(FAILURES_STAND)

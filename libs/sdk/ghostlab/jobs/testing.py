@@ -11,7 +11,8 @@ from ghostlab._internal.inputs.participants import (
     job_judging,
     job_participants,
 )
-from ghostlab._internal.jobs.access import AccessFlags, access_to, direct_hosts
+from ghostlab._internal.inputs.upstream import apply_upstream_flags, save_recording, upstream_words
+from ghostlab._internal.jobs.access import AccessFlags, access_to, direct_hosts, target_of
 from ghostlab._internal.jobs.scope import Scope, names_in, require_known
 from ghostlab._internal.jobs.staleness import attempting, what_is_tested
 from ghostlab._internal.lab.lifecycle import FAILURES_STAND, checkpointed, concurrency_for, run_with_setup
@@ -57,6 +58,7 @@ async def test(
     """Runs a job's test plan. A run in an `output_dir` of its own is never the job's latest, which `review` reads."""
     exports, scope = Exports(options), replace(Scope.of(options), hosts=names_in(hosts), approved_only=approved_only)
     chosen = find_job(spec, job)
+    apply_upstream_flags(chosen.spec.sandbox, options, is_remote=target_of(chosen).is_remote)
     if resume and output_dir:
         raise UsageError("`resume` finishes a run in the job's own folder. Leave out `output_dir`.")
     if pdf:
@@ -73,13 +75,14 @@ async def test(
                 request.concurrency = concurrency_for(concurrency or settings.concurrency, resets=resets, remote=remote)
                 await _add_conversations(lab, chosen, request, runners, as_path(user_runner), apps_mode, judges)
             if earlier := _run_to_resume(chosen, request.header) if resume else None:
-                folder, request.kept = earlier.folder, earlier.kept
+                folder, request.kept, request.superseded = earlier.folder, earlier.kept, earlier.superseded
             if frontend().detaches:
                 warn(f"`ghostlab review` sees this run once you fetch it: ghostlab watch RUN --output-dir {folder}")
             async with checkpointed(lab, folder, request.header, request.kept) as record:
                 reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
         if only_repeats := earlier and earlier.is_finished:
             warn(FAILURES_STAND)
+        save_recording(chosen.spec.sandbox, chosen.folder, folder)
         exports.write(reply.exports)
         history.record(reply.results, reply.readiness.verdict)
     if pdf:
@@ -126,11 +129,19 @@ async def _request(
             **Fingerprint.of_this_machine(inventory.server_info if inventory else None).to_data(),
             **what_is_tested(job, plan, selected),
             "plan_file": job.relative(path or job.plan_path),
+            "flags": [
+                *flags.words(),
+                *upstream_words(lab.options, is_whole_run=True),
+                *scope.words(),
+                *([] if judges else ["--no-judge"]),
+            ],
             "inputs": fingerprint([tested, [each.to_data() for each in executions], scope.words(), judges]),
         },
         attempts=scope.attempts(job.spec.test),
     )
-    rerun = job.command("test", *(["--plan", str(path)] if path else []), *flags.words(), *scope.words())
+    rerun = job.command(
+        "test", *(["--plan", str(path)] if path else []), *flags.words(), *upstream_words(lab.options), *scope.words()
+    )
     request = RunPlanRequest(
         header=header,
         access=await access_to(job, flags, lab.upload, lab.secrets, rerun),

@@ -1,32 +1,51 @@
-"""A server as it is, with no model."""
+"""A server or a skill as it is, with no job."""
 
 import os
 from pathlib import Path
 from typing import Unpack
 
+from ghostlab._internal.inputs.models import require_model
+from ghostlab._internal.inputs.participants import ParticipantResolver, participants_in_job
+from ghostlab._internal.inputs.skill_folders import send_skills
+from ghostlab._internal.inputs.under_test import UnderTest
+from ghostlab._internal.inputs.upstream import apply_upstream_flags, save_recording, upstream_words
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.scope import Scope
 from ghostlab._internal.jobs.template import spec_for
-from ghostlab._internal.lab.lifecycle import checkpointed, run_with_setup
+from ghostlab._internal.lab.lifecycle import checkpointed, concurrency_for, run_with_setup
 from ghostlab._internal.lab.operation import Operation
-from ghostlab._internal.lab.session import open_lab
+from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
 from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
-from ghostlab.options import AnyPath, CheckOptions, Names, ServerOptions
+from ghostlab.options import AnyPath, Names, Options, PlanRunOptions, RunProfile, ServerOptions
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory, history_if_asked
+from ghostlab_formats.agents.runner import Runner
+from ghostlab_formats.document import slug
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.jobs.spec import DIRECT, RunSettings
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.security.literals import Variables
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_wire.v1.discovery import Access, InspectRequest
-from ghostlab_wire.v1.planner import CheckRequest
+from ghostlab_formats.targets.target import Connection, Target
+from ghostlab_wire.v1.discovery import Access, CheckSkillsRequest, InspectRequest
+from ghostlab_wire.v1.planner import (
+    CheckConversations,
+    CheckRequest,
+    DatasetShape,
+    GenerationOrder,
+    Judging,
+    ReviewSkillsRequest,
+)
+from ghostlab_wire.v1.reporting import ReportRunResponse
 
+_CONVERSATIONS = 3
+_NEED_A_MODEL = ("codex_bin", "model_timeout", "max_cost", "max_tokens")
 _AFTER_DISCOVERY = ("discovery.suggest_arguments", "discovery.run_protocol_cases", "reporting.report_run")
 
 
@@ -36,6 +55,7 @@ async def check(
     *,
     target: AnyPath | None = None,
     server: str | None = None,
+    skill: AnyPath | None = None,
     spec: AnyPath | None = None,
     job: AnyPath | None = None,
     env: dict[str, str] | Names = None,
@@ -43,14 +63,36 @@ async def check(
     transport: str | None = None,
     network: bool = False,
     output_dir: AnyPath | None = None,
-    **options: Unpack[CheckOptions],
+    **options: Unpack[PlanRunOptions],
 ) -> RunReport:
-    """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder."""
+    """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder.
+
+    With `skill`, it checks the files of that skill, or of each in a folder or a plugin.
+    """
+    if skill:
+        for_servers = [command_or_url, target, server, env, header, transport, network]
+        if any(
+            [
+                *for_servers,
+                *map(
+                    options.get, ("suite", "case", "repeat", "profile", "waive", "model", "llm_backend", *_NEED_A_MODEL)
+                ),
+            ]
+        ):
+            raise UsageError("--skill checks files, so it takes no server, and none of the flags that are for one.")
+        return await _check_skills(Path(skill), find_job(spec, job) if spec or job else None, output_dir, options)
     exports, flags, scope = Exports(options), AccessFlags.of(options), Scope.of(options)
     typed = TypedTarget.of(command_or_url, target, server, transport, header, env)
     chosen, has_spec = job_to_check(typed, spec, job, network=network)
+    apply_upstream_flags(chosen.spec.sandbox, options, is_remote=target_of(chosen).is_remote)
     rerun = ["ghostlab", "check", *(["--spec", str(chosen.path)] if has_spec else []), *["--network"] * network]
-    rerun += [*flags.words(), *scope.words(), *typed.flags(), *(["--", *typed.words] if typed.words else [])]
+    rerun += [
+        *flags.words(),
+        *upstream_words(options),
+        *scope.words(),
+        *typed.flags(),
+        *(["--", *typed.words] if typed.words else []),
+    ]
     folder = Path(output_dir or chosen.workspace / "check") / run_folder_name(chosen.spec.id)
     history, review = history_if_asked(options.get("db")), chosen.spec.review
     run = RunHeader(
@@ -75,19 +117,69 @@ async def check(
             curated=chosen.plan() if has_spec else None,
             earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
         )
+        if options.get("model") or options.get("llm_backend"):
+            request.conversations = await _conversations(lab, chosen, request.access)
+        elif idle := next(filter(options.get, _NEED_A_MODEL), None):
+            raise UsageError(f"--{idle.replace('_', '-')} is for conversations. Add --model, or leave it out.")
         async with checkpointed(lab, folder, run) as record:
             reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
+    save_recording(chosen.spec.sandbox, chosen.folder, folder)
+    return _reported(reply, chosen, folder, exports, history, scope.profile)
+
+
+async def _check_skills(path: Path, job: Job | None, output_dir: AnyPath | None, options: Options) -> RunReport:
+    """A job lends its baseline."""
+    exports, history = Exports(options), history_if_asked(options.get("db"))
+    name = slug((path if path.is_dir() else path.parent).resolve().name, "skill")
+    job = job or Job(Path(SPEC_FILE), spec_for(Target(id=name, transport="skill", connection=Connection())))
+    folder, run = Path(output_dir or job.workspace / "check") / run_folder_name(name), RunHeader(id=name)
+    async with open_lab(options, later=("reporting.report_run",)) as lab:
+        request = ReviewSkillsRequest(
+            header=run,
+            check=CheckSkillsRequest(folders=await send_skills(path, lab.upload), sandbox=await lab.plain_sandbox()),
+            baseline=job.spec.review.baseline,
+            exports=exports.names,
+            earlier_runs=history.earlier_runs(name) if history else [],
+        )
+        reply = await run_with_setup(lab, None, request, folder)
+    return _reported(reply, job, folder, exports, history, None)
+
+
+def _reported(
+    reply: ReportRunResponse,
+    job: Job,
+    folder: Path,
+    exports: Exports,
+    history: RunHistory | None,
+    profile: RunProfile | None,
+) -> RunReport:
     exports.write(reply.exports)
     if history:
         history.record(reply.results, reply.readiness.verdict)
     return RunReport(
         run_dir=folder,
-        job=chosen,
+        job=job,
         readiness=reply.readiness,
         dashboard=folder / "dashboard.html",
         results=reply.results,
-        profile=scope.profile,
+        profile=profile,
         strict_failure=reply.strict_failure,
+    )
+
+
+async def _conversations(lab: LabSession, job: Job, access: Access) -> CheckConversations:
+    """The one model plays every role."""
+    resolver, runner = ParticipantResolver.of(lab).under(job.spec), Runner(kind="builtin")
+    participants = await participants_in_job(
+        job, resolver, UnderTest.of_job(job), runner, runner, lab.options.get("timeout")
+    )
+    model = require_model(await resolver.choose(None, SandboxConfig()), "A conversation")
+    shape = DatasetShape(personas=1, scenarios_per_persona=_CONVERSATIONS)
+    return CheckConversations(
+        generation=GenerationOrder(folder="generated", model=model, shape=shape, prompts=job.spec.prompts),
+        participants=participants,
+        judging=Judging(model=model),
+        concurrency=concurrency_for(None, resets=bool(access.reset), remote=access.target.is_remote),
     )
 
 
@@ -101,7 +193,7 @@ def job_to_check(typed: TypedTarget, spec: AnyPath | None, name: AnyPath | None,
         job.spec.target = own.target
     if not target_of(job).is_mcp:
         raise UsageError(
-            f"{job.path}: `check` is for MCP servers. Run `{job.command('test')}` for a skill or an agent."
+            f"{job.path}: this job has no server. Run `{job.command('test')}`, or `ghostlab check --skill PATH`."
         )
     if network:
         job.spec.sandbox.network = "enabled"

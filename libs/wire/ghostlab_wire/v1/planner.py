@@ -42,6 +42,7 @@ from ghostlab_wire.v1.common import Depth
 from ghostlab_wire.v1.conversation import Participants
 from ghostlab_wire.v1.conversation import RunArtifactRequest
 from ghostlab_wire.v1.discovery import Access
+from ghostlab_wire.v1.discovery import CheckSkillsRequest
 from ghostlab_wire.v1.discovery import ResetTargetRequest
 from ghostlab_wire.v1.reporting import ExportFormat
 from ghostlab_wire.v1.reporting import ReportRunResponse
@@ -52,6 +53,33 @@ from ghostlab_wire.v1.scorer import Scoring
 
 
 Grade = Literal['pass', 'partial', 'fail']
+
+
+class DatasetShape(Message):
+    personas: int = Field(default=2, ge=1, le=50)
+    scenarios_per_persona: int = Field(default=2, ge=1, le=50)
+    seed: int = 0
+
+
+class GenerationOrder(Message):
+    folder: str = ''
+    model: ModelChoice
+    shape: DatasetShape
+    prompts: Prompts = Field(default_factory=Prompts)
+
+
+class Judging(Message):
+    model: ModelChoice | None = None
+    critique: bool = False
+    tools: list[JsonObject] | None = None
+    only_assertions: bool = False
+
+
+class CheckConversations(Message):
+    generation: GenerationOrder
+    participants: Participants
+    judging: Judging
+    concurrency: int = Field(default=1, ge=1)
 
 
 class CheckRequest(Request[ReportRunResponse]):
@@ -69,13 +97,17 @@ class CheckRequest(Request[ReportRunResponse]):
     host_limits: dict[str, HostLimits] = Field(default_factory=dict)
     curated: Plan | None = None
     spec_path: str = ''
+    conversations: CheckConversations | None = None
 
 
-class Judging(Message):
-    model: ModelChoice | None = None
-    critique: bool = False
-    tools: list[JsonObject] | None = None
-    only_assertions: bool = False
+class ReviewSkillsRequest(Request[ReportRunResponse]):
+    operation = 'planner.review_skills'
+    response_type = ReportRunResponse
+    header: RunHeader
+    check: CheckSkillsRequest
+    exports: list[ExportFormat] = Field(default_factory=list)
+    earlier_runs: list[RunPoint] = Field(default_factory=list)
+    baseline: list[BaselineEntry] = Field(default_factory=list)
 
 
 class RunPlanRequest(Request[ReportRunResponse]):
@@ -95,6 +127,7 @@ class RunPlanRequest(Request[ReportRunResponse]):
     concurrency: int = Field(default=1, ge=1)
     kept: list[CaseResult] = Field(default_factory=list)
     discover_first: bool = False
+    superseded: list[CaseResult] = Field(default_factory=list)
 
 
 class Episode(Message):
@@ -103,6 +136,8 @@ class Episode(Message):
     persona: Persona | None = None
     suite: str = ''
     run_id: str = ''
+    host: str = ''
+    only_assertions: bool = False
 
 
 class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
@@ -120,6 +155,9 @@ class RunEpisodesRequest(Request[SummarizeDatasetResponse]):
     seed: int | None = None
     target: str = ''
     summary_folder: str = ''
+    is_subset: bool = False
+    participants_by_host: dict[str, Participants] = Field(default_factory=dict)
+    superseded: list[CaseResult] = Field(default_factory=list)
 
 
 class DueAttempt(Message):
@@ -150,23 +188,10 @@ class RunBenchmarkRequest(Request[RunBenchmarkResponse]):
     score_budgets: list[ScoreBudget] = Field(default_factory=list)
 
 
-class DatasetShape(Message):
-    personas: int = Field(default=2, ge=1, le=50)
-    scenarios_per_persona: int = Field(default=2, ge=1, le=50)
-    seed: int = 0
-
-
 class Generated(Message):
     folder: str = ''
     dataset: Dataset
     probes: dict[str, Scenario] = Field(default_factory=dict)
-
-
-class GenerationOrder(Message):
-    folder: str = ''
-    model: ModelChoice
-    shape: DatasetShape
-    prompts: Prompts = Field(default_factory=Prompts)
 
 
 class BuildPlanResponse(Response):
@@ -331,7 +356,7 @@ class TrySandboxRequest(Request[TrySandboxResponse]):
 
 
 class TryModelResponse(Response):
-    pass
+    flaws: dict[str, str] = Field(default_factory=dict)
 
 
 class TryModelRequest(Request[TryModelResponse]):

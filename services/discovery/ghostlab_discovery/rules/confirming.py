@@ -1,6 +1,8 @@
 """From a suspicion to a finding: it must show on a fresh server too, and is then cut down to the fewest steps."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,17 +11,18 @@ from ghostlab_discovery.history import PastCall, with_ancestors
 from ghostlab_discovery.reach.calling import Repeater
 from ghostlab_discovery.reach.cleanup import remove_what_was_made
 from ghostlab_discovery.rules.experiment import Experiment, NotComparableError, ServerBrokeError, Suspicion, Trial
-from ghostlab_discovery.sequences.asserting import mismatches
 from ghostlab_discovery.sequences.carrying import linked_steps
 from ghostlab_discovery.sequences.playing import SequencePlayer, fresh_server
 from ghostlab_discovery.trials import CallTrial as Outcome
 from ghostlab_discovery.trials import Trials, as_recorded
+from ghostlab_discovery.upstream.calls import PlayedCalls, UpstreamLead
 from ghostlab_discovery.values.words import as_typed
 from ghostlab_formats.checks.finding_kinds.state import ASSERTION_FAILED
 from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.jobs.assertions import Assertion
 from ghostlab_formats.jobs.steps import ExpectedReply, RecordedCall, Step
 from ghostlab_formats.reports.results import excerpt
+from ghostlab_mcp.steps.asserting import mismatches
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
 
@@ -47,24 +50,51 @@ class Lead:
 
 
 class Confirmer:
-    """It opens one server at a time, and only once the batch has closed its own: a lab may have room for just one."""
+    """It waits for a server only once the batch has closed its own: a lab may have room for just one."""
 
     def __init__(self, work: Work, access: Access) -> None:
         self._work = work
         self._access = access
         self._starts = 0
         self._confirmed: Counter[str] = Counter()
+        self._early: dict[UpstreamLead, asyncio.Task[Finding | None]] = {}
 
-    async def confirm(self, lead: Lead) -> Finding | None:
+    def start_early(self, leads: Iterable[Lead | UpstreamLead]) -> None:
+        for lead in leads:
+            if isinstance(lead, UpstreamLead) and lead.takes_long:
+                self._early[lead] = asyncio.create_task(self._play_again(lead))
+
+    def is_busy_with(self, leads: Iterable[Lead | UpstreamLead]) -> bool:
+        return any(isinstance(lead, UpstreamLead) and lead in self._early for lead in leads)
+
+    async def aclose(self) -> None:
+        for task in self._early.values():
+            task.cancel()
+        await asyncio.gather(*self._early.values(), return_exceptions=True)
+
+    async def confirm(self, lead: Lead | UpstreamLead) -> Finding | None:
         """The tool may also need state that no value of its call points to, such as an open connection."""
+        if isinstance(lead, UpstreamLead):
+            return await (self._early.get(lead) or self._play_again(lead))
         earlier = [call for call in lead.survey if call.writes][:LONGEST_PREPARATION]
         for preparation in ([], earlier) if earlier and lead.experiment.server.is_sealed else ([],):
             with suppress(NotComparableError, ServerBrokeError):
                 suspicion, experiment, prepared = await self._again(lead, preparation)
                 if suspicion is None or suspicion.kind.name != lead.kind:
                     return None
-                return _finding(suspicion, experiment, await self._fewest_steps(suspicion, experiment, prepared))
+                return _finding(suspicion, experiment, await self._fewest_calls(suspicion, experiment, prepared))
         return None
+
+    async def _play_again(self, lead: UpstreamLead) -> Finding | None:
+        assert lead.call.tool
+        async with fresh_server(self._work, self._access, self._next_key()) as server:
+            server.seed(f"confirm/{lead.call.tool.name}")
+            repeater = Repeater(server)
+            await repeater.repeat_all(call for call in with_ancestors([lead.call])[:-1] if call.writes)
+            calls = PlayedCalls(server, lead.call.tool, repeater.step_of(lead.call).arguments, lead.breadth)
+            findings = await lead.check(calls)
+            await server.probe.stop(politely=False)
+        return next((each for each in findings if each.kind == lead.kind), None)
 
     async def _again(
         self, lead: Lead, preparation: list[PastCall]
@@ -79,7 +109,9 @@ class Confirmer:
             finally:
                 await remove_what_was_made(server)
 
-    async def _fewest_steps(self, suspicion: Suspicion, experiment: Experiment, prepared: list[PastCall]) -> list[Step]:
+    async def _fewest_calls(
+        self, suspicion: Suspicion, experiment: Experiment, prepared: list[PastCall]
+    ) -> list[PastCall]:
         needed = with_ancestors(suspicion.calls)
         earlier = [call for call in [*prepared, *experiment.calls] if call.number < suspicion.calls[-1].number]
         setup = with_ancestors([*needed, *(call for call in earlier if call in experiment.setups or call in prepared)])
@@ -87,7 +119,7 @@ class Confirmer:
         self._confirmed[suspicion.kind.name] += 1
         # Sending them again would leave more behind on a live target, and a race shows only by chance.
         if not experiment.server.is_sealed or any(call.step.together for call in needed):
-            return _steps(suspicion, needed if experiment.server.is_sealed else setup)
+            return needed if experiment.server.is_sealed else setup
         options = [list(each) for each in dict.fromkeys(map(tuple, (needed, setup, everything)))]
         calls = options[-1]
         for option in options[:-1]:
@@ -100,7 +132,7 @@ class Confirmer:
             fewer = [each for each in calls if each is not call]
             if not any(call in each.needs for each in fewer) and await self._shows(suspicion, fewer):
                 calls = fewer
-        return _steps(suspicion, calls)
+        return calls
 
     async def _shows(self, suspicion: Suspicion, calls: list[PastCall]) -> bool:
         """Whether these steps fail at the last one, and in the same way."""
@@ -110,7 +142,7 @@ class Confirmer:
             player = SequencePlayer(Trials(server))
             trials = [trial async for _, trial in player.play_all(steps)]
         is_prepared = not any(_is_unmet(step, trial) for step, trial in zip(steps[:-1], trials, strict=False))
-        if not is_prepared or any(map(player.unsaved, steps)):
+        if not is_prepared or any(map(player.memory.unsaved, steps)):
             return False
         is_alike = (trials[-1].reading == "success") == last.succeeded and trials[-1].is_faulty
         return is_alike and (not last.succeeded or failed is None or player.last_mismatch == failed.position)
@@ -141,7 +173,7 @@ def _steps(suspicion: Suspicion, calls: list[PastCall]) -> list[Step]:
     return linked_steps(recorded, {str(origin.fact.value) for call in calls for origin in call.inputs.values()})
 
 
-def _finding(suspicion: Suspicion, experiment: Experiment, steps: list[Step]) -> Finding:
+def _finding(suspicion: Suspicion, experiment: Experiment, calls: list[PastCall]) -> Finding:
     last = suspicion.calls[-1]
     exchange = last.trial.exchange
     failed = next(mismatches(suspicion.assertions, exchange), None)
@@ -151,10 +183,13 @@ def _finding(suspicion: Suspicion, experiment: Experiment, steps: list[Step]) ->
     else:
         expected = failed.expected if failed else "a refusal" if suspicion.expect == "refusal" else "a success"
         got = suspicion.got or (failed.got if failed else as_typed(exchange.text))
+        if failed and "equals" in suspicion.assertions[failed.position].matchers:
+            got = failed.got
     place = tool_place(suspicion.tool or experiment.recipe.tool.name, suspicion.slot.param if suspicion.slot else None)
     frames = [frame for call in suspicion.calls[-3:] if call.tool for frame in call.trial.exchange.frames]
     shown = {"expected": excerpt(expected, 400), "got": excerpt(got, 400), "frames": frames}
     severity = suspicion.severity or suspicion.kind.severity
-    return suspicion.kind.at(
-        place, suspicion.message, severity=severity, steps=[step.to_data() for step in steps], **shown
-    )
+    steps = [step.to_data() for step in _steps(suspicion, calls)]
+    in_order = [*(call for call in calls if call is not last), last]
+    replies = [Trials(experiment.server).case_call(call.step.label, call.trial).to_data() for call in in_order]
+    return suspicion.kind.at(place, suspicion.message, severity=severity, steps=steps, replies=replies, **shown)

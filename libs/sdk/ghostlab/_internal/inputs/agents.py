@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from ghostlab._internal.inputs.upstream import with_paths_from
 from ghostlab_formats.agents.agent import Agent, McpInput
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.agents.runtime import AgentRuntime
@@ -13,17 +14,23 @@ from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.parsing.yaml_data import YamlError, load_yaml
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SANDBOX_ROOT, SandboxConfig
-from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.files import load_target, server_names
+from ghostlab_formats.targets.skill_folder import FRONT_MATTER, SKILL_FILE
 from ghostlab_formats.targets.target import Target
+from ghostlab_formats.text.wording import some
 from ghostlab_wire.v1.conversation import Skill
-
-SKILL_FILE = "SKILL.md"
-
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---", re.DOTALL)
 
 
 def load_agent(path: Path) -> Agent:
-    return resolve_agent(read_document(path, Agent), path)
+    try:
+        agent = read_document(path, Agent)
+    except UsageError:
+        if servers := server_names(path):
+            raise UsageError(
+                f"{path}: this lists MCP servers ({some(servers)}), and is no agent file. Test it as a server."
+            ) from None
+        raise
+    return resolve_agent(agent, path)
 
 
 def resolve_agent(agent: Agent, source: Path) -> Agent:
@@ -83,6 +90,8 @@ def resolve_sandbox(config: SandboxConfig, source: Path) -> SandboxConfig:
     config = config.model_copy(deep=True)
     for upload in config.uploads:
         upload.source = _absolute(upload.source, source)
+    if config.upstream:
+        config.upstream = with_paths_from(config.upstream, source.absolute().parent)
     if config.policy:
         config.policy = _absolute(config.policy, source)
     return config
@@ -98,7 +107,7 @@ def read_skill(path: Path) -> Skill:
     if not (text := read_text(file)).strip():
         raise UsageError(f"{file}: the file is empty.")
     try:
-        header = load_yaml(found[1]) if (found := _FRONT_MATTER.match(text)) else None
+        header = load_yaml(found[1]) if (found := FRONT_MATTER.match(text)) else None
     except YamlError:
         # Descriptions often hold a bare colon, which agents' own loaders put up with.
         header = dict(re.findall(r"(?m)^(name|description):[ \t]*(.*)$", text))

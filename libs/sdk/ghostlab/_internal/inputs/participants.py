@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self, get_args
 
 from ghostlab._internal.inputs.agents import (
-    SKILL_FILE,
     read_runner,
     read_skill,
     resolve_runner,
@@ -15,13 +14,16 @@ from ghostlab._internal.inputs.agents import (
     skill_file,
 )
 from ghostlab._internal.inputs.models import choose_model, cli_model, require_model
+from ghostlab._internal.inputs.skill_evals import answers_in
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
 from ghostlab._internal.lab.session import LabSession
 from ghostlab._internal.trials.task import read_task
+from ghostlab.frontend import warn
 from ghostlab.jobs.job import Job
 from ghostlab.options import approvals_in
 from ghostlab_formats.agents.agent import Agent
+from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.models import Budget, ModelChoice
 from ghostlab_formats.agents.runner import Runner, RunnerKind
 from ghostlab_formats.errors import UsageError
@@ -30,8 +32,10 @@ from ghostlab_formats.parsing.reader import read_text
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Upload
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
-from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.security.secrets import Secrets, map_strings
 from ghostlab_formats.targets.expansion import expand_target, remember_credentials
+from ghostlab_formats.targets.skill_folder import SKILL_FILE
+from ghostlab_formats.targets.target import Connection, Target
 from ghostlab_wire.v1.conversation import AgentServer, Participant, Participants, Subject
 from ghostlab_wire.v1.planner import Judging
 
@@ -52,6 +56,9 @@ class ParticipantResolver:
     llm_backend: str | None = None
     model: str | None = None
     codex_bin: str | None = None
+    endpoint: ModelEndpoint | None = None
+    """Of the roles that name no model of their own."""
+    model_timeout: float | None = None
     startup_timeout: float | None = None
     approvals: Approvals = field(default_factory=Approvals)
     _staged: dict[str, SandboxConfig] = field(default_factory=dict)
@@ -68,6 +75,7 @@ class ParticipantResolver:
             llm_backend=given.get("llm_backend"),
             model=given.get("model"),
             codex_bin=given.get("codex_bin"),
+            model_timeout=given.get("model_timeout"),
             startup_timeout=given.get("startup_timeout"),
             approvals=approvals_in(given),
         )
@@ -93,7 +101,15 @@ class ParticipantResolver:
             instructions=under_test.agent.instructions,
             definition=under_test.agent.model_dump(mode="json", exclude={"tests"}) if under_test.agent.id else {},
         )
-        participant = await self.participant(agent, _with_uploads(own, [*files, *map(_skill_upload, skills)]))
+        if agent.kind == "http" and (own_copy := [each for each in subject.servers if not each.target.is_remote]):
+            raise UsageError(
+                f"An agent behind HTTP cannot reach the lab's own copy of {own_copy[0].target.id}. "
+                "Give the URL of the server that it uses."
+            )
+        sandbox = _with_uploads(own, [*files, *map(_skill_upload, skills)])
+        participant = await self.participant(agent, sandbox)
+        if not (participant.sandbox or (participant.model and participant.model.sandbox)):
+            participant.sandbox = await self.staged(sandbox)  # For its skills, and for a scenario's own steps.
         if workspace := under_test.agent.workspace:
             participant.cwd = _workspace_upload(workspace).target if copy else workspace
         emulated = await self.participant(user, overlay(user.sandbox, shared))
@@ -105,7 +121,10 @@ class ParticipantResolver:
         env = {name: self.secrets.expand(value) for name, value in runner.env.items()}
         participant = Participant(runner=runner.model_copy(update={"env": env, "sandbox": None}))
         if runner.kind == "builtin":
-            participant.model = require_model(await self.choose(runner.model, sandbox), "A runner of kind `builtin`")
+            choice = await self.choose(runner.model, sandbox, runner.endpoint)
+            participant.model = require_model(choice, "A runner of kind `builtin`")
+            if "timeout_seconds" not in runner.model_fields_set:
+                participant.runner.timeout_seconds = max(runner.timeout_seconds, participant.model.timeout_seconds)
             participant.runner.kind = "runtime" if participant.model.is_cli else "builtin"
         elif runner.kind == "runtime" and runner.runtime:
             runtime = runner.runtime.model_copy(update={"env": runner.env | runner.runtime.env})
@@ -114,9 +133,20 @@ class ParticipantResolver:
             participant.runner.timeout_seconds = runtime.timeout_seconds
             skills = list(map(Path, runtime.skills.paths))
             staged = await self.staged(_with_uploads(sandbox, list(map(_skill_upload, skills))))
-            participant.model = cli_model(self.secrets, runtime, sandbox=staged, budget=self.budget)
+            participant.model = cli_model(
+                self.secrets, runtime, sandbox=staged, budget=self.budget, endpoint=runner.endpoint
+            )
             participant.instructions = "\n\n".join(map(read_text, runtime.instructions))
             participant.skills = list(map(read_skill, skills))
+        elif runner.kind == "http":
+            if self.budget.max_cost_usd:
+                warn("--max-cost does not count what an agent behind HTTP spends.")
+            address = Target(
+                id="runner", transport="http", connection=Connection(url=runner.url, headers=runner.headers)
+            )
+            reached = expand_target(address, self.secrets).connection
+            participant.runner.url, participant.runner.headers = reached.url, reached.headers
+            participant.runner.body = map_strings(runner.body, self.secrets.expand)
         elif runner.starts_processes:
             if self.budget.max_cost_usd and runner.parser != "text" and not runner.model:
                 raise UsageError(
@@ -124,10 +154,12 @@ class ParticipantResolver:
                     "Use --max-tokens, or a runner of kind `runtime`."
                 )
             participant.sandbox = await self.staged(sandbox)
-            participant.model = await self._proxied_model(runner.model) if runner.model else None
+            participant.model = await self._proxied_model(runner.model, runner.endpoint) if runner.model else None
         return participant
 
-    async def choose(self, model: str | None, sandbox: SandboxConfig) -> ModelChoice | None:
+    async def choose(
+        self, model: str | None, sandbox: SandboxConfig, endpoint: ModelEndpoint | None = None
+    ) -> ModelChoice | None:
         """The model of this name, else the one that the flags name."""
         choice = choose_model(
             self.secrets,
@@ -135,6 +167,8 @@ class ParticipantResolver:
             model=model or self.model,
             codex_bin=self.codex_bin,
             budget=self.budget,
+            endpoint=endpoint or (self.endpoint if model in (None, "", self.model) else None),
+            timeout=self.model_timeout,
         )
         if choice and choice.is_cli:
             choice.sandbox = await self.staged(sandbox)
@@ -156,10 +190,11 @@ class ParticipantResolver:
             llm_backend=self.llm_backend or generation.backend,
             model=self.model or generation.model,
             codex_bin=self.codex_bin or generation.codex_bin,
+            endpoint=generation.endpoint,
         )
 
-    async def _proxied_model(self, name: str) -> ModelChoice:
-        choice = await self.choose(name, SandboxConfig())
+    async def _proxied_model(self, name: str, endpoint: ModelEndpoint | None) -> ModelChoice:
+        choice = await self.choose(name, SandboxConfig(), endpoint)
         if choice is None or choice.is_cli:
             raise UsageError(f"The `model` of a runner with a `command` must be openai:{name} or anthropic:{name}.")
         return choice
@@ -263,7 +298,10 @@ async def job_judging(job: Job, resolver: ParticipantResolver, *, judge: bool = 
     if not judge:
         return Judging()
     sandbox = resolve_sandbox(job.spec.sandbox, job.path)
-    model = await resolver.under(job.spec).choose(resolver.model or job.spec.test.judge_model, sandbox)
+    settings = job.spec.test
+    model = await resolver.under(job.spec).choose(
+        resolver.model or settings.judge_model, sandbox, settings.judge_endpoint
+    )
     return Judging(model=model, critique=True)
 
 
@@ -280,10 +318,11 @@ def _workspace_upload(workspace: str) -> Upload:
 
 
 def _skill_upload(path: Path) -> Upload:
-    """The whole folder, with the skill's scripts. A file of another name may lie among anything, so it goes alone."""
+    """The folder, without its evals. A file of another name may lie among anything, so it goes alone."""
     file, target = skill_file(path), read_skill(path).path
     if file.name == SKILL_FILE:
-        return Upload(source=str(file.parent), target=target.removesuffix(f"/{SKILL_FILE}"))
+        folder = target.removesuffix(f"/{SKILL_FILE}")
+        return Upload(source=str(file.parent), target=folder, exclude=answers_in(file.parent))
     return Upload(source=str(file), target=target)
 
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from ghostlab._internal.inputs.upstream import send_replies
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
@@ -35,6 +36,7 @@ async def stage_sandbox(config: SandboxConfig, base: Path, upload: Uploader, sec
         path=os.environ.get("PATH", os.defpath),
         env=_passed_variables(config, secrets),
         archives=[await _send(item, base, upload, secrets, bool(config.respect_git_ignore)) for item in config.uploads],
+        upstream=await send_replies(config, base, upload),
         policy=_read_policy(base / Path(config.policy).expanduser()) if config.policy else None,
     )
     return config.model_copy(update={"staged": staged})
@@ -62,6 +64,7 @@ async def _send(item: Upload, base: Path, upload: Uploader, secrets: Secrets, re
     if source.is_file() and (target.endswith("/") or target == SANDBOX_ROOT):
         target = posixpath.join(target, source.name)
     ignored = _ignored_by_git(source) if respect_git_ignore and source.is_dir() else set()
+    ignored |= {posixpath.normpath(path) for path in item.exclude}
     private = await asyncio.to_thread(private_files_in, source)
     hidden = {str(path.relative_to(source)): text for path, text in private.hidden.items()}
     for path in private.env_files if source.is_dir() else filter(is_env_file, [source]):

@@ -29,6 +29,7 @@ class GenerationFlags:
     model: str | None = None
     codex_bin: str | None = None
     budget: Budget | None = None
+    timeout: float | None = None
 
     @property
     def shape(self) -> dict[str, int]:
@@ -51,7 +52,7 @@ def with_generation(
         return request.model_copy(update={"kept_dataset": earlier or None})
     regenerate = flags.regenerate or settings.regenerate
     cached = _cached(job, earlier, may_be_broken=regenerate)
-    if cached and not regenerate and _fits(cached, flags):
+    if cached and not regenerate and not job.spec.asks_for_other_scenarios and _fits(cached, flags):
         note = f"The generated scenarios are those of {cached.folder}. Pass --regenerate for new ones."
         return request.model_copy(update={"cached": cached, "notes": [note]})
     model = choose_model(
@@ -61,11 +62,13 @@ def with_generation(
         codex_bin=flags.codex_bin or settings.codex_bin,
         sandbox=sandbox,
         budget=flags.budget,
+        endpoint=settings.endpoint,
+        timeout=flags.timeout,
     )
     if model is None and not (flags.generate or flags.regenerate):
         note = f"No model is configured, so no scenarios were generated. For that, {HOW_TO_CHOOSE}."
         return request.model_copy(update={"cached": cached, "notes": [note]})
-    shape = settings.model_dump(include={"personas", "scenarios_per_persona"}) | flags.shape
+    shape = settings.size | flags.shape
     order = GenerationOrder(
         folder=job.relative(job.workspace / "generated" / run_folder_name(job.spec.id)),
         model=require_model(model, "Generating scenarios"),
