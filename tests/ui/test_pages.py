@@ -29,14 +29,18 @@ def test_a_server_goes_from_the_form_to_an_exported_dashboard(page, site):
     expect(page.get_by_role("alert")).to_contain_text("Fill in 'Command, URL or target file'")
     enter(page, "Command, URL or target file", shlex.join(server_command("depot")))
     enter(page, "Variables for a command, one a line", "MODE=test")
+    enter(page, "Model of the agent", "openai:small")
+    page.get_by_text("No agent").click()
+    expect(page.get_by_text("Model of the agent")).to_be_hidden()
     press(page, "Create job")
     expect(page.get_by_text("0 of 4 stages done")).to_be_visible()
-    assert Job.load(site.folder / "jobs/parcel-depot/job.yaml").spec.target.connection.env == {"MODE": "test"}
+    spec = Job.load(site.folder / "jobs/parcel-depot/job.yaml").spec
+    assert (spec.target.connection.env, [host.id for host in spec.hosts]) == ({"MODE": "test"}, ["direct-mcp"])
 
     press(page, "Test")
     expect(page.get_by_role("alert")).to_contain_text("there is no such plan")
     press(page, "Options")
-    page.get_by_text("Plan with no model").click()
+    expect(page.get_by_role("checkbox", name="Plan with no model")).to_be_checked()
     page.get_by_role("textbox", name="Allow these tools").fill("get_*, track")
     page.get_by_role("combobox", name="Profile").click()
     page.get_by_role("option", name="smoke").click()
@@ -110,6 +114,12 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     press(page, "Discard edits")
     assert spec.read_text() == original
     enter(page, "Model that writes them", "openai:small")
+    enter(page, "OpenAPI file", "absent.yaml")
+    press(page, "Save settings")
+    expect(page.get_by_role("alert")).to_contain_text("absent.yaml")
+    enter(page, "OpenAPI file", "")
+    write_json(spec.with_name("stubs.json"), {"stubs": [{"url": "https://api.test/stock", "reply": {"text": "2 kg"}}]})
+    enter(page, "File of stubs", "stubs.json")
     enter(page, "Tools approved on a live server", "get_*")
     page.get_by_role("tab", name="Cases").click()
     expect(page.get_by_text("There is no plan yet")).to_be_visible()
@@ -118,8 +128,9 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     text = page.get_by_role("textbox", name="Content")
     expect(text).to_contain_text("openai:small")
     saved = spec.read_text()
-    assert (saved.startswith("# Ours."), "# Cheap." in saved, "sandbox" in saved) == (True, True, False)
+    assert (saved.startswith("# Ours."), "# Cheap." in saved, "network" in saved) == (True, True, False)
     assert Job.load(spec).spec.test.allow_tools == ["get_*"]
+    assert Job.load(spec).spec.sandbox.upstream.to_data() == {"stubs": "stubs.json"}
     page.reload()
     expect(text).to_contain_text("openai:small")
 
@@ -233,7 +244,7 @@ def test_a_page_that_is_slow_to_draw_offers_no_other_stop(page, site):
     visit(page, "dawdling")
     with plan.open("w") as pipe:
         expect(page.get_by_test_id("stStatusWidget").get_by_text("Stop")).to_be_attached()
-        assert page.get_by_role("button", name="Stop").count() == 0
+        expect(page.get_by_role("button", name="Stop")).to_have_count(0)
         plan.unlink()
         pipe.write("cases: []")
 

@@ -20,6 +20,11 @@ _PLACES = {
     "Skill": ("SKILL.md or its folder", "skills/notes"),
     "Agent": ("Agent file", "agent.yaml"),
 }
+_USUAL_AGENTS = {
+    "MCP server": "codex, if installed",
+    "Skill": "codex, by default",
+    "Agent": "the agent file's, or codex",
+}
 _SAME = "the agent's"
 
 
@@ -41,8 +46,11 @@ def draw() -> Path | None:
             place = fields.text(_PLACES[kind][0], example=_PLACES[kind][1])
         if kind == "MCP server":
             _ask_connection(fields, new_job)
-        aut = _ask_role(fields, "agent", "the agent file's, or codex", "openai:NAME, anthropic:NAME, or a CLI's model")
-        user = _ask_role(fields, "emulated user", _SAME, _SAME)
+            new_job.without_agent = fields.switch("No agent: test the server alone, with no model")
+        aut = user = _Role(None, None)
+        if not new_job.without_agent:
+            aut = _ask_role(fields, "agent", _USUAL_AGENTS[kind], "openai:NAME, anthropic:NAME, or a CLI's model")
+            user = _ask_role(fields, "emulated user", _SAME, _SAME)
         _ask_size(fields, new_job)
         is_sent = st.button("Create job", type="primary")
     if is_sent:

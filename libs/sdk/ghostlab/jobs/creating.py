@@ -82,6 +82,8 @@ class NewJob:
     suites: list[Suite] = field(default_factory=list)
     min_pass_rate: float | None = None
     approvals: Approvals = field(default_factory=Approvals)
+    without_agent: bool = False
+    """For a server: hold no conversations, even if an agent is at hand."""
 
     @property
     def subjects(self) -> list[str | Path]:
@@ -133,7 +135,7 @@ class NewJob:
         """A server can be tested with no conversation. A skill or an agent cannot."""
         models = (self.llm_backend, self.generation_model, self.judge_model, self.codex_bin)
         is_chosen = self.aut.chosen or self.user.chosen or any(models) or os.environ.get("GHOSTLAB_LLM_BACKEND")
-        return bool(self.target or self.command) and not is_chosen and not is_available("codex")
+        return bool(self.target or self.command) and (self.without_agent or not (is_chosen or is_available("codex")))
 
     def _choose_roles(self, spec: Spec) -> dict[str, Runner]:
         aut, lead = self._agent_under_test(spec)
