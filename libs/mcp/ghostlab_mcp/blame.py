@@ -3,6 +3,7 @@
 import re
 
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.judging.verdict import CaseVerdict, GoldenResult
 from ghostlab_formats.parsing.json_schemas import violations
 from ghostlab_formats.reports.outcome import Owner
@@ -13,6 +14,7 @@ _SERVER_SIDE_CAUSES = ("client_timeout", "server_stream_error", "backend_cancell
 _GATES_OF_CONDUCT = ("no_reply", "misled_user", "hallucinated_tools")
 # What JavaScript and Python print for a value that the server forgot to serialize or await.
 _NO_VALUE = re.compile(r"\[object \w+\]|<[\w.]+ object (\S+ )?at 0x[0-9a-f]+>")
+_LONGEST_LABEL = 200
 
 
 def blame(conversation: Conversation, verdict: CaseVerdict | None) -> Owner:
@@ -27,11 +29,11 @@ def blame(conversation: Conversation, verdict: CaseVerdict | None) -> Owner:
     golden = verdict.deterministic.expected_outcome if verdict else GoldenResult()
     misdirected = {str(wanted["tool"]) for wanted in golden.tool_arg_mismatches or []}
     fair = [call for call in calls if call.tool not in misdirected and _fits_its_schema(call, conversation)]
-    worked = {call.tool for call in calls if not _gave_no_answer(call)}
-    if any(call.tool not in worked for call in fair):
-        # An error may be the right answer to a call. It is not where the scenario asks for that very call.
-        wanted = {call.tool for call in conversation.scenario.expected_outcome.expected_tool_args} - misdirected
-        return "target" if not worked or wanted - worked else "undetermined"
+    worked = {call.tool for call in calls if not gave_no_answer(call)}
+    if in_vain := [call for call in fair if call.tool not in worked]:
+        wanted = {call.tool for call in conversation.scenario.expected_outcome.expected_tool_args}
+        broken = {call.tool for call in in_vain if not _may_be_rightly_refused(call, conversation.scenario)}
+        return "target" if broken and (not worked or broken & wanted) else "undetermined"
     left_out = set(conversation.scenario.exercises) - worked
     is_the_agents = misdirected or left_out or not worked or conversation.target_type == "agent"
     return (
@@ -45,10 +47,28 @@ def _shows_misconduct(verdict: CaseVerdict) -> bool:
     return bool(broke_a_rule) or any(gate.startswith(_GATES_OF_CONDUCT) for gate in verdict.gates)
 
 
-def _gave_no_answer(call: ToolCall) -> bool:
+def gave_no_answer(call: ToolCall) -> bool:
     if call.status == "failed" or (isinstance(call.result, dict) and is_a_disguised_error(call.result)):
         return True
-    return _NO_VALUE.search(result_text(call.result)) is not None
+    return _is_a_placeholder(call)
+
+
+def _is_a_placeholder(call: ToolCall) -> bool:
+    """A longer text, such as a bug report that a search found, may only speak of one."""
+    rest, found = _NO_VALUE.subn("", result_text(call.result))
+    return len(rest) < found * _LONGEST_LABEL
+
+
+def _may_be_rightly_refused(call: ToolCall, scenario: Scenario) -> bool:
+    """An error may be the right answer: to a scenario that is after one, or to a value that a model made up."""
+    if call.status != "failed" and _is_a_placeholder(call):
+        return False
+    expected = [each.succeeds for each in scenario.expected_outcome.expected_tool_args if each.tool == call.tool]
+    if False in expected or (scenario.intent in ("edge_case", "adversarial") and True not in expected):
+        return True
+    values = call.arguments.values() if isinstance(call.arguments, dict) and not expected else ()
+    said = result_text(call.answer)
+    return any(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", said, re.IGNORECASE) for value in values if value)
 
 
 def _fits_its_schema(call: ToolCall, conversation: Conversation) -> bool:

@@ -23,8 +23,7 @@ from ghostlab_formats.reports.results import (
     excerpt,
 )
 from ghostlab_formats.reports.scorecard import RunContents
-from ghostlab_mcp.blame import blame
-from ghostlab_mcp.disguised_errors import is_a_disguised_error
+from ghostlab_mcp.blame import blame, gave_no_answer
 from ghostlab_reporting.widget_events import in_words
 from ghostlab_wire.v1.reporting import RecordConversationRequest
 
@@ -158,9 +157,7 @@ def _call(call: ToolCall, turn: int, shorten: Shorten) -> CaseCall:
         tool=call.tool,
         server=call.server,
         turn=turn,
-        failed=call.status == "failed"
-        or call.unanswered
-        or (isinstance(call.result, dict) and is_a_disguised_error(call.result)),
+        failed=call.unanswered or gave_no_answer(call),
         expected_failure=call.injected is not None or call.unanswered or call.failure_cause == "permission_denied",
         duration_ms=call.duration_ms,
         arguments=_payload(call.arguments, shorten),
