@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 from ghostlab._internal.inputs.models import choose_model
 from ghostlab_formats.agents.endpoint import ModelEndpoint
-from ghostlab_formats.agents.models import Budget, Price
+from ghostlab_formats.agents.models import Budget, Price, Usage
 from ghostlab_formats.errors import BudgetExceededError, UsageError
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.text.tool_results import result_text
 from ghostlab_models import ModelUnavailableError, open_model, run_usage
-from ghostlab_models.answers import early_end_of
+from ghostlab_models.answers import cut_prompt, early_end_of
 from ghostlab_models.endpoint import Endpoint
 from ghostlab_models.scripted import ModelReply, ScriptedEndpoint
 from ghostlab_models.time_limits import time_limit
@@ -108,6 +108,13 @@ async def test_what_an_endpoint_refuses_is_replaced_and_not_sent_again(work, scr
     assert len(scripted.requests) == 5
 
 
+async def test_a_context_with_no_room_for_the_output_limit_is_asked_without_one(work, scripted):
+    words = "This model's maximum context length is 8192 tokens. However, you requested 16009 tokens"
+    refusal = ModelReply(f"{words} (9 in the messages, 16000 in the completion).", status=400)
+    scripted.script = lambda request: refusal if 16_000 in request.body.values() else "fine"
+    assert await ask(work, scripted.choice()) == "fine"
+
+
 async def test_a_model_that_needs_the_responses_api_gets_it_behind_any_address(work, scripted):
     refusal = ModelReply("To use function tools, use /v1/responses.", status=400)
     scripted.script = lambda request: "fine" if request.path == "/v1/responses" else refusal
@@ -137,6 +144,30 @@ async def test_a_server_that_cuts_the_prompt_is_noticed(work, scripted):
         with pytest.raises(ModelUnavailableError, match="its server cut the prompt"):
             await ask(work, scripted.choice(), "rice " * words)
     assert await ask(work, scripted.choice(), "rice " * 690) == "Fine."
+
+
+async def test_a_prompt_that_was_read_whole_is_not_taken_for_a_cut_one(work, scripted):
+    scripted.script = in_turn(ModelReply("Fine.", input_tokens=1024))
+    assert await ask(work, scripted.choice(), "rice " * 900) == "Fine."
+    # Servers leave the reasoning of earlier turns out of the prompt.
+    scripted.script = in_turn(f"<think>{'hm ' * 2000}</think>Fine.", ModelReply("Yes.", input_tokens=300))
+    async with open_model(work, scripted.choice(), "agent") as model:
+        chat = model.chat()
+        assert [(await chat.say(text)).text for text in ("Hello", "Sure?")] == ["Fine.", "Yes."]
+    thought = {"type": "reasoning", "content": [{"text": "hm " * 2000}]}
+    assert cut_prompt("m", {"input": [thought]}, Usage(input_tokens=300)) is None
+
+
+async def test_a_request_that_times_out_counts_against_the_budget(work, scripted):
+    over = threading.Event()
+    scripted.script = lambda request: str(over.wait(30))
+    choice = scripted.choice(timeout_seconds=0.2, budget=Budget(max_tokens=1000))
+    try:
+        for failure in (ModelUnavailableError, BudgetExceededError):
+            with pytest.raises(failure):
+                await ask(work, choice, "rice " * 1000)
+    finally:
+        over.set()
 
 
 async def test_waiting_behind_our_own_requests_is_no_time_out(work, scripted):

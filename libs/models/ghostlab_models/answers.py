@@ -11,6 +11,7 @@ _OUT_OF_ROOM = ("length", "max_tokens", "max_output_tokens", "model_context_wind
 _WITHHELD = ("content_filter", "refusal")
 _BROKEN = ("error", "failed", "cancelled")
 _SMALLEST_CONTEXT = 512
+_THOUGHTS = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 
 
 def error_in(label: str, answer: str) -> ModelUnavailableError | None:
@@ -43,15 +44,24 @@ def cut_prompt(label: str, request: JsonObject, used: Usage) -> ModelUnavailable
     read = used.input_tokens
     if used.estimated or read < _SMALLEST_CONTEXT // 2:
         return None
-    text = " ".join(texts_in(request))
+    text = " ".join(_texts_to_be_read(request))
     # A word takes at least a token. A smaller loss shows as a count that is just the size of a context.
     fills_a_context = read >= _SMALLEST_CONTEXT and (read.bit_count() == 1 or (read + 1).bit_count() == 1)
-    if read >= 0.8 * len(re.findall(r"[^\W_]+", text)) and not (fills_a_context and tokens_in(text) > read):
+    expected = tokens_in(text) if fills_a_context else 0
+    if read >= 0.8 * max(len(re.findall(r"[^\W_]+", text)), expected):
         return None
     return ModelUnavailableError(
         f"{label} read only {read:,} tokens of a prompt of about {tokens_in(text):,}, so its server cut the prompt. "
         "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH)."
     )
+
+
+def _texts_to_be_read(request: JsonObject) -> list[str]:
+    """Servers leave the reasoning of earlier turns out of the prompt."""
+    if isinstance(items := request.get("input"), list):
+        kept = [item for item in items if not (isinstance(item, dict) and item.get("type") == "reasoning")]
+        request = request | {"input": kept}
+    return [_THOUGHTS.sub("", text) for text in texts_in(request)]
 
 
 def _ending_of(event: JsonObject) -> object:

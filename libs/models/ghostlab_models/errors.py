@@ -25,6 +25,10 @@ class NoConnectionError(ModelUnavailableError):
     """Nothing answered. That is more often a wrong address than an outage, so it is given up on sooner."""
 
 
+class TimedOutError(ModelUnavailableError):
+    """The lab gave up waiting. The provider may bill the request all the same."""
+
+
 class CutOffError(ModelUnavailableError):
     """The reply ended at the output limit."""
 

@@ -30,7 +30,8 @@ async def run_benchmark(work: Work, request: RunBenchmarkRequest) -> RunBenchmar
     due = [(pairing, each) for pairing in request.pairings for each in pairing.due]
     if len(due) > (most := work.settings.max_cases):
         raise UsageError(f"The benchmark would have {len(due):,} attempts, and the limit is {most:,}.")
-    await start_from(work, ({"agent": _usage_of(attempt)} for attempt in request.kept))
+    paid_for = [*request.kept, *(each.attempt for _, each in due if each.candidate)]
+    await start_from(work, ({"agent": _usage_of(attempt)} for attempt in paid_for))
     await work.progress("planned", str(len(due)))
     # Seed by seed, so that a run that is cut short has treated all agents alike.
     due.sort(key=lambda pair: pair[1].attempt.seed)

@@ -21,7 +21,13 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_models.answers import cut_prompt, early_end_of, error_in
 from ghostlab_models.backoff import Backoff
 from ghostlab_models.endpoint import Endpoint
-from ghostlab_models.errors import ModelUnavailableError, NoConnectionError, is_transient, providers_words
+from ghostlab_models.errors import (
+    ModelUnavailableError,
+    NoConnectionError,
+    TimedOutError,
+    is_transient,
+    providers_words,
+)
 from ghostlab_models.meter import Meter, MeteredCall
 from ghostlab_models.model import Chat, Model, ModelStep, ToolAnswer, ToolRequest
 from ghostlab_models.names import legal_name
@@ -124,11 +130,14 @@ class ApiModel(Model):
             try:
                 outcome = response = await self._send(history, parameters, features)
                 record_content(metered.span, "gen_ai.output.messages", partial(_in_otel_form, [response]))
+            except TimedOutError as error:
+                outcome, metered.tokens = error, Usage(requests=1, input_tokens=most().input_tokens, estimated=True)
             except ModelUnavailableError as error:
                 if not answers:
                     raise
                 outcome = error
-            outcome = self._flaw_in(answers[-1], metered) or outcome
+            if answers:
+                outcome = self._flaw_in(answers[-1], metered) or outcome
         # Only now, since a reply that is of no use is billed all the same.
         if isinstance(outcome, ModelUnavailableError):
             outcome.args = (self._work.scrub(self._endpoint.conceal(str(outcome))),)
@@ -156,7 +165,7 @@ class ApiModel(Model):
                 )
         except TimeoutError:
             message = f"{self.label} did not answer within {seconds:g} s. Raise --model-timeout."
-            raise ModelUnavailableError(message) from None
+            raise TimedOutError(message) from None
         # The vendors' clients raise the last three for a body that is not what they expect.
         except (exceptions.AgentRunError, exceptions.UserError, ValueError, TypeError, AttributeError) as error:
             raise self._unavailable(error) from None

@@ -13,7 +13,8 @@ Feature = Literal[
 ]
 
 _SCHEMA = r"response.format|text\.format|json.(schema|object|mode)|schema|grammar|structured.output"
-_LIMIT = r"max.(completion.|output.|new.)?tokens"
+# vLLM refuses a limit that does not fit the context, and may not name it.
+_LIMIT = r"max.(completion.|output.|new.)?tokens|maximum context length"
 _NAMED_BY: dict[Feature, str] = {
     "chat": r"v1/responses|responses api|not a chat model|chatcompletion operation",
     "json_schema": _SCHEMA,
