@@ -44,8 +44,10 @@ def serve(listener_fd, script):
         os.dup2(stream, number)
         os.close(stream)
     os.chdir(folder)
+    # ghostlab_wire set these as it was imported, and grpc has yet to read them.
+    for_grpc = {name: value for name, value in os.environ.items() if name.startswith("GRPC_")}
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(for_grpc | environment)
     sys.argv = [script, *arguments]
     _run_to_exit(script)
 
