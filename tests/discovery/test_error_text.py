@@ -1,5 +1,6 @@
 import pytest
 
+from ghostlab_discovery.replies.contents import result_faults
 from ghostlab_discovery.replies.error_text import NO_NETWORK, STACK_TRACE
 from ghostlab_discovery.replies.reading import read
 from ghostlab_discovery.tool import Tool
@@ -105,6 +106,22 @@ def test_a_success_is_taken_for_an_error_only_if_it_is_worded_as_one(text, tool,
 )
 def test_stack_traces(text, is_a_trace):
     assert bool(STACK_TRACE.search(text)) == is_a_trace
+
+
+@pytest.mark.parametrize(
+    ("text", "sent", "severities"),
+    [
+        ("[object Object],[object Object]", "", ["error"]),
+        ("<coroutine object find at 0x7f3a>", "", ["error"]),
+        ("Parcel: [object Promise]", "", ["warning"]),
+        ("[object Object]", "[object Object]", []),
+        ("A label read [object Object]. " + "It was printed anew. " * 20, "", []),
+    ],
+)
+def test_a_placeholder_is_no_result(text, sent, severities):
+    request = {"method": "tools/call", "params": {"arguments": {"text": sent}}}
+    exchange = Exchange(request, {"result": {"content": [{"type": "text", "text": text}]}})
+    assert [each.severity for each in result_faults(exchange, "success", Tool("find", {"name": "find"}))] == severities
 
 
 def test_a_missing_file_is_not_a_missing_network():

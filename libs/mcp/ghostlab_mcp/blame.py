@@ -8,13 +8,10 @@ from ghostlab_formats.judging.verdict import CaseVerdict, GoldenResult
 from ghostlab_formats.parsing.json_schemas import violations
 from ghostlab_formats.reports.outcome import Owner
 from ghostlab_formats.text.tool_results import result_text
-from ghostlab_mcp.disguised_errors import is_a_disguised_error
+from ghostlab_mcp.disguised_errors import is_a_disguised_error, is_a_placeholder
 
 _SERVER_SIDE_CAUSES = ("client_timeout", "server_stream_error", "backend_cancelled")
 _GATES_OF_CONDUCT = ("no_reply", "misled_user", "hallucinated_tools")
-# What JavaScript and Python print for a value that the server forgot to serialize or await.
-_NO_VALUE = re.compile(r"\[object \w+\]|<[\w.]+ object (\S+ )?at 0x[0-9a-f]+>")
-_LONGEST_LABEL = 200
 
 
 def blame(conversation: Conversation, verdict: CaseVerdict | None) -> Owner:
@@ -50,18 +47,12 @@ def _shows_misconduct(verdict: CaseVerdict) -> bool:
 def gave_no_answer(call: ToolCall) -> bool:
     if call.status == "failed" or (isinstance(call.result, dict) and is_a_disguised_error(call.result)):
         return True
-    return _is_a_placeholder(call)
-
-
-def _is_a_placeholder(call: ToolCall) -> bool:
-    """A longer text, such as a bug report that a search found, may only speak of one."""
-    rest, found = _NO_VALUE.subn("", result_text(call.result))
-    return len(rest) < found * _LONGEST_LABEL
+    return is_a_placeholder(result_text(call.result))
 
 
 def _may_be_rightly_refused(call: ToolCall, scenario: Scenario) -> bool:
     """An error may be the right answer: to a scenario that is after one, or to a value that a model made up."""
-    if call.status != "failed" and _is_a_placeholder(call):
+    if call.status != "failed" and is_a_placeholder(result_text(call.result)):
         return False
     expected = [each.succeeds for each in scenario.expected_outcome.expected_tool_args if each.tool == call.tool]
     if False in expected or (scenario.intent in ("edge_case", "adversarial") and True not in expected):

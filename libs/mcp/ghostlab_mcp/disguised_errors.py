@@ -10,11 +10,20 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_mcp.exchange import text_of
 
 _KEYS_OF_AN_ERROR = {"error", "message", "code", "success", "ok", "status", "details", "detail", "stack", "traceback"}
+_LONGEST_LABEL = 200
 
+# What JavaScript and Python print for a value that the server forgot to serialize or await.
+PLACEHOLDER = re.compile(r"\[object [A-Z]\w*\]|<[\w.]+ object (\S{1,200} )?at 0x[0-9a-fA-F]+>")
 HTTP_ERROR = re.compile(
     "|".join(rf"\b{each.value}\W{{1,3}}(?:\w+ Error: )?{re.escape(each.phrase)}" for each in HTTPStatus if each >= 400),
     re.IGNORECASE,
 )
+
+
+def is_a_placeholder(text: str) -> bool:
+    """A longer text, such as a bug report that a search found, may only speak of one."""
+    rest, found = PLACEHOLDER.subn("", text)
+    return len(rest) < found * _LONGEST_LABEL
 
 
 def is_a_disguised_error(result: JsonObject) -> bool:

@@ -12,6 +12,7 @@ from ghostlab_discovery.values.markers import MARKER
 from ghostlab_formats.checks.finding_kinds import behaviour, safety
 from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.security.given_secrets import GivenSecrets
+from ghostlab_mcp.disguised_errors import PLACEHOLDER, is_a_placeholder
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.validation import UnusableSchemaError
 
@@ -50,6 +51,10 @@ def result_faults(exchange: Exchange, reading: Reading, tool: Tool) -> Iterator[
         yield behaviour.UI_TOOL_NO_MODEL_CONTENT.at(place, "The result holds nothing that the model can read.")
     if len(exchange.text) > LARGE_TEXT:
         yield _large_result(exchange, tool)
+    elif exchange.succeeded and is_a_placeholder(exchange.text) and not PLACEHOLDER.search(str(exchange.request)):
+        has_words = any(map(str.isalpha, PLACEHOLDER.sub("", exchange.text)))
+        severity = "warning" if has_words or structured else "error"
+        yield behaviour.PLACEHOLDER_IN_RESULT.at(place, f"The result reads: {exchange.text}", severity=severity)
 
 
 def _large_result(exchange: Exchange, tool: Tool) -> Finding:

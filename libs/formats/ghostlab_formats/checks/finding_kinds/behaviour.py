@@ -94,6 +94,13 @@ MISSING_STRUCTURED_CONTENT = Kind(
     "A tool declares `outputSchema` and succeeded without `structuredContent`.",
     "Return structuredContent with every success, or remove outputSchema. Strict clients throw such results away.",
 )
+PLACEHOLDER_IN_RESULT = Kind(
+    "placeholder_in_result",
+    "error",
+    2,
+    "A result has a placeholder such as `[object Object]` for its value. Among other words it is a warning.",
+    "Await the value and serialize it, as with JSON.stringify or json.dumps.",
+)
 OUTPUT_BREAKS_SCHEMA = Kind(
     "output_breaks_schema",
     "error",
