@@ -9,6 +9,9 @@ def press(page, name):
 
 def enter(page, label, text):
     field = page.get_by_role("textbox", name=label, exact=True)
+    # While Streamlit draws, the page still holds the fields of the last drawing.
+    field.first.wait_for()
+    page.locator("[data-test-script-state=notRunning]").wait_for()
     field.fill(text)
     field.blur()
 
