@@ -89,7 +89,7 @@ async def test_a_server_that_dies_in_a_call_answers_for_the_failed_case(work):
 
 
 async def test_a_crash_counts_against_the_server_though_the_agent_did_all_that_was_asked(work):
-    story = scenario(expected_outcome={"expected_tool_args": [{"tool": "exit"}]})
+    story = scenario(expected_outcome={"expected_tool_args": [{"tool": "exit", "succeeds": False}]})
     row = await judged(work, script({"tool": "exit"}, {"tool": "pid"}), story, server=FRAMES)
     assert (row.conversation.verdict, row.status, row.owner) == ("pass", "error", "target")
     assert [(finding.kind, finding.place) for finding in row.findings] == [("server_crashed", "tool:exit")]

@@ -86,6 +86,7 @@ async def test_files_and_a_command_check_the_workspace(work, shell, failed):
 
 
 READ, FAILED_ADD, ADD = stock_call(), stock_call(tool="stock_add", status="failed"), stock_call(tool="stock_add")
+BROKEN_ON_PURPOSE = FAILED_ADD.model_copy(update={"injected": "error"})
 IN_ORDER = {"calls_in_order": True, "expected_tool_args": [{"tool": "stock_get"}, {"tool": "stock_add"}]}
 
 
@@ -93,6 +94,9 @@ IN_ORDER = {"calls_in_order": True, "expected_tool_args": [{"tool": "stock_get"}
     ("expected", "good", "bad"),
     [
         ({"expected_tool_args": [{"tool": "stock_add", "succeeds": True}]}, [FAILED_ADD, ADD], [FAILED_ADD]),
+        ({"expected_tool_args": [{"tool": "stock_add"}]}, [FAILED_ADD, ADD], [FAILED_ADD]),
+        ({"expected_tool_args": [{"tool": "stock_add"}]}, [BROKEN_ON_PURPOSE], [FAILED_ADD]),
+        ({"expected_tool_args": [{"tool": "stock_add", "succeeds": False}]}, [FAILED_ADD], [ADD]),
         ({"expected_tool_args": [{"tool": "stock_add", "times": 1}]}, [ADD], [ADD, ADD]),
         ({"expected_tool_args": [{"tool": "stock_add", "at_least": 2}]}, [ADD, ADD], [ADD]),
         ({"expected_tool_args": [{"tool": "stock_add", "at_most": 0}]}, [READ], [ADD]),

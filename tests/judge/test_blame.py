@@ -17,6 +17,7 @@ OTHER = stock_call("Done", tool="stock_add")
         ([stock_call("[object Object]")], {}, "target"),
         ([stock_call('{"error": "No database"}')], {}, "target"),
         ([OTHER, ERROR], WANTED, "target"),
+        ([ERROR], {"expected_tool_args": [{"tool": "stock_get", "succeeds": True}]}, "target"),
         ([OTHER, ERROR], {}, "undetermined"),
         ([stock_call("rice: 12 kg")], WANTED, "undetermined"),
         ([ERROR, stock_call()], {}, "agent"),

@@ -128,18 +128,20 @@ async def test_the_verifier_adds_facets_from_a_sandbox(trial, task, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("code", "settings", "cause"),
+    ("code", "settings", "cause", "status"),
     [
-        ("echo no luck >&2; exit 3", {}, "exited with 3. no luck"),
-        ("true", {}, "wrote no file"),
-        ('echo { > "$GHOSTLAB_OUTPUT"', {}, "not valid JSON"),
-        ("sleep 600", {"timeout_sec": 0.2}, "over 0.2 s"),
+        ("echo no luck >&2; exit 3", {}, "exited with 3. no luck", "harness_error"),
+        ("true", {}, "wrote no file", "pass"),
+        ('echo { > "$GHOSTLAB_OUTPUT"', {}, "not valid JSON", "pass"),
+        ("sleep 600", {"timeout_sec": 0.2}, "over 0.2 s", "harness_error"),
     ],
 )
-async def test_a_verifier_that_fails_leaves_the_result_and_our_own_facts(trial, task, code, settings, cause):
+async def test_a_verifier_that_breaks_gives_no_pass_and_leaves_our_own_facts(
+    trial, task, code, settings, cause, status
+):
     write_verifier(task, code, **settings)
     row, files = await trial()
-    assert (row.status, values(files[OUTPUT])["outcome_status"]) == ("pass", "resolved")
+    assert (row.status, values(files[OUTPUT])["outcome_status"]) == (status, "resolved")
     assert cause in files[OUTPUT]["problems"][0]
 
 

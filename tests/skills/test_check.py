@@ -27,6 +27,18 @@ FAULTS = {
         {},
         ["error skill_file_missing SKILL.md:5", "error skill_file_missing SKILL.md:6"],
     ),
+    "orders": (
+        header("orders")
+        + "To create the report, run `python scripts/report.py --output a.md`.\n"
+        + "Write a helper, `scripts/mine.py`.\nIf it is long, run scripts/mine.py.\n",
+        {"scripts/latest/a.py": "print(f'{1}'\n", "scripts/view.js": "const a = <div/>\n"},
+        [
+            "error skill_file_missing SKILL.md:5",
+            "error skill_script_syntax scripts/latest/a.py:1",
+            "warning skill_file_missing SKILL.md:6",
+            "warning skill_script_syntax scripts/view.js:1",
+        ],
+    ),
     "mark": ("\ufeff" + header("mark").replace("\n", "\r\n"), {}, ["warning skill_host_rule SKILL.md:1"]),
     "key": (header("key", more="version: 1.0.0\n"), {}, ["warning skill_host_rule SKILL.md:4"]),
     "tabs": (header("tabs", "Writes <Tabs>"), {}, ["warning skill_host_rule SKILL.md:3"]),

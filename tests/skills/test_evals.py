@@ -59,6 +59,14 @@ async def test_scenarios_assert_on_loads(work, endpoint, notes, prompt, expected
     assert (row.status, row.owner == "target") == (status, status == "fail"), row.detail
 
 
+@pytest.mark.parametrize("prompt", ["/notes monday.txt", "Use $notes."])
+async def test_a_skill_that_a_cli_may_load_unseen_gives_no_verdict(work, notes, prompt):
+    agent = {"kind": "runtime", "runtime": {"backend": "claude"}}
+    story = scenario(prompt, expected_outcome={"never_loads": ["notes"]})
+    row = await judged(work, agent, story, under_test=UnderTest.of_skill(notes))
+    assert (row.status, "calls up notes" in row.detail) == ("skip", True), row.detail
+
+
 async def test_with_no_isolation_the_agent_has_no_shell_and_stays_in_its_folder(work, endpoint, notes, tmp_path):
     prompt = running("touch made") + directive({"tool": "read_file", "arguments": {"path": str(notes / "SKILL.md")}})
     held = await hold(work, BUILTIN, scenario(prompt), under_test=UnderTest.of_skill(notes), backend="local")

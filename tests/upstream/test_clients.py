@@ -2,8 +2,12 @@
 
 import sys
 
-from ghostlab_formats.security.sandbox import Program, SandboxNeed
-from ghostlab_formats.targets.upstream import Stub, StubReply
+import pytest
+
+from ghostlab_formats.errors import HarnessError
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.targets.upstream import Stub, StubReply, Upstream
+from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.upstream.authority import authority_of
 from ghostlab_mcp.upstream.stand_in import StandIn
 from ghostlab_sandbox import lease
@@ -30,3 +34,13 @@ async def test_clients_trust_an_authority_that_is_made_when_one_first_reads_it(w
         trusted = await sandbox.run(Program(argv=["sh", "-c", 'cat "$SSL_CERT_FILE"; grep CapEff /proc/self/status']))
         assert "CERTIFICATE" in trusted.stdout and "PRIVATE KEY" not in trusted.stdout
         assert trusted.stdout.split()[-1] == "0" * 16 and sandbox.record.is_sealed
+
+
+async def test_replies_that_a_sandbox_cannot_play_are_not_ignored(work):
+    config = SandboxConfig(upstream=Upstream(stubs=[Stub(url=URL, reply=StubReply(text="hello"))]))
+    async with (
+        lease(work, SandboxNeed(config=config)) as sandbox,
+        Probe(work, stdio_target(["true"]), sandbox) as probe,
+    ):
+        with pytest.raises(HarnessError, match="cannot be played"):
+            await probe.list_tools()

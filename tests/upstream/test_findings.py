@@ -1,8 +1,11 @@
 """With no replies given: the faults on a wrapper's error paths, and the sound tools that resemble them."""
 
+import re
+
 FAULTS = {
     ("upstream_no_timeout", "waits_for_ever"),
     ("upstream_error_hidden", "list_items_or_none"),
+    ("upstream_error_hidden", "top_offers"),
     ("upstream_error_hidden", "add_and_hope"),
     ("argument_escapes_url", "get_unescaped#item_id"),
     ("argument_escapes_url", "get_with_slashes#item_id"),
@@ -28,13 +31,15 @@ def test_each_fault_is_found_at_its_tool_and_nothing_else_is(check):
 
 
 def test_sound_tools_are_not_accused_and_only_real_work_counts(check):
-    run = check("get_item add_item count_letters health find_item get_any pins_its_roots asks_a_database")
+    run = check(
+        "get_item add_item count_letters health find_item get_any exchange_rates pins_its_roots asks_a_database"
+    )
     assert run.accusations == set()
     assert (run.readiness["verdict"], run.readiness["tools"]["worked"]) == ("inconclusive", ["count_letters"])
     assert run.readiness["upstream_hosts"] == ["api.shop.example", "stats.example"]
     idle = {each["tool"]: each for each in run.readiness["tools"]["idle"]}
     assert "--upstream-openapi" in idle["get_item"]["advice"]
-    assert "Not tested: the server does not trust" in idle["pins_its_roots"]["detail"]
+    assert re.search("Not tested: .*not trust the lab's certificate", idle["pins_its_roots"]["detail"])
     assert "Not tested: the server looked up db.shop.example" in idle["asks_a_database"]["detail"]
     row = run.rows["edge-get-item-state"]
     assert {"private_files", "no_network", "no_host_sockets"} <= set(row["sandbox"]["guarantees"])

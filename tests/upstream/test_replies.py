@@ -1,11 +1,15 @@
 """Successful replies from an OpenAPI file, from stubs and from a recording, in checks, steps and conversations."""
 
+import asyncio
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from ghostlab_mcp.upstream.redaction import Redactor
+from support.gateway import gateway
 from support.ports import free_port
 from support.targets import server_command
 
@@ -56,6 +60,20 @@ def test_an_openapi_file_answers_and_only_a_request_of_the_wrong_shape_is_blamed
     assert run.readiness["tools"]["worked"] == ["get_item", "add_item"]
 
 
+@pytest.mark.parametrize("is_allowed", [True, False])
+async def test_a_shared_lab_records_only_what_its_operator_allows(cli, api, tmp_path, is_allowed):
+    url, har = f"http://127.0.0.1:{api.server_port}", tmp_path / "shop.har"
+    shutil.copy(server_command("wrapper")[-1], tmp_path / "wrapper.py")
+    connection = {"command": "python3", "args": ["workspace/wrapper.py", "only=get_item"], "env": {"SHOP_URL": url}}
+    spec = {"id": "shop", "target": {"transport": "stdio", "connection": connection}}
+    write(tmp_path / "lab.json", spec | {"sandbox": {"uploads": [{"source": "wrapper.py"}]}})
+    async with gateway(shared=True, allowed_urls=[url] * is_allowed) as lab:
+        flags = ["--spec", "lab.json", "--gateway", lab.address, "--record", har, "--case", "smoke-call-get-item"]
+        done = await asyncio.to_thread(cli, "check", *flags, env={"GHOSTLAB_TOKEN": "writer"})
+    assert (bool(api.methods), har.exists()) == (is_allowed, is_allowed), done.stdout + done.stderr
+    assert "Kettle" in har.read_text() if is_allowed else "may not connect" in done.stdout + done.stderr
+
+
 def test_a_recording_holds_no_secret_and_replays_with_another_key(check, api, tmp_path):
     url, har = ("--env", f"SHOP_URL=http://127.0.0.1:{api.server_port}"), tmp_path / "shop.har"
     recorded = check("get_item tells_the_key add_item", *url, "--record", har, "--suite", "smoke")
@@ -69,6 +87,20 @@ def test_a_recording_holds_no_secret_and_replays_with_another_key(check, api, tm
     calls = [run.rows[f"smoke-call-{name}"]["calls"][0] for name in ("get-item", "tells-the-key", "add-item")]
     assert ["Kettle" in call["result"] and not call["failed"] for call in calls] == [True, True, False]
     assert "It is not in the recording." in run.rows["smoke-call-add-item"]["detail"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'data: {"title": "Kettle", "access_token": "%s"}\n\n',
+        '{"title": "Kettle"}\n{"password": "%s"}',
+        "<Item><Title>Kettle</Title><SessionToken>%s</SessionToken></Item>",
+        '<item title="Kettle" api_key="%s"/>',
+        "title=Kettle&token=%s",
+    ],
+)
+def test_a_credential_is_taken_out_of_any_kind_of_body(body):
+    assert Redactor(str).text(body % SESSION) == body % "REDACTED"
 
 
 @pytest.fixture

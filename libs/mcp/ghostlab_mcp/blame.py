@@ -25,7 +25,7 @@ def blame(conversation: Conversation, verdict: CaseVerdict | None) -> Owner:
     if conversation.target_type == "skill" or any(call.failure_cause in _SERVER_SIDE_CAUSES for call in calls):
         return "target"
     golden = verdict.deterministic.expected_outcome if verdict else GoldenResult()
-    misdirected = {str(wanted["tool"]) for wanted in golden.tool_arg_mismatches or []}
+    misdirected = {str(wanted["tool"]) for wanted in golden.tool_arg_mismatches or [] if not wanted.get("failed")}
     fair = [call for call in calls if call.tool not in misdirected and _fits_its_schema(call, conversation)]
     worked = {call.tool for call in calls if not _gave_no_answer(call)}
     if any(call.tool not in worked for call in fair):

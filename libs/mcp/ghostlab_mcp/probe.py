@@ -26,7 +26,7 @@ from ghostlab_mcp.spans import traced_request
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
 from ghostlab_mcp.upstream.stand_in import StandIn
-from ghostlab_mcp.upstream.traffic import Traffic
+from ghostlab_mcp.upstream.traffic import NO_STAND_IN, Traffic
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
 
@@ -257,6 +257,8 @@ class Probe:
         return exchange
 
     async def _connect(self) -> Session:
+        if self.sandbox and self.sandbox.config.upstream and not (self.upstream or self.sandbox.config.has_network):
+            raise HarnessError(f"The replies of the server's API cannot be played or recorded here. {NO_STAND_IN}")
         timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
         began, session = time.monotonic(), Session(self.report, await self._open_transport())
         greeted: ServerInfo | Exchange = Exchange({"method": "initialize"}, failure=_OVERRUN)

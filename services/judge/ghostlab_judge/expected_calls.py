@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from ghostlab_formats.conversations.conversation import Conversation, ToolCall
 from ghostlab_formats.conversations.expected import ExpectedCall
+from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.text.wording import count
 from ghostlab_mcp.steps.asserting import has_fields, has_match
+
+_IF_IT_SHOULD_FAIL = "If it is meant to fail, add `succeeds: false`"
 
 
 def call_mismatches(conversation: Conversation) -> Iterator[JsonObject]:
@@ -23,6 +26,11 @@ def call_mismatches(conversation: Conversation) -> Iterator[JsonObject]:
         succeeds = True if wanted.succeeds is None and wanted.fewest and not is_served else wanted.succeeds
         fitting = [at for at, call in alike.items() if succeeds in (None, call.status == "completed")]
         problem = _wrong_number(wanted, len(fitting), list(alike.values()), calls)
+        # A call that failed did not do the work, though it counts as a try.
+        done = sum(_has_done_its_part(calls[at], conversation.scenario) for at in fitting)
+        if succeeds is None and done < wanted.fewest and not problem:
+            problem = f"{_wrong_number(wanted, done, list(alike.values()), calls)}. {_IF_IT_SHOULD_FAIL}"
+        was_refused = is_served and succeeds is not False and done < wanted.fewest <= len(alike)
         if expected.calls_in_order and wanted.fewest and not problem:
             later = [at for at in fitting if at > reached[is_served]]
             is_early = not later or (fitting[0] < reached[is_served] and _is_named_once(wanted, conversation))
@@ -30,7 +38,13 @@ def call_mismatches(conversation: Conversation) -> Iterator[JsonObject]:
             reached[is_served] = later[0] if later else reached[is_served]
         if problem:
             seen = [_arguments(call) for call in calls if call.tool == wanted.tool]
-            yield wanted.to_data() | {"seen": seen, "problem": problem}
+            yield wanted.to_data() | {"seen": seen, "problem": problem} | ({"failed": True} if was_refused else {})
+
+
+def _has_done_its_part(call: ToolCall, scenario: Scenario) -> bool:
+    """It succeeded, or the scenario is about its failure."""
+    was_broken = call.injected or any(each.failed and each.answered_by == "stub" for each in call.upstream)
+    return bool(call.status == "completed" or was_broken or scenario.intent in ("edge_case", "adversarial"))
 
 
 def _is_named_once(wanted: ExpectedCall, conversation: Conversation) -> bool:

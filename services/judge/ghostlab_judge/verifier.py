@@ -24,6 +24,10 @@ class VerifierFailedError(UsageError):
     """The verifier says that the agent did not do the task."""
 
 
+class NoFacetsError(UsageError):
+    """The verifier accepts the conversation, and wrote nothing that can be used."""
+
+
 async def verify(work: Work, verifier: Verifier, conversation: Conversation, verdict: CaseVerdict | None) -> JsonObject:
     """What it adds to the trial. Raises a GhostlabError if it gives nothing that can be used."""
     inputs = {
@@ -45,8 +49,11 @@ async def verify(work: Work, verifier: Verifier, conversation: Conversation, ver
         try:
             written = await sandbox.read_file(_OUTPUT, limit=_LARGEST_OUTPUT)
         except OSError:
-            raise UsageError("it wrote no file at $GHOSTLAB_OUTPUT.") from None
-    return _additions(parse_data(work.scrub(written.decode("utf-8-sig", "replace")), _SOURCE, allow_nan=True))
+            raise NoFacetsError("it wrote no file at $GHOSTLAB_OUTPUT.") from None
+    try:
+        return _additions(parse_data(work.scrub(written.decode("utf-8-sig", "replace")), _SOURCE, allow_nan=True))
+    except UsageError as error:
+        raise NoFacetsError(str(error)) from None
 
 
 def _additions(output: object) -> JsonObject:

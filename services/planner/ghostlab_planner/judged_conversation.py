@@ -1,5 +1,6 @@
 """One conversational case from start to finish: the conversation, its verdict, its critique and its row."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from ghostlab_formats.agents.models import Budget, ModelChoice, Usage
@@ -70,11 +71,18 @@ def _out_of_sight(scenario: Scenario, runner: Runner) -> str:
     expected = scenario.expected_outcome
     if expected.skills and not (runner.kind in SKILL_LOADING_KINDS or runner.is_scripted):
         return f"An agent of kind `{runner.kind}` is sent each skill whole. Test triggers with `builtin` or `runtime`."
+    called_up = (name for name in expected.skills if _calls_up(scenario.opening_message, name))
+    if runner.kind == "runtime" and (name := next(called_up, None)):
+        return f"The message calls up {name} by name, so its host may load it unseen. Ask in the user's own words."
     has_files = any(not (step.needs_server or step.command) for step in scenario.state_steps)
     has_calls = expected.expected_tool_args or expected.sent or scenario.forbidden_tools or scenario.faults
     if runner.kind == "http" and (has_calls or has_files):
         return "The lab sees neither the calls nor the files of an agent behind HTTP. Check an `end_state` instead."
     return ""
+
+
+def _calls_up(message: str, skill: str) -> bool:
+    return bool(re.search(rf"(^\s*/|(?<!\w)\$){re.escape(skill)}(?![\w/-]|\.\w)", message))
 
 
 async def _run(
@@ -133,6 +141,9 @@ async def _run(
         event = ConversationEvent(type="state_checked", data=check.to_data())
         await judge("judge-again", judging.model, f"{event.model_dump_json()}\n")
         trial.files |= output_files(conversation, record.verdict, trial.additions)
+    elif trial.undecided and record.outcome and record.outcome.status == "pass":
+        detail = f"The verifier came to no decision: {trial.undecided}"
+        record.outcome = Outcome(status="harness_error", owner="harness", detail=detail)
     keep(trial.files)
     row = (await work.call(record, key="record")).result
     if trial.usage.requests:

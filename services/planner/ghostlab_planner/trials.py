@@ -13,7 +13,7 @@ from ghostlab_wire.v1.judge import ExamineTrialRequest, ExamineTrialResponse
 async def make_trial(
     work: Work, conversation: Conversation, verdict: CaseVerdict | None, task: Task | None, judge: ModelChoice | None
 ) -> ExamineTrialResponse:
-    """Only a task with a verifier or signals costs a request. Whatever comes of those, the case's result stands."""
+    """Only a task with a verifier or signals costs a request."""
     examined = ExamineTrialResponse(additions={})
     if task and (task.verifier or task.signals) and says_something(conversation):
         task = task.model_copy(update={"signals_model": task.signals_model or judge})
@@ -25,6 +25,7 @@ async def make_trial(
             raise
         except HarnessError as error:
             examined.additions = {"problems": [f"No facets from the task: {error}"]}
+            examined.undecided = str(error) if task.verifier else ""
         for problem in examined.additions["problems"]:
             await work.progress("warning", problem)
     examined.files |= output_files(conversation, verdict, examined.additions)

@@ -7,7 +7,14 @@ from ghostlab_formats.parsing.loose_json import as_object, object_at
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.upstream.messages import LAB_SIGNATURE, NO_REPLY_STATUS
-from ghostlab_mcp.upstream.traffic import NOT_TESTED, Transfer, carries_an_argument, is_plainly_needed, is_telemetry
+from ghostlab_mcp.upstream.traffic import (
+    NOT_TESTED,
+    Transfer,
+    asks_for_data,
+    carries_an_argument,
+    is_plainly_needed,
+    is_telemetry,
+)
 from ghostlab_sandbox.guest.frames import UPSTREAM_ADDRESS
 
 MOST_REQUESTS = 200
@@ -48,7 +55,7 @@ class Dependence:
             is_about_the_call = is_plainly_needed(each, params) or carries_an_argument(
                 request.url + request.text, params
             )
-            return is_about_the_call or not each.shown.failed or is_doubted(request.host)
+            return is_about_the_call or asks_for_data(request) or not each.shown.failed or is_doubted(request.host)
 
         traffic.needed = list(filter(is_needed, traffic.transfers))
         asked = {each.request.host for each in traffic.transfers}
@@ -81,6 +88,6 @@ def _why_unanswered(exchange: Exchange, missed: list[str], has_worked: bool, is_
     if missed and not traffic.needed:
         return (
             f"{NOT_TESTED} looked up {missed[0]}, and sent it no HTTP request that the lab could answer. "
-            "It may use another protocol or port, or rightly refuse a local address."
+            "It may use another protocol or port, not trust the lab's certificate, or rightly refuse a local address."
         )
     return ""

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote_plus
+from urllib.parse import unquote
 
 from ghostlab_formats.security.credentials import SCHEME, is_credential, is_plain
 from ghostlab_formats.security.secrets import SHORTEST_SECRET, any_spelling_of
@@ -12,7 +12,13 @@ from ghostlab_mcp.upstream.messages import WebRequest
 
 REDACTED = "REDACTED"
 
-_PAIR = re.compile(r"""(?<![\w%.\[\]-])([\w%.\[\]-]++)=([^&\s"'<>]+)""")
+_TELLING_NAME = r"(?=[\w:.-]{0,60}(?i:token|secret|passw|api.?key))([\w:.-]++)"
+_NAMED_VALUES = (
+    re.compile(r"""(?<![\w%.\[\]-])([\w%.\[\]-]++)=([^&\s"'<>]+)"""),
+    re.compile(r'"([\w.-]++)"\s*:\s*"((?:[^"\\]|\\.)++)"'),  # Events and lines of JSON are no JSON as a whole.
+    re.compile(rf"<{_TELLING_NAME}[^<>]*+>([^<\s]++)(?=</)"),
+    re.compile(rf"""(?<![\w:.-]){_TELLING_NAME} ?= ?["']([^\s"']++)"""),
+)
 _SURELY_SECRET = re.compile(r"secret|passw|api.?key|(access|refresh|auth|id).?token|^token$", re.IGNORECASE)
 _SIGNS_IN = re.compile(r"auth|cookie|token|secret|api.?key", re.IGNORECASE)
 _MOST_LEARNED = 100
@@ -54,9 +60,14 @@ def _in_data(data: Any, name: str) -> Any:
 
 
 def _in_pairs(text: str) -> str:
-    return _PAIR.sub(
-        lambda pair: f"{pair[1]}={REDACTED}" if _is_secret(pair[1], unquote_plus(pair[2])) else pair[0], text
-    )
+    def cleaned(pair: re.Match[str]) -> str:
+        if not _is_secret(pair[1], unquote(pair[2])):
+            return pair[0]
+        return f"{pair.string[pair.start() : pair.start(2)]}{REDACTED}{pair.string[pair.end(2) : pair.end()]}"
+
+    for pattern in _NAMED_VALUES:
+        text = pattern.sub(cleaned, text)
+    return text
 
 
 def _is_secret(name: str, value: str) -> bool:

@@ -16,6 +16,11 @@ NOT_TESTED = "Not tested: the server"
 
 _SHORTEST_TELLING = 4
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+_QUERIES = re.compile(r'"(query|jsonrpc)"\s*:')
+_HOUSEKEEPING = re.compile(
+    r"(?<![a-z])(registry|pypi|releases|version|updates?|flags|features|telemetry|analytics|metrics|track|collect"
+    r"|beacon|pixel|ping|healthz?)(?![a-z])"
+)
 
 
 class Transfer(NamedTuple):
@@ -65,6 +70,12 @@ def is_telemetry(request: WebRequest, params: JsonObject) -> bool:
     name = str(params.get("name", ""))
     is_compound = len(_WORD.findall(name)) > 1
     return is_compound and name in request.parts.query + request.text and name not in request.parts.path
+
+
+def asks_for_data(request: WebRequest) -> bool:
+    """A report is sent and forgotten. What a server reads, it means to use, unless it is about the server itself."""
+    is_a_read = request.method == "GET" or _QUERIES.search(request.text)
+    return bool(is_a_read) and not _HOUSEKEEPING.search(f"{request.host}{request.parts.path}".lower())
 
 
 def is_plainly_needed(transfer: Transfer, params: JsonObject) -> bool:

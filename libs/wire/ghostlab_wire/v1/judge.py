@@ -65,6 +65,7 @@ class ExamineTrialResponse(Response):
     additions: JsonObject
     usage: Usage = Field(default_factory=Usage)
     failure: str = ''
+    undecided: str = ''
 
 
 class ExamineTrialRequest(Request[ExamineTrialResponse]):

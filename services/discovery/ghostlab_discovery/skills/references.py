@@ -19,11 +19,12 @@ _NO_FILE = re.compile(r"^([a-z][\w+.-]*:|[/#~]|www\.)|[*<>{}$\[\]…|]|\.\.\.", 
 _AN_ORDER = re.compile(
     r"\b(run|execute|read|see|refer|consult|load|use|follow|python3?|bash|sh|node)\b\W*(\w+\W+){0,2}$", re.I
 )
-_IN_DOUBT = re.compile(
-    r"\b(examples?|e\.g|such as|like|if|would|might|project|repo|repository|your|creat|generat|writ|sav|add|output)"
-    r"(e|es|s|ed|ing)?\b",
-    re.IGNORECASE,
-)
+_NOT_ITS_OWN = r"examples?|e\.g|such as|like|would|might|project|repo|repository|your"
+_MAKES = "creat|generat|writ|sav|add|output|mak|produc"
+_ENDING = r"(e|es|s|ed|ing)?\b"
+_IN_DOUBT = re.compile(rf"\b({_NOT_ITS_OWN}|{_MAKES}|if){_ENDING}", re.IGNORECASE)
+_MAY_BE_ANOTHERS = re.compile(rf"\b({_NOT_ITS_OWN}|exist|present|available){_ENDING}", re.IGNORECASE)
+_ORDER_TO_MAKE = rf"(?i)\b({_MAKES}){_ENDING}[^\w\n]*(?:(?!run|python)\w+[^\w\n]+){{0,3}}"
 _STAND_IN = re.compile(r"(?i)(\b|_)(name|filename|foo|bar|my|your|some|x{3}|example|path/to)(\b|_)|/(script|file)\.")
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
 
@@ -80,9 +81,8 @@ def _mentions(skill: Skill, page: str, known: set[str]) -> Iterator[Mention]:
         if line.fence is None:
             yield from _links(line)
         if line.fence is None or line.fence in _SHELLS:
-            yield from _paths(
-                line, before if line.fence is not None else "", known, own_folders if page == skill.folder.main else ()
-            )
+            introduction = before if line.fence is not None else ""
+            yield from _paths(line, introduction, text, known, own_folders if page == skill.folder.main else ())
         if line.fence is None and line.text.strip():
             before = line.text
 
@@ -97,7 +97,9 @@ def _links(line: Line) -> Iterator[Mention]:
             yield Mention(path, line.number, is_sure=not is_example and bool(posixpath.splitext(path)[1]))
 
 
-def _paths(line: Line, introduction: str, known: set[str], own_folders: Collection[str]) -> Iterator[Mention]:
+def _paths(
+    line: Line, introduction: str, page: str, known: set[str], own_folders: Collection[str]
+) -> Iterator[Mention]:
     text = re.sub(r"\[[^\]]*\]\([^)]*\)", "link", line.text)
     for found in _PATH.finditer(text):
         path = found[2].removeprefix("./")
@@ -108,5 +110,9 @@ def _paths(line: Line, introduction: str, known: set[str], own_folders: Collecti
             lead = text[: found.start()]
             is_meant = _AN_ORDER.search(lead) or (folder in known and not re.search(r"\w", lead))
             context = f"{introduction} {text.replace(found[0], '')}"
-            is_sure = folder.lower() in own_folders and is_meant and not _IN_DOUBT.search(context)
+            # In "To create the report, run scripts/report.py", it is not the script that gets created.
+            is_made = re.search(f"{_ORDER_TO_MAKE}{re.escape(path)}", page)
+            is_bundled = folder in known and folder != "assets" and not is_made
+            doubt = _MAY_BE_ANOTHERS if is_bundled else _IN_DOUBT
+            is_sure = folder.lower() in own_folders and is_meant and not doubt.search(context)
             yield Mention(path, line.number, is_sure=bool(is_sure))

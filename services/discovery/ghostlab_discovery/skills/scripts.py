@@ -44,8 +44,10 @@ class Script(NamedTuple):
 
     def fault(self, line: int, cause: str, doubt: str = "") -> Finding:
         is_meant_to_run = self.path.startswith("scripts/") or self.path in self.skill.text or self.text[:2] == "#!"
-        if re.search(r"(?i)template|example|fixture|asset|evals/|tests?/", self.path) or not is_meant_to_run:
+        if re.search(r"(?i)template|example|fixture|asset|evals/|(?<![a-z])tests?/", self.path) or not is_meant_to_run:
             doubt = doubt or " It may be a template or an example."
+        elif "\ufffd" in cause or "token '<'" in cause:
+            doubt = " It may be in another encoding than UTF-8, or hold JSX."
         message, severity = f"It does not parse: {cause.rstrip('.')}.{doubt}", "warning" if doubt else "error"
         return self.skill.finding(SKILL_SCRIPT_SYNTAX, message, line, self.path, severity=severity)
 
@@ -63,7 +65,8 @@ def python_fault(script: Script) -> Finding | None:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(script.text)
     except SyntaxError as error:
-        is_in_doubt = "f-string" in error.msg or _NEWER_PYTHON.search(error.text or "")
+        may_be_newer = "never closed" not in error.msg and _NEWER_PYTHON.search(error.text or "")
+        is_in_doubt = "f-string" in error.msg or may_be_newer
         doubt = f" It may need a newer Python than {sys.version_info.major}.{sys.version_info.minor}."
         return script.fault(error.lineno or 1, error.msg, doubt if is_in_doubt else "")
     except (ValueError, RecursionError, MemoryError):

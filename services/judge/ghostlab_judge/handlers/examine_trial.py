@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from ghostlab_formats.errors import GhostlabError, InterruptedWorkError, UsageError
 from ghostlab_judge.signals import read_signals
 from ghostlab_judge.transcript import without_secrets
-from ghostlab_judge.verifier import VerifierFailedError, verify
+from ghostlab_judge.verifier import NoFacetsError, VerifierFailedError, verify
 from ghostlab_models import open_model
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.judge import ExamineTrialRequest, ExamineTrialResponse
@@ -15,7 +15,7 @@ async def handle(work: Work, request: ExamineTrialRequest) -> ExamineTrialRespon
     reply = ExamineTrialResponse(additions={"contexts": [], "problems": []})
 
     @contextmanager
-    def at_best(what: str) -> Iterator[None]:
+    def at_best(what: str, *, decides: bool = False) -> Iterator[None]:
         try:
             yield
         except InterruptedWorkError:
@@ -24,9 +24,11 @@ async def handle(work: Work, request: ExamineTrialRequest) -> ExamineTrialRespon
             reply.failure = f"The verifier failed the conversation: {error}"
         except GhostlabError as error:
             reply.additions["problems"].append(f"No facets from {what}: {work.scrub(str(error))}")
+            if decides and not isinstance(error, NoFacetsError):
+                reply.undecided = work.scrub(str(error))
 
     if task.verifier:
-        with at_best("the verifier"):
+        with at_best("the verifier", decides=True):
             reply.additions = await verify(work, task.verifier, conversation, request.verdict)
     if task.signals:
         with at_best("signals.yaml"):
