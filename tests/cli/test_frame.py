@@ -18,7 +18,7 @@ def test_help_imports_no_command_and_no_heavy_library():
 
 
 def test_help_lists_each_command_once_under_its_task_with_check_first(cli):
-    tasks = cli("--help").stdout.partition("Check an MCP server:\n")[2]
+    tasks = cli("--help").stdout.partition("Show this message and exit.\n")[2]
     listed = re.findall(r"^  ([a-z-]+) ", tasks, re.MULTILINE)
     assert (listed[0], sorted(listed)) == ("check", sorted(summaries()))
     assert "\nUse a shared lab:\n  up " in tasks

@@ -50,7 +50,7 @@ async def test_a_candidate_leaves_no_process(scoring):
     sleeper = Sleeper()
     done = await scoring(CANDIDATE, sleeper.command)
     assert done.stdout == "asleep\n", done.stderr
-    assert not sleeper.is_alive
+    await eventually(lambda: not sleeper.is_alive)  # The kernel ends a namespace's processes just after its first.
 
 
 async def test_a_confined_program_that_is_killed_leaves_no_process(place):
