@@ -32,7 +32,7 @@ def tool(effect, *params):
     return register
 
 
-def send(url, method="GET", body=None, *, timeout=2, header="Authorization", context=None):
+def send(url, method="GET", body=None, *, timeout=4, header="Authorization", context=None):
     request = Request(url if "://" in url else API + url, body and json.dumps(body).encode(), method=method)
     request.add_header("Content-Type", "application/json")
     if header:

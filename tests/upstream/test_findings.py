@@ -22,7 +22,7 @@ FAULTS = {
 
 
 def test_each_fault_is_found_at_its_tool_and_nothing_else_is(check):
-    tools = sorted({place.partition("#")[0] for _, place in FAULTS}, key=lambda tool: tool != "waits_for_ever")
+    tools = sorted({place.partition("#")[0] for _, place in FAULTS}, key=lambda tool: (tool != "waits_for_ever", tool))
     run = check(" ".join(tools), "--timeout", "6")
     assert run.accusations == FAULTS
     assert run.readiness["tools"]["worked"] == []

@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 conversation = json.loads(Path(os.environ["GHOSTLAB_TRIAL"], "conversation.json").read_text())
-unit = {"Metric": " kg", "Imperial": " lb"}[conversation["persona"]["dimensions"]["units"]]
+units = conversation["persona"].get("dimensions", {}).get("units", "Metric")
+unit = {"Metric": " kg", "Imperial": " lb"}[units]
 facet = {
     "key": "task_own_units",
     "label": "Answered in the user's units",
