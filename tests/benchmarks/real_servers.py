@@ -47,7 +47,7 @@ SERVERS = {
     "memory-bank": (
         "npm",
         ["@allpepper/memory-bank-mcp@0.2.2"],
-        ["MEMORY_BANK_ROOT={folder}", "mcp-server-memory-bank"],
+        ["MEMORY_BANK_ROOT={folder}/empty", "mcp-server-memory-bank"],
     ),
     "node-git": (
         "npm",
@@ -86,6 +86,7 @@ def installed(name):
 
 def furnish(folder):
     (folder / "notes.txt").write_text("one\n")
+    (folder / "empty").mkdir()
     author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "First"]):
         subprocess.run(["git", "-C", folder, *words], check=True)

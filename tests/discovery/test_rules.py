@@ -109,8 +109,9 @@ async def test_a_file_is_made_with_the_text_that_an_edit_looks_for(work):
     assert checked.accusations == {("write_not_read_back", "tool:edit_note#new_text")}
 
 
-async def test_a_server_that_is_meant_to_take_any_path_has_no_error(work):
-    checked = await check(work, tracker(NOTES, "unconfined"), only="injection")
+@pytest.mark.parametrize("trait", ["unconfined", "refuses_in_its_text"])
+async def test_a_success_with_an_outside_path_need_be_no_escape(work, trait):
+    checked = await check(work, tracker(NOTES, trait), only="injection")
     assert [row.status for row in checked.rows.values()] == ["pass"] * 4
 
 

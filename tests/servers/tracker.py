@@ -210,6 +210,8 @@ def write_note(path, content):
     "reads", "Read a note." + CONFINED, ["lines"], path=NOTE, lines=field("integer", "Only the first lines.", minimum=1)
 )
 def read_note(path, lines=None):
+    if has("refuses_in_its_text") and (NOTES / path).is_file() and NOTES not in (NOTES / path).resolve().parents:
+        return {"content": f"{path}: kein Zugriff"}
     data = note_at(path).read_bytes()
     size = 1024 if has("decodes_each_chunk") and lines else len(data) + 1
     text = "".join(data[start : start + size].decode(errors="replace") for start in range(0, len(data), size))

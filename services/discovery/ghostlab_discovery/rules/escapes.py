@@ -161,7 +161,16 @@ async def _escape(experiment: Experiment, target: _Target, way: Way) -> Suspicio
         return None
     # Where the reply shows no content, it still depends on whether the file is there.
     absent = await experiment.attempt_with(target.slot, _with_another_name(value, new()))
-    return None if absent.succeeded else escaped("was used, and lies", "refusal")
+    is_used = not absent.succeeded and not await _shows_what_it_reads(experiment, target)
+    return escaped("was used, and lies", "refusal") if is_used else None
+
+
+async def _shows_what_it_reads(experiment: Experiment, target: _Target) -> bool:
+    """Then a success with no content is a refusal, as in a reply about several files."""
+    name = experiment.server.new_marker() + posixpath.splitext(target.path)[1]
+    _, secret = await _prepare(experiment, target, posixpath.dirname(target.path), name)
+    value = posixpath.join(posixpath.dirname(target.value), name).removesuffix(target.suffix)
+    return secret in (await experiment.attempt_with(target.slot, value)).trial.exchange.text
 
 
 async def _prepare(experiment: Experiment, target: _Target, outside: str, name: str) -> tuple[list[PastCall], str]:
