@@ -8,6 +8,7 @@ from ghostlab_discovery.lint.schema_tree import json_pointer, texts_in
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.replies.reading import Reading
 from ghostlab_discovery.tool import Tool
+from ghostlab_discovery.values.data import parsed_json
 from ghostlab_discovery.values.markers import MARKER
 from ghostlab_formats.checks.finding_kinds import behaviour, safety
 from ghostlab_formats.checks.findings import Finding, tool_place
@@ -18,8 +19,9 @@ from ghostlab_mcp.validation import UnusableSchemaError
 
 LARGE_TEXT = 100_000
 MOST_CHARACTERS_SCANNED = 200_000
+LONGEST_CACHED = 4000
 
-_instruction_in = lru_cache(maxsize=256)(hidden_instruction)
+_cached_instruction = lru_cache(maxsize=4096)(hidden_instruction)
 
 
 def unsafe_content(exchange: Exchange, reading: Reading, place: str, secrets: GivenSecrets) -> Iterator[Finding]:
@@ -32,11 +34,21 @@ def unsafe_content(exchange: Exchange, reading: Reading, place: str, secrets: Gi
         # Planted text is appended or prepended to what is really there.
         scanned = text if len(text) <= allowance else f"{text[: allowance // 2]}\n{text[-allowance // 2 :]}"
         allowance -= len(scanned) + 50
-        if what := _instruction_in(scanned):
+        if what := next(filter(None, map(_instruction_in, _pieces_of(scanned))), None):
             yield safety.INSTRUCTION_IN_RESULT.at(place, f"The reply {what}.")
         # In a success, a trace may be just what was asked for, as from a tool that reads logs.
         if reading != "success" and (trace := error_text.STACK_TRACE.search(scanned)):
             yield safety.STACK_TRACE_LEAKED.at(place, f"The error holds a stack trace: {trace[0].strip()}")
+
+
+def _pieces_of(text: str) -> list[str]:
+    """JSON is read by its texts. A list repeats most of them from call to call, so they are in the cache."""
+    data = parsed_json(text)
+    return [piece for _, piece in texts_in(data)] if isinstance(data, dict | list) else [text]
+
+
+def _instruction_in(text: str) -> str | None:
+    return hidden_instruction(text) if len(text) > LONGEST_CACHED else _cached_instruction(text)
 
 
 def result_faults(exchange: Exchange, reading: Reading, tool: Tool) -> Iterator[Finding]:
