@@ -97,7 +97,7 @@ def test_a_broken_server_never_passes_and_is_blamed(run_dataset, tmp_path, break
     done, [row] = run_dataset([sys.executable, server], "--evaluate", "--limit=1")
     assert (row["status"], row["owner"]) == ("fail", "target")
     assert ("is unfit to judge" not in done.stdout) == IS_FIT
-    assert ("in conversations failed" in done.stdout) == (breakage == "errors")
+    assert "in conversations failed" in done.stdout
 
 
 def test_create_yields_a_scenario_that_runs(cli, env, tmp_path):
