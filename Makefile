@@ -55,7 +55,7 @@ $(BIN)/uv:
 	npm install --silent --no-package-lock --save-exact --prefix .tools/node $$(cat $^)
 	touch $@
 
-# Debian has no grpcurl. Without it, the test of the examples in docs/grpc.md is skipped.
+# Debian has no grpcurl. Without it, the test of the examples in docs/reference/grpc.md is skipped.
 .tools/grpcurl:
 	@command -v grpcurl >/dev/null || ! command -v micromamba >/dev/null || micromamba create -qy -p $(CURDIR)/$@ -c conda-forge grpcurl
 

@@ -85,7 +85,7 @@ def test_limits_can_be_overridden_added_and_switched():
 
 
 def test_every_limit_has_a_source_and_a_date_and_is_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs/hosts.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/hosts.md").read_text()
     for name, host in host_limits({}).items():
         assert host.as_of in page
         assert f"`{name}`" in page

@@ -1,4 +1,4 @@
-"""Runs the grpcurl examples of docs/grpc.md as they stand, on a real lab and a real server."""
+"""Runs the grpcurl examples of docs/reference/grpc.md as they stand, on a real lab and a real server."""
 
 import re
 import shutil
@@ -24,7 +24,7 @@ WITH_A_WARNING = {"method": "tools/list", "add": {"tools": [TERSE]}}
 
 @pytest.mark.skipif(not shutil.which("grpcurl", path=ENVIRONMENT["PATH"]), reason="grpcurl is not installed")
 def test_the_examples_run_as_shown(stack, tmp_path):
-    blocks = shell_blocks("docs/grpc.md")
+    blocks = shell_blocks("docs/reference/grpc.md")
     lines = [line for block in blocks for line in block.lines]
     script = "\n".join(f"{{ {line}\n}} && exit 1" if "# fails" in line else line for line in lines) + "\nexit 0"
     with listening(server_command("kiosk", "--http", rules=[WITH_A_WARNING])) as origin:

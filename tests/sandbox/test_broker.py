@@ -96,7 +96,7 @@ async def test_a_caller_waits_for_a_broker_that_is_restarting(work, monkeypatch)
 
 
 def test_the_manual_has_a_valid_example_and_every_setting_and_guarantee():
-    manual = (ROOT / "docs/sandboxes.md").read_text()
+    manual = (ROOT / "docs/reference/sandboxes.md").read_text()
     example = yaml.safe_load(manual.split("```yaml")[1].split("```")[0])
     assert SandboxConfig(**example["sandbox"]).memory_bytes == 512 * 1024**2
     names = [*map(str.upper, BrokerSettings.model_fields), *get_args(Guarantee)]

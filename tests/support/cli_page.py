@@ -1,4 +1,4 @@
-"""Writes docs/cli.md from the commands: `make docs`."""
+"""Writes docs/reference/cli.md from the commands: `make docs`."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from ghostlab_cli.main import load_command, summaries
 from ghostlab_formats.text import markdown
 
-PAGE = Path(__file__).parents[2] / "docs/cli.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/cli.md"
 SHARED_BY = 5
 
 INTRODUCTION = """\
@@ -19,7 +19,7 @@ INTRODUCTION = """\
 <!-- Written by `make docs` from libs/cli/ghostlab_cli/commands/. -->
 
 `ghostlab COMMAND --help` prints the same. `rehearsal` is another name for `ghostlab`, and flags with no command go to
-`run`. [Exit codes](ci.md#exit-codes) are common to all."""
+`run`. [Exit codes](../guides/ci.md#exit-codes) are common to all."""
 
 
 def cli_page():

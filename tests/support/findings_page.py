@@ -1,11 +1,11 @@
-"""Writes docs/findings.md from the catalogue: `make docs`."""
+"""Writes docs/reference/findings.md from the catalogue: `make docs`."""
 
 import inspect
 from pathlib import Path
 
 from ghostlab_formats.checks.findings import kind_modules, kinds_in
 
-PAGE = Path(__file__).parents[2] / "docs/findings.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/findings.md"
 
 INTRODUCTION = """\
 # Findings

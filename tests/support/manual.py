@@ -10,7 +10,11 @@ from markdown_it import MarkdownIt
 
 from support.programs import ROOT
 
-PAGES = [str(path.relative_to(ROOT)) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
+PAGES = [
+    str(path.relative_to(ROOT))
+    for pattern in ("*.md", "docs/tutorials/*.md", "docs/guides/*.md", "docs/reference/*.md")
+    for path in sorted(ROOT.glob(pattern))
+]
 
 
 @dataclass

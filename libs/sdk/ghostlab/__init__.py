@@ -1,4 +1,4 @@
-"""Ghostlab Platform for Python. docs/python.md describes each name.
+"""Ghostlab Platform for Python. docs/reference/python.md describes each name.
 
     report = ghostlab.check(["python", "server.py"])            # or: await ghostlab.check.aio(...)
 

@@ -70,7 +70,7 @@ class Expect(Document):
 
 
 class Execution(Document):
-    """How to run a case. `type` says which of the other keys apply; docs/plans.md lists them."""
+    """How to run a case. `type` says which of the other keys apply; docs/reference/plans.md lists them."""
 
     type: str
     tool: str = Field(default="", exclude_if=is_empty)

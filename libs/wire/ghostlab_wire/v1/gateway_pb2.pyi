@@ -252,7 +252,7 @@ class Finding(_message.Message):
     MESSAGE_FIELD_NUMBER: _builtins.int
     FIX_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """One of those in docs/findings.md."""
+    """One of those in docs/reference/findings.md."""
     severity: _common_pb2.Severity.ValueType
     place: _builtins.str
     """`tool:NAME`, `tool:NAME#PARAMETER`, `resource:URI`, `prompt:NAME`, `instructions` or `server`."""

@@ -1,1 +1,1 @@
-"""The kinds of finding. Each module holds `Kind` constants, and its docstring introduces them in docs/findings.md."""
+"""The kinds of finding. Each module holds `Kind` constants, and its docstring introduces them in the manual."""
