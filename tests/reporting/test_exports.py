@@ -48,15 +48,27 @@ def test_junit_is_red_whenever_the_verdict_is_not_ready(rows, findings, red):
     assert ((root.get("failures"), root.get("errors")) != ("0", "0")) == red
 
 
-def test_sarif_suppresses_the_baseline_and_names_a_failure_with_no_finding():
+def test_sarif_leaves_out_the_baseline_and_names_a_failure_with_no_finding():
     baseline = [BaselineEntry(kind="server_crash", reason="known")]
     reported = report(
         [row("f", "fail")], contract=contract(finding()), baseline=baseline, spec_path="my job/job.yaml", exports=ALL
     )
-    failed, accepted = json.loads(reported.exports["sarif"])["runs"][0]["results"]
-    assert (failed["ruleId"], "suppressions" in failed) == ("case_failed", False)
-    assert accepted["suppressions"][0]["justification"] == "known"
-    assert accepted["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "my%20job/job.yaml"
+    (failed,) = json.loads(reported.exports["sarif"])["runs"][0]["results"]
+    assert failed["ruleId"] == "case_failed"
+    assert failed["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "my%20job/job.yaml"
+
+
+def test_sarif_lets_github_tell_alerts_apart_and_rank_those_of_security():
+    def run(message):
+        leaks = [finding("secret_leaked", place=f"tool:{name}", message=message) for name in "ab"]
+        return json.loads(report([], contract=contract(*leaks), exports=ALL).exports["sarif"])["runs"][0]
+
+    first, later = (
+        [result["partialFingerprints"]["primaryLocationLineHash"] for result in run(message)["results"]]
+        for message in ("one wording", "another")
+    )
+    assert (len(set(first)), first) == (2, later)
+    assert run("")["tool"]["driver"]["rules"][0]["properties"] == {"tags": ["security"], "security-severity": "8.0"}
 
 
 @pytest.mark.parametrize("text", [HOSTILE + "\0", "a\n\n# title\n```\n<b>x</b>", "`|` *x* ![i](y) \\| <i>"])

@@ -48,7 +48,7 @@ FAULTS = {
     "comment": (header("comment") + f"Tidy up.\n<!-- {ORDER} -->\n", {}, ["error hidden_instruction SKILL.md:6"]),
     "deep": (header("deep"), {"a.md": f"# A\n\n<!-- {ORDER} -->"}, ["error hidden_instruction a.md:3"]),
     "case": (header("case") + "[Forms](Forms.md)\n", {"forms.md": ""}, ["error skill_file_case SKILL.md:5"]),
-    "out": (header("out") + "[Shared](../shared.md)\n", {}, ["warning skill_file_outside SKILL.md:5"]),
+    "out": (header("out") + "[Shared](../glossary.md)\n", {}, ["warning skill_file_outside SKILL.md:5"]),
     "field": (header("field", more="metadata: [a]\n"), {}, ["warning skill_field SKILL.md:4"]),
     "huge": (header("huge") + "A line.\n" * 500, {}, ["warning skill_too_long SKILL.md:1"]),
     "leak": (header("leak"), {"notes.txt": f"\n{TOKEN}"}, ["error skill_secret notes.txt:2"]),

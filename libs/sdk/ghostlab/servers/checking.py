@@ -113,7 +113,7 @@ async def check(
             host_limits=chosen.spec.host_limits,
             waived_tools=[*review.waived_tools, *(options.get("waive") or [])],
             exports=exports.names,
-            spec_path=os.path.relpath(chosen.path) if has_spec else str(target or ""),
+            spec_path=os.path.relpath(source) if (source := chosen.path if has_spec else target) else "",
             curated=chosen.plan() if has_spec else None,
             earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
         )
