@@ -35,7 +35,8 @@ tools: install system .tools/servers/.installed .tools/node/.installed .tools/gr
 system:
 	@make/install-system-packages.sh nats-server:nats-server bwrap:bubblewrap git:git $(if $(filter demo,$(MAKECMDGOALS)),,$(TEST_PROGRAMS))
 
-TEST_PROGRAMS := chromium:chromium npm:npm openssl:openssl prometheus:prometheus pg_lsclusters:postgresql
+TEST_PROGRAMS := chromium:chromium npm:npm openssl:openssl prometheus:prometheus pg_lsclusters:postgresql \
+  runc:runc podman:podman
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

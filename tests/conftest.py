@@ -11,6 +11,7 @@ from ghostlab_runtime.logs import configure_logs
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work
 from support.commands import FORK_SERVERS, TRUSTED_JUDGE, Cli, fork_servers
+from support.containers import own_podman
 from support.nats import open_bus
 from support.scheduling import ByFileOrStack, turn_of
 from support.stack import running_stack
@@ -70,6 +71,12 @@ def stack(tmp_path_factory):
     """NATS and one process per service, shared by the tests that leave it as they found it."""
     with running_stack(tmp_path_factory.mktemp("stack"), "--allow-local") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def podman():
+    with own_podman() as engine:
+        yield engine
 
 
 @pytest.fixture(params=["embedded", "nats"])

@@ -165,7 +165,7 @@ print(*[name for _, name in socket.if_nameindex() if name != 'lo'], end='')
         if place.backend == "kubernetes":
             assert "PermissionError" in (await sandbox.run(python(ways_out))).stderr
             assert "no_network_but_tunnel_ports" in sandbox.record.guarantees
-        elif place.gateway or place.backend == "bubblewrap":
+        elif place.gateway or place.backend in ("bubblewrap", "container"):
             done = await sandbox.run(python(ways_out))
             assert (done.exit_code, done.stdout) == (0, "")
 

@@ -17,6 +17,7 @@ from ghostlab_sandbox import lease
 from support.cluster import objects, restricted_namespace
 
 BACKENDS = ["bubblewrap", "openshell", pytest.param("kubernetes", marks=pytest.mark.cluster)]
+BACKENDS += [pytest.param("container", marks=pytest.mark.containers)]
 BACKENDS += ["real-openshell"] if os.environ.get("TEST_OPENSHELL_GATEWAY") else []
 
 
@@ -27,21 +28,25 @@ class Place:
     env: dict
     """What points a broker, or `ghostlab`, at this place."""
     gateway: object = None
+    podman: object = None
 
     def lease(self, *programs, require=(), **config):
         config = SandboxConfig(**{"backend": self.backend, **config})
         return lease(self.work, SandboxNeed(config=config, programs=list(programs), require=list(require)))
 
     def remaining(self):
-        """The names of the pods, or of the stand-in's sandboxes."""
+        """The names of the pods, of the containers, or of the stand-in's sandboxes."""
         if self.backend == "kubernetes":
             return [pod["metadata"]["name"] for pod in objects("pods", self.env["GHOSTLAB_SANDBOX_NAMESPACE"])]
+        if self.backend == "container":
+            return self.podman.containers()
         return list(self.gateway.running) if self.gateway else []
 
 
 @pytest.fixture(params=BACKENDS)
 async def place(request, tmp_path_factory, monkeypatch):
     backend, gateway = request.param.removeprefix("real-"), None
+    podman = request.getfixturevalue("podman") if backend == "container" else None
     env = {"GHOSTLAB_SANDBOX_BACKEND": backend, "GHOSTLAB_SANDBOX_IMAGE": os.environ.get("TEST_SANDBOX_IMAGE", "")}
     async with contextlib.AsyncExitStack() as stack:
         if request.param == "openshell":
@@ -51,12 +56,14 @@ async def place(request, tmp_path_factory, monkeypatch):
             env |= gateway.env
         elif backend == "openshell":
             env["OPENSHELL_GATEWAY"] = os.environ["TEST_OPENSHELL_GATEWAY"]
+        elif backend == "container":
+            env |= podman.env | {"GHOSTLAB_SANDBOX_IMAGE": podman.image("python")}
         elif backend == "kubernetes":
             env["GHOSTLAB_SANDBOX_NAMESPACE"] = stack.enter_context(restricted_namespace())
             env["KUBECONFIG"] = os.environ["KUBECONFIG"]
         for name, value in env.items():
             monkeypatch.setenv(name, value)
-        yield Place(backend, await stack.enter_async_context(lab_work()), env, gateway)
+        yield Place(backend, await stack.enter_async_context(lab_work()), env, gateway, podman)
 
 
 @contextlib.asynccontextmanager

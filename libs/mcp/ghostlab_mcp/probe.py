@@ -42,7 +42,9 @@ _OVERRUN = Failure("timeout", "The lab stopped waiting, since the server went on
 def sandbox_need(target: Target, config: SandboxConfig) -> SandboxNeed | None:
     if target.transport != "stdio":
         return None
-    return SandboxNeed(config=config, programs=[_program(target)], plays_upstream=not config.has_network)
+    return SandboxNeed(
+        config=config, programs=[_program(target)], is_server=True, plays_upstream=not config.has_network
+    )
 
 
 @asynccontextmanager
@@ -314,6 +316,8 @@ class Probe:
         if greeting.why_not_served or greeting.upstream.unanswered:
             return NotServedError(greeting)
         failure = greeting.failure
+        if self.sandbox and isinstance(transport, StdioTransport):
+            self.sandbox.confirm_failure_to_start(transport.stderr)
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)
         if failure and failure.kind == "timeout":

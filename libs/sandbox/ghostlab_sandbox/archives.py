@@ -30,17 +30,17 @@ def pack_tree(
 
     with tarfile.open(fileobj=into, mode="w") as archive:
         archive.add(source.resolve(), name, filter=portable)
-        _add_files(archive, {f"{name}/{path}": text for path, text in (more or {}).items()}, 0o644)
+        add_files(archive, {f"{name}/{path}": text for path, text in (more or {}).items()}, 0o644)
 
 
 def pack_files(files: Mapping[str, str | bytes], mode: int) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
-        _add_files(archive, files, mode)
+        add_files(archive, files, mode)
     return packed.getvalue()
 
 
-def _add_files(archive: tarfile.TarFile, files: Mapping[str, str | bytes], mode: int) -> None:
+def add_files(archive: tarfile.TarFile, files: Mapping[str, str | bytes], mode: int) -> None:
     for path, content in files.items():
         data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
         member = tarfile.TarInfo(path.lstrip("/"))

@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import posixpath
+import re
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import IO, Any
 
 from ghostlab_formats.errors import GhostlabError, HarnessError
 from ghostlab_formats.security.sandbox import (
+    DEFAULT_IMAGE,
     SANDBOX_ROOT,
     Guarantee,
     Program,
@@ -18,6 +20,7 @@ from ghostlab_formats.security.sandbox import (
     SandboxRecord,
     inside_sandbox,
 )
+from ghostlab_formats.targets.docker_command import DockerCommand
 from ghostlab_sandbox.archives import pack_files, unpack
 from ghostlab_sandbox.changes import Changes, Snapshot
 from ghostlab_sandbox.channels import Link
@@ -31,6 +34,12 @@ MAX_STDERR = 1024 * 1024
 MAX_OUTPUT = 16 * 1024 * 1024
 MAX_FILE = 256 * 1024 * 1024
 MAX_TREE = 4 * 1024**3
+
+_LACKS_A_PACKAGE = re.compile(
+    r"ModuleNotFoundError|ImportError|MODULE_NOT_FOUND|ERR_DLOPEN_FAILED|Cannot find (module|native)|another platform"
+    r"|spawn\w* \S+ ENOENT|: not found$|cannot open shared object",
+    re.MULTILINE,
+)
 
 
 class TooLargeError(GhostlabError):
@@ -62,6 +71,11 @@ class Sandbox:
     def start_folder(self) -> str:
         """Where the first program that the lease declared starts."""
         return next((prepared.cwd for _, prepared in self._prepared), None) or self.config.workdir
+
+    @property
+    def program_in_image(self) -> Program | None:
+        """The first program as an image runs it. For a `docker run` command, that is the container's own."""
+        return self._prepared[0][1] if self._prepared and self.record.image else None
 
     def note(self, text: str) -> None:
         self._notes.append(text.rstrip())
@@ -108,6 +122,15 @@ class Sandbox:
     async def confirm_timeout(self, seconds: float) -> None:
         """Call this before blaming a program for `seconds` of silence: it raises if the lab was the silent one."""
         await self._link.confirm_timeout(seconds)
+
+    def confirm_failure_to_start(self, stderr: str) -> None:
+        """Call this before blaming a program that did not start: it raises if the lab's choice of image did it."""
+        is_stock = self.record.backend == "container" and self.config.image == DEFAULT_IMAGE and self.record.image
+        if is_stock and not DockerCommand.read(self._prepared[0][0].argv) and _LACKS_A_PACKAGE.search(stderr):
+            raise HarnessError(
+                f"The server needs something that the image {self.record.image} lacks. Declare its packages, name an "
+                f"image that has them (sandbox.image, or `docker run -i IMAGE`), or pass --sandbox local.\n{stderr}"
+            )
 
     async def put_files(self, files: Mapping[str, str | bytes], *, executable: bool = False) -> None:
         located = {self.path(path): content for path, content in files.items()}
@@ -211,7 +234,8 @@ class Sandbox:
         """Adds what the broker worked out for the closest of the programs that the lease declared."""
         alike = [pair for pair in self._prepared if pair[0].argv[0] == program.argv[0]]
         declared, prepared = max(alike, key=lambda pair: pair[0] == program, default=(program, program))
-        env = {**self._env, **prepared.env, **program.env}
+        added = {name: value for name, value in program.env.items() if declared.env.get(name) != value}
+        env = {**self._env, **prepared.env, **added}
         cwd = prepared.cwd if program.cwd in (None, declared.cwd) else program.cwd
         return (
             [self._locate(word) for word in _rewritten(program.argv, declared.argv, prepared.argv)],

@@ -37,8 +37,9 @@ class Server:
         self.start_seconds = start_seconds
         self.tools = {name: Tool(name, definition) for name, definition in inventory.tools_by_name().items()}
         self.secrets = GivenSecrets(work.secrets, access.target, access.sandbox)
-        self.folder = access.target.connection.cwd or (access.sandbox.staged.cwd if access.sandbox.staged else "")
-        given = settings_of(access.target.connection.argv[1:], access.target.connection.env)
+        program = (probe.sandbox and probe.sandbox.program_in_image) or access.target.connection
+        self.folder = program.cwd or (access.sandbox.staged.cwd if access.sandbox.staged else "")
+        given = settings_of(program.argv[1:], program.env)
         self._settings = [(name, value) for name, value in given if not self.is_secret(value)]
         self.known = KnownValues(self._settings)
         self.history = CallHistory(self.known, self.is_secret)
@@ -123,7 +124,9 @@ class Server:
 
     def why_withheld(self, tool: Tool) -> str:
         """It is empty if the tool may be called."""
-        return why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed)
+        reason = why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed)
+        why_live = self.probe.sandbox and self.probe.sandbox.record.why_live
+        return f"{reason} (it is live because {why_live})" if reason and why_live else reason
 
     async def send(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
         """A request that has hung once is not waited for again. Raises TargetError if the server will not restart."""

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from ghostlab_formats.agents.models import Provider
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
+from ghostlab_formats.targets.docker_command import DockerCommand
 from ghostlab_formats.targets.target import Target
 from ghostlab_runtime.settings import Settings
 from ghostlab_wire.codec import unpack
@@ -91,6 +92,8 @@ def _check_reach(document: BaseModel, sandboxes: list[SandboxConfig], settings: 
             settings.check_url(f"https://{host}/")
     elif isinstance(document, Target) and document.is_remote:
         settings.check_url(document.connection.url)
+    elif isinstance(document, Target) and DockerCommand.read(document.connection.argv):
+        return  # The broker knows whether it starts containers, and which.
     elif isinstance(document, Target) and document.is_mcp and sandboxes and not any(map(_brings_programs, sandboxes)):
         raise UsageError(
             f"'{document.id}' starts a program that is installed on your machine, which this lab does not share. "

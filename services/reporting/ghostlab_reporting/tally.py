@@ -23,7 +23,7 @@ from ghostlab_formats.text.markdown import visible
 from ghostlab_formats.text.wording import count, some
 
 STATUSES: tuple[Status, ...] = get_args(Status)
-_SANDBOX_TRAITS = ("backend", "image", "guarantees")
+_SANDBOX_TRAITS = ("backend", "image", "guarantees", "why_live")
 _READING_ORDER = {"fail": 0, "error": 0, "partial": 1, "harness_error": 2, "ungraded": 3, "pass": 4, "skip": 5}
 _COUNTED_ONLY_IF_PRESENT = ("partial", "ungraded")
 

@@ -144,7 +144,8 @@ class Broker(SandboxServiceServicer):
     async def _start(
         self, requested: SandboxRequest, stack: AsyncExitStack
     ) -> tuple[SandboxRecord, StartedSandbox, str]:
-        backend = choose_backend(requested.need, self._service.settings, self._settings)
+        backend = choose_backend(requested, self._service.settings, self._settings)
+        requested.may_run_unconfined = self._service.settings.allow_local
         requested.log += [f"sandbox.{key} has no effect" for key in idle_keys(requested.config, backend)]
         try:
             async with asyncio.timeout(requested.config.startup_timeout):
@@ -155,14 +156,15 @@ class Broker(SandboxServiceServicer):
                 f"The {backend} sandbox did not start within {requested.config.startup_timeout:g} s "
                 f"(sandbox.startup_timeout). {requested.waiting_for}".strip()
             ) from None
-        held = [*opened.guarantees, *greeting.guarantees]
-        check_guarantees(requested.need, backend, held)
+        held = [] if opened.why_live else [*opened.guarantees, *greeting.guarantees]
+        check_guarantees(requested.need, backend, held, opened.why_live)
         record = SandboxRecord(
             name=requested.name,
             backend=backend,
             image=opened.image,
             guarantees=held,
             kept_at=opened.kept_at,
+            why_live=opened.why_live,
             plays_upstream=greeting.plays_upstream,
         )
         return record, opened, greeting.secure_exec

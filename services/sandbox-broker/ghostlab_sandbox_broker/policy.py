@@ -1,30 +1,40 @@
 """Which backend a configuration gets, and the refusal of whatever that backend cannot give."""
 
-import posixpath
-import sys
-
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Guarantee, SandboxConfig, SandboxNeed
 from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS, SandboxBackend
+from ghostlab_formats.targets.docker_command import ENGINES, engine_name
 from ghostlab_runtime.settings import Settings
+from ghostlab_sandbox_broker.backends.base import SandboxRequest
+from ghostlab_sandbox_broker.backends.choice import usual_backend
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
 _FIXES: dict[Guarantee, str] = {
     "no_network": "It needs Linux 6.7 or later, with Landlock. Or set `network: enabled`.",
-    "cpu_limit": "On bubblewrap and local, `cpu` must be a whole number. Some OpenShell drivers ignore it.",
+    "cpu_limit": (
+        "On bubblewrap and local, `cpu` must be a whole number. Some OpenShell drivers ignore it, and so does a "
+        "rootless container engine on cgroup v1."
+    ),
     "process_limit": "Remove `processes`, or use bubblewrap or kubernetes.",
-    "memory_limit": "A limit on all of a sandbox's memory needs kubernetes or openshell.",
+    "memory_limit": "A limit on all of a sandbox's memory needs container, kubernetes or openshell.",
     "nested_confinement": "It needs bubblewrap inside bubblewrap, or Landlock on Linux 6.2 or later.",
 }
 
 
-def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> SandboxBackend:
+def choose_backend(requested: SandboxRequest, lab: Settings, broker: BrokerSettings) -> SandboxBackend:
     """`auto` never stands for `local`."""
-    config = need.config
-    backend = config.backend
-    if backend == "auto":
-        needs_openshell = config.providers or config.policy or config.image != DEFAULT_IMAGE or sys.platform != "linux"
-        backend = broker.backend or ("openshell" if needs_openshell else "bubblewrap")
+    need, config = requested.need, requested.config
+    backend = (broker.backend or "auto") if config.backend == "auto" else config.backend
+    may_use_engine = not lab.shared or lab.allow_local or broker.backend == "container"
+    if need.is_server and requested.docker_command and backend in ("auto", "bubblewrap"):
+        backend = "container"
+    elif backend == "auto":
+        backend = usual_backend(config, broker, may_use_engine=may_use_engine)
+    if backend == "container" and not may_use_engine:
+        raise UsageError(
+            "This lab does not start containers. Name the image in `sandbox.image` and its program as the command, "
+            "or have the lab's operator set GHOSTLAB_SANDBOX_BACKEND=container."
+        )
     if not SANDBOX_BACKENDS[backend].isolates and not lab.allow_local:
         raise UsageError(
             "This lab does not run programs without a sandbox. Use `--sandbox auto`, or have its operator "
@@ -41,10 +51,11 @@ def choose_backend(need: SandboxNeed, lab: Settings, broker: BrokerSettings) -> 
     return backend
 
 
-def check_guarantees(need: SandboxNeed, backend: SandboxBackend, held: list[Guarantee]) -> None:
+def check_guarantees(need: SandboxNeed, backend: SandboxBackend, held: list[Guarantee], why_live: str) -> None:
     config = need.config
+    is_isolated = SANDBOX_BACKENDS[backend].isolates and not why_live
     implied: dict[Guarantee, object] = {
-        "no_network": config.network == "disabled" and SANDBOX_BACKENDS[backend].isolates and not config.providers,
+        "no_network": config.network == "disabled" and is_isolated and not config.providers,
         "cpu_limit": config.cpu,
         "memory_limit_per_process": config.memory,
         "process_limit": config.processes,
@@ -52,7 +63,11 @@ def check_guarantees(need: SandboxNeed, backend: SandboxBackend, held: list[Guar
     given = {*held, *(["memory_limit_per_process"] if "memory_limit" in held else [])}
     for wanted in (*need.require, *(name for name, is_asked in implied.items() if is_asked)):
         if wanted not in given:
-            fix = _FIXES.get(wanted, "Choose another backend with --sandbox.")
+            fix = (
+                f"It is not sealed: {why_live}."
+                if why_live
+                else _FIXES.get(wanted, "Choose another backend with --sandbox.")
+            )
             raise UsageError(f"The {backend} sandbox cannot guarantee `{wanted}` here. {fix}")
 
 
@@ -67,11 +82,12 @@ def _refuse_what_is_foreign(need: SandboxNeed, backend: SandboxBackend) -> None:
     config, registered = need.config, SANDBOX_BACKENDS[backend]
     if not registered.isolates:
         return
-    engines = {posixpath.basename(program.argv[0]) for program in need.programs} & {"docker", "podman", "nerdctl"}
-    if engines:
+    engines = {engine_name(program.argv[0]) for program in need.programs}.intersection(ENGINES)
+    if engines and not (need.is_server and backend == "container"):
         raise UsageError(
-            f"{engines.pop()} cannot start containers from inside a sandbox. "
-            "The container isolates the program already, so pass --sandbox local."
+            f"{engines.pop()} cannot start containers from inside a {backend} sandbox. Name the image in "
+            "`sandbox.image` and its program as the command, or pass --sandbox "
+            + ("container." if need.is_server else "local.")
         )
     for key in ("providers", "policy"):
         if getattr(config, key) and not registered.takes_policies:
@@ -79,5 +95,5 @@ def _refuse_what_is_foreign(need: SandboxNeed, backend: SandboxBackend) -> None:
     if not registered.runs_images and config.image != DEFAULT_IMAGE:
         raise UsageError(
             f"sandbox.image: {backend} runs this machine's programs, not the image {config.image}. "
-            "Remove `image`, or use the kubernetes or openshell backend."
+            "Remove `image`, or use the container, kubernetes or openshell backend."
         )

@@ -30,8 +30,12 @@ class BrokerSettings(EnvironmentSettings):
 
     image: str = "python:3.13-slim"
     """What `image: base` stands for."""
+    node_image: str = "node:22-slim"
+    """What it stands for in a container, if the command is `node`, `npm` or `npx`."""
+    engine: str | None = None
+    """The program that runs containers. By default `docker`, or `podman` if that does not answer."""
     lifetime_seconds: PositiveInt = 4 * 3600
-    """Of a pod or an OpenShell sandbox."""
+    """Of a pod, a container or an OpenShell sandbox."""
     sweep_seconds: PositiveInt = 60
     workspace: str = "default"
     """On the OpenShell gateway."""

@@ -152,6 +152,8 @@ class SandboxNeed(Document):
     programs: list[Program] = Field(default_factory=list)
     """Where the broker shares the user's machine, the sandbox sees what these need, and no other file of the user's."""
     require: list[Guarantee] = Field(default_factory=list)
+    is_server: bool = False
+    """Whether its one program is the server under test, which may be a `docker run` command."""
     plays_upstream: bool = False
     """Whether the caller wants to answer the programs' HTTP requests, if the backend can lead them there."""
 
@@ -165,6 +167,8 @@ class SandboxRecord(Document):
     guarantees: list[Guarantee] = Field(default_factory=list)
     kept_at: str | None = Field(default=None, exclude_if=is_none)
     plays_upstream: bool = Field(default=False, exclude_if=lambda plays: not plays)
+    why_live: str = Field(default="", exclude_if=lambda reason: not reason)
+    """What keeps the lab from sealing a container that the server's command starts."""
 
     @property
     def is_sealed(self) -> bool:

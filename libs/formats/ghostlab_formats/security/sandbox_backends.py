@@ -22,6 +22,9 @@ SANDBOX_BACKENDS = {
     "bubblewrap": RegisteredBackend(
         implementation="bubblewrap.backend:Bubblewrap", summary="this machine's programs, on Linux"
     ),
+    "container": RegisteredBackend(
+        implementation="container.backend:Container", summary="an image, on Docker or Podman", runs_images=True
+    ),
     "kubernetes": RegisteredBackend(
         implementation="kubernetes.backend:Kubernetes",
         summary="an image, in a pod",

@@ -13,6 +13,7 @@ from ghostlab_formats.parsing.reader import InputWarning, read_text
 from ghostlab_formats.security.credentials import credentials_within
 from ghostlab_formats.security.literals import with_literals
 from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.docker_variables import with_docker_variables
 from ghostlab_formats.targets.target import Connection, Target
 
 _ADDRESS = re.compile(r'://[^\s"]+')
@@ -31,6 +32,7 @@ def expand_target(target: Target, secrets: Secrets, base: Path | None = None) ->
         if connection.env_file:
             connection.env = _read_env_file(folder / Path(connection.env_file).expanduser()) | connection.env
             connection.env_file = ""
+        connection = with_docker_variables(connection, secrets, Path(connection.cwd or Path.cwd()))
     if target.is_remote:
         _prepare_for_http(target.id, connection)
     _warn_of_unset_variables(target.id, connection)

@@ -76,4 +76,5 @@ def totals_line(totals: Mapping[str, int]) -> str:
 
 def sandbox_line(record: JsonObject) -> str:
     guarantees = ", ".join(str(name).replace("_", " ") for name in record.get("guarantees", []))
-    return f"{record.get('backend', 'unknown')} ({guarantees or 'no isolation'})"
+    live = record.get("why_live") and f"live, because {record['why_live']}"
+    return f"{record.get('backend', 'unknown')} ({live or guarantees or 'no isolation'})"

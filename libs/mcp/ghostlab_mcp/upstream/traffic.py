@@ -11,7 +11,10 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.targets.upstream import UpstreamRequest
 from ghostlab_mcp.upstream.messages import WebAnswer, WebRequest
 
-NO_STAND_IN = "The lab plays a server's API only in bubblewrap, with no network and unrestricted user namespaces."
+NO_STAND_IN = (
+    "The lab plays a server's API only with no network: in a sealed container, or in bubblewrap with unrestricted "
+    "user namespaces."
+)
 NOT_TESTED = "Not tested: the server"
 
 _SHORTEST_TELLING = 4

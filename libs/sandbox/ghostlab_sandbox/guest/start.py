@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
     from .upstream import Interceptor
 
+_CGROUP_FILES = {  # Of version 2, and of version 1.
+    "cpu_limit": (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]),
+    "memory_limit": (["memory.max"], ["memory/memory.limit_in_bytes"]),
+}
 _LAUNCHER = """#!{python} -IS
 import sys
 sys.path.append({folder!r})
@@ -45,6 +49,7 @@ def prepare(
     limits: dict[str, Any],
     unwatched: list[str] | None = None,
     namespace: dict[str, Any] | None = None,
+    container: dict[str, Any] | None = None,
     scratch: str | None = None,
     expected: dict[str, float | None] | None = None,
     plays_upstream: bool = False,
@@ -57,11 +62,15 @@ def prepare(
     layers: dict[str, tuple[str, str]] = {}
     no_host_sockets = False
     os.makedirs(tools, exist_ok=True)
-    interceptor = _interceptor(tools, notes) if plays_upstream else None
+    interceptor = _interceptor(tools, not container, notes) if plays_upstream else None
     if namespace:
         from . import namespace as file_system
 
         layers, no_host_sockets = file_system.build(**namespace["files"], home=env["HOME"], notes=notes)
+    if container:
+        from .container import enter
+
+        no_host_sockets = enter(**container, tools=tools, env=env, intercepts=bool(interceptor), notes=notes)
     kernel.become_guardian()
     os.makedirs(root, exist_ok=True)
     if is_within(workdir, "/sandbox"):
@@ -70,7 +79,7 @@ def prepare(
     confinement = ProcessLimits(**limits)
     held = {
         "no_host_sockets": no_host_sockets,
-        "nested_confinement": nests or kernel.landlock_abi() >= kernel.FILES_ABI,
+        "nested_confinement": sys.executable and (nests or kernel.landlock_abi() >= kernel.FILES_ABI),
         "no_network": confinement.cut_network and kernel.landlock_abi() >= kernel.TCP_ABI,
     }
     held.update((name, _cgroup_limit(name) <= value * 1.01) for name, value in (expected or {}).items() if value)
@@ -83,11 +92,11 @@ def prepare(
     return supervisor
 
 
-def _interceptor(tools: str, notes: list[str]) -> Interceptor | None:
+def _interceptor(tools: str, makes_network: bool, notes: list[str]) -> Interceptor | None:
     from .upstream import Interceptor
 
     try:
-        return Interceptor(tools)
+        return Interceptor(tools, makes_network)
     except OSError as error:
         notes.append(f"the lab cannot play the server's upstream here: {error}")
         return None
@@ -95,12 +104,18 @@ def _interceptor(tools: str, notes: list[str]) -> Interceptor | None:
 
 def _cgroup_limit(name: str) -> float:
     """In cores or bytes."""
-    try:
-        with open(f"/sys/fs/cgroup/{name.replace('_limit', '.max')}") as file:
-            quota, period, *_ = [*file.read().split(), "1"]
-        return float(quota) / float(period)
-    except (OSError, ValueError):
-        return float("inf")
+    for paths in _CGROUP_FILES[name]:
+        try:
+            quota, period, *_ = [*(word for path in paths for word in _words_in(f"/sys/fs/cgroup/{path}")), "1"]
+            return float(quota) / float(period) if float(quota) > 0 else float("inf")
+        except (OSError, ValueError):
+            continue
+    return float("inf")
+
+
+def _words_in(path: str) -> list[str]:
+    with open(path) as file:
+        return file.read().split()
 
 
 def _write_launcher(tools: str, takes_sizes: bool) -> str:

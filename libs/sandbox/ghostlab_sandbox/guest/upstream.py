@@ -23,12 +23,13 @@ _HEADER_BYTES, _IPV4_RECORD = 12, b"\0\1"
 
 
 class Interceptor:
-    def __init__(self, tools: str) -> None:
+    def __init__(self, tools: str, makes_network: bool) -> None:
         """For a process that still has its capabilities, and no thread. Raises an OSError."""
-        # bwrap's network belongs to an outer user namespace, in which this process may bind no low port.
-        kernel.own_network()
+        if makes_network:  # bwrap's belongs to an outer user namespace, in which this process may bind no low port.
+            kernel.own_network()
         self._resolver = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        fcntl.ioctl(self._resolver, _SET_INTERFACE_FLAGS, struct.pack("16sh22x", b"lo", _UP_AND_RUNNING))
+        if makes_network:
+            fcntl.ioctl(self._resolver, _SET_INTERFACE_FLAGS, struct.pack("16sh22x", b"lo", _UP_AND_RUNNING))
         self._resolver.bind((UPSTREAM_ADDRESS, 53))
         self._listeners = [socket.create_server((UPSTREAM_ADDRESS, port), backlog=128) for port in (80, 443)]
         self._path = os.path.join(tools, "upstream-authority.pem")

@@ -13,13 +13,14 @@ from urllib.parse import urlsplit
 from ghostlab_formats.document import JsonObject, slug
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import parse_document
+from ghostlab_formats.targets.docker_command import DockerCommand
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
 
 CommandOrUrl = str | Path | Sequence[str | Path]
 """A URL, a command line, or the words of one."""
 
-_LAUNCHER = re.compile(r"python[\d.]*|node|npx|uvx?|pipx|bunx?|deno|docker|java|go|env|(ba)?sh|run|exec|tsx")
+_LAUNCHER = re.compile(r"python[\d.]*|node|npx|uvx?|pipx|bunx?|deno|docker|podman|java|go|env|(ba)?sh|run|exec|tsx")
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,8 @@ def _split(command: str) -> list[str]:
 
 def _name_in(words: list[str]) -> str:
     """The first word that is about this server, and not about how servers are started."""
+    if (command := DockerCommand.read(words)) and command.image:
+        words = [re.split("[:@]", command.image.rpartition("/")[2])[0]]
     names = (Path(word).name for word in words if not word.startswith("-") and "=" not in word)
     name = next((name for name in names if not _LAUNCHER.fullmatch(name)), "")
     return slug(re.sub(r"(\.(py|[cm]?[jt]s|jar|sh)|@.*)$", "", name)[:50], "server")

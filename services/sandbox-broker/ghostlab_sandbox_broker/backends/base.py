@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, Program, SandboxConfig, SandboxNeed
+from ghostlab_formats.targets.docker_command import DockerCommand
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
 
@@ -21,10 +22,16 @@ class SandboxRequest:
     log: list[str] = field(default_factory=list)
     waiting_for: str = ""
     """What to tell the user if the sandbox does not start in time."""
+    may_run_unconfined: bool = False
+    """Whether the lab allows `local`, and so whatever a container engine can be told to do."""
 
     @property
     def config(self) -> SandboxConfig:
         return self.need.config
+
+    @property
+    def docker_command(self) -> DockerCommand | None:
+        return DockerCommand.read(self.need.programs[0].argv) if len(self.need.programs) == 1 else None
 
 
 class SupervisorStreams(ABC):
@@ -55,6 +62,8 @@ class StartedSandbox:
     root: str = SANDBOX_ROOT
     image: str | None = None
     kept_at: str | None = None
+    why_live: str = ""
+    """Why its program starts containers that the lab cannot confine. It then has no guarantee."""
     secrets: dict[str, str] = field(default_factory=dict)
     """Those of the `.env` files that its programs can read."""
 

@@ -23,7 +23,8 @@ _ENDING_SECONDS = 20
 _USER_NAMESPACE_ERRORS = ("uid map", "RTM_NEWADDR", "create new namespace", "Creating new namespace", "mount proc")
 _USER_NAMESPACE_FIX = (
     "This machine restricts user namespaces. On Ubuntu 24.04, give bwrap an AppArmor profile with `userns`, or in CI "
-    "run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. To run with no isolation, pass --sandbox local."
+    "run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. Or install a container engine "
+    "(Docker or Podman). To run with no isolation, pass --sandbox local."
 )
 
 
@@ -84,12 +85,21 @@ class Child(SupervisorStreams):
 
 
 @asynccontextmanager
-async def child(requested: SandboxRequest, argv: Sequence[str]) -> AsyncIterator[Child]:
+async def child(
+    requested: SandboxRequest, argv: Sequence[str], env: dict[str, str] | None = None
+) -> AsyncIterator[Child]:
     pipe = asyncio.subprocess.PIPE
     try:
-        # A sandbox can read the environment that its first process was started with, so that is empty.
+        # A sandbox can read the environment that its first process was started with, so that is empty by default.
         process = await asyncio.create_subprocess_exec(
-            *argv, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd="/", start_new_session=True, limit=frames.WINDOW
+            *argv,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=env or {},
+            cwd="/",
+            start_new_session=True,
+            limit=frames.WINDOW,
         )
     except OSError as error:
         raise HarnessError(f"The sandbox did not start: {error.strerror}.") from None

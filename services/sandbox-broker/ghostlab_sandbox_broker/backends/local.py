@@ -6,8 +6,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ghostlab_formats.security.sandbox import Guarantee, Program
 from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox
@@ -17,6 +20,9 @@ from ghostlab_sandbox_broker.backends.child import GUEST, Child, child, supervis
 from ghostlab_sandbox_broker.backends.forks import ForkServer
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 from ghostlab_sandbox_broker.settings import BrokerSettings
+
+if TYPE_CHECKING:
+    from ghostlab_sandbox_broker.backends.container.typed_commands import TypedCommands
 
 _INHERITED = (
     "USER",
@@ -39,6 +45,20 @@ class Local(Backend):
 
     @asynccontextmanager
     async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
+        async with AsyncExitStack() as stack:
+            if command := requested.docker_command:
+                typed = await stack.enter_async_context(self._docker_commands.as_typed(command, requested))
+            opened = await stack.enter_async_context(self._open(requested))
+            yield replace(opened, programs=[typed]) if command else opened
+
+    @cached_property
+    def _docker_commands(self) -> "TypedCommands":
+        from ghostlab_sandbox_broker.backends.container.typed_commands import TypedCommands
+
+        return TypedCommands(self._settings)
+
+    @asynccontextmanager
+    async def _open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
         config, machine = requested.config, UserMachine.of(requested.config)
         programs = [machine.placed(program) for program in requested.need.programs]
         secrets = await self._secrets_for(requested, programs)

@@ -1,4 +1,4 @@
-"""The broker's backends. One that needs an extra is made when it is first used, since those are slow to import."""
+"""The broker's backends. One that runs images is made when it is first used, since those are slow to import."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ class Backends:
     def __init__(self, settings: BrokerSettings, shared: bool) -> None:
         self._settings = settings
         self._shared = shared
-        self._made = {name: self._make(name) for name, backend in SANDBOX_BACKENDS.items() if not backend.extra}
+        self._made = {name: self._make(name) for name, backend in SANDBOX_BACKENDS.items() if not backend.runs_images}
         self._making = asyncio.Lock()
         self._one_was_made = asyncio.Event()
 

@@ -1,7 +1,6 @@
 """Reads `npx`, `uvx` and `uv run` commands as two parts: what to install, and what to run from it."""
 
 import argparse
-import json
 import os
 import re
 from collections.abc import Callable
@@ -21,6 +20,16 @@ _UV_OPTIONS = {
 }
 _UV_SWITCHES = ("--no-cache", "--refresh", "--offline", "--no-index", "--native-tls")
 _NPM_NAME = re.compile(r"^(@[\w.-]+/)?[\w.-]+$")
+# As npx chooses it: the package's only program, or the one of its name.
+_LINK_OWN_PROGRAM = """
+const fs = require("fs"), read = path => JSON.parse(fs.readFileSync(`${process.argv[1]}/${path}package.json`));
+const [name] = Object.keys(read("").dependencies), {bin} = read(`node_modules/${name}/`);
+const hasOne = typeof bin == "object" && new Set(Object.values(bin)).size == 1;
+const link = `${process.argv[1]}/node_modules/.bin/own-program`;
+fs.mkdirSync(`${process.argv[1]}/node_modules/.bin`, {recursive: true});
+fs.rmSync(link, {force: true});
+fs.symlinkSync(hasOne ? Object.keys(bin)[0] : name.split("/").pop(), link);
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,18 +45,18 @@ class Installation:
     env: Callable[[Path], dict[str, str]] = field(default=lambda folder: {})
 
 
-def installation_for(launcher: Path, words: list[str], cwd: Path) -> Installation | None:
-    """None unless the command might download a package."""
+def installation_for(launcher: Path, words: list[str], cwd: Path, *, in_image: bool = False) -> Installation | None:
+    """None unless the command might download a package. An image has no use for the project's own `.venv`."""
     uv = str(launcher.with_name("uv"))
     match [launcher.name, *words]:
         case ["npx", *rest]:
-            return _for_npx(str(launcher.with_name("npm")), rest, cwd)
+            return _for_npx(launcher.with_name("npm"), rest, cwd)
         case ["uvx", *rest] | ["uv", "tool", "run", *rest]:
             return _for_uvx(uv, rest, cwd)
         case ["uv", "run", *rest]:
-            return _for_uv_run(uv, rest, cwd)
+            return _for_uv_run(uv, rest, cwd, in_image)
         case ["uv", "--directory" | "--project" as flag, folder, "run", *rest]:
-            return _for_uv_run(uv, [flag, folder, *rest], cwd)
+            return _for_uv_run(uv, [flag, folder, *rest], cwd, in_image)
     return None
 
 
@@ -69,7 +78,7 @@ class _Parser(argparse.ArgumentParser):
         )
 
 
-def _for_npx(npm: str, words: list[str], cwd: Path) -> Installation | None:
+def _for_npx(npm: Path, words: list[str], cwd: Path) -> Installation | None:
     parser = _Parser("npx")
     parser.add_argument("-y", "--yes", "--prefer-online", "--prefer-offline", action="count")
     parser.add_argument("--no", "--no-install", "--offline", action="count")
@@ -82,20 +91,18 @@ def _for_npx(npm: str, words: list[str], cwd: Path) -> Installation | None:
         return None
     wanted = [_NPM_NAME.sub(r"\g<0>@latest", name) for name in given.package or [command]]
     wanted += ["--no-audit", "--no-fund", *(["--registry", given.registry] if given.registry else [])]
+
+    def steps(folder: Path) -> list[list[str]]:
+        install = [str(npm), "install", "--prefix", str(folder), "--cache", f"{folder}/cache", *wanted]
+        return [install, *([] if given.package else [["node", "-e", _LINK_OWN_PROGRAM, str(folder)]])]
+
     return Installation(
-        steps=lambda folder: [[npm, "install", "--prefix", str(folder), "--cache", f"{folder}/cache", *wanted]],
-        executable=lambda folder: folder / "node_modules/.bin" / (command if given.package else _own_program(folder)),
+        steps=steps,
+        executable=lambda folder: folder / "node_modules/.bin" / (command if given.package else "own-program"),
         arguments=arguments,
         cwd=cwd,
         uses_cwd=_names_a_relative_path(wanted),
     )
-
-
-def _own_program(folder: Path) -> str:
-    (package,) = json.loads((folder / "package.json").read_bytes())["dependencies"]
-    programs = json.loads((folder / "node_modules" / package / "package.json").read_bytes()).get("bin")
-    has_one = isinstance(programs, dict) and len(set(programs.values())) == 1
-    return str(next(iter(programs)) if has_one else package.rpartition("/")[2])
 
 
 def _uv_parser(launcher: str) -> _Parser:
@@ -136,11 +143,12 @@ def _for_uvx(uv: str, words: list[str], cwd: Path) -> Installation:
     )
 
 
-def _for_uv_run(uv: str, words: list[str], cwd: Path) -> Installation:
+def _for_uv_run(uv: str, words: list[str], cwd: Path, in_image: bool) -> Installation:
     parser = _uv_parser("uv run")
     parser.add_argument("--directory", default="")
     parser.add_argument("--project", default="")
     parser.add_argument("--extra", action="append", default=[])
+    parser.add_argument("--with-requirements", action="append", default=[])
     parser.add_argument("--frozen", "--locked", "--no-sync", "--no-dev", "--script", action="count")
     parser.add_argument("--no-project", action="store_true")
     parser.add_argument("-m", "--module", action="store_true")
@@ -153,8 +161,9 @@ def _for_uv_run(uv: str, words: list[str], cwd: Path) -> Installation:
     start = Path(os.path.normpath(cwd / given.project))
     projects = [folder for folder in (start, *start.parents) if os.access(folder / "pyproject.toml", os.F_OK)]
     project = projects[0] if projects and not given.no_project and not has_own_needs else None
-    others = [*given.also, *(["--requirements", str(script)] if has_own_needs else [])]
-    is_ready = project is not None and (project / ".venv").is_dir() and not others and not given.extra
+    lists = [*given.with_requirements, *([str(script)] if has_own_needs else [])]
+    others = [*given.also, *(word for path in lists for word in ("--requirements", path))]
+    is_ready = project is not None and (project / ".venv").is_dir() and not (others or given.extra or in_image)
 
     def environment(folder: Path) -> Path:
         return project / ".venv" if project and is_ready else folder / "project_environment"

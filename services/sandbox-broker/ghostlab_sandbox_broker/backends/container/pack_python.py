@@ -1,0 +1,67 @@
+"""Writes the Python that runs it to stdout, as a tar archive that works in any Linux image.
+
+    pack_python.py FOLDER MODULE...
+
+The archive has only what those modules need, with the C library and its loader. This runs on Python 3.9 or later.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import importlib.util
+import io
+import marshal
+import sys
+import tarfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+
+class _LoadedObject(ctypes.Structure):
+    _fields_ = (("address", ctypes.c_void_p), ("name", ctypes.c_char_p))
+
+
+def _libraries() -> list[Path]:
+    """Under the names that they were asked for by, which /proc/self/maps does not tell."""
+    names: list[bytes] = []
+    visitor = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(_LoadedObject), ctypes.c_size_t, ctypes.c_void_p)
+    ctypes.CDLL(None).dl_iterate_phdr(visitor(lambda found, *_: names.append(found.contents.name) or 0), None)
+    return [Path(name.decode()) for name in names[1:] if name and b"/" in name]
+
+
+def _files() -> Iterator[tuple[str, bytes]]:
+    standard = f"{getattr(sys, 'platlibdir', 'lib')}/python{sys.version_info[0]}.{sys.version_info[1]}"
+    extensions = set()
+    for name, module in list(sys.modules.items()):
+        if not (file := getattr(module, "__file__", None)) or name == "__main__":
+            continue
+        if file.endswith(".so"):
+            extensions.add(Path(file))
+            yield f"{standard}/lib-dynload/{Path(file).name}", Path(file).read_bytes()
+        elif module.__loader__ and (spec := module.__spec__) and spec.loader:
+            path = spec.name.replace(".", "/") + ("/__init__" if hasattr(module, "__path__") else "")
+            code = marshal.dumps(spec.loader.get_code(spec.name))  # type: ignore[attr-defined]
+            yield f"{standard}/{path}.pyc", importlib.util.MAGIC_NUMBER + bytes(12) + code
+    yield f"{standard}/lib-dynload/.keep", b""
+    yield "bin/python3", Path(sys.executable).read_bytes()
+    for library in set(_libraries()) - extensions:
+        yield f"lib/{library.name}", library.read_bytes()
+        if library.name.startswith(("ld-", "ld64.")):
+            yield "bin/loader", library.read_bytes()
+
+
+def main(folder: str, modules: list[str]) -> None:
+    for name in modules:
+        with suppress(ImportError):  # Some are for other versions of Python.
+            importlib.import_module(name)
+    with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as archive:
+        for path, content in dict(_files()).items():
+            member = tarfile.TarInfo(f"{folder}/{path}")
+            member.size, member.mode = len(content), 0o755
+            archive.addfile(member, io.BytesIO(content))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:])
