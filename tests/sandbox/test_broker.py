@@ -47,7 +47,7 @@ async def test_a_shared_lab_shows_none_of_its_own_files(tmp_path):
         assert "No such file" in (await sandbox.run(program)).stderr
 
 
-async def test_a_container_engine_is_refused_with_the_way_out(work):
+async def test_only_a_server_may_be_a_container_engine(work):
     with pytest.raises(UsageError, match=r"docker cannot start containers.*--sandbox local"):
         async with lease(work, SandboxNeed(programs=[Program(argv=["docker", "run", "app"])])):
             pass

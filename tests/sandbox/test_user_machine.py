@@ -6,8 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -138,27 +136,9 @@ async def test_an_editable_installation_is_followed(output_of, tmp_path):
     assert await output_of(Program(argv=[f"{tmp_path}/venv/bin/python", "-m", "greeter"])) == "hello\n"
 
 
-async def test_npx_installs_first_and_then_runs_with_no_network(output_of, tmp_path):
-    (package := tmp_path / "package").mkdir()
-    (package / "package.json").write_text('{"name": "greeter", "version": "1.0.0", "bin": {"greet": "main.js"}}')
-    (package / "main.js").write_text("#!/usr/bin/env node\nconsole.log(process.argv.slice(2).join(' '))")
-    with tarfile.open(tmp_path / "greeter.tgz", "w:gz") as archive:
-        archive.add(package, "package")
-    argv = ["npx", "-y", f"file://{tmp_path}/greeter.tgz", "--quiet", "--", "hello"]
+async def test_npx_installs_first_and_then_runs_with_no_network(output_of, npm_package):
+    argv = ["npx", "-y", f"file://{npm_package}", "--quiet", "--", "hello"]
     assert await output_of(Program(argv=argv)) == "--quiet -- hello\n"
-
-
-@pytest.fixture
-def index(tmp_path):
-    """The options with which uv finds one package, `greeter` 1."""
-    (tmp_path / "wheels").mkdir()
-    with zipfile.ZipFile(tmp_path / "wheels/greeter-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("greeter.py", "import sys\ndef main(): print(*sys.argv[1:])\nif __name__ == '__main__': main()")
-        wheel.writestr("greeter-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeter\nVersion: 1\n")
-        wheel.writestr("greeter-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("greeter-1.dist-info/entry_points.txt", "[console_scripts]\ngreeter = greeter:main\n")
-        wheel.writestr("greeter-1.dist-info/RECORD", "")
-    return f"--no-index --find-links {tmp_path}/wheels"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """A Podman with storage and settings of its own, and images made of this machine's programs."""
 
-import json
 import os
 import re
 import shutil
@@ -91,6 +90,8 @@ class Podman:
         with tarfile.open(archive := self.folder / f"{name}.tar", "w", dereference=True) as tar:
             for place, source in files.items():
                 tar.add(source, place, filter=lambda member: None if _NOT_NEEDED.search(member.name) else member)
+            if name != "cat":
+                tar.add("/tmp", recursive=False)
             if name == "node":
                 link = tarfile.TarInfo("usr/bin/npm")
                 link.type, link.linkname = tarfile.SYMTYPE, os.path.realpath(shutil.which("npm"))
@@ -127,15 +128,14 @@ def _with_libraries(files, *others):
 def _python():
     standard = Path(sysconfig.get_path("stdlib"))
     program = {"/usr/bin/python3": os.path.realpath(sys.executable)}
+    program |= {"/usr/bin/uv": Path(sys.executable).with_name("uv")}
     files = _with_libraries(program, *standard.glob("lib-dynload/*.so")) | {f"/usr/lib/{standard.name}": standard}
     return files | {path: path for path in ("/usr/share/python-wheels", "/etc/os-release") if Path(path).exists()}
 
 
 def _node():
     """Debian's build reads some of its own modules from files."""
-    script = "JSON.stringify(process.config.variables.node_builtin_shareable_builtins ?? [])"
-    shared = json.loads(subprocess.check_output(["node", "-p", script]))
-    parts = ("cjs-module-lexer", "undici", "acorn", "acorn-walk", "minimatch") if len(shared) < 3 else ()
+    parts = ("cjs-module-lexer", "undici", "acorn", "acorn-walk", "minimatch")
     files = {str(path): path for part in parts if (path := Path("/usr/share/nodejs", part)).exists()}
     return files | _with_libraries({"/usr/bin/node": shutil.which("node")})
 

@@ -27,7 +27,10 @@ from ghostlab_sandbox_broker.settings import BrokerSettings
 from ghostlab_sandbox_broker.supervision import run_alone
 
 _UV_HOME = f"{stock.PACKAGES}/uv"
-_GET_UV = f"( test -x {stock.UV} || ( python3 -m venv {_UV_HOME} && {_UV_HOME}/bin/pip install --quiet uv ) )"
+_GET_UV = (
+    f"PATH=$PATH:{_UV_HOME}/bin && "
+    f"( command -v uv || ( python3 -m venv {_UV_HOME} && {_UV_HOME}/bin/pip install --quiet uv ) )"
+)
 _S6_OVERLAY = ["/init"]
 
 

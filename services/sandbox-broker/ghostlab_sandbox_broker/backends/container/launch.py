@@ -19,6 +19,7 @@ from ghostlab_sandbox_broker.backends.container.runtime import HOME, SUPERVISOR_
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_NEVER_TYPED = ",".join(["ctrl-]", "ctrl-^", "ctrl-_"] * 4)  # Not every engine can do without keys that detach.
 _PROCESSES = 4096
 _USUAL_USER = 65532
 _OTHER_USERS = range(20_000, 60_000)  # A rootless engine has 65,536.
@@ -41,7 +42,7 @@ async def launch(
             entry = [f"--entrypoint={SUPERVISOR_COMMAND[0]}", image["Id"], *SUPERVISOR_COMMAND[1:]]
             await engine.run("create", *options, *entry, may_be_cut_short=False)
             await engine.run("cp", "-", f"{name}:/", stdin=archive)
-        start = [*engine.command, "start", "--attach", "--interactive", "--detach-keys=", name]
+        start = [*engine.command, "start", "--attach", "--interactive", f"--detach-keys={_NEVER_TYPED}", name]
         added = _added_mounts((await engine.inspect("container", name))[0], image, plan)
         if added:
             requested.log.append(f"not sealed: the settings of {engine.name} mount {added[0]} in every container")

@@ -14,7 +14,6 @@ from ghostlab_sandbox_broker.backends.container.plan import Plan, inside
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 
 PACKAGES = "/opt/ghostlab-packages"
-UV = f"{PACKAGES}/uv/bin/uv"
 
 _NODE = ("node", "npm", "npx")
 _PYTHON = re.compile(r"py|python[\d.]*")
@@ -39,8 +38,7 @@ def installation_of(program: Program, machine: UserMachine) -> Installation | No
         if not (needs := _python_needs(words, cwd, environment)):
             return None
         name, words = "uv", ["run", *needs, "python" if name == "python3" else name, *words]
-    launcher = Path(name) if name == "npx" else Path(UV).with_name(name)
-    return installation_for(launcher, words, cwd, in_image=True)
+    return installation_for(Path(name), words, cwd, in_image=True)
 
 
 def moved_inside(program: Program) -> Program:
