@@ -1,6 +1,6 @@
 """What the protocol asks of every server, whatever its tools, and what only a deliberate request can show."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -11,11 +11,14 @@ from ghostlab_formats.checks.finding_kinds.protocol import (
     UNKNOWN_METHOD_MISHANDLED,
 )
 from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.exchange import NotServedError
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import METHOD_NOT_FOUND
+from ghostlab_mcp.stateless.checking import check_requirements, check_undeclared_capabilities, check_version
+from ghostlab_mcp.stateless.declarations import check_declarations, check_subscription
 from ghostlab_mcp.stdio_conformance import check_bad_line, check_shutdown
 from ghostlab_mcp.transports.stdio import StdioTransport
 
@@ -23,20 +26,33 @@ PATIENCE_SECONDS = 5.0
 """For what costs a server no work: a ping, a refusal, its own exit."""
 
 
-async def check_conformance(probe: Probe, *, with_process: bool = True) -> list[Finding]:
-    """Calls no tool. It ends the session, so it is best run last: a later request starts the server again.
+async def check_conformance(
+    probe: Probe, calls: Mapping[str, JsonObject] | None = None, *, with_process: bool = True
+) -> list[Finding]:
+    """It ends the session, so it is best run last: a later request starts the server again.
 
-    Without `with_process` it leaves out what does not depend on the revision, and the session goes on.
+    It calls only the tools in `calls`, which has arguments for each that have worked and may be sent again.
+    Without `with_process` it leaves out what would end the process, and the session goes on.
     Raises NotServedError if the server turns the lab away, since each refusal would then pass for the right one.
     """
     patience = min(probe.timeout, PATIENCE_SECONDS)
-    check_transport = partial(_check_transport, with_process=with_process)
-    for check in (_check_ping, _check_list_without_params, _check_capabilities, _check_unknown_method, check_transport):
+    await probe.start()
+    checks = [_check_ping, _check_list_without_params, _check_capabilities, _check_unknown_method]
+    if probe.server.is_stateless:
+        checks += [check_declarations, check_subscription]
+        checks += [partial(check, calls=calls or {}) for check in (check_undeclared_capabilities, check_requirements)]
+        checks += [check_version] if with_process else []
+    for check in (*checks, partial(_check_transport, with_process=with_process)):
         async for finding in check(probe, patience):
             probe.report(finding)
     if with_process:
         await probe.stop()
     return probe.take_findings()
+
+
+async def check_opening(probe: Probe) -> list[Finding]:
+    """What `check_conformance` needs a new process for. It is for a stateless server that has only been greeted."""
+    return [finding async for finding in check_version(probe, min(probe.timeout, PATIENCE_SECONDS), is_fresh=True)]
 
 
 async def _check_ping(probe: Probe, patience: float) -> AsyncIterator[Finding]:

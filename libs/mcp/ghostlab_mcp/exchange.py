@@ -1,15 +1,17 @@
 """One request and what came of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
-from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, URL_ELICITATION_REQUIRED
+from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, ELICITATION, URL_ELICITATION_REQUIRED
 from ghostlab_mcp.upstream.traffic import Traffic
 
-FailureKind = Literal["crashed", "timeout", "too_large", "malformed", "http_error", "unreachable", "needs_input"]
+FailureKind = Literal[
+    "crashed", "timeout", "too_large", "malformed", "http_error", "unreachable", "needs_input", "unfinished"
+]
 
 _LONGEST_QUOTE = 2000
 _MOST_ITEMS_QUOTED = 20
@@ -62,6 +64,14 @@ class Exchange:
     duration_ms: float = 0.0
     declined: list[str] = field(default_factory=list)
     """What the server asked for meanwhile and did not get, such as `sampling/createMessage`."""
+    needed: set[str] = field(default_factory=set)
+    """What the server asked for meanwhile, whether it got it or not, and `task` if it made a task of the request."""
+    has_guessed_answers: bool = False
+    """Whether the lab filled in a form with values that it made up."""
+    headers: Mapping[str, str | None] = field(default_factory=dict)
+    """HTTP headers that are sent in place of the right ones. None leaves one out."""
+    status: int | None = None
+    """Of the HTTP response."""
     stderr_since: Callable[[], str] = field(default=str, compare=False, repr=False)
     """What the server's process has written there since the request was sent."""
     upstream: Traffic = field(default_factory=Traffic, compare=False, repr=False)
@@ -88,12 +98,15 @@ class Exchange:
         """Why the server could rightly leave this request unserved, as a sentence. It is empty if it could not."""
         if self.upstream.unanswered and (self.failure is None or self.failure.kind == "timeout"):
             return self.upstream.unanswered
-        if self.failure and self.failure.kind != "needs_input":
+        if self.failure and self.failure.kind not in ("needs_input", "unfinished"):
             return _ALLOWED_STATUSES.get(self.failure.status or 0, "")
-        if self.declined and not self.succeeded:
+        # A tool that is told no and says so has not done its work.
+        if self.declined and (not self.succeeded or (ELICITATION in self.declined and self.method == "tools/call")):
             return f"The server needs an answer to {self.declined[0]}, which this check does not give."
         if self.failure:
             return f"{self.failure}."
+        if self.has_guessed_answers and not self.succeeded:
+            return "The server did not take the values that the lab made up for its form."
         code = (self.error or {}).get("code")
         return _ALLOWED_CODES.get(code, "") if isinstance(code, int) else ""
 
@@ -106,6 +119,8 @@ class Exchange:
         """What the user can do about a request that was not served. It is empty if there is nothing."""
         if self.upstream.unanswered:
             return self.upstream.advice
+        if self.failure and self.failure.kind == "unfinished":
+            return "--timeout gives it longer."
         if self.lacks_credential:
             return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
         return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""

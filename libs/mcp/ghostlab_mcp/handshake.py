@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from ghostlab_formats.checks.finding_kinds.protocol import NOTIFICATION_REFUSED, UNKNOWN_REVISION
 from ghostlab_formats.checks.findings import Finding
@@ -45,7 +46,7 @@ async def greet(
             return await greet(session, mutual[-1], timeout, report)
     if not wanted and (exchange.error or (exchange.failure and exchange.failure.status == 400)):
         discovered = await _discover(session, min(timeout, _SECOND_TRY_SECONDS), report)
-        return discovered if isinstance(discovered, ServerInfo) else exchange
+        return replace(discovered, refused_the_handshake=True) if isinstance(discovered, ServerInfo) else exchange
     if (result := exchange.result) is None:
         return exchange
     revision = result.get("protocolVersion")

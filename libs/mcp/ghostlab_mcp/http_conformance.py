@@ -5,11 +5,12 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from ghostlab_formats.checks.finding_kinds.protocol import ORIGIN_NOT_CHECKED, SESSION_EXPIRY_MISHANDLED
+from ghostlab_formats.checks.finding_kinds.stateless import WRONG_REFUSAL
 from ghostlab_formats.checks.findings import Finding, Severity
 from ghostlab_formats.document import JsonObject
 from ghostlab_mcp.exchange import NoReplyError, received, sent
 from ghostlab_mcp.probe import Probe
-from ghostlab_mcp.revisions import STATELESS_ENVELOPE, request_message
+from ghostlab_mcp.revisions import STATELESS_ENVELOPE, notification, request_message
 from ghostlab_mcp.session import Session
 from ghostlab_mcp.transports.sse import SseTransport
 from ghostlab_mcp.transports.streamable import SESSION_HEADER, StreamableTransport
@@ -29,6 +30,8 @@ async def check_http(probe: Probe, session: Session, patience: float) -> AsyncIt
         pulse = request_message("ghostlab-http", probe.ping_method, params)
         if finding := await _check_origin(transport.web, "POST", transport.headers(pulse), pulse, patience):
             yield finding
+        if probe.server.is_stateless and (finding := await _check_notification(transport, patience)):
+            yield finding
         if transport.session_id and (finding := await _check_expiry(transport, pulse, patience)):
             yield finding
 
@@ -46,6 +49,18 @@ async def _check_origin(
                 frames=[sent({"http": method, "headers": {"origin": origin}}), received({"status": 200})],
             )
     return None
+
+
+async def _check_notification(transport: StreamableTransport, patience: float) -> Finding | None:
+    """The core of the revision has none over HTTP, so only extensions are hurt."""
+    notice = notification("notifications/ghostlab", {"_meta": STATELESS_ENVELOPE})
+    status = await _status(transport.web, "POST", transport.headers(notice), notice, patience)
+    if status is None or status == 202 or status >= 400:
+        return None
+    message = f"A notification got HTTP {status}, which is neither 202 nor an error."
+    return WRONG_REFUSAL.at(
+        "server", message, frames=[sent(notice), received({"status": status})], referenced="notification"
+    )
 
 
 async def _check_expiry(transport: StreamableTransport, pulse: JsonObject, patience: float) -> Finding | None:

@@ -49,6 +49,9 @@ class Inbox:
             self._abandoned.add(request_id)
             settled.set()
 
+    def has_answered(self, request_id: int | str) -> bool:
+        return request_id in self._answered
+
     def end(self, failure: Failure) -> None:
         self.ending = self.ending or failure
         for request_id in list(self.waiting):

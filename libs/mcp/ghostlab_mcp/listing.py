@@ -3,7 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_SERVED, CURSOR_LOOP, EMPTY_CURSOR, LIST_FAILED
+from ghostlab_formats.checks.finding_kinds.protocol import (
+    CAPABILITY_NOT_SERVED,
+    CURSOR_LOOP,
+    EMPTY_CURSOR,
+    LIST_FAILED,
+    MALFORMED_RESULT,
+)
 from ghostlab_formats.checks.findings import Finding, Kind, Severity
 from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_mcp.exchange import Exchange, excerpt
@@ -40,6 +46,7 @@ async def read_list(ask: SendRequest, method: str, server: ServerInfo) -> Listin
     cursors: set[str] = set()
     pages: set[str] = set()
     cursor: str | None = None
+    scopes: set[str] = set()
     size = 0
     while True:
         exchange = await ask(method, None if cursor is None else {"cursor": cursor})
@@ -56,6 +63,10 @@ async def read_list(ask: SendRequest, method: str, server: ServerInfo) -> Listin
         if exchange.result is None:
             _note_failure(listing, exchange, len(cursors) + 1)
             return listing
+        scopes.add(str(exchange.result.get("cacheScope")))
+        if server.is_stateless and scopes >= {"public", "private"}:
+            listing.note(MALFORMED_RESULT, f"The pages of {method} differ in their cacheScope.", exchange, "warning")
+            scopes.clear()
         if is_new:
             pages.add(content)
             listing.items += page

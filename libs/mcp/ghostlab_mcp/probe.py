@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
@@ -12,7 +12,7 @@ from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_DECLAR
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError
-from ghostlab_formats.parsing.loose_json import as_object, text_at
+from ghostlab_formats.parsing.loose_json import as_object, object_at, text_at
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.target import Target
@@ -21,7 +21,8 @@ from ghostlab_mcp.handshake import greet, greet_stateless_first
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
 from ghostlab_mcp.revisions import ServerInfo
-from ghostlab_mcp.session import Elicit, Session
+from ghostlab_mcp.rounds import Elicit
+from ghostlab_mcp.session import Session
 from ghostlab_mcp.spans import traced_request
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
@@ -71,6 +72,8 @@ class Probe:
         self.starts = 0
         self.tools: dict[str, JsonObject] = {}
         """By name, every definition that has been listed."""
+        self.needs: dict[str, set[str]] = {}
+        """By tool, what its calls have needed of the client. A tool that needs nothing is not in it."""
         self.lists_not_served: list[NotServedError] = []
         """Why lists of resources, templates or prompts could not be read to their end."""
         self.upstream = StandIn(work, target, sandbox, timeout) if sandbox and sandbox.record.plays_upstream else None
@@ -183,6 +186,15 @@ class Probe:
             "tools/call", {"name": name, "arguments": arguments}, timeout=timeout, ask_user=ask_user
         )
 
+    async def request_as_it_is(
+        self, method: str, params: JsonObject, timeout: float, headers: Mapping[str, str | None] | None = None
+    ) -> Exchange:
+        """For a request that breaks the protocol on purpose. Its reply is not followed up."""
+        session = await self.start()
+        exchange = await self._watched(method, params, session.request_as_it_is(method, params, timeout, headers or {}))
+        await self._note_health(session, exchange, timeout)
+        return exchange
+
     async def list_tools(self) -> list[JsonObject]:
         return (await self.read_tools()).items
 
@@ -233,17 +245,31 @@ class Probe:
 
     async def _request(self, method: str, params: Any, timeout: float, ask_user: Elicit | None) -> Exchange:
         session = await self.start()
+        tool = text_at(params, "name") if method == "tools/call" else ""
+        if tool and self._needs_a_task(tool):
+            params = params | {"task": {}}
         if method == self.ping_method:  # One follows each case, and its span would say nothing.
             exchange = await session.request(method, params, timeout)
         else:
             exchange = await self._watched(method, params, traced_request(session, method, params, timeout, ask_user))
+        if tool and exchange.needed:
+            self.needs.setdefault(tool, set()).update(exchange.needed)
+        await self._note_health(session, exchange, timeout)
+        return exchange
+
+    def _needs_a_task(self, tool: str) -> bool:
+        """After a handshake the client must ask for one. A stateless server decides for itself."""
+        if object_at(self.tools.get(tool), "execution").get("taskSupport") != "required" or self.server.is_stateless:
+            return False
+        return "call" in object_at(object_at(object_at(self.server.capabilities, "tasks"), "requests"), "tools")
+
+    async def _note_health(self, session: Session, exchange: Exchange, timeout: float) -> None:
         await self._confirm_timeout(exchange, timeout)
         self._is_spent |= exchange.upstream.is_overrun
         if exchange.failure and session is self._session:
             self._is_spent |= session.inbox.ending is not None or exchange.failure.status == 404
             self._is_spent |= exchange.failure.kind in ("crashed", "unreachable")
             self._may_be_stuck |= exchange.failure.kind == "timeout" and not self.target.is_remote
-        return exchange
 
     async def _watched(self, method: str, params: Any, sending: Awaitable[Exchange]) -> Exchange:
         """With the requests that the server sent upstream meanwhile."""

@@ -13,10 +13,16 @@ PARSE_ERROR = -32700
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
+HEADER_MISMATCH = -32020
 CLIENT_CAPABILITY_MISSING = -32021
+UNSUPPORTED_REVISION = -32022
 URL_ELICITATION_REQUIRED = -32042
 
 META = "io.modelcontextprotocol/"
+CAPABILITIES_KEY = f"{META}clientCapabilities"
+TASKS = f"{META}tasks"
+ELICITATION = "elicitation/create"
+UNKNOWN_NAME = "ghostlab_no_such_name"
 WIDGET_MIME_TYPE = "text/html;profile=mcp-app"
 CLIENT_INFO = {"name": "ghostlab", "version": "1"}
 CLIENT_CAPABILITIES: JsonObject = {
@@ -25,16 +31,16 @@ CLIENT_CAPABILITIES: JsonObject = {
     "elicitation": {},
     "extensions": {f"{META}ui": {"mimeTypes": [WIDGET_MIME_TYPE]}},
 }
-STATELESS_ENVELOPE = {
+STATELESS_ENVELOPE: JsonObject = {
     f"{META}protocolVersion": STATELESS_REVISION,
     f"{META}clientInfo": CLIENT_INFO,
-    f"{META}clientCapabilities": CLIENT_CAPABILITIES,
+    CAPABILITIES_KEY: CLIENT_CAPABILITIES | {"extensions": CLIENT_CAPABILITIES["extensions"] | {TASKS: {}}},
 }
 
 # The lab has no person to ask, no folder to share and no model to lend, and says so in protocol.
 DEFAULT_ANSWERS: dict[str, JsonObject] = {
     "roots/list": {"roots": []},
-    "elicitation/create": {"action": "decline"},
+    ELICITATION: {"action": "decline"},
     "sampling/createMessage": {
         "role": "assistant",
         "model": "none",
@@ -52,6 +58,7 @@ class ServerInfo:
     info: JsonObject = field(default_factory=dict)
     capabilities: JsonObject = field(default_factory=dict)
     instructions: str = ""
+    refused_the_handshake: bool = False
 
     @property
     def is_stateless(self) -> bool:

@@ -6,31 +6,29 @@ import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from typing import Any
 
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError
-from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object, object_at
 from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
-from ghostlab_mcp.revisions import DEFAULT_ANSWERS, notification, reply_to, rpc_error
-from ghostlab_mcp.shapes import shape_findings
+from ghostlab_mcp.revisions import DEFAULT_ANSWERS, ELICITATION, notification, reply_to, rpc_error
+from ghostlab_mcp.rounds import KEPT_ASKING, MOST_INPUT_ROUNDS, Elicit, Rounds
+from ghostlab_mcp.stateless.replies import reply_findings
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
+from ghostlab_mcp.unasked import Subscription, UnaskedMessages
 from ghostlab_mcp.waiting import ends_within
 
 _MOST_OPEN_SENDS = 200
-_MOST_INPUT_ROUNDS = 8
 _LINGER_SECONDS = 1
-_KEPT_ASKING = Failure("needs_input", f"The server still asked for input after {_MOST_INPUT_ROUNDS} rounds")
 _COUNTED = frozenset(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
-
-Elicit = Callable[[JsonObject], Awaitable[JsonObject]]
-"""From the parameters of an `elicitation/create` to its result."""
+_WITH_PROGRESS = ("tools/call", "resources/read", "prompts/get")
 
 
 class Session:
@@ -39,6 +37,8 @@ class Session:
         self.transport = transport_for(self.inbox)
         self.list_changes: Counter[str] = Counter()
         self._report = report
+        self._is_stdio = isinstance(self.transport, StdioTransport)
+        self._unasked = UnaskedMessages(self.inbox, report, has_one_stream=self._is_stdio)
         self._ids = itertools.count(1)
         self._tasks: set[asyncio.Task[None]] = set()
         self._elicitations: Counter[int | str] = Counter()
@@ -64,15 +64,44 @@ class Session:
         started = time.monotonic()
         process = self.transport.process if isinstance(self.transport, StdioTransport) else None
         logged_before = process.stderr_received if process else 0
-        exchange = await self._converse(partial(self._exchange, method, timeout, text_id, meta), params, ask_user)
+
+        async def send(method: str, params: Any, timeout: float) -> Exchange:
+            exchange = self._prepare(method, self._enveloped(params), text_id=text_id)
+            token = (
+                {"progressToken": self._unasked.progress_token(exchange.request)} if method in _WITH_PROGRESS else {}
+            )
+            return await self._exchange(exchange, timeout, (meta or {}) | token, ask_user)
+
+        exchange = await Rounds(send, self._report, self.inbox.revision, timeout, ask_user).run(method, params)
         if process:
             exchange.stderr_since = partial(process.stderr_since, logged_before)
-        if self._lab_failure:
-            raise self._lab_failure
         exchange.duration_ms = (time.monotonic() - started) * 1000
-        for finding in shape_findings(exchange, self.inbox.revision):
-            self._report(finding)
         return exchange
+
+    async def request_as_it_is(
+        self, method: str, params: JsonObject, timeout: float, headers: Mapping[str, str | None]
+    ) -> Exchange:
+        """One message, to which nothing is added. `headers` replace those that are right for it."""
+        exchange = self._prepare(method, params)
+        exchange.headers = headers
+        return await self._exchange(exchange, timeout)
+
+    async def subscribe(self, wanted: JsonObject, timeout: float) -> Exchange | None:
+        """Opens a subscription, and ends it at its first notice. It returns the request only if none came."""
+        exchange = self._prepare("subscriptions/listen", self._enveloped({"notifications": wanted}))
+        self._unasked.subscription = subscription = Subscription(exchange.request["id"], wanted)
+        listening = asyncio.create_task(self._exchange(exchange, timeout))
+        beginning = asyncio.create_task(subscription.has_begun.wait())
+        try:
+            await asyncio.wait([listening, beginning], return_when=asyncio.FIRST_COMPLETED)
+            if subscription.has_begun.is_set():
+                await self.request("server/discover", None, timeout)  # Time for what follows the first notice.
+                return None
+            return listening.result()
+        finally:
+            listening.cancel()
+            beginning.cancel()
+            await asyncio.gather(listening, beginning, return_exceptions=True)
 
     async def notify(self, method: str, timeout: float, meta: JsonObject | None = None) -> Exchange:
         """It has a failure if the transport did not take it."""
@@ -91,41 +120,37 @@ class Session:
         with contextlib.suppress(GhostlabError):  # A sandbox that is gone has nothing left to end.
             await self.transport.close(politely=politely)
 
-    async def _converse(
-        self, send: Callable[[Any, Elicit | None], Awaitable[Exchange]], params: Any, ask_user: Elicit | None
-    ) -> Exchange:
-        """A stateless server asks its questions in a result, and gets the answers with the request sent again."""
-        if self.inbox.revision != revisions.STATELESS_REVISION:
-            return await send(params, ask_user)
-        params = as_object(params)
-        params = params | {"_meta": as_object(params.get("_meta")) | revisions.STATELESS_ENVELOPE}
-        answers: JsonObject = {}
-        declined: list[str] = []
-        for _ in range(_MOST_INPUT_ROUNDS):
-            exchange = await send(params | answers, None)
-            exchange.declined += declined
-            if (result := exchange.result) is None or result.get("resultType") != "input_required":
-                return exchange
-            answers = {"inputResponses": {}}
-            for key, ask in as_object(result.get("inputRequests")).items():
-                name = str(as_object(ask).get("method"))
-                if ask_user and name == "elicitation/create":
-                    answers["inputResponses"][key] = await ask_user(as_object(ask.get("params")))
-                else:
-                    answers["inputResponses"][key] = DEFAULT_ANSWERS.get(name, {})
-                    declined = list(dict.fromkeys([*declined, name]))
-            answers |= {"requestState": result["requestState"]} if "requestState" in result else {}
-        exchange.failure = _KEPT_ASKING
-        return exchange
+    @property
+    def _is_stateless(self) -> bool:
+        return self.inbox.revision == revisions.STATELESS_REVISION
+
+    def _enveloped(self, params: Any) -> Any:
+        if not self._is_stateless:
+            return params
+        return as_object(params) | {"_meta": object_at(params, "_meta") | revisions.STATELESS_ENVELOPE}
+
+    def _prepare(self, method: str, params: Any, *, text_id: bool = False) -> Exchange:
+        request_id = f"ghostlab-{next(self._ids)}" if text_id else next(self._ids)
+        return Exchange(revisions.request_message(request_id, method, params))
 
     async def _exchange(
-        self, method: str, timeout: float, text_id: bool, meta: JsonObject | None, params: Any, ask_user: Elicit | None
+        self, exchange: Exchange, timeout: float, meta: JsonObject | None = None, ask_user: Elicit | None = None
     ) -> Exchange:
-        request_id = f"ghostlab-{next(self._ids)}" if text_id else next(self._ids)
-        exchange = Exchange(revisions.request_message(request_id, method, params))
+        if not self._lab_failure:
+            await self._send_and_wait(exchange, timeout, meta, ask_user)
+        if self._lab_failure:
+            raise self._lab_failure
+        for finding in reply_findings(exchange) if self._is_stateless else ():
+            self._report(finding)
+        return exchange
+
+    async def _send_and_wait(
+        self, exchange: Exchange, timeout: float, meta: JsonObject | None, ask_user: Elicit | None
+    ) -> None:
+        request_id, method = exchange.request["id"], exchange.method
         settled = self.inbox.expect(exchange)
         if settled.is_set():
-            return exchange
+            return
         message = _with_meta(exchange.request, meta)
         sending = self._start(self.transport.send(message), lambda why: self.inbox.fail(request_id, why))
         if ask_user:
@@ -136,13 +161,14 @@ class Session:
             self._users.pop(request_id, None)
             if not sending.done():  # An HTTP stream may go on after the reply, and a second reply would come there.
                 asyncio.get_running_loop().call_later(_LINGER_SECONDS, sending.cancel)
-            kept_asking = self._elicitations.pop(request_id, 0) > _MOST_INPUT_ROUNDS
+            kept_asking = self._elicitations.pop(request_id, 0) > MOST_INPUT_ROUNDS
             if not settled.is_set():
                 silence = Failure("timeout", f"No answer to {method} within {timeout:g} s")
-                self.inbox.fail(request_id, _KEPT_ASKING if kept_asking else silence)
-                if method != "initialize":
+                self.inbox.fail(request_id, KEPT_ASKING if kept_asking else silence)
+                if self._is_stateless and not self._is_stdio:
+                    sending.cancel()  # There, to close the stream is to cancel.
+                elif method != "initialize":
                     self._start(self.transport.send(notification("notifications/cancelled", {"requestId": request_id})))
-        return exchange
 
     async def _wait_for(self, settled: asyncio.Event, timeout: float) -> None:
         """The time that a user takes is not the server's, so its clock starts anew with each answer."""
@@ -154,29 +180,34 @@ class Session:
 
     def _on_call(self, message: JsonObject) -> None:
         method = message["method"]
+        self._unasked.judge(message)
         if "id" not in message:
             self.list_changes.update(_COUNTED & {method})
             return
         answer = {} if method == "ping" else DEFAULT_ANSWERS.get(method)
         outcome = rpc_error(revisions.METHOD_NOT_FOUND, "Method not found") if answer is None else {"result": answer}
-        if method == "elicitation/create":
+        open_calls = [exchange for exchange, _ in self.inbox.waiting.values() if method in DEFAULT_ANSWERS]
+        for exchange in open_calls:
+            exchange.needed.add(method)
+        if method == ELICITATION:
             self._elicitations.update(self.inbox.waiting.keys())
-            if max(self._elicitations.values(), default=0) > _MOST_INPUT_ROUNDS:  # An error ends a loop of questions.
+            if max(self._elicitations.values(), default=0) > MOST_INPUT_ROUNDS:  # An error ends a loop of questions.
                 outcome = rpc_error(revisions.INTERNAL_ERROR, "There is nobody to ask.")
             elif users := [user for key, user in self._users.items() if key in self.inbox.waiting]:
                 # The question does not say which call it belongs to, and the latest is the likeliest.
-                self._answering.add(task := self._start(self._relay(message, users[-1])))
+                self._answering.add(task := self._start(self._relay(message, users[-1], open_calls)))
                 task.add_done_callback(self._answering.discard)
                 return
-        for exchange, _ in self.inbox.waiting.values():
-            if method in DEFAULT_ANSWERS and method not in exchange.declined:
-                exchange.declined.append(method)
+        _note_declined(open_calls, method)
         if len(self._tasks) < _MOST_OPEN_SENDS:
             self._start(self.transport.send(reply_to(message, outcome)))
 
-    async def _relay(self, question: JsonObject, ask_user: Elicit) -> None:
+    async def _relay(self, question: JsonObject, ask_user: Elicit, open_calls: list[Exchange]) -> None:
         answer = await ask_user(as_object(question.get("params")))
         self._last_answer = time.monotonic()
+        if answer is None:
+            answer = DEFAULT_ANSWERS[ELICITATION]
+            _note_declined(open_calls, ELICITATION)
         self._start(self.transport.send(reply_to(question, {"result": answer})))
 
     def _start(
@@ -195,6 +226,12 @@ class Session:
         self._tasks.add(task := asyncio.create_task(job))
         task.add_done_callback(finish)
         return task
+
+
+def _note_declined(exchanges: list[Exchange], method: str) -> None:
+    for exchange in exchanges:
+        if method not in exchange.declined:
+            exchange.declined.append(method)
 
 
 def _with_meta(message: JsonObject, meta: JsonObject | None) -> JsonObject:

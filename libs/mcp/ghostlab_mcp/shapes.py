@@ -7,13 +7,14 @@ from typing import Any
 
 from ghostlab_formats.checks.finding_kinds.protocol import MALFORMED_CONTENT, MALFORMED_RESULT
 from ghostlab_formats.checks.findings import Finding, Kind
-from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object, object_at
 from ghostlab_mcp.definition_shapes import ANNOTATIONS, IMPLEMENTATION, RESOURCE, ROLE
 from ghostlab_mcp.exchange import Exchange, place_of
-from ghostlab_mcp.revisions import STATELESS_REVISION
+from ghostlab_mcp.revisions import DEFAULT_ANSWERS, ELICITATION, STATELESS_REVISION
 from ghostlab_mcp.shape_rules import (
     ARRAY,
     BOOLEAN,
+    INTEGER,
     OBJECT,
     TEXT,
     Flaw,
@@ -41,12 +42,22 @@ _BLOCK_SINCE = {"text": "", "image": "", "resource": "", "audio": "2025-03-26", 
 def shape_findings(exchange: Exchange, revision: str) -> Iterator[Finding]:
     if (result := exchange.result) is None:
         return
-    asks = revision == STATELESS_REVISION and result.get("resultType") == "input_required"
-    asks &= exchange.method in _CONTENT_KEYS
-    for kind, shape in ({MALFORMED_RESULT: _question} if asks else _shapes(exchange.method, revision)).items():
+    interim = _interim_shape(exchange, revision)
+    for kind, shape in ({MALFORMED_RESULT: interim} if interim else _shapes(exchange.method, revision)).items():
         if flaw := next(shape(result), None):
             message = f"In the result of {exchange.method}, {flaw.pointer.removeprefix('/')} {flaw.problem}."
             yield kind.at(place_of(exchange.request), message, pointer=f"/result{flaw.pointer}", frames=exchange.frames)
+
+
+def _interim_shape(exchange: Exchange, revision: str) -> ShapeCheck | None:
+    """Of a result that is not the request's last."""
+    result = as_object(exchange.result)
+    if revision != STATELESS_REVISION:
+        is_a_task = "task" in result and "task" in as_object(exchange.request.get("params"))
+        return fields({"task": _task(revision)}) if is_a_task else None
+    if result.get("resultType") == "task" and exchange.method == "tools/call":
+        return _task(revision)
+    return _question if result.get("resultType") == "input_required" and exchange.method in _CONTENT_KEYS else None
 
 
 @cache
@@ -83,12 +94,30 @@ def _result(method: str, revision: str) -> ShapeCheck:
         optional["description"] = TEXT
     elif method == "tools/call":
         optional |= {"isError": BOOLEAN} | ({} if revision == STATELESS_REVISION else {"structuredContent": OBJECT})
-    return fields(required, optional)
+    return all_of(fields(required, optional), _task(revision)) if method == "tasks/get" else fields(required, optional)
+
+
+def _task(revision: str) -> ShapeCheck:
+    lifetime = value_that(lambda value: value is None or is_number(value), "a number or null")
+    status = one_of("working", "input_required", "completed", "failed", "cancelled")
+    required = {"taskId": TEXT, "status": status, "createdAt": TEXT, "lastUpdatedAt": TEXT}
+    required["ttlMs" if revision == STATELESS_REVISION else "ttl"] = lifetime
+    return fields(required, {"statusMessage": TEXT, "inputRequests": map_of(_input_request)})
+
+
+def _input_request(value: Any) -> Iterator[Flaw]:
+    yield from fields({"method": one_of(*DEFAULT_ANSWERS)}, {"params": OBJECT})(value)
+    if (method := as_object(value).get("method")) == ELICITATION:
+        own = {"url": TEXT} if object_at(value, "params").get("mode") == "url" else {"requestedSchema": OBJECT}
+        yield from fields({"params": fields({"message": TEXT} | own)})(value)
+    elif method == "sampling/createMessage":
+        yield from fields({"params": fields({"messages": array_of(fields({"role": ROLE})), "maxTokens": INTEGER})})(
+            value
+        )
 
 
 def _question(result: Any) -> Iterator[Flaw]:
-    asked = fields({"method": one_of("elicitation/create", "sampling/createMessage", "roots/list")}, {"params": OBJECT})
-    yield from fields(optional={"inputRequests": map_of(asked), "requestState": TEXT})(result)
+    yield from fields(optional={"inputRequests": map_of(_input_request), "requestState": TEXT})(result)
     if not result.get("inputRequests") and "requestState" not in result:
         yield Flaw("is missing, and so is requestState", ("inputRequests",))
 

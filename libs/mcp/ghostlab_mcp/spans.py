@@ -8,7 +8,8 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.exchange import Exchange, excerpt
-from ghostlab_mcp.session import Elicit, Session
+from ghostlab_mcp.rounds import Elicit
+from ghostlab_mcp.session import Session
 from ghostlab_mcp.transports.stdio import StdioTransport
 from ghostlab_runtime import tracing
 from ghostlab_runtime.span_content import record_content

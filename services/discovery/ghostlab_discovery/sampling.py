@@ -47,8 +47,6 @@ def _reason_not_to_call(name: str, server: Server, mode: SampleMode, fixture: Js
     tool = server.tools.get(name)
     if tool is None:
         return "the server has no such tool"
-    if tool.needs_tasks:
-        return "it runs only as a task"
     may_be_guessed = tool.reads or is_named(name, server.access.approvals.tools)
     if not may_be_guessed and (mode != "fixture" or fixture is None):
         return "it is not read-only. To call it, give it a fixture and use --sample fixture"

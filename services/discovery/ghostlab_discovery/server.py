@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from random import Random
 
+from ghostlab_discovery.forms import FormFiller
 from ghostlab_discovery.history import CallHistory, PastCall
 from ghostlab_discovery.reach.places import Places, find_places, learn_from_a_listing, locate
 from ghostlab_discovery.replies import error_text
@@ -14,12 +15,14 @@ from ghostlab_discovery.tool import Tool
 from ghostlab_discovery.values.data import leaves
 from ghostlab_discovery.values.known import KnownValues, settings_of
 from ghostlab_discovery.values.markers import new_marker
+from ghostlab_formats.checks.finding_kinds.long_calls import FORM_ASKS_FOR_SECRET
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject, canonical
+from ghostlab_formats.parsing.loose_json import text_at
 from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_mcp.exchange import Exchange
-from ghostlab_mcp.permission import why_withheld
+from ghostlab_mcp.exchange import Exchange, place_of
+from ghostlab_mcp.permission import declared_effect, why_withheld
 from ghostlab_mcp.probe import Probe, open_probe
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
@@ -125,6 +128,28 @@ class Server:
         """It is empty if the tool may be called."""
         return why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed)
 
+    async def request(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
+        """With its forms filled in. On a live target the lab agrees to nothing, and gives values only to reads."""
+        name = text_at(params, "name")
+        reads = method != "tools/call" or declared_effect(self.probe.tools.get(name, {})) == "reads"
+        user = FormFiller(name, self.known, may_confirm=self.is_sealed)
+        ask_user = user.answer if self.is_sealed or reads else None
+        exchange = await self.probe.request(method, params, timeout=timeout, ask_user=ask_user)
+        exchange.has_guessed_answers = user.has_guessed
+        if user.secret_field:
+            message = f"Its form asks for `{user.secret_field}`."
+            self.probe.report(FORM_ASKS_FOR_SECRET.at(place_of(exchange.request), message))
+        return exchange
+
+    def repeatable_calls(self) -> dict[str, JsonObject]:
+        """By tool, arguments that have worked and may be sent again."""
+        return {name: arguments for name, arguments in self.working.items() if self.may_repeat(name)}
+
+    def may_repeat(self, name: str) -> bool:
+        """On a live target a write is not sent twice, whatever was approved."""
+        tool = self.tools[name]
+        return not self.why_withheld(tool) and (self.is_sealed or declared_effect(tool.definition) == "reads")
+
     async def send(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
         """A request that has hung once is not waited for again. Raises TargetError if the server will not restart."""
         key = canonical([method, params])
@@ -132,10 +157,12 @@ class Server:
             return self._unanswered[key]
         await self.ensure_running()
         self._frame_faults[""] += self.probe.take_findings()
-        exchange = await self.probe.request(method, params, timeout=timeout)
+        exchange = await self.request(method, params, timeout)
         self._frame_faults[params["name"] if method == "tools/call" else ""] += self.probe.take_findings()
         if exchange.failure is None:
             self.last_answered = exchange
+        elif exchange.failure.kind == "unfinished":
+            self._unanswered[key] = exchange
         elif exchange.failure.kind in ("crashed", "timeout", "unreachable"):
             self.note_stopped()
             if exchange.failure.kind == "timeout":

@@ -59,11 +59,6 @@ class Tool:
         """Whether a call may cost someone else's time or money."""
         return self.risk.external_network if self.risk.open_world is None else self.risk.open_world
 
-    @property
-    def needs_tasks(self) -> bool:
-        execution = self.definition.get("execution")
-        return isinstance(execution, dict) and execution.get("taskSupport") == "required"
-
     @cached_property
     def required(self) -> list[str]:
         return self.input.shapes[0].required if self.input.shapes else []

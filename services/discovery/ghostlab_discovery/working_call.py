@@ -56,7 +56,7 @@ class WorkingCalls:
     @cached_property
     def callable_tools(self) -> list[Tool]:
         tools = self.server.tools.values()
-        return [tool for tool in tools if not tool.needs_tasks and not self.server.why_withheld(tool)]
+        return [tool for tool in tools if not self.server.why_withheld(tool)]
 
     @cached_property
     def writers(self) -> list[Tool]:

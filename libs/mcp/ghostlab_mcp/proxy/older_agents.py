@@ -14,6 +14,7 @@ _BLOCKS_SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 
 def tool_for_a_handshake(tool: JsonObject, server_revision: str) -> JsonObject:
     """What the server's own revision forbids is passed on, since a real agent would meet it too."""
+    tool = {key: value for key, value in tool.items() if key != "execution"}  # The lab runs its tasks for the agent.
     if server_revision != STATELESS_REVISION:
         return tool
     fitted = tool | {key: _with_plain_properties(tool[key]) for key in ("inputSchema", "outputSchema") if key in tool}

@@ -10,7 +10,7 @@ import httpx
 from ghostlab_formats.checks.finding_kinds.protocol import MALFORMED_MESSAGE
 from ghostlab_formats.document import JsonObject, well_formed
 from ghostlab_formats.parsing.loose_json import as_object
-from ghostlab_mcp.exchange import Failure, NoReplyError
+from ghostlab_mcp.exchange import Exchange, Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.revisions import STATELESS_REVISION, reply_to
 from ghostlab_mcp.transports.web import EVENT_STREAM, JSON, HttpClient, media_type, read_body, read_events, refusal
@@ -43,7 +43,11 @@ class StreamableTransport:
 
     async def send(self, message: JsonObject) -> None:
         request_id = message.get("id") if "method" in message else None
-        async with self.web.open("POST", self.headers(message), message) as response:
+        exchange = self._inbox.waiting[request_id][0] if request_id in self._inbox.waiting else Exchange(message)
+        headers = {name: value for name, value in self.headers(message).items() if name.lower() not in exchange.headers}
+        headers |= {name: value for name, value in exchange.headers.items() if value is not None}
+        async with self.web.open("POST", headers, message) as response:
+            exchange.status = response.status_code
             if message.get("method") == "initialize" and response.headers.get(SESSION_HEADER, "").isascii():
                 self.session_id = response.headers.get(SESSION_HEADER, "")
             elif message.get("method") == "notifications/initialized":
@@ -53,7 +57,7 @@ class StreamableTransport:
                     await self._check_acceptance(response)
                 return
             if not response.is_success or media_type(response) != EVENT_STREAM:
-                await self._receive_body(message, response)
+                await self._receive_body(exchange, response)
                 return
             last_event, pause = await self._receive_events(response)
         while request_id in self._inbox.waiting:
@@ -98,13 +102,14 @@ class StreamableTransport:
             if message.keys() & {"result", "error"}:
                 self._inbox.note(MALFORMED_MESSAGE, "A notification got a reply.", message)
 
-    async def _receive_body(self, request: JsonObject, response: httpx.Response) -> None:
-        body = await read_body(response)
+    async def _receive_body(self, exchange: Exchange, response: httpx.Response) -> None:
+        request, body = exchange.request, await read_body(response)
         if response.is_success and media_type(response) == JSON and body.strip():
             self._inbox.receive(body)
         elif self._is_refusal_in_protocol(response) and (error := as_object(_message_in(body).get("error"))):
             # A server that refuses a request before it has read the id cannot repeat the id.
             self._inbox.receive(json.dumps(reply_to(request, {"error": error})).encode())
+            exchange.response = _message_in(body)
         elif response.is_success and body.strip():
             problem = f"came as {media_type(response) or 'no Content-Type'}, not as {JSON} or {EVENT_STREAM}"
             raise NoReplyError(Failure("http_error", f"The reply {problem}", status=response.status_code))
@@ -127,11 +132,11 @@ class StreamableTransport:
 
     def _routing_headers(self, method: str, params: JsonObject) -> dict[str, str]:
         headers = {"mcp-method": method}
-        if not params.keys() & {"name", "uri"}:
+        if not params.keys() & {"name", "uri", "taskId"}:
             return headers
         from mcp.shared import inbound  # It takes a second to import.
 
-        name = params.get(inbound.NAME_BEARING_METHODS.get(method, ""))
+        name = params.get(inbound.NAME_BEARING_METHODS.get(method, "taskId"))
         if isinstance(name, str):
             headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(well_formed(name))
             schema = self._tools.get(name, {}).get("inputSchema")

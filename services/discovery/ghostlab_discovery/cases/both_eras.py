@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
+from ghostlab_discovery.cases.declining import check_declines
 from ghostlab_discovery.lint.contract import definition_findings
 from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.server import Server
@@ -22,7 +23,7 @@ from ghostlab_formats.errors import TargetError
 from ghostlab_formats.parsing.loose_json import list_at, text_at
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.text.wording import some
-from ghostlab_mcp.conformance import check_conformance
+from ghostlab_mcp.conformance import check_conformance, check_opening
 from ghostlab_mcp.exchange import Exchange, NotServedError, place_of
 from ghostlab_mcp.permission import declared_effect
 from ghostlab_mcp.probe import Probe
@@ -69,9 +70,9 @@ async def early_start(server: Server) -> AsyncIterator[None]:
 async def find_working_calls(context: CaseContext) -> None:
     """For a case that runs alone, with no calls of other cases to repeat."""
     server, budget = context.server, CallBudget(context.limits.batch_calls, context.limits.seconds)
-    if server.probe.may_have_another_era and not server.working:
+    if (server.probe.may_have_another_era or server.probe.server.is_stateless) and not server.working:
         for tool in server.tools.values():
-            if _may_repeat(server, tool.name) and not tool.needs_tasks and budget.spend():
+            if server.may_repeat(tool.name) and budget.spend():
                 await context.working.find(tool)
 
 
@@ -127,19 +128,24 @@ async def _visit(context: CaseContext, second: Probe) -> _Visit:
     await second.start()
     if not second.server.is_stateless:
         return _Visit()
+    found = await check_opening(second)
     first, inventory = context.server, await second.inventory()
     visit = _Visit(is_stateless=True, not_served=next(iter(second.lists_not_served), None))
     trials = Trials(Server(first.work, first.access, second, inventory, first.start_seconds))
     budget = CallBudget(context.limits.batch_calls, context.limits.seconds)
+    calls = {}
     for request in _requests(first, inventory):
         if not budget.spend():
             raise CaseSkippedError("stopped", f"The time ran out before each tool was called in {STATELESS_REVISION}.")
         exchange = await _send(trials, request)
         if not exchange.succeeded and not exchange.why_not_served:
             visit.failed.append((request, exchange))
+        elif exchange.succeeded and request.method == "tools/call":
+            calls[request.params["name"]] = request.params["arguments"]
     first.mutated |= trials.server.mutated
-    found = [*_new_in_lists(first.inventory, inventory), *await trials.conclude()]
-    found += await check_conformance(second, with_process=False)
+    found += [*_new_in_lists(first.inventory, inventory), *await trials.conclude()]
+    found += await check_declines(trials.server, calls)
+    found += await check_conformance(second, calls, with_process=False)
     visit.findings = [_in_stateless(each) for each in found if each.severity != "info"]
     return visit
 
@@ -158,9 +164,11 @@ async def _send(trials: Trials, request: _Request) -> Exchange:
 async def _with_failures_confirmed(context: CaseContext, second: Probe, visit: _Visit) -> _Visit:
     """A request counts if it fails in a new stateless process, and then works in a new one with the handshake."""
     failed = [(request, exchange) for request, exchange in visit.failed if not _hung(exchange)]
+    first = context.server
+    fresh = Server(first.work, first.access, second, first.inventory, first.start_seconds)
     while failed:
         await second.restart()
-        again = [(request, await second.request(request.method, request.params)) for request, _ in failed]
+        again = [(request, await fresh.request(request.method, request.params)) for request, _ in failed]
         failed = [
             (request, exchange) for request, exchange in again if not (exchange.succeeded or exchange.why_not_served)
         ]
@@ -193,16 +201,10 @@ def _requests(first: Server, inventory: Inventory) -> list[_Request]:
     requests = [_Request("resources/read", {"uri": uri}) for uri in uris[:MOST_OFFERS]]
     requests += [_Request("prompts/get", {"name": name, "arguments": {}}) for name in prompts[:MOST_OFFERS]]
     for name, definition in inventory.tools_by_name().items():
-        if name in first.working and _may_repeat(first, name):
+        if name in first.working and first.may_repeat(name):
             params = {"name": name, "arguments": first.working[name]}
             requests.append(_Request("tools/call", params, declared_effect(definition) == "reads"))
     return sorted(requests, key=lambda request: not request.only_reads)
-
-
-def _may_repeat(server: Server, name: str) -> bool:
-    """On a live target a write is not sent twice, whatever was approved."""
-    tool = server.tools[name]
-    return not server.why_withheld(tool) and (server.is_sealed or declared_effect(tool.definition) == "reads")
 
 
 def _new_in_lists(first: Inventory, second: Inventory) -> list[Finding]:

@@ -2,9 +2,10 @@
 
 from ghostlab_discovery.cases.both_eras import check_other_era, find_working_calls
 from ghostlab_discovery.cases.context import CaseContext
-from ghostlab_discovery.cases.resources_and_prompts import UNKNOWN_NAME, must_not_exist
+from ghostlab_discovery.cases.declining import check_declines
+from ghostlab_discovery.cases.resources_and_prompts import must_not_exist
 from ghostlab_mcp.conformance import check_conformance
-from ghostlab_mcp.revisions import STATELESS_REVISION
+from ghostlab_mcp.revisions import STATELESS_REVISION, UNKNOWN_NAME
 
 
 async def run(context: CaseContext) -> str:
@@ -14,7 +15,8 @@ async def run(context: CaseContext) -> str:
         await must_not_exist(context, "tools/call", {"name": UNKNOWN_NAME, "arguments": {}}, "tool")
     await server.ensure_running()
     try:
-        for finding in await check_conformance(server.probe):
+        calls = server.repeatable_calls()
+        for finding in [*await check_declines(server, calls), *await check_conformance(server.probe, calls)]:
             context.trials.report(finding)
         also = f" and {STATELESS_REVISION}" if await check_other_era(context) else ""
     finally:

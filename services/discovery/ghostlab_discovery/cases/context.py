@@ -59,8 +59,6 @@ class CaseContext:
         name = name or self.case.execution.tool
         if name not in self.server.tools:
             raise TargetError(f"The server has no tool '{name}'. If that is meant, run `discover` and `plan` again.")
-        if self.server.tools[name].needs_tasks:
-            raise CaseSkippedError("not_applicable", f"{name} runs only as a task.")
         return self.server.tools[name]
 
     def require_approval(self, tool: Tool) -> None:

@@ -35,7 +35,7 @@ async def definitions(context: CaseContext) -> str:
     budget = CallBudget(context.limits.calls, context.limits.seconds)
     # The process may be fresh, and a definition that changes does so after use.
     for tool in server.tools.values():
-        if tool.risk.read_only and not tool.reaches_out and not tool.needs_tasks and budget.spend():
+        if tool.risk.read_only and not tool.reaches_out and budget.spend():
             await context.working.find(tool)
     await server.ensure_running()
     listing = await server.probe.read_tools()

@@ -18,8 +18,8 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import as_object, list_at, text_at
 from ghostlab_formats.text.wording import count, some
 from ghostlab_mcp.exchange import Exchange, place_of
+from ghostlab_mcp.revisions import UNKNOWN_NAME
 
-UNKNOWN_NAME = "ghostlab_no_such_name"
 MOST_GUESSES = 3
 
 _EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")

@@ -38,7 +38,7 @@ _LACKS_IT = re.compile(r"not[ _]found|does(?: not|n't) exist|already exists|\bis
 def read(exchange: Exchange, tool: Tool | None = None) -> Reading:
     """The code does not tell: SDKs send whatever a handler throws as -32603, or with `isError`."""
     text = exchange.text
-    if exchange.why_not_served:
+    if exchange.why_not_served and (exchange.failure or exchange.declined or not exchange.has_guessed_answers):
         return "refusal"
     if exchange.failure:
         return "refusal" if 400 <= (exchange.failure.status or 0) < 500 else "lost"

@@ -30,7 +30,8 @@ class PlayedCalls:
         assert probe.upstream
         await self.server.ensure_running()
         with probe.upstream.playing(stubs, "lab"):
-            exchange = await probe.call_tool(self.tool.name, self.arguments if arguments is None else arguments)
+            params = {"name": self.tool.name, "arguments": self.arguments if arguments is None else arguments}
+            exchange = await self.server.request("tools/call", params)
         self.server.last_answered = None
         if exchange.failure:
             self.server.note_stopped()
