@@ -2,9 +2,11 @@
 
 import pytest
 
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_mcp.conformance import check_conformance
 from ghostlab_mcp.revisions import HANDSHAKE_REVISIONS, STATELESS_REVISION
-from support.programs import TIME_SERVER, npm_bin
+from support.checks import check
+from support.programs import ROOT, TIME_SERVER, npm_bin
 from support.targets import listening, probing, remote_target, server_command, stdio_target
 
 ALL = [*HANDSHAKE_REVISIONS, STATELESS_REVISION]
@@ -43,7 +45,21 @@ async def test_the_python_sdk(work, urls, transport, revision):
         if revision >= "2025-06-18":
             asked = await probe.call_tool("renew", {})
             assert (asked.text, asked.declined) == ("decline", ["elicitation/create"])
-        assert await check_conformance(probe) == []
+        assert await check_conformance(probe, {"lend": {"title": "Emma"}, "renew": {}}) == []
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_the_typescript_sdk_in_both_eras(work, transport):
+    """Over HTTP its handshake keeps no session, so the tool that asks can work only in the stateless revision."""
+    command = ["node", str(ROOT / "tests/servers/sdk_atlas.mjs"), transport]
+    if transport == "stdio":
+        checked = await check(work, stdio_target(command), sandbox=SandboxConfig(backend="local"))
+    else:
+        with listening(command) as origin:
+            checked = await check(work, remote_target(f"{origin}/mcp"))
+
+    assert (checked.accusations, checked.rows["edge-conformance"].status) == (set(), "pass")
+    assert "1 cm is 5 km" in {call.result for row in checked.rows.values() for call in row.calls if not call.failed}
 
 
 async def test_a_legacy_sse_server_is_found_behind_a_plain_url(work, urls):

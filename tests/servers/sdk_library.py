@@ -18,8 +18,10 @@ loans = []
 
 
 @server.tool()
-def lend(title: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Title"})]) -> str:
+async def lend(title: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Title"})], context: Context) -> str:
     loans.append(title)
+    for step in (1, 2):
+        await context.report_progress(step, 2)
     return f"Loan {len(loans)} is {title}"
 
 
@@ -27,6 +29,8 @@ def lend(title: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Title"}
 async def renew(context: Context) -> str | InputRequiredResult:
     if context.protocol_version != "2026-07-28":
         return (await context.session.elicit_form(**QUESTION, related_request_id=context.request_id)).action
+    if not context.client_capabilities.elicitation:
+        return "nobody to ask"
     if context.input_responses:
         return context.input_responses["sure"].action
     return InputRequiredResult(input_requests={"sure": ElicitRequest(params=ElicitRequestFormParams(**QUESTION))})

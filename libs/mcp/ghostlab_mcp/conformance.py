@@ -1,6 +1,6 @@
 """What the protocol asks of every server, whatever its tools, and what only a deliberate request can show."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -25,6 +25,8 @@ from ghostlab_mcp.transports.stdio import StdioTransport
 PATIENCE_SECONDS = 5.0
 """For what costs a server no work: a ping, a refusal, its own exit."""
 
+_Check = Callable[[Probe, float], AsyncIterator[Finding]]
+
 
 async def check_conformance(
     probe: Probe, calls: Mapping[str, JsonObject] | None = None, *, with_process: bool = True
@@ -37,12 +39,13 @@ async def check_conformance(
     """
     patience = min(probe.timeout, PATIENCE_SECONDS)
     await probe.start()
-    checks = [_check_ping, _check_list_without_params, _check_capabilities, _check_unknown_method]
+    checks: list[_Check] = [_check_ping, _check_list_without_params, _check_capabilities, _check_unknown_method]
     if probe.server.is_stateless:
         checks += [check_declarations, check_subscription]
         checks += [partial(check, calls=calls or {}) for check in (check_undeclared_capabilities, check_requirements)]
         checks += [check_version] if with_process else []
-    for check in (*checks, partial(_check_transport, with_process=with_process)):
+    checks.append(partial(_check_transport, with_process=with_process))
+    for check in checks:
         async for finding in check(probe, patience):
             probe.report(finding)
     if with_process:

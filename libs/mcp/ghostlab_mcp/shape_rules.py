@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 _LONGEST_QUOTED = 40
 
@@ -34,7 +34,7 @@ def one_of(*words: str) -> ShapeCheck:
     return value_that(lambda value: value in words, " or ".join(map(json.dumps, words)))
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: Any) -> TypeGuard[float]:
     return type(value) in (int, float)
 
 

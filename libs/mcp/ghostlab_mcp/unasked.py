@@ -47,7 +47,7 @@ class UnaskedMessages:
         self._inbox = inbox
         self._report = report
         self._has_one_stream = has_one_stream
-        self._progress: dict[int, _Progress] = {}
+        self._progress: dict[float, _Progress] = {}
 
     def progress_token(self, request: JsonObject) -> int:
         token = _FIRST_TOKEN + len(self._progress)
@@ -76,7 +76,7 @@ class UnaskedMessages:
     def _judge_progress(self, message: JsonObject) -> None:
         params = object_at(message, "params")
         token, value = params.get("progressToken"), params.get("progress")
-        known = self._progress.get(token) if isinstance(token, int | float) else None  # type: ignore[arg-type]
+        known = self._progress.get(token) if is_number(token) else None
         # Over the handshake's HTTP, progress may take another stream than the reply, and be overtaken.
         is_in_order = self._has_one_stream or self._inbox.revision == STATELESS_REVISION
         if known is None:

@@ -24,6 +24,7 @@ FOREIGN_ORIGIN = "https://foreign.invalid"
 _VERSION_KEY = f"{META}protocolVersion"
 _NOT_BASE64 = "=?base64?not base64!?="
 _UNKNOWN_URI = f"ghostlab://{UNKNOWN_NAME}"
+_LONGEST_VALUE = 200
 _SAMPLES = {"string": "sample", "integer": 1, "boolean": True}
 
 
@@ -187,5 +188,6 @@ def _filled(given: Any, schema: JsonObject, path: tuple[str, ...]) -> Any:
     if path:
         inner = _filled(as_object(given).get(path[0]), object_at(object_at(schema, "properties"), path[0]), path[1:])
         return as_object(given) | {path[0]: inner}
+    given = given if 0 < len(str(given)) <= _LONGEST_VALUE else None  # A web server may refuse a long header.
     choices = [given, schema.get("default"), *list_at(schema, "enum"), _SAMPLES.get(text_at(schema, "type"))]
     return next((each for each in choices if each is not None), None)

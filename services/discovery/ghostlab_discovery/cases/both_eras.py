@@ -15,7 +15,7 @@ from ghostlab_discovery.cases.declining import check_declines
 from ghostlab_discovery.lint.contract import definition_findings
 from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.server import Server
-from ghostlab_discovery.trials import Trials
+from ghostlab_discovery.trials import CallTrial, Trials
 from ghostlab_formats.checks.finding_kinds.protocol import FAILS_WITHOUT_HANDSHAKE
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
@@ -38,6 +38,7 @@ class _Request(NamedTuple):
     method: str
     params: JsonObject
     only_reads: bool = True
+    has_worked: bool = True
 
 
 @dataclass
@@ -46,6 +47,8 @@ class _Visit:
     findings: list[Finding] = field(default_factory=list)
     failed: list[tuple[_Request, Exchange]] = field(default_factory=list)
     not_served: NotServedError | None = None
+    worked_only_here: list[CallTrial] = field(default_factory=list)
+    """Calls that need an answer or a task, which the handshake's transport may be unable to carry."""
 
 
 @asynccontextmanager
@@ -87,6 +90,8 @@ async def check_other_era(context: CaseContext) -> bool:
             await second.stop(politely=not server.is_sealed)
     for finding in visit.findings:
         context.trials.report(finding)
+    for trial in visit.worked_only_here:
+        context.trials.keep(trial._replace(findings=[]))
     if visit.not_served:
         raise visit.not_served
     return visit.is_stateless
@@ -134,11 +139,14 @@ async def _visit(context: CaseContext, second: Probe) -> _Visit:
     trials = Trials(Server(first.work, first.access, second, inventory, first.start_seconds))
     budget = CallBudget(context.limits.batch_calls, context.limits.seconds)
     calls = {}
-    for request in _requests(first, inventory):
+    for request in _requests(context, inventory):
         if not budget.spend():
             raise CaseSkippedError("stopped", f"The time ran out before each tool was called in {STATELESS_REVISION}.")
-        exchange = await _send(trials, request)
-        if not exchange.succeeded and not exchange.why_not_served:
+        trial = await _send(trials, request)
+        exchange = trial.exchange
+        if not request.has_worked and exchange.needed and trial.reading == "success" and not trial.is_faulty:
+            visit.worked_only_here.append(trial)
+        if request.has_worked and not exchange.succeeded and not exchange.why_not_served:
             visit.failed.append((request, exchange))
         elif exchange.succeeded and request.method == "tools/call":
             calls[request.params["name"]] = request.params["arguments"]
@@ -150,7 +158,7 @@ async def _visit(context: CaseContext, second: Probe) -> _Visit:
     return visit
 
 
-async def _send(trials: Trials, request: _Request) -> Exchange:
+async def _send(trials: Trials, request: _Request) -> CallTrial:
     """A failure is not kept, since it may only be that this process lacks the data of the first."""
     if request.method == "tools/call":
         trial = await trials.attempt_call(trials.server.tools[request.params["name"]], request.params["arguments"])
@@ -158,7 +166,7 @@ async def _send(trials: Trials, request: _Request) -> Exchange:
         trial = await trials.attempt(request.method, request.params, CallPurpose())
     if trial.exchange.succeeded and trial.is_faulty:
         trials.keep(trial)
-    return trial.exchange
+    return trial
 
 
 async def _with_failures_confirmed(context: CaseContext, second: Probe, visit: _Visit) -> _Visit:
@@ -194,17 +202,22 @@ def _hung(exchange: Exchange) -> bool:
     return exchange.failure is not None and exchange.failure.kind == "timeout"
 
 
-def _requests(first: Server, inventory: Inventory) -> list[_Request]:
+def _requests(context: CaseContext, inventory: Inventory) -> list[_Request]:
     """Reads come first, while the data is as it was."""
     uris = [uri for each in inventory.resources if (uri := text_at(each, "uri")) and not uri.startswith("http")]
     prompts = [name for each in inventory.prompts if (name := text_at(each, "name")) and not list_at(each, "arguments")]
     requests = [_Request("resources/read", {"uri": uri}) for uri in uris[:MOST_OFFERS]]
     requests += [_Request("prompts/get", {"name": name, "arguments": {}}) for name in prompts[:MOST_OFFERS]]
+    first = context.server
+    refused = {name: call.arguments for name, call in context.working.found.items() if not call.trial.exchange.failure}
+    arguments = refused | first.working
     for name, definition in inventory.tools_by_name().items():
-        if name in first.working and first.may_repeat(name):
-            params = {"name": name, "arguments": first.working[name]}
-            requests.append(_Request("tools/call", params, declared_effect(definition) == "reads"))
-    return sorted(requests, key=lambda request: not request.only_reads)
+        if name in arguments and first.may_repeat(name):
+            params = {"name": name, "arguments": arguments[name]}
+            requests.append(
+                _Request("tools/call", params, declared_effect(definition) == "reads", name in first.working)
+            )
+    return sorted(requests, key=lambda request: (not request.only_reads, not request.has_worked))
 
 
 def _new_in_lists(first: Inventory, second: Inventory) -> list[Finding]:
