@@ -129,7 +129,7 @@ def test_cached_tokens_are_part_of_the_input_on_every_wire():
     anthropic = [{"message": {"usage": start}}, {"usage": {"output_tokens": 7, "input_tokens": None}}]
     openai = {"usage": {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 80}}}
     for answer in ("".join(f"data: {json.dumps(event)}\n\n" for event in anthropic), json.dumps(openai, indent=1)):
-        read_usage({}, answer, reading := MeteredCall())
+        read_usage({}, answer, reading := MeteredCall(span=None))
         assert (reading.tokens.input_tokens, reading.tokens.cached_tokens, reading.tokens.output_tokens) == (100, 80, 7)
 
 

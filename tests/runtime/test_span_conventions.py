@@ -65,11 +65,11 @@ async def test_a_server_on_the_official_sdk_joins_the_trace(work, traced_server,
 
 async def test_a_model_request_is_a_client_span(work, monkeypatch):
     kinds = {}
-    monkeypatch.setattr(tracing, "observers", [lambda span: kinds.update({span.name.split()[0]: span.kind.name})])
+    monkeypatch.setattr(tracing, "observers", [lambda span: kinds.update({span.name.split()[0]: span.kind})])
     with ScriptedEndpoint() as endpoint:
         async with open_model(work, endpoint.choice(), "judge") as model:
             await model.text("Hello")
-    assert kinds["chat"] == "CLIENT"
+    assert kinds["chat"] == "client"
 
 
 def test_a_sampler_thins_out_only_what_is_exported(cli, tmp_path):

@@ -3,8 +3,6 @@
 import os
 from typing import Any
 
-from opentelemetry.trace import Span, SpanKind, StatusCode
-
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import as_object
 from ghostlab_mcp.exchange import Exchange, excerpt
@@ -12,6 +10,7 @@ from ghostlab_mcp.session import Elicit, Session
 from ghostlab_mcp.transports.stdio import StdioTransport
 from ghostlab_runtime import tracing
 from ghostlab_runtime.span_content import record_content
+from ghostlab_runtime.spans import Span
 
 _NAME_ATTRIBUTES = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 
@@ -28,7 +27,7 @@ async def traced_request(
         "gen_ai.operation.name": "execute_tool" if method == "tools/call" else None,
         "network.transport": "pipe" if isinstance(session.transport, StdioTransport) else "tcp",
     } | ({_NAME_ATTRIBUTES[method]: name} if name else {})
-    with tracing.span(f"{method} {name}".strip(), attributes, kind=SpanKind.CLIENT) as span:
+    with tracing.span(f"{method} {name}".strip(), attributes, kind="client") as span:
         exchange = await session.request(method, params, timeout, ask_user=ask_user, meta=trace_context())
         span.set_attribute("jsonrpc.request.id", str(exchange.request["id"]))
         if method == "tools/call":
@@ -49,6 +48,4 @@ def _record_error(span: Span, exchange: Exchange) -> None:
     if exchange.error:
         error_type = excerpt(str(exchange.error.get("code")), 20)
         span.set_attribute("rpc.response.status_code", error_type)
-    span.set_attribute("error.type", error_type)
-    # The conventions ask for the error's message here, but that may quote a payload.
-    span.set_status(StatusCode.ERROR, error_type)
+    span.fail(error_type)

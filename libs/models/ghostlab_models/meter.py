@@ -4,14 +4,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
-from opentelemetry.trace import INVALID_SPAN, Span, SpanKind
-
 from ghostlab_formats.agents.models import Budget, ModelChoice, Role, Usage
 from ghostlab_formats.agents.prices import cost_of, require_price
 from ghostlab_formats.errors import BudgetExceededError
 from ghostlab_models.reservations import reserved
 from ghostlab_models.spending import book, budget_reached
 from ghostlab_runtime import tracing
+from ghostlab_runtime.spans import Span
 from ghostlab_runtime.work import Work
 
 
@@ -19,7 +18,7 @@ from ghostlab_runtime.work import Work
 class MeteredCall:
     """Filled in by the caller once the provider has answered."""
 
-    span: Span = INVALID_SPAN
+    span: Span
     tokens: Usage | None = None
     cache_write_tokens: int = 0
 
@@ -62,7 +61,7 @@ class Meter:
             "gen_ai.request.model": model,
             "ghostlab.role": self._role,
         }
-        with tracing.span(f"chat {model}", attributes, kind=SpanKind.CLIENT) as span:
+        with tracing.span(f"chat {model}", attributes, kind="client") as span:
             metered = MeteredCall(span)
             yield metered
             if metered.tokens:

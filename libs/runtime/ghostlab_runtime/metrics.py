@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from opentelemetry.sdk.trace import ReadableSpan
 from prometheus_client import Counter, Gauge, Histogram, Info
+
+from ghostlab_runtime.spans import Span
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900)
 
@@ -22,9 +23,8 @@ _sandbox_seconds = Histogram(
 )
 
 
-def observe(span: ReadableSpan) -> None:
-    attributes: Mapping[str, Any] = span.attributes or {}
-    seconds = ((span.end_time or 0) - (span.start_time or 0)) / 1e9
+def observe(span: Span) -> None:
+    attributes, seconds = span.attributes, (span.end_ns - span.start_ns) / 1e9
     if "ghostlab.delivery" in attributes:
         queue = attributes["messaging.destination.name"]
         _work_seconds.labels(queue).observe(seconds)

@@ -1,19 +1,29 @@
-"""Export of spans by OTLP. Nothing is imported or sent unless an endpoint is set."""
+"""Sampling and export, by the `OTEL_*` variables. The OpenTelemetry SDK is imported only if they ask for either."""
 
 import os
 from functools import cache
+from typing import TYPE_CHECKING
 
-from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from ghostlab_runtime.spans import Span, SpanContext
+
+if TYPE_CHECKING:
+    from ghostlab_runtime.otel_sdk import Exporter, Sampler
 
 
-def export(span: ReadableSpan) -> None:
-    if processor := _processor():
-        processor.on_end(span)
+def is_sampled(trace_id: str, name: str, parent: SpanContext | None) -> bool:
+    if sampler := _sampler():
+        return sampler.takes(trace_id, name, parent)
+    return parent.is_sampled if parent else True
+
+
+def export(span: Span) -> None:
+    if span.context.is_sampled and (exporter := _exporter()):
+        exporter.add(span)
 
 
 def flush() -> None:
-    if processor := _processor():
-        processor.force_flush(timeout_millis=5000)
+    if exporter := _exporter():
+        exporter.flush()
 
 
 def _setting(name: str) -> str | None:
@@ -21,15 +31,19 @@ def _setting(name: str) -> str | None:
 
 
 @cache
-def _processor() -> SpanProcessor | None:
-    if not _setting("ENDPOINT") or os.environ.get("OTEL_TRACES_EXPORTER") == "none":
+def _sampler() -> "Sampler | None":
+    if not os.environ.get("OTEL_TRACES_SAMPLER"):
         return None
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from ghostlab_runtime.otel_sdk import Sampler
 
-    if _setting("PROTOCOL") == "grpc":
-        from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter as GrpcExporter
+    return Sampler()
 
-        return BatchSpanProcessor(GrpcExporter())
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter as HttpExporter
 
-    return BatchSpanProcessor(HttpExporter())
+@cache
+def _exporter() -> "Exporter | None":
+    is_disabled = os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true"
+    if is_disabled or os.environ.get("OTEL_TRACES_EXPORTER") == "none" or not _setting("ENDPOINT"):
+        return None
+    from ghostlab_runtime.otel_sdk import Exporter
+
+    return Exporter(by_grpc=_setting("PROTOCOL") == "grpc")

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Callable
 
-from opentelemetry.trace import Span
-
 from ghostlab_formats.document import well_formed
 from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_runtime import tracing
+from ghostlab_runtime.spans import Span
 
 LONGEST_CONTENT = 8000
 

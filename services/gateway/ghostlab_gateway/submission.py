@@ -5,8 +5,6 @@ import secrets
 import uuid
 from collections.abc import Mapping
 
-from opentelemetry.trace import SpanKind
-
 from ghostlab_bus.base import Bus
 from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.security.secrets import SecretMarkers
@@ -41,7 +39,7 @@ async def submit(bus: Bus, settings: Settings, submission: SubmitRunRequest, met
     attributes = {"rpc.system.name": "grpc", "rpc.method": method, "ghostlab.operation": request.operation}
     with (
         tracing.scope(service="gateway", run_id=run_id, secret_markers=secret_markers, spans=spans),
-        tracing.span(method, attributes, kind=SpanKind.SERVER, parent={}) as span,
+        tracing.span(method, attributes, kind="server", parent={}) as span,
     ):
         label = secret_markers.scrub(submission.label)[:_LONGEST_LABEL]
         await run_store.keep_secrets(secret_markers.secrets)
