@@ -4,6 +4,7 @@ import json
 import nats
 import pytest
 
+from ghostlab_bus.jetstream.connection import NatsConnection
 from ghostlab_formats.errors import InterruptedWorkError
 from support.nats import NatsServer
 
@@ -26,6 +27,32 @@ async def test_a_write_waits_out_a_restart_and_only_secrets_are_lost(server):
     assert [await bus.results.wait(key) for key in ("result", "later")] == [b"kept", b"also kept"]
     assert await bus.secrets.get("run") is None
     assert not any(b"a-secret-value" in path.read_bytes() for path in server.store.rglob("*") if path.is_file())
+    await bus.close()
+
+
+async def test_a_follower_misses_no_event_whatever_becomes_of_its_signal(server, monkeypatch):
+    bus = await server.connect(heartbeat_seconds=0.2)
+    await bus.events.append("run", "progress", "first", b"first")
+    follower = bus.events.read("run", follow=True)
+    assert (await anext(follower)).payload == b"first"
+
+    async def follow():
+        return [(await anext(follower)).payload for _ in payloads]
+
+    async def lose(*_):
+        pass
+
+    payloads = [b"heard", b"lost", b"after a gap", b"large" * 10_000, b"after another run's", b"last and lost"]
+    following = asyncio.create_task(follow())
+    for number, payload in enumerate(payloads):
+        with monkeypatch.context() as patch:
+            if b"lost" in payload:
+                patch.setattr(NatsConnection, "signal", lose)
+            elif b"another" in payload:
+                await bus.events.append("other run", "progress", "", b"not this run's")
+            await bus.events.append("run", "progress", str(number), payload)
+    assert await following == payloads
+    await follower.aclose()
     await bus.close()
 
 

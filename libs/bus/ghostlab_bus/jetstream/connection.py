@@ -6,6 +6,7 @@ import hashlib
 import json
 import logging
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ _NO_SUCH_MESSAGE = 10037
 _STORAGE_FULL = {10002, 10023, 10028, 10047, 10077}
 _SECRETS_SECONDS = 15 * 60
 _API_SECONDS = 4
+_MOST_UNREAD_SIGNALS = 1000
 
 ResultT = TypeVar("ResultT")
 log = logging.getLogger("ghostlab")
@@ -93,18 +95,17 @@ class NatsConnection:
                     with suppress(nats.errors.Error, TimeoutError):
                         await self._create_streams()
 
-    async def publish_once(self, subject: str, payload: bytes, headers: dict[str, str], after: int = 0) -> bool:
-        """Stores the message only if the subject's last sequence is `after`; 0 means that it has none."""
+    async def publish_once(self, subject: str, payload: bytes, headers: dict[str, str], after: int = 0) -> int:
+        """Stores the message only if the subject's last sequence is `after`, and returns its own. 0 stands for none."""
         expectation = {api.Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value: str(after)}
 
-        async def publish() -> bool:
+        async def publish() -> int:
             try:
-                await self.jetstream.publish(subject, payload, headers=headers | expectation)
+                return (await self.jetstream.publish(subject, payload, headers=headers | expectation)).seq
             except APIError as error:
                 if error.err_code != WRONG_LAST_SEQUENCE:
                     raise
-                return False
-            return True
+                return 0
 
         return await self.patiently(publish)
 
@@ -127,24 +128,23 @@ class NatsConnection:
             await cancellably(self.client.publish(f"ghostlab.signal.{subject}", news))
 
     @asynccontextmanager
-    async def signals(self, subject: str) -> AsyncIterator[Callable[[], Awaitable[bytes]]]:
-        """Yields a function that waits for a signal, and gives the latest news.
+    async def signals(self, subject: str) -> AsyncIterator[Callable[[], Awaitable[list[bytes]]]]:
+        """Yields a function that waits for a signal, and gives the news of the latest ones.
 
-        Signals can be lost, so it also returns after a while.
+        Signals can be lost, so it also returns after a while, with no news.
         """
-        signalled, news = asyncio.Event(), b""
+        signalled, unread = asyncio.Event(), deque[bytes](maxlen=_MOST_UNREAD_SIGNALS)
 
         async def on_signal(message: Msg) -> None:
-            nonlocal news
-            news = message.data
+            unread.append(message.data)
             signalled.set()
 
-        async def next_signal() -> bytes:
+        async def next_signal() -> list[bytes]:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.options.heartbeat_seconds):
                     await signalled.wait()
             signalled.clear()
-            return news
+            return [unread.popleft() for _ in range(len(unread))]
 
         subscription = await self.patiently(lambda: self.client.subscribe(f"ghostlab.signal.{subject}", cb=on_signal))
         try:

@@ -20,13 +20,13 @@ class NatsKeyValue(KeyValue):
         await self._connection.patiently(lambda: self._connection.jetstream.publish(self._subject(key), value))
 
     async def create(self, key: str, value: bytes) -> bool:
-        created = await self._connection.publish_once(self._subject(key), value, {})
+        created = bool(await self._connection.publish_once(self._subject(key), value, {}))
         # The stored value goes with the signal, which spares each waiter a read.
         await self._connection.signal(f"{self._bucket}.{token(key)}", value if created else b"")
         return created
 
     async def update(self, key: str, value: bytes, revision: int) -> bool:
-        return await self._connection.publish_once(self._subject(key), value, {}, after=revision)
+        return bool(await self._connection.publish_once(self._subject(key), value, {}, after=revision))
 
     async def delete(self, key: str) -> None:
         jetstream = self._connection.jetstream
@@ -38,7 +38,7 @@ class NatsKeyValue(KeyValue):
             if if_absent and entry is None:
                 await if_absent()
             while entry is None:
-                if value := await next_signal():
+                if value := next(filter(None, await next_signal()), None):
                     return value
                 entry = await self.get(key)
         return entry.value
