@@ -5,16 +5,25 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 _enclosing: ContextVar[asyncio.Timeout | None] = ContextVar("time_limit", default=None)
 
 
-@dataclass(eq=False)
 class _Request:
-    limit: asyncio.Timeout
-    seconds: float
-    served_from: float
+    """Its time is put off by each earlier request, so the timer only looks whether it is up, and is seldom moved."""
+
+    def __init__(self, limit: asyncio.Timeout, seconds: float) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._limit = limit
+        self._seconds = seconds
+        self.served_from = self._loop.time()
+        self.timer = self._loop.call_later(seconds, self._end_if_due)
+
+    def _end_if_due(self) -> None:
+        if (due := self.served_from + self._seconds) > self._loop.time():
+            self.timer = self._loop.call_at(due, self._end_if_due)
+        else:
+            self._limit.reschedule(due)
 
 
 _in_flight: defaultdict[tuple[asyncio.AbstractEventLoop, str], list[_Request]] = defaultdict(list)
@@ -51,16 +60,16 @@ async def request_limit(server: str, seconds: float) -> AsyncIterator[None]:
     """A server may serve one request at a time, so the time starts anew whenever it answers an earlier one of ours."""
     loop = asyncio.get_running_loop()
     queue = _in_flight[loop, server]
-    async with asyncio.timeout(seconds) as limit:
-        queue.append(request := _Request(limit, seconds, loop.time()))
+    async with asyncio.timeout(None) as limit:
+        queue.append(request := _Request(limit, seconds))
         try:
             with clock_stopped(lambda: request.served_from) if len(queue) > 1 else nullcontext():
                 yield
+            now = loop.time()
             for later in queue[queue.index(request) + 1 :]:
-                if not later.limit.expired():
-                    later.served_from = loop.time()
-                    later.limit.reschedule(later.served_from + later.seconds)
+                later.served_from = now
         finally:
+            request.timer.cancel()
             queue.remove(request)
             if not queue:
                 del _in_flight[loop, server]
