@@ -1,12 +1,11 @@
 """Events and runs as programs, `ghostlab events` and webhooks see them."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import Field
 
-from ghostlab_formats.document import Document, JsonObject, is_none
+from ghostlab_formats.document import Document, JsonObject, is_none, json_data
 from ghostlab_formats.reports.outcome import CaseRef, Outcome
 from ghostlab_wire.v1 import events_pb2, gateway_pb2
 
@@ -74,7 +73,7 @@ def event_from_wire(wire: events_pb2.Event) -> Event:
         time=wire.time.ToDatetime(UTC),
         trace_id=wire.traceparent[3:35],
         case=CaseRef(case=case.id, suite=case.suite, host=case.host, attempt=case.attempt) if case.id else None,
-        document=json.loads(wire.document) if wire.document else None,
+        document=json_data(wire.document) if wire.document else None,
         **_details(wire),
     )
 

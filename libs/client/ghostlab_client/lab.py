@@ -13,7 +13,7 @@ from ghostlab_client.connection import GatewayConnection
 from ghostlab_client.events import Event, event_from_wire
 from ghostlab_client.run_folder import RunFolder, download
 from ghostlab_formats.blob import Blob, Files
-from ghostlab_formats.document import well_formed
+from ghostlab_formats.document import json_data, well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
@@ -73,9 +73,9 @@ class Lab:
             self.watched.discard(run_id)
         if event.run_finished.HasField("failure"):
             raise error_of_kind(event.run_finished.failure.kind, event.run_finished.failure.message)
-        reply = json.loads(event.document)
+        reply = json_data(event.document)
         for field, blob in reply.pop("stored", {}).items():
-            reply[field] = json.loads(await self.read_blob(Blob(**blob)))
+            reply[field] = json_data(await self.read_blob(Blob(**blob)))
         return request.response_type.model_validate(reply | {"files": files})
 
     async def submit(

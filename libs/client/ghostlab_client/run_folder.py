@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +17,7 @@ JOURNAL = "results.partial.jsonl"
 """The finished rows of a run that has no report, one on each line."""
 
 _SPAN_FIELDS = tuple(Span.model_fields)
+_values_of = attrgetter(*_SPAN_FIELDS)
 
 
 class RunFolder:
@@ -50,16 +52,17 @@ class RunFolder:
             for folder in name.parents[:-1]:
                 (self._path / folder).rmdir()
 
-    def _place_of(self, name: str) -> Path:
+    def _place_of(self, name: str) -> str:
         parts = name.split("/")
         if not parts[0] or ".." in parts or not name.strip("./"):
             raise HarnessError(f"The lab sent a file that would lie outside the run's folder: {name!r}.")
-        return self._path / name
+        return f"{self._path}/{name}"
 
 
 def _span_line(span: events_pb2.Span) -> bytes:
-    fields = {name: getattr(span, name) for name in _SPAN_FIELDS}
-    return json_bytes(fields | {"attributes": dict(span.attributes), "linked_trace_ids": list(span.linked_trace_ids)})
+    fields = dict(zip(_SPAN_FIELDS, _values_of(span), strict=True))
+    fields["attributes"], fields["linked_trace_ids"] = dict(span.attributes), span.linked_trace_ids[:]
+    return json_bytes(fields)
 
 
 async def download(connection: GatewayConnection, blob: events_pb2.Blob, into: BinaryIO) -> None:

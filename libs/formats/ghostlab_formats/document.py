@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import operator
 import re
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
-from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
+from pydantic_core import PydanticSerializationError, from_json, to_json, to_jsonable_python
 
 JsonObject = dict[str, Any]
 
@@ -41,9 +43,8 @@ class Document(BaseModel):
         return ()
 
 
-def is_none(value: object) -> bool:
-    """For `Field(exclude_if=is_none)`: a key that is left out of the file when it has no value."""
-    return value is None
+is_none = partial(operator.is_, None)
+"""For `Field(exclude_if=is_none)`: a key that is left out of the file when it has no value."""
 
 
 def json_text(value: Any) -> str:
@@ -57,6 +58,14 @@ def json_bytes(value: Any, indent: int | None = None) -> bytes:
         if _SPOILT_KEY not in (written := to_json(value, indent=indent)):
             return written
     return utf8(json.dumps(value, indent=indent, ensure_ascii=False, default=_plain))
+
+
+def json_data(payload: bytes) -> Any:
+    """Only the standard library reads half of a surrogate pair, or what is nested very deeply."""
+    try:
+        return from_json(payload)
+    except ValueError:
+        return json.loads(payload)
 
 
 def _plain(value: Any) -> Any:
@@ -90,4 +99,4 @@ def utf8(text: str) -> bytes:
 
 
 def well_formed(text: str) -> str:
-    return utf8(text).decode()
+    return text if text.isascii() else utf8(text).decode()

@@ -1,11 +1,13 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""Writing files so that a crash leaves the old content or the new, never a part.
+
+Paths are strings here: a run writes eight files for each case, and pathlib would take as long as the disk.
+"""
 
 import os
-import secrets
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from io import BufferedWriter
+from io import DEFAULT_BUFFER_SIZE
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -13,31 +15,31 @@ from ghostlab_formats.document import utf8
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path | str) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete."""
     existing = None
     if os.path.lexists(path):
-        existing = path.stat() if path.exists() else None
+        existing = os.stat(path) if os.path.exists(path) else None
         if existing and not stat.S_ISREG(existing.st_mode):
             # Such as /dev/stdout, which must be written to and not replaced.
-            with path.open("wb") as file:
+            with open(path, "wb") as file:
                 yield file
             return
-        path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
+        path = Path(path).resolve()
+    draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
     file = _open_with_folders(draft, "wb")
     try:
         with file:
             yield file
         if existing:
-            draft.chmod(existing.st_mode)
-        draft.replace(path)
+            os.chmod(draft, existing.st_mode)
+        os.replace(draft, path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        Path(draft).unlink(missing_ok=True)
         raise
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path | str, content: str | bytes) -> None:
     with replacing(path) as file:
         file.write(utf8(content) if isinstance(content, str) else content)
 
@@ -47,14 +49,21 @@ def append_line(path: Path, text: str | bytes) -> None:
         file.write((utf8(text) if isinstance(text, str) else text) + b"\n")
 
 
-def _open_with_folders(path: Path, mode: Literal["wb", "ab"]) -> BufferedWriter:
+def _open_with_folders(path: Path | str, mode: Literal["wb", "ab"]) -> BinaryIO:
     try:
-        return path.open(mode)
+        return open(path, mode, DEFAULT_BUFFER_SIZE)
     except (FileNotFoundError, NotADirectoryError):
+        _make_folder(os.path.dirname(path))
+        return open(path, mode, DEFAULT_BUFFER_SIZE)
+
+
+def _make_folder(folder: str) -> None:
+    try:
+        os.mkdir(folder)
+    except OSError:
         # The first for a link that leads nowhere yet, the second for a path that goes through `new/..`.
-        for folder in (path.parent.resolve(), path.parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        return path.open(mode)
+        for spelling in (Path(folder).resolve(), Path(folder)):
+            spelling.mkdir(parents=True, exist_ok=True)
 
 
 def write_files(folder: Path, files: Mapping[str, object]) -> list[Path]:

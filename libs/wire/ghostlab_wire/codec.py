@@ -1,8 +1,8 @@
 """Any typed message to and from protobuf, by its descriptor, with markers in place of the run's secrets."""
 
-import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any
 
 from google.protobuf import any_pb2, descriptor_pool, message_factory
@@ -10,13 +10,15 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 from google.protobuf.message import Message as Protobuf
 
 from ghostlab_formats.blob import Blob, Files
-from ghostlab_formats.document import JsonObject, json_bytes, utf8
+from ghostlab_formats.document import JsonObject, json_bytes, json_data, utf8
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.secrets import MARKER_OPENING, SecretMarkers
 from ghostlab_wire.messages import Message
 from ghostlab_wire.v1 import events_pb2
 
 NO_SECRETS = SecretMarkers({}, "")
+
+_Convert = Callable[[Any, SecretMarkers], Any]
 
 # A protobuf string refuses half of a surrogate pair, which a server's text or a file's name may hold.
 _UNFIT = re.compile("[\ud800-\udfff\uffff]")
@@ -35,6 +37,7 @@ def unpack(packed: any_pb2.Any, secret_markers: SecretMarkers = NO_SECRETS) -> J
     return read_fields(protobuf_type(packed.TypeName()).FromString(packed.value), secret_markers)
 
 
+@cache
 def protobuf_type(name: str) -> Any:
     full_name = f"ghostlab_wire.v1.{name.removeprefix('ghostlab_wire.v1.')}"
     return message_factory.GetMessageClass(descriptor_pool.Default().FindMessageTypeByName(full_name))
@@ -43,11 +46,11 @@ def protobuf_type(name: str) -> Any:
 def encode(value: Any, secret_markers: SecretMarkers) -> bytes:
     """A document or JSON data, on one line."""
     payload = json_bytes(value)
-    return json_bytes(secret_markers.mark_data(json.loads(payload))) if secret_markers.may_be_in(payload) else payload
+    return json_bytes(secret_markers.mark_data(json_data(payload))) if secret_markers.may_be_in(payload) else payload
 
 
 def decode(payload: bytes, secret_markers: SecretMarkers) -> Any:
-    data = json.loads(payload)
+    data = json_data(payload)
     return secret_markers.unmark_data(data) if MARKER_OPENING in payload else data
 
 
@@ -62,8 +65,8 @@ def files_to_wire(files: Files, secret_markers: SecretMarkers) -> list[events_pb
 
 def files_from_wire(files: Iterable[events_pb2.File], secret_markers: SecretMarkers = NO_SECRETS) -> Files:
     return {
-        secret_markers.unmark_data(file.path): (
-            Blob(**read_fields(file.blob)) if file.HasField("blob") else secret_markers.unmark_data(file.text.decode())
+        secret_markers.unmark(file.path): (
+            Blob(**read_fields(file.blob)) if file.HasField("blob") else secret_markers.unmark(file.text.decode())
         )
         for file in files
     }
@@ -78,71 +81,104 @@ def _prefix_of(enum: EnumDescriptor) -> str:
     return str(enum.values[0].name).removesuffix("UNSPECIFIED")
 
 
-def _write_fields(message: Descriptor, values: JsonObject, secret_markers: SecretMarkers) -> JsonObject:
-    given = (field for field in message.fields if values[field.name] is not None)
-    return {field.name: _write_field(field, values[field.name], secret_markers) for field in given}
+def _write_fields(message: Descriptor, values: Mapping[str, Any], secret_markers: SecretMarkers) -> JsonObject:
+    return {name: write(values[name], secret_markers) for name, write in _writers(message) if values[name] is not None}
 
 
-def _write_field(field: FieldDescriptor, value: Any, secret_markers: SecretMarkers) -> Any:
-    if not field.is_repeated:
-        return _write(field, value, secret_markers)
-    if not isinstance(value, dict):
-        return [_write(field, item, secret_markers) for item in value]
-    entry: Any = field.message_type
-    entries = [_write_fields(entry, {"key": key, "value": item}, secret_markers) for key, item in value.items()]
-    return {each["key"]: each["value"] for each in entries} if entry.GetOptions().map_entry else entries
+@cache
+def _writers(message: Descriptor) -> list[tuple[str, _Convert]]:
+    """Made once for each message, since asking a descriptor takes longer than converting a value."""
+    return [(field.name, _list_writer(field) if field.is_repeated else _writer(field)) for field in message.fields]
 
 
-def _write(field: FieldDescriptor, value: Any, secret_markers: SecretMarkers) -> Any:
+def _list_writer(field: FieldDescriptor) -> _Convert:
+    entry = field.message_type
+    if not entry or not entry.name.endswith("Entry"):
+        return _for_each(_writer(field))
+    (_, key), (_, value) = _writers(entry)
+    if entry.GetOptions().map_entry:
+        return lambda given, markers: {key(name, markers): value(item, markers) for name, item in given.items()}
+    return lambda given, markers: [
+        _write_fields(entry, {"key": name, "value": item}, markers) for name, item in given.items()
+    ]
+
+
+def _writer(field: FieldDescriptor) -> _Convert:
     if message := field.message_type:
         if message.name.endswith("Json"):
-            return {"json": encode(value, secret_markers)}
-        return _write_fields(
-            message, {"values": value} if message.name.endswith("List") else vars(value), secret_markers
-        )
-    if field.enum_type:
-        return enum_name(field.enum_type, value)
-    if isinstance(value, str):
-        return _UNFIT.sub(lambda found: f"\uffff{ord(found[0]):04x}", secret_markers.mark(value))
-    if field.type == field.TYPE_INT64 and not -(2**63) <= value < 2**63:
-        raise UsageError(f"The {field.name} is too large: it can have at most 18 digits.")
+            return lambda value, markers: {"json": encode(value, markers)}
+        if message.name.endswith("List"):
+            return lambda values, markers: _write_fields(message, {"values": values}, markers)
+        return lambda value, markers: _write_fields(message, vars(value), markers)
+    if enum := field.enum_type:
+        return lambda word, _: enum_name(enum, word)
+    if field.type == field.TYPE_INT64:
+        return partial(_write_integer, field.name)
+    return _write_text if field.type == field.TYPE_STRING else _as_it_is
+
+
+def _write_integer(name: str, value: int, _: SecretMarkers) -> int:
+    if not -(2**63) <= value < 2**63:
+        raise UsageError(f"The {name} is too large: it can have at most 18 digits.")
     return value
+
+
+def _write_text(text: str, secret_markers: SecretMarkers) -> str:
+    text = secret_markers.mark(text)
+    return text if text.isascii() else _UNFIT.sub(lambda found: f"\uffff{ord(found[0]):04x}", text)
 
 
 def read_fields(message: Protobuf, secret_markers: SecretMarkers = NO_SECRETS) -> JsonObject:
     """What is unset is left out, for the typed class to fill in or to miss."""
-    data: JsonObject = {}
-    fields: Any = message.DESCRIPTOR.fields
-    for field in fields:
-        value = getattr(message, field.name)
-        if field.is_repeated:
-            data[field.name] = _read_repeated(field, value, secret_markers)
-        elif message.HasField(field.name) if field.has_presence else value or not field.enum_type:
-            data[field.name] = _read(field, value, secret_markers)
-    return data
+    return {
+        name: read(getattr(message, name), secret_markers)
+        for name, read, is_set in _readers(message.DESCRIPTOR)
+        if is_set is None or is_set(message, name)
+    }
 
 
-def _read_repeated(field: FieldDescriptor, values: Any, secret_markers: SecretMarkers) -> Any:
-    entry = field.message_type
+@cache
+def _readers(message: Descriptor) -> list[tuple[str, _Convert, Callable[[Any, str], object] | None]]:
+    """Each field's name, its reader, and how to tell whether it is set if it may not be."""
+    has_field = message_factory.GetMessageClass(message).HasField
+    return [
+        (field.name, _list_reader(field), None)
+        if field.is_repeated
+        else (field.name, _reader(field), has_field if field.has_presence else getattr if field.enum_type else None)
+        for field in message.fields
+    ]
+
+
+def _list_reader(field: FieldDescriptor) -> _Convert:
+    entry, read_each = field.message_type, _for_each(_reader(field))
     if not entry or not entry.name.endswith("Entry"):
-        return [_read(field, value, secret_markers) for value in values]
+        return read_each
     if entry.GetOptions().map_entry:
-        return {
-            _read(entry.fields[0], key, secret_markers): _read(entry.fields[1], values[key], secret_markers)
-            for key in sorted(values)
-        }
-    return {each.get("key"): each.get("value") for each in (read_fields(value, secret_markers) for value in values)}
+        key, value = map(_reader, entry.fields)
+        return lambda given, markers: {key(name, markers): value(given[name], markers) for name in sorted(given)}
+    return lambda entries, markers: {each.get("key"): each.get("value") for each in read_each(entries, markers)}
 
 
-def _read(field: FieldDescriptor, value: Any, secret_markers: SecretMarkers) -> Any:
+def _reader(field: FieldDescriptor) -> _Convert:
     if message := field.message_type:
         if message.name.endswith("Json"):
-            return decode(value.json, secret_markers)
-        data = read_fields(value, secret_markers)
-        return data["values"] if message.name.endswith("List") else data
+            return lambda value, markers: decode(value.json, markers)
+        if message.name.endswith("List"):
+            return lambda value, markers: read_fields(value, markers)["values"]
+        return read_fields
     if enum := field.enum_type:
-        known = enum.values_by_number.get(value)
-        return known.name.removeprefix(_prefix_of(enum)).lower() if known else value
-    if isinstance(value, str):
-        return secret_markers.unmark_data(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value))
+        words = {value.number: value.name.removeprefix(_prefix_of(enum)).lower() for value in enum.values}
+        return lambda number, _: words.get(number, number)
+    return _read_text if field.type == field.TYPE_STRING else _as_it_is
+
+
+def _read_text(text: str, secret_markers: SecretMarkers) -> str:
+    return secret_markers.unmark(text if text.isascii() else _ESCAPED.sub(lambda found: chr(int(found[1], 16)), text))
+
+
+def _for_each(convert: _Convert) -> _Convert:
+    return lambda values, markers: [convert(value, markers) for value in values]
+
+
+def _as_it_is(value: Any, _: SecretMarkers) -> Any:
     return value

@@ -1,6 +1,7 @@
 """What the lab found wrong with a target, the catalogue of such kinds, and the baseline that accepts known ones."""
 
 import importlib
+import operator
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,9 +20,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 LOWEST_PRIORITY = 4
 
 
-def is_empty(value: object) -> bool:
-    """For `Field(exclude_if=is_empty)`: a key that is left out of the file when it holds nothing."""
-    return not value
+is_empty = operator.not_
+"""For `Field(exclude_if=is_empty)`: a key that is left out of the file when it holds nothing."""
 
 
 class Finding(Document):

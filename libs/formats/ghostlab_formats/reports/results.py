@@ -14,6 +14,7 @@ from ghostlab_formats.reports.statistics import Interval
 from ghostlab_formats.targets.upstream import UpstreamRequest
 
 LONGEST_EXCERPT = 2000
+EXECUTED = ("pass", "partial", "fail", "error")
 
 SkipReason = Literal[
     "no_model", "needs_fixture", "needs_approval", "needs_network", "not_applicable", "unavailable", "stopped"
@@ -165,7 +166,7 @@ class CaseResult(Document):
     @property
     def executed(self) -> bool:
         """Whether the row says anything about the target."""
-        return self.status in ("pass", "partial", "fail", "error")
+        return self.status in EXECUTED
 
     @property
     def took_place(self) -> bool:

@@ -3,8 +3,9 @@
 import base64
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from urllib.parse import unquote
 
 from ghostlab_formats.document import JsonObject, canonical, utf8
@@ -93,6 +94,8 @@ def _words_in(params: object) -> set[str]:
 
 def _names_file(word: str, path: str) -> bool:
     pattern = re.split(r"[/:=]", word)[-1][:100]
+    if not re.search(r"[*?[]", pattern):  # `fnmatchcase` would compile each new word.
+        return pattern == posixpath.basename(path)
     return bool(pattern.strip("*?")) and fnmatchcase(posixpath.basename(path), pattern)
 
 
@@ -110,10 +113,9 @@ def _holds(text: str, value: str) -> bool:
     return bool(is_written) or any(each in text for each in _base64_spellings(value))
 
 
-def _base64_spellings(value: str) -> Iterator[str]:
+@lru_cache(maxsize=256)
+def _base64_spellings(value: str) -> list[str]:
     """What the value becomes at each offset in a longer text, such as `user:password` in a Basic header."""
     data = utf8(value)
-    for offset in range(3):
-        whole_groups = data[offset:][: (len(data) - offset) // 3 * 3]
-        if len(whole_groups) >= 9:
-            yield base64.b64encode(whole_groups).decode()
+    whole_groups = (data[offset:][: (len(data) - offset) // 3 * 3] for offset in range(3))
+    return [base64.b64encode(groups).decode() for groups in whole_groups if len(groups) >= 9]

@@ -117,7 +117,7 @@ class SecretMarkers:
         self._patterns = {value: any_spelling_of(value) for value in values}
         self._any_secret = re.compile("|".join(pattern.pattern for pattern in self._patterns.values()))
         self._has_numbers = any(value.isdigit() for value in values)
-        self._telltales = {max(_ESCAPABLE.split(value), key=len).encode() for value in values}
+        self._telltales = [sorted(map(str.encode, _ESCAPABLE.split(value)), key=len, reverse=True) for value in values]
 
     def _marker_of(self, found: re.Match[str]) -> str:
         """A rare spelling comes back as the value itself."""
@@ -125,8 +125,8 @@ class SecretMarkers:
         return self._markers.get(found[0]) or self._markers[next(matching)]
 
     def may_be_in(self, json_payload: bytes) -> bool:
-        """False only if it holds no secret. It looks for the longest part of each that no escaping changes."""
-        return any(telltale in json_payload for telltale in self._telltales)
+        """False only if it holds no secret. It looks for the parts of each that no escaping changes."""
+        return any(all(map(json_payload.__contains__, parts)) for parts in self._telltales)
 
     def mark(self, text: str) -> str:
         return self._any_secret.sub(self._marker_of, text) if self._markers else text
@@ -134,8 +134,11 @@ class SecretMarkers:
     def mark_data(self, data: Any) -> Any:
         return map_strings(data, self.mark) if self._markers else data
 
+    def unmark(self, text: str) -> str:
+        return _MARKER.sub(lambda found: self._values.get(found[0], found[0]), text) if "[[" in text else text
+
     def unmark_data(self, data: Any) -> Any:
-        return map_strings(data, self._unmark) if self._markers else data
+        return map_strings(data, self.unmark) if self._markers else data
 
     def scrub(self, text: str) -> str:
         """The text with `${NAME}` in place of each secret."""
@@ -154,13 +157,10 @@ class SecretMarkers:
                     value[key] = self.scrub(str(part))
                 self.scrub_numbers(part)
 
-    def _unmark(self, text: str) -> str:
-        return _MARKER.sub(lambda found: self._values.get(found[0], found[0]), text)
-
 
 def name_markers(text: str) -> str:
     """Marked text as users see it, with `${NAME}` for each marker."""
-    return _MARKER.sub(lambda marker: f"${{{marker[1]}}}", text)
+    return _MARKER.sub(lambda marker: f"${{{marker[1]}}}", text) if "[[" in text else text
 
 
 def name_markers_in_json(text: str) -> str:
