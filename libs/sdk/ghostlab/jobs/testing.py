@@ -21,6 +21,7 @@ from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.checkpoint import Resumable, resumable
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab._internal.records.rollouts import require_pdf, write_rollouts
+from ghostlab._internal.records.run_report import finish_report
 from ghostlab._internal.records.setting import setting_of
 from ghostlab.frontend import frontend, say, warn
 from ghostlab.jobs.job import Job, find_job, run_folder_name
@@ -80,22 +81,14 @@ async def test(
                 warn(f"`ghostlab review` sees this run once you fetch it: ghostlab watch RUN --output-dir {folder}")
             async with checkpointed(lab, folder, request.header, request.kept) as record:
                 reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
-        if only_repeats := earlier and earlier.is_finished:
+        if earlier and earlier.is_finished:
             warn(FAILURES_STAND)
+            reply.strict_failure = reply.strict_failure or FAILURES_STAND
         save_recording(chosen.spec.sandbox, chosen.folder, folder)
-        exports.write(reply.exports)
-        history.record(reply.results, reply.readiness.verdict)
+        report = finish_report(reply, chosen, folder, exports, history, scope.profile)
     if pdf:
         await write_rollouts(folder, reply.results)
-    return RunReport(
-        run_dir=folder,
-        job=chosen,
-        readiness=reply.readiness,
-        dashboard=folder / "dashboard.html",
-        results=reply.results,
-        profile=scope.profile,
-        strict_failure=reply.strict_failure or (FAILURES_STAND if only_repeats else None),
-    )
+    return report
 
 
 def _run_to_resume(job: Job, header: RunHeader) -> Resumable | None:

@@ -16,9 +16,10 @@ from ghostlab._internal.lab.lifecycle import checkpointed, concurrency_for, run_
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.ci_files import Exports
+from ghostlab._internal.records.run_report import finish_report
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
 from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
-from ghostlab.options import AnyPath, Names, Options, PlanRunOptions, RunProfile, ServerOptions
+from ghostlab.options import AnyPath, Names, Options, PlanRunOptions, ServerOptions
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory, history_if_asked
 from ghostlab_formats.agents.runner import Runner
@@ -42,7 +43,6 @@ from ghostlab_wire.v1.planner import (
     Judging,
     ReviewSkillsRequest,
 )
-from ghostlab_wire.v1.reporting import ReportRunResponse
 
 _CONVERSATIONS = 3
 _NEED_A_MODEL = ("codex_bin", "model_timeout", "max_cost", "max_tokens")
@@ -124,7 +124,7 @@ async def check(
         async with checkpointed(lab, folder, run) as record:
             reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
     save_recording(chosen.spec.sandbox, chosen.folder, folder)
-    return _reported(reply, chosen, folder, exports, history, scope.profile)
+    return finish_report(reply, chosen, folder, exports, history, scope.profile)
 
 
 async def _check_skills(path: Path, job: Job | None, output_dir: AnyPath | None, options: Options) -> RunReport:
@@ -142,29 +142,7 @@ async def _check_skills(path: Path, job: Job | None, output_dir: AnyPath | None,
             earlier_runs=history.earlier_runs(name) if history else [],
         )
         reply = await run_with_setup(lab, None, request, folder)
-    return _reported(reply, job, folder, exports, history, None)
-
-
-def _reported(
-    reply: ReportRunResponse,
-    job: Job,
-    folder: Path,
-    exports: Exports,
-    history: RunHistory | None,
-    profile: RunProfile | None,
-) -> RunReport:
-    exports.write(reply.exports)
-    if history:
-        history.record(reply.results, reply.readiness.verdict)
-    return RunReport(
-        run_dir=folder,
-        job=job,
-        readiness=reply.readiness,
-        dashboard=folder / "dashboard.html",
-        results=reply.results,
-        profile=profile,
-        strict_failure=reply.strict_failure,
-    )
+    return finish_report(reply, job, folder, exports, history, None)
 
 
 async def _conversations(lab: LabSession, job: Job, request: CheckRequest) -> CheckConversations:

@@ -81,13 +81,13 @@ async def checkpointed(
         yield checkpoint.record
     except BaseException as error:
         checkpoint.save_snapshot()
-        if isinstance(error, UsageError) and not checkpoint.rows:
+        if isinstance(error, UsageError) and not checkpoint.totals:
             checkpoint.discard()
         if isinstance(error, RunCancelledError):
             await draw_cancelled_run(lab, home)
             advice = "" if kept is None else " Add --resume to run the rest."
             raise RunCancelledError(
-                f"Cancelled. Kept {count(len(checkpoint.rows), 'result')} in {home}.{advice}"
+                f"Cancelled. Kept {count(checkpoint.totals.total(), 'result')} in {home}.{advice}"
             ) from None
         raise
     checkpoint.discard()

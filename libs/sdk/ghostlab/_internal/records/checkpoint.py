@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +14,9 @@ from ghostlab_client.events import Event
 from ghostlab_client.run_folder import JOURNAL
 from ghostlab_formats.document import json_bytes, now_iso
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.files import append_line, write_atomically
+from ghostlab_formats.files import append_line, replacing, write_atomically
 from ghostlab_formats.parsing.reader import read_document
-from ghostlab_formats.reports.results import CaseResult, Results, RunHeader
+from ghostlab_formats.reports.results import EXECUTED, CaseResult, Results, RunHeader
 from ghostlab_formats.reports.statistics import rate
 
 RESULTS = "results.json"
@@ -24,31 +26,42 @@ _SKIPS_WORTH_ANOTHER_TRY = ("stopped", "unavailable", "needs_approval", "needs_f
 
 
 class Checkpoint:
-    """Appends each row to a journal. The snapshot is rewritten ever more rarely, so the cost stays linear."""
+    """Appends each row to a journal, and holds none. The snapshot is rewritten ever more rarely, to stay linear."""
 
     def __init__(self, folder: Path, header: RunHeader, kept: list[CaseResult]) -> None:
-        self.rows = list(kept)
+        self.totals = Counter[str](row.status for row in kept)
         self._folder = folder
         self._header = header
+        self._kept = kept
         self.save_snapshot()
         write_atomically(folder / JOURNAL, "")
 
     def record(self, event: Event) -> None:
         if event.type != "case_finished" or event.document is None:
             return
-        row = CaseResult.model_validate(event.document)
-        self.rows.append(row)
         append_line(self._folder / JOURNAL, json_bytes(event.document))
-        if len(self.rows) > self._rows_in_snapshot * 1.5:
+        self.totals[event.document["status"]] += 1
+        if self.totals.total() > self._rows_in_snapshot * 1.5:
             self.save_snapshot()
 
     def save_snapshot(self) -> None:
-        self._rows_in_snapshot = len(self.rows)
-        write_atomically(self._folder / SNAPSHOT, json_bytes(_partial_results(self._header, self.rows)))
+        self._rows_in_snapshot = self.totals.total()
+        opening, _, closing = json_bytes(_partial_results(self._header, self.totals, [])).rpartition(b"]")
+        with replacing(self._folder / SNAPSHOT) as file:
+            file.write(opening)
+            file.writelines(b"," + row if index else row for index, row in enumerate(self._rows()))
+            file.write(b"]" + closing)
 
     def discard(self) -> None:
         for name in (SNAPSHOT, JOURNAL):
             (self._folder / name).unlink(missing_ok=True)
+
+    def _rows(self) -> Iterator[bytes]:
+        yield from map(json_bytes, self._kept)
+        # Only those that were appended in full: a full disk may leave half a line.
+        if appended := self.totals.total() - len(self._kept):
+            with (self._folder / JOURNAL).open("rb") as journal:
+                yield from islice(journal, appended)
 
 
 def results_in(folder: Path) -> Results | None:
@@ -57,7 +70,7 @@ def results_in(folder: Path) -> Results | None:
         return read_results(folder / RESULTS) if (folder / RESULTS).exists() else None
     snapshot = read_results(folder / SNAPSHOT)
     rows = {row.ref.key: row for row in [*snapshot.results, *_journal_rows(folder / JOURNAL)]}
-    return _partial_results(snapshot, list(rows.values()))
+    return _partial_results(snapshot, Counter(row.status for row in rows.values()), list(rows.values()))
 
 
 def read_results(path: Path) -> Results:
@@ -123,13 +136,12 @@ def _journal_rows(path: Path) -> list[CaseResult]:
     return rows
 
 
-def _partial_results(header: RunHeader, rows: list[CaseResult]) -> Results:
-    totals = Counter(row.status for row in rows)
-    executed = sum(row.executed for row in rows)
+def _partial_results(header: RunHeader, totals: Counter[str], rows: list[CaseResult]) -> Results:
+    executed = sum(totals[status] for status in EXECUTED)
     return Results(
         **{name: getattr(header, name) for name in RunHeader.model_fields},
         generated_at=now_iso(),
-        totals={"pass": 0, "fail": 0, "skip": 0, "error": 0, **{str(status): n for status, n in totals.items()}},
+        totals={"pass": 0, "fail": 0, "skip": 0, "error": 0, **totals},
         executed=executed,
         pass_rate=rate(totals["pass"], executed),
         partial=True,
