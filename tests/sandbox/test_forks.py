@@ -1,19 +1,23 @@
-"""Local sandboxes are forks of one process, and are as independent as if they were not."""
+"""Sandboxes are forks of one process, and are as independent as if they were not."""
 
 import os
+import re
+import shutil
 import signal
 import sys
 from pathlib import Path
 
 import pytest
 
-from ghostlab_formats.security.sandbox import SandboxConfig, SandboxNeed
+from ghostlab_formats.errors import HarnessError, InterruptedWorkError
+from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_sandbox import lease
 from ghostlab_sandbox_broker.backends import child
 from support.sandboxes import Sleeper, eventually, lab_work, sh
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere each supervisor starts anew.")
 LOCAL = SandboxNeed(config=SandboxConfig(backend="local"))
+BUBBLEWRAP = SandboxNeed(config=SandboxConfig(backend="bubblewrap"))
 
 
 async def supervisor_of(sandbox):
@@ -22,6 +26,10 @@ async def supervisor_of(sandbox):
 
 def parent_of(pid):
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+def children():
+    return [int(pid) for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split()]
 
 
 def is_gone(pid):
@@ -56,3 +64,62 @@ async def test_a_supervisor_that_does_not_end_is_killed(monkeypatch):
         async with lease(work, LOCAL) as sandbox:
             os.kill(supervisor := await supervisor_of(sandbox), signal.SIGSTOP)
         await eventually(lambda: is_gone(supervisor))
+
+
+async def rights_in(work, **config):
+    """What a program and its supervisor may do, and the namespaces that they share with this test."""
+    script = """
+        grep -hE '^(Cap(Inh|Prm|Eff|Amb)|NoNewPrivs|Seccomp|SigIgn|Uid|Gid|Groups|NSsid)' /proc/1/status
+        grep -E '^(Cap(Inh|Prm|Eff|Amb)|NoNewPrivs|Seccomp|SigIgn|SigBlk|Uid|Gid|Groups|Umask)' /proc/self/status
+        cat /proc/self/uid_map /proc/self/cgroup; env | sort; ls /proc/self/fd /proc/1/fd /proc/1/root/ 2>&1
+        grep ' /proc' /proc/mounts | sort -u; set -- /proc/[0-9]*; echo $PPID $#; readlink /proc/self/ns/* >&2
+    """
+    async with lease(work, SandboxNeed(config=SandboxConfig(backend="bubblewrap", **config))) as sandbox:
+        done = await sandbox.run(sh(script))
+        is_fork = "fork_server" in (await sandbox.run(sh("cat /proc/1/cmdline"))).stdout
+    if sandbox.record.kept_at:
+        shutil.rmtree(Path(sandbox.record.kept_at).parent)
+    shared = set(done.stderr.split()) & {str(link.readlink()) for link in Path("/proc/self/ns").iterdir()}
+    return is_fork, done.stdout.splitlines(), shared, sandbox.record.guarantees
+
+
+@pytest.mark.parametrize("network", ["disabled", "enabled"])
+async def test_a_fork_in_bubblewrap_has_the_rights_of_a_python_that_bwrap_starts(network):
+    async with lab_work() as work:
+        is_fork, *of_a_fork = await rights_in(work, network=network)
+        kept_is_fork, *of_a_new_python = await rights_in(work, network=network, keep=True)
+    assert (is_fork, kept_is_fork) == (True, False)
+    assert of_a_fork == of_a_new_python
+
+
+async def test_a_fork_in_bubblewrap_holds_nothing_writable_of_this_machine():
+    code = "import os; print(bool(os.statvfs('/proc/self/exe').f_flag & os.ST_RDONLY))"
+    async with lab_work() as work, lease(work, BUBBLEWRAP) as sandbox:
+        assert (await sandbox.run(Program(argv=["/proc/self/exe", "-S", "-c", code]))).stdout == "True\n"
+        for descriptor in range(3, 30):
+            for name in await sandbox.list_files(f"/proc/self/fd/{descriptor}/..", 100):
+                assert not re.search(r"/\.\./(boot|var|sys)/", name)
+
+
+async def test_bubblewrap_sandboxes_end_with_their_fork_server_and_the_next_gets_a_new_one():
+    sleeper = Sleeper()
+    async with lab_work() as work, lease(work, BUBBLEWRAP) as first:
+        await first.run(sh(sleeper.command))
+        (bwrap,) = (pid for pid in children() if b"guest.fork_server" in Path(f"/proc/{pid}/cmdline").read_bytes())
+        os.kill(bwrap, signal.SIGKILL)
+        await eventually(lambda: not sleeper.is_alive)
+        with pytest.raises(InterruptedWorkError):
+            await first.run(sh("true"))
+        async with lease(work, BUBBLEWRAP) as second:
+            assert (await second.run(sh("echo alive"))).stdout == "alive\n"
+
+
+async def test_a_bwrap_that_may_make_no_namespace_is_explained(tmp_path, monkeypatch):
+    (bwrap := tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Denied' >&2; exit 1")
+    bwrap.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    async with lab_work() as work:
+        for _ in range(2):
+            with pytest.raises(HarnessError, match="uid map: Denied\nThis machine restricts user namespaces"):
+                async with lease(work, BUBBLEWRAP):
+                    pass

@@ -1,21 +1,28 @@
-"""Forks a supervisor for each three streams that arrive on stdin, a socket. Each first writes its process id."""
+"""Forks a supervisor for each three streams that arrive on stdin, a socket.
+
+Each fork reads a line that says which sandbox to enter, if any, and answers with its process id. This process never
+reads such a line, so a fork holds nothing of another sandbox.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import importlib
+import json
 import os
 import signal
 import socket
+import sys
 
-from . import start
+from . import enter_bwrap, start
 
-_OFTEN_NEEDED = ("shutil", "tarfile", f"{__package__}.tunnels")
+# Within bwrap, a fork no longer finds this package where it was.
+_IMPORTED_LATE = ("shutil", "tarfile", ".namespace", ".tunnels", ".upstream")
 
 
 def main() -> None:
-    for name in _OFTEN_NEEDED:
-        importlib.import_module(name)
+    for name in _IMPORTED_LATE:
+        importlib.import_module(name, __package__)
     signal.signal(signal.SIGCHLD, lambda *_: _reap(os.WNOHANG))
     orders = socket.socket(fileno=os.dup(0))
     while streams := socket.recv_fds(orders, 1, 3)[1]:
@@ -33,7 +40,10 @@ def _become_supervisor(streams: list[int]) -> None:
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
+    sandbox = json.loads(sys.stdin.buffer.readline() or sys.exit())
     os.write(1, b"%d\n" % os.getpid())
+    if sandbox:
+        enter_bwrap.enter(**sandbox)
     start.main()
 
 

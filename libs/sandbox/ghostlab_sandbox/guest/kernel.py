@@ -13,8 +13,10 @@ from collections.abc import Iterable, Iterator
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 36, 38
+_PR_CAPBSET_DROP = 24
 
-_CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
+_CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWPID, _CLONE_NEWNET = 0x20000, 0x10000000, 0x20000000, 0x40000000
+ONLY_DATA = 2 | 4 | 8  # A mount with nosuid, nodev and noexec.
 _MS_RECURSIVELY_SLAVE, _MS_RECURSIVELY_BOUND = 0x4000 | 0x80000, 0x4000 | 0x1000
 _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _AT_CWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
@@ -75,14 +77,23 @@ def own_network() -> None:
     _call(_libc.unshare, _CLONE_NEWNET)
 
 
+def own_processes() -> None:
+    """The next child is the first process of a new namespace."""
+    _call(_libc.unshare, _CLONE_NEWPID)
+
+
+def join(namespace: int) -> None:
+    _call(_libc.setns, namespace, 0)
+
+
 def own_mounts() -> None:
     """From now on, no other process sees what this one mounts."""
     _call(_libc.unshare, _CLONE_NEWNS)
     _call(_libc.mount, 0, b"/", 0, _MS_RECURSIVELY_SLAVE, 0)
 
 
-def mount(kind: str, place: str, options: str) -> None:
-    _call(_libc.mount, kind.encode(), os.fsencode(place), kind.encode(), 0, os.fsencode(options))
+def mount(kind: str, place: str, options: str, flags: int = 0) -> None:
+    _call(_libc.mount, kind.encode(), os.fsencode(place), kind.encode(), flags, os.fsencode(options))
 
 
 def bind(source: str, place: str) -> None:
@@ -102,8 +113,17 @@ def attach(tree: int, place: str) -> None:
     _call(_libc.syscall, _MOVE_MOUNT, tree, b"", _AT_CWD, os.fsencode(place), _MOVE_FROM_DESCRIPTOR)
 
 
-def drop_capabilities() -> None:
-    _call(_libc.capset, struct.pack("=Ii", _CAPABILITIES_VERSION, 0), bytes(24))
+def limit_capabilities(kept: int) -> None:
+    """For a process that has them all. `kept` is a mask. No program that it starts can gain any."""
+    with open("/proc/sys/kernel/cap_last_cap", "rb") as last:
+        for capability in range(int(last.read()) + 1):
+            _call(_libc.prctl, _PR_CAPBSET_DROP, capability, 0, 0, 0)
+    _call(_libc.prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    drop_capabilities(but=kept)
+
+
+def drop_capabilities(but: int = 0) -> None:
+    _call(_libc.capset, struct.pack("=Ii", _CAPABILITIES_VERSION, 0), struct.pack("=II16x", but, but))
 
 
 def landlock_abi() -> int:

@@ -1,4 +1,4 @@
-"""Runs outside the sandbox, when the broker is root: becomes an ordinary user, then becomes bwrap.
+"""Runs outside the sandbox, when the broker is root: becomes an ordinary user, who then runs bwrap.
 
 Started by root, bwrap could neither limit processes nor nest. The ordinary user cannot reach root's files (a Python
 under /root, say), so each is first mounted, for this process alone, where that user can, and as if it were theirs.
@@ -13,23 +13,34 @@ import sys
 from . import kernel
 
 _STAGE = "/dev/shm"
+_USER = 65532
 
 
 def main() -> None:
-    """Takes the user's number, the positions in the command of the paths to mount, and the command."""
-    user, positions, command = int(sys.argv[1]), sys.argv[2], sys.argv[3:]
+    """Takes the positions in the command of the paths to mount, and the command."""
+    positions, *command = sys.argv[1:]
+    os.execve(before_running(command, [int(position) for position in positions.split(",")]), command, {})
+
+
+def before_running(command: list[str], positions: list[int]) -> int:
+    """Rewrites the paths at these positions. Returns a descriptor of the program, which may be out of reach too."""
+    program = os.open(command[0], os.O_PATH)
+    if os.geteuid() == 0:
+        _become(_USER, command, positions)
+    return program
+
+
+def _become(user: int, command: list[str], positions: list[int]) -> None:
     try:
-        _stage(command, [int(position) for position in positions.split(",")], user)
+        _stage(command, positions, user)
     except OSError as error:
         sys.exit(f"root may not mount here ({error}). Run as an ordinary user, or give the container CAP_SYS_ADMIN.")
-    program = os.open(command[0], os.O_PATH)
     try:
         os.setgroups([])
         os.setgid(user)
         os.setuid(user)
     except OSError:
         sys.exit(f"root cannot become user {user} in this user namespace. Run as an ordinary user.")
-    os.execve(program, command, {})
 
 
 def _stage(command: list[str], positions: list[int], user: int) -> None:

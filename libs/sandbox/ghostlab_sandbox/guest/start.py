@@ -75,7 +75,7 @@ def prepare(
     }
     held.update((name, _cgroup_limit(name) <= value * 1.01) for name, value in (expected or {}).items() if value)
     guarantees = [name for name, holds in held.items() if holds]
-    launcher = _write_launcher(tools, bool(namespace and namespace["takes_sizes"]))
+    launcher = _write_launcher(tools, namespace)
     greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes, "plays_upstream": bool(interceptor)}
     watcher = files.Watcher(watched, unwatched or [], layers)
     supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch, interceptor)
@@ -103,10 +103,11 @@ def _cgroup_limit(name: str) -> float:
         return float("inf")
 
 
-def _write_launcher(tools: str, takes_sizes: bool) -> str:
+def _write_launcher(tools: str, namespace: dict[str, Any] | None) -> str:
     path = os.path.join(tools, "secure-exec")
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o755), "w") as file:
-        folder = os.path.dirname(os.path.dirname(__file__))
+        folder = tools if namespace else os.path.dirname(os.path.dirname(__file__))
+        takes_sizes = bool(namespace and namespace["takes_sizes"])
         file.write(_LAUNCHER.format(python=sys.executable, folder=folder, takes_sizes=takes_sizes))
     return path
 

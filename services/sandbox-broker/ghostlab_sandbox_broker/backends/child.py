@@ -25,6 +25,7 @@ _USER_NAMESPACE_FIX = (
     "This machine restricts user namespaces. On Ubuntu 24.04, give bwrap an AppArmor profile with `userns`, or in CI "
     "run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. To run with no isolation, pass --sandbox local."
 )
+_ROOT_FIX = " As root in a container, run as an ordinary user, or give the container CAP_SYS_ADMIN."
 
 
 def supervisor_command(guest_parent: str, module: str = "start") -> list[str]:
@@ -38,6 +39,13 @@ def whole_cores(config: SandboxConfig) -> list[int] | None:
         return None
     available = sorted(os.sched_getaffinity(0))
     return random.sample(available, min(int(config.cores), len(available)))
+
+
+def not_started(said: str) -> HarnessError:
+    fix = ""
+    if any(sign in said for sign in _USER_NAMESPACE_ERRORS):
+        fix = _USER_NAMESPACE_FIX + (_ROOT_FIX if os.geteuid() == 0 else "")
+    return HarnessError(f"The sandbox did not start: {said}\n{fix}".strip())
 
 
 class Child(SupervisorStreams):
@@ -58,8 +66,7 @@ class Child(SupervisorStreams):
         said = (await self._stderr).decode(errors="replace").strip()
         if started:
             return InterruptedWorkError(f"The sandbox ended unexpectedly. {said}".strip())
-        fix = _USER_NAMESPACE_FIX if any(sign in said for sign in _USER_NAMESPACE_ERRORS) else ""
-        return HarnessError(f"The sandbox did not start: {said}\n{fix}".strip())
+        return not_started(said)
 
     @asynccontextmanager
     async def ending(

@@ -1,31 +1,38 @@
 """Supervisors that are forks of one process. Starting Python anew for each takes ten times as long."""
 
 import asyncio
+import json
 import os
 import signal
 import socket
 import subprocess
-from collections.abc import AsyncIterator
+import tempfile
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
+from typing import IO
 
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError
 from ghostlab_sandbox.guest import frames
 from ghostlab_sandbox_broker.backends.base import SandboxRequest
-from ghostlab_sandbox_broker.backends.child import GUEST, Child, supervisor_command
+from ghostlab_sandbox_broker.backends.child import GUEST, Child, not_started, supervisor_command
 
 _PATIENCE_SECONDS = 20
 
 
 class ForkServer:
-    """It starts with the first sandbox, and again if it has died. Its forks do not depend on it."""
+    """It starts with the first sandbox, and again if it has died. `wrapper` is a command to run it in."""
 
     _orders: socket.socket
+    _complaints: IO[bytes]
 
-    def __init__(self) -> None:
+    def __init__(self, wrapper: Sequence[str] = ()) -> None:
+        self._wrapper = wrapper
         self._process: subprocess.Popen[bytes] | None = None
 
     @asynccontextmanager
-    async def child(self, requested: SandboxRequest) -> AsyncIterator[Child]:
+    async def child(self, requested: SandboxRequest, bwrap: JsonObject | None = None) -> AsyncIterator[Child]:
+        """`bwrap` holds the arguments of `ghostlab_sandbox.guest.enter_bwrap.enter`."""
         with ExitStack() as stack:
             try:
                 ends = [stack.enter_context(end) for end in self._fork()]
@@ -36,8 +43,10 @@ class ForkServer:
                 streams.append(await asyncio.open_connection(sock=end, limit=frames.WINDOW))
                 stack.callback(streams[-1][1].transport.abort)
             (_, stdin), (stdout, _), (stderr, _) = streams
+            stdin.write(json.dumps(bwrap).encode() + b"\n")
             if not (pid := await stdout.readline()):
-                raise HarnessError("The sandbox did not start: the process that forks sandboxes has ended.")
+                said = os.pread(self._complaints.fileno(), 4096, 0).decode(errors="replace").strip()
+                raise not_started(said or "the process that forks sandboxes has ended.")
 
             def kill() -> None:
                 if not stdout.at_eof():  # After that, the id may be another process's.
@@ -53,21 +62,29 @@ class ForkServer:
             with suppress(subprocess.TimeoutExpired):
                 await asyncio.to_thread(self._process.wait, _PATIENCE_SECONDS)
             self._process.kill()
+            self._complaints.close()
 
     def _fork(self) -> list[socket.socket]:
         """Our ends of a new supervisor's stdin, stdout and stderr."""
         if self._process is None or self._process.poll() is not None:
             self._start()
         ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
-        with theirs[0], theirs[1], theirs[2]:
+        with theirs[0], theirs[1], theirs[2], suppress(ConnectionError):  # They then end with no word.
             socket.send_fds(self._orders, [b"."], [end.fileno() for end in theirs])
         return list(ours)
 
     def _start(self) -> None:
         self._orders, its_end = socket.socketpair()
         self._orders.settimeout(_PATIENCE_SECONDS)
-        command, quiet = supervisor_command(str(GUEST.parent), "fork_server"), subprocess.DEVNULL
+        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        command = [*self._wrapper, *supervisor_command(str(GUEST.parent), "fork_server")]
         with its_end:
             self._process = subprocess.Popen(
-                command, stdin=its_end.fileno(), stdout=quiet, stderr=quiet, env={}, cwd="/", start_new_session=True
+                command,
+                stdin=its_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=self._complaints,
+                env={},
+                cwd="/",
+                start_new_session=True,
             )

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -28,7 +28,8 @@ from ghostlab_sandbox_broker.backends.bubblewrap.mounts import (
     add_system,
 )
 from ghostlab_sandbox_broker.backends.bubblewrap.packages import Packages
-from ghostlab_sandbox_broker.backends.child import GUEST, PYTHON, child, supervisor_command, whole_cores
+from ghostlab_sandbox_broker.backends.child import GUEST, PYTHON, Child, child, supervisor_command, whole_cores
+from ghostlab_sandbox_broker.backends.forks import ForkServer
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -43,11 +44,12 @@ _ISOLATION = [
 ]
 _MOUNTING = ["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_DAC_OVERRIDE"]
 _INTERCEPTING = ["--cap-add", "CAP_NET_ADMIN", "--cap-add", "CAP_NET_BIND_SERVICE"]
+# A fork keeps its executable, which a program could reach as /proc/self/exe. So forks see this machine read-only.
+_READ_ONLY = ["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev", "--bind", "/proc", "/proc", "--die-with-parent"]
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _PROCESSES = 4096
-_USER_OF_ROOTS_SANDBOXES = 65532
 
 
 class Bubblewrap(Backend):
@@ -56,6 +58,7 @@ class Bubblewrap(Backend):
         self._packages = Packages(settings.cache / "packages", self._open_with)
         # Under Ubuntu's restriction, no child of bwrap may mount anything.
         self._may_mount = not _APPARMOR_RESTRICTION.exists() or _APPARMOR_RESTRICTION.read_text().strip() == "0"
+        self._forks: ForkServer | None = None
 
     @asynccontextmanager
     async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
@@ -66,6 +69,10 @@ class Bubblewrap(Backend):
         with _kept_folder(requested) if requested.config.keep else nullcontext() as kept:
             async with self._open_with(requested, programs, None, kept) as opened:
                 yield opened
+
+    async def close(self) -> None:
+        if self._forks:
+            await self._forks.close()
 
     @asynccontextmanager
     async def _open_with(
@@ -116,7 +123,8 @@ class Bubblewrap(Backend):
             "limits": {"memory": config.memory_bytes, "processes": config.processes or _PROCESSES, "cores": cores},
             "namespace": {"files": files, "bwrap": bwrap, "takes_sizes": mounts.takes_sizes},
         }
-        async with child(requested, _command(bwrap, mounts, network, intercepts)) as streams:
+        command = _command(bwrap, mounts, network, intercepts)
+        async with self._supervisor(requested, command, mounts, bool(kept or output)) as streams:
             guarantees = [name for name, holds in held.items() if holds]
             kept_at = str(kept) if kept else None
             yield StartedSandbox(
@@ -127,6 +135,17 @@ class Bubblewrap(Backend):
                 kept_at=kept_at,
                 secrets=hiding.secrets,
             )
+
+    def _supervisor(
+        self, requested: SandboxRequest, command: list[str], mounts: Mounts, really_writes: bool
+    ) -> AbstractAsyncContextManager[Child]:
+        """A fork is the quickest, but it must mount /proc, and it can write to nothing of this machine."""
+        sources = [position + 1 for position in mounts.user_sources]
+        if mounts.may_mount and not really_writes:
+            self._forks = self._forks or ForkServer([command[0], *_READ_ONLY, "--"])
+            return self._forks.child(requested, {"command": command, "user_sources": sources})
+        as_root = [*supervisor_command(str(GUEST.parent), "leave_root"), ",".join(map(str, sources))]
+        return child(requested, [*(as_root if os.geteuid() == 0 else []), *command, "--", *supervisor_command(TOOLS)])
 
 
 @contextmanager
@@ -191,9 +210,4 @@ def _takes_sizes(bwrap: str) -> bool:
 def _command(bwrap: str, mounts: Mounts, network: bool, intercepts: bool) -> list[str]:
     rest = ["--hostname", "sandbox", *(["--share-net"] if network else []), *(_MOUNTING if mounts.may_mount else [])]
     rest += _INTERCEPTING if intercepts else []
-    command = [bwrap, *mounts.options, *_ISOLATION, *rest, "--", *supervisor_command(TOOLS)]
-    if os.geteuid() != 0:
-        return command
-    code = f"import sys; sys.path.append({str(GUEST.parent)!r}); from guest.leave_root import main; main()"
-    sources = ",".join(str(position + 1) for position in mounts.user_sources)
-    return [PYTHON, "-I", "-S", "-c", code, str(_USER_OF_ROOTS_SANDBOXES), sources, *command]
+    return [bwrap, *mounts.options, *_ISOLATION, *rest]
