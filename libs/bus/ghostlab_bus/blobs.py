@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import IO, cast
 
 from ghostlab_bus.base import KeyValue
 from ghostlab_formats.blob import Blob
@@ -24,9 +25,9 @@ class Blobs:
         with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
             return await self.put_stream(stream)
 
-    async def put_stream(self, stream: io.BufferedIOBase) -> Blob:
+    async def put_stream(self, stream: IO[bytes]) -> Blob:
         stream.seek(0)
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        digest = hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256").hexdigest()
         stream.seek(0)
         size = 0
         while chunk := stream.read(CHUNK_BYTES):

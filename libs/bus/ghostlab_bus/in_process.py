@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 import itertools
 import logging
-import os
 import tempfile
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
@@ -42,9 +41,13 @@ class _Spool:
 
     def keep(self, value: bytes) -> _Stored:
         offset, self._size = self._size, self._size + len(value)
+        self.file.seek(offset)
         self.file.write(value)
-        self.file.flush()
-        return partial(os.pread, self.file.fileno(), len(value), offset)
+        return partial(self._read, offset, len(value))
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self.file.seek(offset)
+        return self.file.read(size)
 
 
 def _keep_in_memory(value: bytes) -> _Stored:

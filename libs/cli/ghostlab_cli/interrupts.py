@@ -1,12 +1,12 @@
 """Ctrl-C and SIGTERM: first the polite way to stop, if a command offers one, then cancellation."""
 
 import asyncio
-import signal
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ghostlab_formats.errors import RunCancelledError
+from ghostlab_runtime.system import on_signal, stop_signals
 
 ResultT = TypeVar("ResultT")
 
@@ -26,10 +26,8 @@ def on_interrupt(stop: Callable[[], bool]) -> Iterator[None]:
 def run_until_interrupted(command: Coroutine[Any, Any, ResultT]) -> ResultT:
     async def supervised() -> ResultT:
         task = asyncio.ensure_future(command)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
-                continue  # Under nohup.
-            asyncio.get_running_loop().add_signal_handler(number, _interrupt, task)
+        for number in stop_signals():
+            on_signal(number, lambda: _interrupt(task))
         try:
             return await task
         except asyncio.CancelledError:

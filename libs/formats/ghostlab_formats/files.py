@@ -5,6 +5,7 @@ Paths are strings here: a run writes eight files for each case, and pathlib woul
 
 import os
 import stat
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import DEFAULT_BUFFER_SIZE
@@ -64,6 +65,13 @@ def _make_folder(folder: str) -> None:
         # The first for a link that leads nowhere yet, the second for a path that goes through `new/..`.
         for spelling in (Path(folder).resolve(), Path(folder)):
             spelling.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def temporary_path() -> Iterator[Path]:
+    """For a file that is opened more than once, which Windows does not allow of a NamedTemporaryFile."""
+    with tempfile.TemporaryDirectory(prefix="ghostlab-") as folder:
+        yield Path(folder, "file")
 
 
 def write_files(folder: Path, files: Mapping[str, object]) -> list[Path]:

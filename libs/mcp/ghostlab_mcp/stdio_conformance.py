@@ -1,7 +1,6 @@
 """What is asked of a server's process: that it outlives a line which is not JSON, and ends with its stdin."""
 
 import asyncio
-import signal
 from collections.abc import AsyncIterator
 
 from ghostlab_formats.checks.finding_kinds.protocol import BAD_LINE_KILLS_SERVER, UNCLEAN_SHUTDOWN
@@ -50,7 +49,7 @@ async def check_shutdown(probe: Probe, patience: float) -> AsyncIterator[Finding
             message = f"When its stdin closed, the server {ending_of(process.exit_code)}.\n{transport.stderr}"
             yield UNCLEAN_SHUTDOWN.at("server", message.strip())
         return
-    process.send_signal(signal.SIGTERM)
+    process.terminate()
     stayed = f"The server was still running {patience:g} s after its stdin closed"
     if await ends_within(patience, process.wait()):
         yield UNCLEAN_SHUTDOWN.at("server", f"{stayed}.")

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import secrets
-import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -27,6 +26,7 @@ from ghostlab_models.transport import http_client
 from ghostlab_runtime.span_content import record_content
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Process, Sandbox
+from ghostlab_sandbox.guest.frames import KILL
 
 _PATHS = {
     "openai": ("/v1/chat/completions", "/v1/responses", "/v1/responses/compact"),
@@ -77,7 +77,7 @@ class ModelProxy:
 
         async def kill_at_halt() -> None:
             await self.halted.wait()
-            process.send_signal(signal.SIGKILL)
+            process.send_signal(KILL)
 
         watching = asyncio.create_task(kill_at_halt())
         try:

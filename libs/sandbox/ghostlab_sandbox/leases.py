@@ -1,13 +1,12 @@
 """Getting sandboxes from the broker, and giving them back."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError, error_of_kind
+from ghostlab_formats.files import temporary_path
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, SandboxNeed, SandboxRecord
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
@@ -98,9 +97,9 @@ async def _upload_files(work: Work, sandbox: Sandbox, config: SandboxConfig) -> 
     if config.uploads and config.staged is None:
         raise HarnessError("The sandbox's uploads were not sent with the run.")
     for blob in config.staged.archives if config.staged else []:
-        with tempfile.NamedTemporaryFile(prefix="ghostlab-") as archive:
-            await work.save_blob(blob, Path(archive.name))
-            await sandbox.put_archive(Path(archive.name), SANDBOX_ROOT)
+        with temporary_path() as archive:
+            await work.save_blob(blob, archive)
+            await sandbox.put_archive(archive, SANDBOX_ROOT)
     if config.allowed_hosts and config.network == "disabled" and sandbox.record.backend != "local":
         for host in config.allowed_hosts:
             work.settings.check_url(f"https://{host}/")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ghostlab_formats.document import well_formed
 from ghostlab_formats.security.credentials import URL_PART, credentials_within, is_plain
+from ghostlab_sandbox.guest.pipes import open_without_waiting
 
 INSTALLED = {"node_modules", "site-packages"}
 
@@ -97,7 +98,7 @@ def _git_credentials(repository: Path, names: list[str]) -> dict[Path, str | Non
 
 def _text_of(path: Path) -> str:
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
+        with open_without_waiting(str(path)) as file:
             return (file.read(_LARGEST_READ) or b"").decode("utf-8-sig", errors="surrogateescape")
     except OSError:
         return ""

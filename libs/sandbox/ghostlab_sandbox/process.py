@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import signal
 import time
 from dataclasses import dataclass
 
@@ -97,17 +96,20 @@ class Process:
         """Call this before blaming the program for `seconds` of silence: it raises if the lab was the silent one."""
         await self._channel.link.confirm_timeout(seconds)
 
+    def terminate(self) -> None:
+        self.send_signal(frames.TERM)
+
     def send_signal(self, number: int) -> None:
         """To the program's whole process group."""
         self._channel.send(frames.SIGNAL, b"%d" % number)
 
     async def kill(self) -> int:
-        self.send_signal(signal.SIGKILL)
+        self.send_signal(frames.KILL)
         return await self.wait()
 
     async def stop(self, grace: float = 2) -> int:
         """Ends the program as a polite host would: closes its stdin, then terminates it, then kills it."""
-        for ask in (self.close_stdin, lambda: self.send_signal(signal.SIGTERM)):
+        for ask in (self.close_stdin, self.terminate):
             ask()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(grace):
@@ -129,7 +131,7 @@ class Process:
         finally:
             feeding.cancel()
             if self.exit_code is None:
-                self.send_signal(signal.SIGKILL)
+                self.send_signal(frames.KILL)
             await asyncio.gather(feeding, return_exceptions=True)
         if timed_out:
             await self.confirm_timeout(time.monotonic() - started)

@@ -3,13 +3,14 @@
 import asyncio
 import io
 import json
+import ntpath
 import posixpath
-import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from ghostlab_formats.errors import GhostlabError, HarnessError
+from ghostlab_formats.files import temporary_path
 from ghostlab_formats.security.sandbox import (
     SANDBOX_ROOT,
     Guarantee,
@@ -48,6 +49,8 @@ class Sandbox:
         self.config = need.config
         self._link = link
         self._root = ready.root
+        self._drive = ntpath.splitdrive(ready.root)[0]
+        """Blank but for the `local` backend on Windows."""
         self._env: dict[str, str] = {}
         self._notes = ready.log.splitlines()
         prepared = [Program.model_validate_json(program) for program in ready.programs_json]
@@ -68,6 +71,8 @@ class Sandbox:
 
     def path(self, path: str) -> str:
         """Where a path really is, which differs only on the `local` backend."""
+        if self._drive and ntpath.splitdrive(path)[0]:
+            return path
         path = posixpath.join(self.config.workdir, path)
         return self._root + path.removeprefix(SANDBOX_ROOT) if inside_sandbox(path) else path
 
@@ -110,8 +115,8 @@ class Sandbox:
         await self._link.confirm_timeout(seconds)
 
     async def put_files(self, files: Mapping[str, str | bytes], *, executable: bool = False) -> None:
-        located = {self.path(path): content for path, content in files.items()}
-        await self.put_archive(pack_files(located, 0o755 if executable else 0o644), "/")
+        located = {self.path(path).removeprefix(self._drive): content for path, content in files.items()}
+        await self.put_archive(pack_files(located, 0o755 if executable else 0o644), f"{self._drive}/")
 
     async def make_folder(self, path: str) -> None:
         await self.put_archive(pack_files({}, 0), path)
@@ -158,9 +163,10 @@ class Sandbox:
         self, path: str, destination: Path, *, exclude: Sequence[str] = (), limit: int = MAX_TREE
     ) -> None:
         """Copies a folder's content, or one file, into `destination`. Links that lead out of it are left out."""
-        with tempfile.NamedTemporaryFile(prefix="ghostlab-") as archive:
-            await self.get_archive(path, Path(archive.name), exclude=exclude, limit=limit)
-            await asyncio.to_thread(unpack, archive, destination)
+        with temporary_path() as archive:
+            await self.get_archive(path, archive, exclude=exclude, limit=limit)
+            with archive.open("rb") as stream:
+                await asyncio.to_thread(unpack, stream, destination)
 
     async def forward(self, port: int) -> int:
         """A loopback port in the sandbox that leads to this loopback port of the caller's."""

@@ -23,7 +23,9 @@ _VIEWS = {
 def draw() -> None:
     st.set_page_config("Ghostlab", Path(__file__).with_name("icon.svg"), layout="wide")
     st.html(Path(__file__).with_name("style.css"))
-    st.html(f"<script>{Path(__file__).with_name('one_click.js').read_text()}</script>", unsafe_allow_javascript=True)
+    st.html(
+        f"<script>{Path(__file__).with_name('one_click.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True
+    )
     specs = _specs()
     if not specs or "new" in st.query_params:
         _create(can_go_back=bool(specs))

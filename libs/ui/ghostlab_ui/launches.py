@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ghostlab.jobs.job import Job
 from ghostlab_formats.files import append_line, write_atomically
+from ghostlab_runtime.system import APART, ask_to_stop
 
 SHOWN_BYTES = 64 * 1024
 
@@ -40,14 +41,14 @@ class CommandChain:
         """As the first Ctrl-C does, however often it is asked: what has finished is kept, and the teardown runs."""
         with self._starting:
             if self._process and not self.was_stopped:
-                self._process.terminate()
+                ask_to_stop(self._process)
             self.was_stopped = True
 
     def abort(self) -> None:
         """As a second Ctrl-C does."""
         self.was_aborted = True
         if self._process:
-            self._process.terminate()
+            ask_to_stop(self._process)
 
     @property
     def failure(self) -> str:
@@ -80,14 +81,14 @@ class CommandChain:
     def _spawn(self, words: list[str]) -> subprocess.Popen[bytes]:
         append_line(self.log, ("\n" if self._process else "") + f"$ {shlex.join(['ghostlab', *words])}")
         with self.log.open("ab") as log:
-            # In a session of its own, so that a Ctrl-C for the UI reaches it once, through `stop_all`.
+            # Apart, so that a Ctrl-C for the UI reaches it once, through `stop_all`.
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", "ghostlab_cli", *words],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 env=os.environ | {"GHOSTLAB_COLOR": "0", "PYTHONIOENCODING": "utf-8"},
-                start_new_session=True,
+                **APART,
             )
 
 

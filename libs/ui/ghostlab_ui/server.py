@@ -12,6 +12,7 @@ from starlette.middleware import Middleware
 
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import InputWarning
+from ghostlab_runtime.system import stop_signals
 from ghostlab_ui import app, launches
 from ghostlab_ui.access import AccessGuard, has_browser, opened_in_browser
 from ghostlab_ui.markup import show_warning
@@ -48,8 +49,8 @@ def serve(address: str, port: int, *, opens_browser: bool) -> None:
 
     warnings.simplefilter("always", InputWarning)
     warnings.showwarning = show_warning
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    for number in set(stop_signals()) - {signal.SIGINT, signal.SIGTERM}:
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGTERM))
     pages = st.App(app.draw, lifespan=lifespan, middleware=[Middleware(AccessGuard, key=key)])
     with suppress(KeyboardInterrupt):
         pages.run(config=_SETTINGS | {"server.address": address, "server.port": port, "server.baseUrlPath": key})

@@ -1,8 +1,6 @@
 """The steps that the lab takes around a conversation, unseen by the agent: the starting state, and the end state."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from ghostlab_conversation.environment import Environment
 from ghostlab_conversation.workspace import check_program, workspace_of
@@ -10,6 +8,7 @@ from ghostlab_formats.conversations.expected import StateCheck, StateStep
 from ghostlab_formats.conversations.scenario import Scenario
 from ghostlab_formats.document import canonical
 from ghostlab_formats.errors import HarnessError, TargetError
+from ghostlab_formats.files import temporary_path
 from ghostlab_formats.jobs.assertions import PLACEHOLDER
 from ghostlab_formats.reports.results import excerpt
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT
@@ -141,12 +140,12 @@ class StateSteps:
         if "agent" in sandboxes:
             self._copies += 1
             copy = f"{_COPY_OF_THE_WORKSPACE}-{self._copies}"
-            with tempfile.NamedTemporaryFile(prefix="ghostlab-") as archive:
+            with temporary_path() as archive:
                 left_out = [".cache", ".venv", "node_modules"]
                 await sandboxes["agent"].get_archive(
-                    workspace_of(participants.agent, sandboxes["agent"]), Path(archive.name), exclude=left_out
+                    workspace_of(participants.agent, sandboxes["agent"]), archive, exclude=left_out
                 )
-                await sandbox.put_archive(Path(archive.name), copy)
+                await sandbox.put_archive(archive, copy)
             program.env["GHOSTLAB_WORKSPACE"] = sandbox.path(copy)
         program.env["GHOSTLAB_SESSION"] = self._environment.session
         done = await sandbox.run(program, timeout=participants.request_timeout)

@@ -3,12 +3,12 @@
 import asyncio
 import compileall
 import contextlib
-import resource
 from collections.abc import AsyncIterator
 
 import grpc
 
 from ghostlab_runtime.service import Service
+from ghostlab_runtime.system import allow_open_files
 from ghostlab_sandbox.leases import LEASE_SUBJECT
 from ghostlab_sandbox.routes import KEEPALIVE, reachable_directly
 from ghostlab_sandbox_broker.backends.child import GUEST
@@ -22,7 +22,7 @@ _FILES_FOR_A_SANDBOX = 16
 @contextlib.asynccontextmanager
 async def lifespan(service: Service) -> AsyncIterator[None]:
     settings = BrokerSettings.from_environment()
-    _allow_open_files(settings.capacity * _FILES_FOR_A_SANDBOX)
+    allow_open_files(settings.capacity * _FILES_FOR_A_SANDBOX)
     compileall.compile_dir(GUEST, quiet=2)  # A sandbox cannot save bytecode, and would compile at each start.
     server = grpc.aio.server(options=[*KEEPALIVE, ("grpc.so_reuseport", 0)])
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -41,8 +41,3 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         await server.stop(None)
         await broker.finish()
         await broker.backends.close()
-
-
-def _allow_open_files(count: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count if hard < 0 else min(count, hard)), hard))

@@ -1,8 +1,8 @@
 """Keeps the stack's processes running, and its files current."""
 
 import asyncio
-import fcntl
 import os
+import sys
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -25,6 +25,10 @@ _LOG_LINES_SHOWN = 5
 @contextmanager
 def exclusive(state: Path) -> Iterator[int]:
     """Yields a lock for the members to inherit: two NATS servers on one store would corrupt it."""
+    if sys.platform == "win32":
+        raise UsageError("`ghostlab up` needs Linux or macOS. Run it in WSL, or leave it out: commands need no lab.")
+    import fcntl
+
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (state / "lock").open("w") as lock:
         try:

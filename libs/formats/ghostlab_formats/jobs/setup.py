@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ghostlab_formats.document import Document, JsonObject, is_none
+from ghostlab_formats.text.commands import split_command
 
 
 def _split_like_a_shell(command: Any) -> Any:
-    return shlex.split(command) if isinstance(command, str) else command
+    return split_command(command) if isinstance(command, str) else command
 
 
 Argv = Annotated[list[str], BeforeValidator(_split_like_a_shell, json_schema_input_type=str | list[str])]

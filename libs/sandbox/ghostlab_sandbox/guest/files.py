@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from .filters import is_left_out
 from .link import GuestChannel
+from .pipes import open_without_waiting
 
 _NOT_STATE = {"__pycache__", ".cache", ".npm", ".ghostlab", "node-compile-cache", "node_modules"}
 _GONE = "gone"
@@ -39,8 +40,7 @@ def get(channel: GuestChannel, path: str, exclude: list[str], retain: list[str])
 
 
 def read(channel: GuestChannel, path: str) -> None:
-    # Without O_NONBLOCK, a FIFO left in the file's place would never open.
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+    with open_without_waiting(path) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise FileNotFoundError(2, "Not a regular file", path)
         while data := file.read(65536):

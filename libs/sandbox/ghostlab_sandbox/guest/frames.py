@@ -3,6 +3,8 @@
 import struct
 
 OPEN, DATA, EOF, CREDIT, REPLY, STDERR, SIGNAL, CLOSE = range(8)
+TERM, KILL = 15, 9
+"""What a SIGNAL frame can ask for. The caller's own system may not know these signals."""
 
 UPSTREAM_ADDRESS = "127.80.80.80"
 """What every name stands for in a sandbox whose caller plays the web."""

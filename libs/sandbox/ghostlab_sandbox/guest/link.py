@@ -6,11 +6,11 @@ import itertools
 import json
 import os
 import queue
-import select
 import threading
 from collections.abc import Callable, Iterator
 
 from . import frames
+from .pipes import is_readable
 
 
 def in_background(function: Callable[..., object], *arguments: object) -> threading.Thread:
@@ -112,7 +112,7 @@ class GuestLink:
     def requests(self) -> Iterator[tuple[GuestChannel, bytes]]:
         """Each channel that the caller opens, with its request, until the caller is gone."""
         decoder = frames.Decoder()
-        while select.select([0], [], [], frames.SILENCE_SECONDS)[0] and (data := os.read(0, frames.CHUNK)):
+        while is_readable(0, frames.SILENCE_SECONDS) and (data := os.read(0, frames.CHUNK)):
             for number, kind, payload in decoder.feed(data):
                 if kind == frames.OPEN:
                     yield self._add(number), payload

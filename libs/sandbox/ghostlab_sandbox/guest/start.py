@@ -13,7 +13,8 @@ from . import files, kernel
 from .link import GuestLink, write_all
 from .links import is_within
 from .secure_exec import NESTED_BWRAP
-from .supervisor import ProcessLimits, Supervisor
+from .supervisor import Supervisor
+from .system import ProcessLimits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

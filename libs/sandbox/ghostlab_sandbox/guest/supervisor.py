@@ -4,55 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import resource
 import sys
 from collections.abc import Callable
 
-from . import files, kernel, processes
+from . import files, processes
 from .link import GuestChannel, GuestLink, in_background
+from .system import Children, ProcessLimits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .upstream import Interceptor
-
-
-class ProcessLimits:
-    """What each program gives up before it starts."""
-
-    def __init__(
-        self,
-        memory: int | None = None,
-        processes: int | None = None,
-        cores: list[int] | None = None,
-        cut_network: bool = False,
-    ) -> None:
-        self.cut_network = cut_network
-        self.tunnel_ports: list[int] = []
-        self._memory = memory
-        self._processes = processes
-        self._cores = cores
-
-    @property
-    def are_set(self) -> bool:
-        return bool(self._memory or self._processes or self._cores or self.cut_network)
-
-    def apply(self) -> None:
-        # The kernel counts threads as processes, and the supervisor's own must not use up the allowance.
-        tasks = self._processes and self._processes + self._supervisors_threads
-        for limit, value in ((resource.RLIMIT_DATA, self._memory), (resource.RLIMIT_NPROC, tasks)):
-            if value:
-                _, ceiling = resource.getrlimit(limit)
-                value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-                resource.setrlimit(limit, (value, value))
-        if self._cores:
-            os.sched_setaffinity(0, self._cores)
-            kernel.refuse_calls({"sched_setaffinity": []})
-        if self.cut_network:
-            kernel.allow_only_tcp_ports(self.tunnel_ports)
-
-    @property
-    def _supervisors_threads(self) -> int:
-        return len(os.listdir(f"/proc/{os.getppid()}/task")) + processes.THREADS_FOR_STREAMS
 
 
 class Supervisor:
@@ -73,13 +34,10 @@ class Supervisor:
         self._limits = limits
         self._scratch = scratch
         self._interceptor = interceptor
-        self._children = processes.Children()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        self._children = Children()
 
     def spawn(self, channel: GuestChannel, argv: list[str], env: dict[str, str], cwd: str, stderr_limit: int) -> None:
-        # With nothing to do before it starts, a program needs no copy of this process.
-        confine = self._limits.apply if self._limits.are_set else None
-        child, exit_code = self._children.start(argv, {**self._env, "PWD": cwd, **env}, cwd, confine)
+        child, exit_code = self._children.start(argv, {**self._env, "PWD": cwd, **env}, cwd, self._limits)
         channel.on_signal = lambda number: self._children.signal_group(child.pid, number)
         processes.carry_streams(channel, child, exit_code, stderr_limit)
 
@@ -131,8 +89,6 @@ class Supervisor:
 
     def _end(self) -> None:
         self._children.kill_all()
-        if os.getpid() != 1:  # The kernel does this for the first process of a namespace.
-            kernel.kill_descendants()
         if self._scratch:
             import shutil
 

@@ -1,11 +1,11 @@
 """A job's plan as one pytest test for each case."""
 
-import fcntl
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from ghostlab._internal.jobs.scope import Scope
 from ghostlab._internal.records.checkpoint import RESULTS, read_results
@@ -42,8 +42,7 @@ class PlanFile(pytest.File):
         shared = getattr(self.config, "workerinput", {}).get("testrunuid")
         folder = self.job.workspace / "pytest" / f"{shared or folder_timestamp()}-{fingerprint(self.nodeid)[:8]}"
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(folder / "lock"):
             if not (note := folder / "outcome.json").exists():
                 # It stays if this worker is stopped, so that no other pays for the run again.
                 write_atomically(note, json_text({"error": "The run of the plan was interrupted."}))

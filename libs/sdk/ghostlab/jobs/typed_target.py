@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os.path import exists
@@ -15,6 +14,7 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
+from ghostlab_formats.text.commands import split_command
 
 CommandOrUrl = str | Path | Sequence[str | Path]
 """A URL, a command line, or the words of one."""
@@ -139,7 +139,7 @@ def _at_url(words: list[str]) -> JsonObject:
 def _split(command: str) -> list[str]:
     """A whole command that was put in quotes."""
     try:
-        return shlex.split(command)
+        return split_command(command)
     except ValueError:
         raise UsageError("The server's command has a quote that is never closed.") from None
 

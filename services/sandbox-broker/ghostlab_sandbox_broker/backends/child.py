@@ -12,6 +12,7 @@ from typing import Self
 
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_runtime.system import APART, bare_environment
 from ghostlab_sandbox import guest
 from ghostlab_sandbox.guest import frames
 from ghostlab_sandbox_broker.backends.base import SandboxRequest, SupervisorStreams
@@ -44,7 +45,7 @@ def whole_cores(config: SandboxConfig) -> list[int] | None:
 def not_started(said: str) -> HarnessError:
     fix = ""
     if any(sign in said for sign in _USER_NAMESPACE_ERRORS):
-        fix = _USER_NAMESPACE_FIX + (_ROOT_FIX if os.geteuid() == 0 else "")
+        fix = _USER_NAMESPACE_FIX + (_ROOT_FIX if sys.platform == "linux" and os.geteuid() == 0 else "")
     return HarnessError(f"The sandbox did not start: {said}\n{fix}".strip())
 
 
@@ -92,11 +93,11 @@ class Child(SupervisorStreams):
 
 @asynccontextmanager
 async def child(requested: SandboxRequest, argv: Sequence[str]) -> AsyncIterator[Child]:
-    pipe = asyncio.subprocess.PIPE
+    pipe, env = asyncio.subprocess.PIPE, bare_environment()
     try:
         # A sandbox can read the environment that its first process was started with, so that is empty.
         process = await asyncio.create_subprocess_exec(
-            *argv, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd="/", start_new_session=True, limit=frames.WINDOW
+            *argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd="/", limit=frames.WINDOW, **APART
         )
     except OSError as error:
         raise HarnessError(f"The sandbox did not start: {error.strerror}.") from None

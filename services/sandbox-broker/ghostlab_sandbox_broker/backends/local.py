@@ -42,7 +42,7 @@ class Local(Backend):
         config, machine = requested.config, UserMachine.of(requested.config)
         programs = [machine.placed(program) for program in requested.need.programs]
         secrets = await self._secrets_for(requested, programs)
-        root = os.path.realpath(tempfile.mkdtemp(prefix=f"ghostlab-{requested.name}-"))
+        root = Path(tempfile.mkdtemp(prefix=f"ghostlab-{requested.name}-")).resolve().as_posix()
         cores = whole_cores(config)
         held: dict[Guarantee, object] = {
             "no_process_left": sys.platform == "linux",

@@ -53,7 +53,7 @@ def keeper_command(config: SandboxConfig) -> list[str]:
 @cache
 def guest_sources() -> bytes:
     """The first line that the supervisor's command reads."""
-    return json.dumps({path.name: path.read_text() for path in GUEST.glob("*.py")}).encode() + b"\n"
+    return json.dumps({path.name: path.read_text("utf-8") for path in GUEST.glob("*.py")}).encode() + b"\n"
 
 
 def supervisor_settings(limits: JsonObject) -> JsonObject:

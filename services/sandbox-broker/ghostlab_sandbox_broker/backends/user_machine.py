@@ -30,7 +30,8 @@ class UserMachine:
             words = [word for word in program.argv if word and not word.startswith("/")]
             stays_inside = not any(os.path.lexists(Path(self.cwd, word)) for word in words)
         start = self.config.workdir if stays_inside else self.cwd
-        return program.model_copy(update={"cwd": os.path.normpath(Path(start, program.cwd or ""))})
+        cwd = Path(os.path.normpath(Path(start, program.cwd or "")))
+        return program.model_copy(update={"cwd": cwd.as_posix()})
 
     def is_crowded(self, folder: Path) -> bool:
         """Whether a folder holds much more of the user's than any one program needs."""

@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import tempfile
 from pathlib import Path
 
 from ghostlab._internal.inputs.participants import ParticipantResolver
@@ -12,6 +11,7 @@ from ghostlab_formats.agents.workspace import WorkspaceEntry
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import temporary_path
 from ghostlab_formats.parsing.reader import read_data, read_document, read_text
 from ghostlab_formats.parsing.validation import parse_document
 from ghostlab_formats.scoring.scorer import Scorer, ScorerTask
@@ -66,9 +66,9 @@ def package_hash(entries: list[WorkspaceEntry], manifest: Path) -> str:
 
 
 async def upload_tree(tree: Tree, upload: Uploader) -> Blob:
-    with tempfile.NamedTemporaryFile(prefix="ghostlab-", suffix=".tar") as archive:
-        tree.save(Path(archive.name))
-        return await upload(Path(archive.name))
+    with temporary_path() as archive:
+        tree.save(archive)
+        return await upload(archive)
 
 
 async def _upload_as_mounted(package: Tree, upload: Uploader) -> Blob:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import tempfile
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +10,7 @@ from ghostlab._internal.inputs.uploads import Uploader
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import json_bytes, well_formed
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import temporary_path
 from ghostlab_formats.targets.skill_folder import SKILL_FILE, SkillFolder, SkillFolders
 
 MOST_FILES = 2000
@@ -51,10 +51,9 @@ def files_of_skill(main: Path) -> list[Path]:
 
 
 async def send_skills(path: Path, upload: Uploader) -> Blob:
-    with tempfile.NamedTemporaryFile(prefix="ghostlab-", suffix=".json") as file:
-        file.write(json_bytes(await asyncio.to_thread(read_skill_folders, path)))
-        file.flush()
-        return await upload(Path(file.name))
+    with temporary_path() as file:
+        file.write_bytes(json_bytes(await asyncio.to_thread(read_skill_folders, path)))
+        return await upload(file)
 
 
 def read_skill_folders(path: Path) -> SkillFolders:

@@ -5,14 +5,14 @@ import os
 import posixpath
 import re
 import subprocess
-import tempfile
 from collections.abc import Awaitable, Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ghostlab._internal.inputs.upstream import send_replies
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import temporary_path
 from ghostlab_formats.parsing.reader import read_data
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SandboxConfig, Staged, Upload
 from ghostlab_formats.security.secrets import Secrets
@@ -66,20 +66,20 @@ async def _send(item: Upload, base: Path, upload: Uploader, secrets: Secrets, re
     ignored = _ignored_by_git(source) if respect_git_ignore and source.is_dir() else set()
     ignored |= {posixpath.normpath(path) for path in item.exclude}
     private = await asyncio.to_thread(private_files_in, source)
-    hidden = {str(path.relative_to(source)): text for path, text in private.hidden.items()}
+    hidden = {path.relative_to(source).as_posix(): text for path, text in private.hidden.items()}
     for path in private.env_files if source.is_dir() else filter(is_env_file, [source]):
-        inside = path.relative_to(source)
+        inside = PurePosixPath(path.relative_to(source).as_posix())
         if ignored.isdisjoint(map(str, (inside, *inside.parents))):
             secrets.values |= secrets_of(path, posixpath.normpath(posixpath.join(target, inside)))
     stand_ins = {path: text for path, text in hidden.items() if text is not None}
-    with tempfile.NamedTemporaryFile(prefix="ghostlab-", suffix=".tar") as archive:
+    with temporary_path() as archive:
         name = posixpath.relpath(target, SANDBOX_ROOT)
         try:
-            await asyncio.to_thread(pack_tree, source, name, archive, {*ignored, *hidden}.__contains__, stand_ins)
+            with archive.open("wb") as into:
+                await asyncio.to_thread(pack_tree, source, name, into, {*ignored, *hidden}.__contains__, stand_ins)
         except OSError as error:
             raise UsageError(f"sandbox.uploads: cannot read {error.filename or source}: {error.strerror}.") from None
-        archive.flush()
-        return await upload(Path(archive.name))
+        return await upload(archive)
 
 
 def _ignored_by_git(folder: Path) -> set[str]:

@@ -1,6 +1,5 @@
 """The replies of a server's web API: from flags and files to what the lab is sent, and back into a recording."""
 
-import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from ghostlab.frontend import frontend, say, warn
 from ghostlab.options import Options
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.files import write_atomically
+from ghostlab_formats.files import temporary_path, write_atomically
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.upstream import StubFile, Upstream
@@ -69,9 +68,9 @@ async def send_replies(config: SandboxConfig, base: Path, upload: Callable[[Path
     if config.upstream is None or config.has_network:
         return None
     replies = read_replies(config.upstream, base)
-    with tempfile.NamedTemporaryFile(prefix="ghostlab-") as file:
-        Path(file.name).write_text(replies.to_json(), encoding="utf-8")
-        return await upload(Path(file.name))
+    with temporary_path() as file:
+        file.write_text(replies.to_json(), encoding="utf-8")
+        return await upload(file)
 
 
 def save_recording(config: SandboxConfig, base: Path, run_folder: Path) -> None:

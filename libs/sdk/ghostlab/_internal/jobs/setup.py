@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shlex
+import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,7 +15,6 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
-from ghostlab._internal.jobs.processes import Guarded
 from ghostlab.frontend import warn
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.files import write_atomically
@@ -30,6 +30,11 @@ from ghostlab_formats.jobs.setup import (
 )
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 from ghostlab_formats.text.wording import some
+
+if sys.platform == "win32":
+    from ghostlab._internal.jobs.windows_processes import Guarded
+else:
+    from ghostlab._internal.jobs.unix_processes import Guarded
 
 LOG_TAIL_BYTES = 2**20
 GLANCE_SECONDS = 2

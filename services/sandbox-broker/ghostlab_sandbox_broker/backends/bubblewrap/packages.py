@@ -1,7 +1,6 @@
 """`npx` and `uv` download what they run, and a sandbox has no network: install first, in a sandbox that has one."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import re
@@ -57,16 +56,17 @@ class Packages:
         return Program(argv=[str(wanted.executable(folder)), *wanted.arguments], env=program.env, cwd=str(wanted.cwd))
 
     async def _install(self, installer: Program, folder: Path, requested: SandboxRequest) -> None:
+        from filelock import AsyncFileLock
+
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(exist_ok=True)
         requested.waiting_for = f"It was still running: {installer.argv[-1]}"
         home = str(UserMachine.of(requested.config).home)
         settings = Program(argv=["node", *(path.replace("~", home) for path in _INDEX_FILES)], cwd=installer.cwd)
         inner = SandboxRequest(SandboxNeed(config=SandboxConfig(network="enabled", staged=requested.config.staged)))
-        with folder.with_suffix(".lock").open("w") as lock:
-            await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
-            async with self._open_box(inner, [installer, settings], folder) as opened:
-                done = await run_alone(opened, inner, installer)
+        lock = AsyncFileLock(folder.with_suffix(".lock"))
+        async with lock, self._open_box(inner, [installer, settings], folder) as opened:
+            done = await run_alone(opened, inner, installer)
         said, worked_once = done.stderr.strip()[-1500:], folder.with_suffix(".complete")
         if done.exit_code == 0:
             worked_once.touch()
