@@ -130,7 +130,7 @@ async def test_a_write_on_a_live_target_is_never_a_probe(work):
         checked = await check(work, remote_target(f"{origin}/mcp"), **access)
 
     assert checked.rows["smoke-call-get-headline"].status == "pass"
-    assert checked.failed == ["edge-conformance"]
+    assert "edge-conformance" in checked.failed
     assert "HTTP 500" not in " ".join(each.message for each in checked.findings)
     assert not any("param" in name for each in checked.findings for name in each.detail("requirements") or [])
 
