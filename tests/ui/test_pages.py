@@ -122,7 +122,7 @@ def test_edits_keep_comments_and_bad_ones_lose_nothing(page, site):
     enter(page, "OpenAPI file", "")
     write_json(spec.with_name("stubs.json"), {"stubs": [{"url": "https://api.test/stock", "reply": {"text": "2 kg"}}]})
     enter(page, "File of stubs", "stubs.json")
-    enter(page, "Tools approved on a live server", "get_*")
+    enter(page, "Tools approved on a live target", "get_*")
     page.get_by_role("tab", name="Cases").click()
     expect(page.get_by_text("There is no plan yet")).to_be_visible()
     page.get_by_role("tab", name="Configure").click()

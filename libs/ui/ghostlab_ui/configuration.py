@@ -98,7 +98,7 @@ def _ask_generation(fields: Fields, spec: Spec) -> JsonObject:
 def _ask_approvals(fields: Fields, spec: Spec) -> JsonObject:
     now = spec.test
     return {
-        "allow_tools": fields.words("Tools approved on a live server", now.allow_tools, "search get_*"),
+        "allow_tools": fields.words("Tools approved on a live target", now.allow_tools, "search get_*"),
         "approve_mutations": fields.switch("Approve all that change state", value=now.approve_mutations),
         "approve_destructive": fields.switch("Approve all that delete or overwrite", value=now.approve_destructive),
     }

@@ -150,7 +150,7 @@ class Conversation(Document):
         default_factory=dict, description="By `agent`, `user` or `server:<id>`."
     )
     unapproved: list[str] = Field(
-        default_factory=list, exclude_if=is_empty, description="For each tool that was kept from a live server, why."
+        default_factory=list, exclude_if=is_empty, description="For each tool that was kept from a live target, why."
     )
     unserved: list[str] = Field(
         default_factory=list, exclude_if=is_empty, description="What a server rightly needed, and the lab did not have."

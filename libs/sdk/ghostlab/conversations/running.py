@@ -42,7 +42,7 @@ async def run(scenario: Path, *, persona: Path | None = None, **options: Unpack[
     home = parts.output_folder / episode.run_id
     async with open_lab(options) as lab:
         resolver = ParticipantResolver.of(lab)
-        runners = parts.runners(resolver)
+        runners = parts.runners(resolver, [episode])
         refuse_idle_model_flags(resolver, runners, "To judge the run, give it to `ghostlab evaluate`.")
         participants = await parts.participants(resolver, *runners)
         request = RunEpisodesRequest(
@@ -79,7 +79,7 @@ async def run_dataset(
     episodes = episodes_of(cases, Path(dataset), approved_only=approved_only, limit=limit)
     async with open_lab(options) as lab:
         resolver = ParticipantResolver.of(lab)
-        runners = parts.runners(resolver)
+        runners = parts.runners(resolver, episodes)
         judging = await _judging(parts, resolver, runners, as_path(capabilities), evaluate=evaluate)
         participants = await parts.participants(resolver, *runners)
         is_remote = any(each.target.is_remote for each in participants.subject.servers)

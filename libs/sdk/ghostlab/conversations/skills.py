@@ -75,7 +75,10 @@ async def eval_skill(
     cases, listed = eval_scenarios(evals, folder) if evals else [], read_queries(triggers or [])
     agent = read_runner(aut_runner) if aut_runner else Runner(kind="builtin")
     if not (cases or listed):
-        raise UsageError(f"{folder}: it has no {EVALS_FOLDER}/evals.json and no list of trigger queries. Write one.")
+        raise UsageError(
+            f"{folder}: it has no {EVALS_FOLDER}/evals.json and no list of trigger queries. To start, write "
+            f'[{{"query": "What a user asks", "should_trigger": true}}] into {EVALS_FOLDER}/triggers.json.'
+        )
     if listed and agent.kind not in SKILL_LOADING_KINDS:
         raise UsageError("Only an agent of kind `builtin` or `runtime` chooses to load a skill. Use one, or --evals.")
     if among and not listed:

@@ -74,7 +74,7 @@ def _report_refusal(context: CaseContext, tool: Tool, call: PastCall) -> None:
 async def _must_be_refused(context: CaseContext, tool: Tool, arguments: JsonObject) -> str:
     if is_guarded(context.server, tool) and not context.case.is_the_users_own and (arguments or not tool.creates):
         raise CaseSkippedError(
-            "not_applicable", "A live server that took this call could change what is not the run's."
+            "not_applicable", "A live target that took this call could change what is not the run's."
         )
     if not arguments and tool.required and all(map(tool.has_default, tool.required)):
         raise CaseSkippedError("not_applicable", f"Each required parameter of {tool.name} has a default.")

@@ -64,7 +64,7 @@ def _figures(card: Scorecard) -> Iterator[str]:
     yield f"Conversations: {_inline(card.totals.by_status)}"
     yield f"Expected tools that were called: {percent(card.avg_coverage)}"
     yield f"Tool ergonomics: {'n/a' if ergonomics is None else f'{ergonomics:g} out of 5'}"
-    yield f"Golden mismatches: {card.golden_mismatches:,}"
+    yield f"Expected outcomes not met: {card.golden_mismatches:,}"
     yield f"Tool calls: {calls.total_calls:,}, of which {calls.redundant_calls:,} repeated an earlier one"
     if card.variance:
         yield from (f"pass^{k}: {percent(chance)}" for k, chance in card.variance.pass_hat_k.items())

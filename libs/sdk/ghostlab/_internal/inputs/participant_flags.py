@@ -1,5 +1,6 @@
 """What `run`, `run-dataset` and `audit` share: finding who takes part."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +30,7 @@ from ghostlab_formats.targets.files import load_target
 from ghostlab_wire.participants import as_target
 from ghostlab_wire.v1.conversation import Participants
 from ghostlab_wire.v1.discovery import Access, ResetTargetRequest
-from ghostlab_wire.v1.planner import Judging
+from ghostlab_wire.v1.planner import Episode, Judging
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +92,7 @@ class ParticipantFlags:
     def output_folder(self) -> Path:
         return self.output_dir or (self.job.folder / "runs" if self.job else Path("runs"))
 
-    def runners(self, resolver: ParticipantResolver) -> tuple[Runner, Runner]:
+    def runners(self, resolver: ParticipantResolver, episodes: Iterable[Episode]) -> tuple[Runner, Runner]:
         """The agent's and the user's. One that nothing names is a mock."""
         job, agent, user = self.own_job, self.under_test.runner or Runner(), Runner()
         if self.aut_runner:
@@ -106,7 +107,7 @@ class ParticipantFlags:
             user = Runner(kind="builtin", model=self.user_model)
         elif job:
             user = job_user(job, resolver)
-        elif agent.kind not in ("mock", "script"):
+        elif agent.kind not in ("mock", "script") and any(each.scenario.max_turns > 1 for each in episodes):
             warn("The user is a mock, whose later messages mean nothing. Add --user-model or --user-runner.")
         return agent, user
 

@@ -122,7 +122,7 @@ class ParticipantResolver:
         participant = Participant(runner=runner.model_copy(update={"env": env, "sandbox": None}))
         if runner.kind == "builtin":
             choice = await self.choose(runner.model, sandbox, runner.endpoint)
-            participant.model = require_model(choice, "A runner of kind `builtin`")
+            participant.model = require_model(choice, "The lab's own agent or emulated user (the runner `builtin`)")
             if "timeout_seconds" not in runner.model_fields_set:
                 participant.runner.timeout_seconds = max(runner.timeout_seconds, participant.model.timeout_seconds)
             participant.runner.kind = "runtime" if participant.model.is_cli else "builtin"
