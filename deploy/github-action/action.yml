@@ -1,9 +1,9 @@
 name: Ghostlab check
-description: Checks an MCP server, and writes the verdict to the job's summary.
+description: Installs `ghostlab` for the job's later steps. With arguments, it checks a server or a skill, and writes the verdict to the job's summary.
 inputs:
   arguments:
     description: What follows `ghostlab check`, such as `--waive 'send_*' -- python server.py`. Quotes work as in a shell; nothing is expanded.
-    required: true
+    default: ""
   report-dir:
     description: Where junit.xml and ghostlab.sarif go.
     default: ghostlab-report
@@ -18,7 +18,12 @@ runs:
         sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
         python3 -m venv "$RUNNER_TEMP/ghostlab"
         "$RUNNER_TEMP/ghostlab/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../.."
-    - shell: bash
+        # Only the command goes on PATH, so that `python` and `pip` stay the job's own.
+        mkdir -p "$RUNNER_TEMP/ghostlab-command"
+        ln -sf "$RUNNER_TEMP/ghostlab/bin/ghostlab" "$RUNNER_TEMP/ghostlab-command/"
+        echo "$RUNNER_TEMP/ghostlab-command" >> "$GITHUB_PATH"
+    - if: inputs.arguments != ''
+      shell: bash
       env:
         ARGUMENTS: ${{ inputs.arguments }}
         REPORT_DIR: ${{ inputs.report-dir }}

@@ -1,13 +1,12 @@
 """Runs the grpcurl examples of docs/reference/grpc.md as they stand, on a real lab and a real server."""
 
-import re
 import shutil
 import subprocess
 
 import pytest
 
 from support.commands import clean_environment
-from support.manual import shell_blocks
+from support.manual import assert_shows, shell_blocks
 from support.programs import ROOT
 from support.targets import listening, server_command
 
@@ -37,6 +36,4 @@ def test_the_examples_run_as_shown(stack, tmp_path):
             text=True,
         )
     assert done.returncode == 0, done.stdout
-    position = 0
-    for part in re.split(r" ?… ?", "…".join(line.strip() for block in blocks for line in block.shown_output)):
-        assert (position := done.stdout.find(part, position)) >= 0, f"{part!r} is not in:\n{done.stdout}"
+    assert_shows([line for block in blocks for line in block.shown_output], done.stdout)

@@ -1,14 +1,11 @@
 """Writes docs/reference/cli.md from the commands: `make docs`."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
-from typer import Context
 from typer.core import TyperGroup
 
 from ghostlab_cli.main import load_command, summaries
-from ghostlab_formats.text import markdown
 
 PAGE = Path(__file__).parents[2] / "docs/reference/cli.md"
 SHARED_BY = 5
@@ -18,25 +15,22 @@ INTRODUCTION = """\
 
 <!-- Written by `make docs` from libs/cli/ghostlab_cli/commands/. -->
 
-`ghostlab COMMAND --help` prints the same. `rehearsal` is another name for `ghostlab`, and flags with no command go to
-`run`. [Exit codes](../guides/ci.md#exit-codes) are common to all."""
+This page lists every command and flag. `ghostlab COMMAND --help` explains each flag, with its default. All commands
+have the same [exit codes](../guides/ci.md#exit-codes).
+
+`rehearsal` is another name for `ghostlab`, and flags with no command go to `run`. `ghostlab --install-completion` adds
+shell completion."""
 
 
 def cli_page():
     commands = dict(_leaves({name: load_command(name) for name in summaries()}))
-    flags = {name: _flags(command) for name, command in commands.items()}
-    uses = Counter(flag for own in flags.values() for flag in own)
-    shared = _shared(uses)
-    index = [(f"[`{name}`](#{name.replace(' ', '-')})", each.help.split("\n")[0]) for name, each in commands.items()]
-    blocks = [INTRODUCTION, _table(("Command", "Does"), index), "## Shared flags", _flag_table(sorted(shared))]
+    uses = Counter((_name(each), each.help) for command in commands.values() for each in _parameters(command))
+    # Reversed, so that where one name has several meanings the commonest stays.
+    shared = {name: about for (name, about), count in reversed(uses.most_common()) if count >= SHARED_BY}
+    blocks = [INTRODUCTION, "## Common flags", "\n".join(f"- `{name}`: {shared[name]}" for name in sorted(shared))]
     for name, command in commands.items():
-        common = ", ".join(f"`{usage.split()[0]}`" for usage, about in flags[name] if (usage, about) in shared)
-        blocks += [
-            f"## {name}",
-            command.help.strip(),
-            _flag_table(flag for flag in flags[name] if flag not in shared),
-            common and f"[Shared flags](#shared-flags): {common}.",
-        ]
+        names = ", ".join(f"`{_name(each)}`" for each in _parameters(command))
+        blocks += [f"## {name}", command.help.strip(), names]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -48,26 +42,14 @@ def _leaves(commands):
             yield name, command
 
 
-def _flags(command):
-    records = filter(None, (parameter.get_help_record(Context(command)) for parameter in command.params))
-    return [(usage, re.sub(r"\s+", " ", about)) for usage, about in records]
+def _parameters(command):
+    return [parameter for parameter in command.params if not parameter.hidden]
 
 
-def _shared(uses):
-    """Of the flags with one name, only the commonest: the others are explained where they are used."""
-    by_name = {}
-    for (usage, about), count in uses.most_common():
-        if count >= SHARED_BY:
-            by_name.setdefault(usage.split()[0], (usage, about))
-    return set(by_name.values())
-
-
-def _flag_table(flags):
-    return _table(("Flag", "Meaning"), [(f"`{usage}`", about.replace("<", "&lt;")) for usage, about in flags])
-
-
-def _table(header, rows):
-    return markdown.table(header, [list(map(markdown.Markup, row)) for row in rows])
+def _name(parameter):
+    if parameter.param_type_name == "argument":
+        return parameter.metavar or parameter.name.upper()
+    return "/".join(parameter.opts + parameter.secondary_opts)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The manual's pages, and the commands, links and headings in them."""
 
 import re
+import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +9,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+from support.commands import clean_environment
 from support.programs import ROOT
 
 PAGES = [
@@ -24,6 +26,29 @@ class ShellBlock:
     shown_output: list[str]
     """The lines of a plain block that follows at once."""
 
+    def run(self, folder, wrap=lambda line: line):
+        """A line exits 0, or 1 if its comment starts with `fails`. Returns the output and the folder it ends in."""
+        printed = ""
+        for line in self.lines:
+            if line.startswith("cd "):
+                folder /= line.split()[1]
+                continue
+            env = clean_environment()
+            done = subprocess.run(wrap(line), shell=True, cwd=folder, env=env, capture_output=True, text=True)
+            printed += done.stdout + done.stderr
+            assert done.returncode == ("# fails" in line), f"{line}\n{done.stdout}{done.stderr}"
+            assert "in _exit_with" not in done.stderr, done.stderr
+        assert_shows(self.shown_output, printed)
+        return printed, folder
+
+
+@dataclass
+class FileBlock:
+    """A block whose first line has `title="PATH"`, which the reader is told to save."""
+
+    path: str
+    text: str
+
 
 @cache
 def _tokens(page):
@@ -34,16 +59,28 @@ def _inline(page):
     return [child for token in _tokens(page) for child in token.children or []]
 
 
+def steps(page):
+    """The page's shell blocks and files, in their order."""
+    for token, after in pairwise([*_tokens(page), None]):
+        if (token.type, token.info) == ("fence", "sh"):
+            yield ShellBlock(
+                f"{page}:{token.map[0] + 1}",
+                token.content.replace("\\\n", " ").splitlines(),
+                after.content.splitlines() if after and (after.type, after.info) == ("fence", "") else [],
+            )
+        elif title := re.search(r'title="(.+)"', token.info):
+            yield FileBlock(title[1], token.content)
+
+
 def shell_blocks(page):
-    return [
-        ShellBlock(
-            f"{page}:{token.map[0] + 1}",
-            token.content.replace("\\\n", " ").splitlines(),
-            after.content.splitlines() if after and (after.type, after.info) == ("fence", "") else [],
-        )
-        for token, after in pairwise([*_tokens(page), None])
-        if (token.type, token.info) == ("fence", "sh")
-    ]
+    return [step for step in steps(page) if isinstance(step, ShellBlock)]
+
+
+def assert_shows(shown_output, printed):
+    """`…` stands for any text."""
+    position = 0
+    for part in re.split(r" ?… ?", "…".join(line.strip() for line in shown_output)):
+        assert (position := printed.find(part, position)) >= 0, f"{part!r} is not in:\n{printed}"
 
 
 def code_spans(page):
