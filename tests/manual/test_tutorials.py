@@ -14,9 +14,7 @@ WORKFLOW = ".github/workflows/ghostlab.yml"
 
 
 def with_a_scripted_model(line):
-    return (
-        f"python3 {STAND_IN} {line}" if "--model" in line else line
-    )
+    return f"python3 {STAND_IN} {line}" if "--model" in line else line
 
 
 def ghostlab_commands(workflow):

@@ -1,4 +1,4 @@
-"""Upstream: how a server treats the web API behind it, which [the lab plays](upstream.md)."""
+"""Upstream: how a server treats the web API behind it, which [the lab plays](../guides/upstream.md)."""
 
 from ghostlab_formats.checks.findings import Kind
 
