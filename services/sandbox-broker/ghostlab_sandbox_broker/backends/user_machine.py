@@ -3,6 +3,7 @@
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, Staged, inside_sandbox
@@ -34,8 +35,12 @@ class UserMachine:
 
     def is_crowded(self, folder: Path) -> bool:
         """Whether a folder holds much more of the user's than any one program needs."""
-        crowded = [*map(Path, (*_CROWDED, tempfile.gettempdir())), *(self.home / name for name in _CROWDED_AT_HOME)]
-        return self.home.resolve().is_relative_to(folder) or folder in crowded
+        return folder in self._crowded
+
+    @cached_property
+    def _crowded(self) -> set[Path]:
+        home, at_home = self.home.resolve(), (self.home / name for name in _CROWDED_AT_HOME)
+        return {home, *home.parents, *at_home, *map(Path, (*_CROWDED, tempfile.gettempdir()))}
 
     @property
     def hidden(self) -> list[Path]:

@@ -30,6 +30,7 @@ from ghostlab_sandbox_broker.backends.bubblewrap.mounts import (
 from ghostlab_sandbox_broker.backends.bubblewrap.packages import Packages
 from ghostlab_sandbox_broker.backends.child import GUEST, PYTHON, Child, child, supervisor_command, whole_cores
 from ghostlab_sandbox_broker.backends.forks import ForkServer
+from ghostlab_sandbox_broker.backends.shared_reads import SharedReads
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -59,6 +60,7 @@ class Bubblewrap(Backend):
         # Under Ubuntu's restriction, no child of bwrap may mount anything.
         self._may_mount = not _APPARMOR_RESTRICTION.exists() or _APPARMOR_RESTRICTION.read_text().strip() == "0"
         self._forks: ForkServer | None = None
+        self._layouts = SharedReads[tuple[Mounts, dict[str, str]]]()
 
     @asynccontextmanager
     async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
@@ -81,24 +83,30 @@ class Bubblewrap(Backend):
         """`output` and `kept` are folders of this machine that the sandbox really writes to."""
         config, bwrap = requested.config, _find_bwrap()
         machine = UserMachine.of(config.model_copy(update={"staged": None}) if self._shared else config)
-        _refuse_answers_in_plain_sight(machine)
         network = config.network == "enabled"
-        mounts = Mounts(_takes_sizes(bwrap), self._may_mount)
-        add_system(mounts, self._settings.disk, network)
         env = {"HOME": str(machine.home), "PATH": f"{machine.path}:{Path(PYTHON).parent}:{_SYSTEM_PATH}"}
         env |= {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
         ours = [sys.base_prefix, PYTHON, bwrap, *filter(None, map(env.get, _CERTIFICATES))]
         in_sight = [] if self._shared else programs
-        exposure = await asyncio.to_thread(_exposure, machine, in_sight, ours, output)
-        hiding = await asyncio.to_thread(hiding_for, exposure, in_sight, requested.run_id)
-        await asyncio.to_thread(add_exposure, mounts, exposure)
-        add_hidden(mounts, hiding.hidden)
-        mounts.bind(GUEST, f"{TOOLS}/guest")
-        if kept:
-            add_kept(mounts, kept)
-        if output:
-            add_output(mounts, output)
-        add_overlays(mounts)
+
+        def lay_out() -> tuple[Mounts, dict[str, str]]:
+            _refuse_answers_in_plain_sight(machine)
+            exposure = _exposure(machine, in_sight, ours, output)
+            hiding = hiding_for(exposure, in_sight, requested.run_id)
+            mounts = Mounts(_takes_sizes(bwrap), self._may_mount)
+            add_system(mounts, self._settings.disk, network)
+            add_exposure(mounts, exposure)
+            add_hidden(mounts, hiding.hidden)
+            mounts.bind(GUEST, f"{TOOLS}/guest")
+            if kept:
+                add_kept(mounts, kept)
+            if output:
+                add_output(mounts, output)
+            add_overlays(mounts)
+            return mounts, hiding.secrets
+
+        key = (requested.run_id, requested.need.model_dump_json(), repr(programs), output, kept)
+        mounts, secrets = await self._layouts.read(key, lay_out)
         requested.log += mounts.describe()
         cores = whole_cores(config)
         held: dict[Guarantee, object] = {
@@ -133,7 +141,7 @@ class Bubblewrap(Backend):
                 guarantees=guarantees,
                 programs=programs,
                 kept_at=kept_at,
-                secrets=hiding.secrets,
+                secrets=secrets,
             )
 
     def _supervisor(
