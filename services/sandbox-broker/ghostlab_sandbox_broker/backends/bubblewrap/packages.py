@@ -1,7 +1,6 @@
 """`npx` and `uv` download what they run, and a sandbox has no network: install first, in a sandbox that has one."""
 
 import asyncio
-import fcntl
 import hashlib
 import shlex
 import shutil
@@ -49,15 +48,16 @@ class Packages:
         return Program(argv=[str(wanted.executable(folder)), *wanted.arguments], env=program.env, cwd=str(wanted.cwd))
 
     async def _install(self, installer: Program, folder: Path, requested: SandboxRequest) -> None:
+        from filelock import AsyncFileLock
+
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(exist_ok=True)
         requested.waiting_for = f"It was still running: {installer.argv[-1]}"
         settings = index_files(UserMachine.of(requested.config), installer.cwd)
         inner = SandboxRequest(SandboxNeed(config=SandboxConfig(network="enabled", staged=requested.config.staged)))
-        with folder.with_suffix(".lock").open("w") as lock:
-            await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
-            async with self._open_box(inner, [installer, settings], folder) as opened:
-                done = await run_alone(opened, inner, installer)
+        lock = AsyncFileLock(folder.with_suffix(".lock"))
+        async with lock, self._open_box(inner, [installer, settings], folder) as opened:
+            done = await run_alone(opened, inner, installer)
         worked_once = folder.with_suffix(".complete")
         if error := why_not_installed(done, may_be_stale=worked_once.exists() and installer.cwd == "/"):
             raise error
