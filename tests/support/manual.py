@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from support.commands import clean_environment
+from support.commands import TRUSTED_JUDGE, clean_environment
 from support.programs import ROOT
 
 PAGES = [
@@ -29,11 +29,12 @@ class ShellBlock:
     def run(self, folder, wrap=lambda line: line):
         """A line exits 0, or 1 if its comment starts with `fails`. Returns the output and the folder it ends in."""
         printed = ""
+        # As for a reader, the proof of a judge is on.
+        env = {name: value for name, value in clean_environment().items() if name not in TRUSTED_JUDGE}
         for line in self.lines:
             if line.startswith("cd "):
                 folder /= line.split()[1]
                 continue
-            env = clean_environment()
             done = subprocess.run(wrap(line), shell=True, cwd=folder, env=env, capture_output=True, text=True)
             printed += done.stdout + done.stderr
             assert done.returncode == ("# fails" in line), f"{line}\n{done.stdout}{done.stderr}"

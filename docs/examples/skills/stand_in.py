@@ -30,4 +30,6 @@ def agent(request: ModelRequest) -> ModelReply | str:
 
 with ScriptedEndpoint() as endpoint:
     endpoint.script = lambda request: judge(request) if request.schema else agent(request)
-    sys.exit(subprocess.run(sys.argv[1:], env=os.environ | endpoint.env).returncode)
+    # This judge knows only the notes skill, so it would fail the lab's proof of a judge.
+    env = os.environ | endpoint.env | {"GHOSTLAB_PROVE_JUDGE": "0"}
+    sys.exit(subprocess.run(sys.argv[1:], env=env).returncode)
