@@ -30,7 +30,7 @@ def refuse_when_detached(detach: bool, flags: Mapping[str, object], names: str) 
         raise UsageError(f"{flag} needs the end of the run, and --detach does not wait for it. Leave out one.")
 
 
-SpecOption = Annotated[Path | None, typer.Option("--spec", help="The spec file. It beats --job.")]
+SpecOption = Annotated[Path | None, typer.Option("--spec", help="The spec file. It overrides --job.")]
 JobOption = Annotated[
     str | None, typer.Option("--job", help="A job's name or folder. By default ./job.yaml, else ./ghostlab.yaml.")
 ]
@@ -129,7 +129,7 @@ SHARED = {
         typer.Option(
             "--profile",
             help="smoke: the smoke, edge and regression suites. nightly: all suites, explored deeper. "
-            "release: nightly three times, and strict. Other flags beat it.",
+            "release: nightly three times, and strict. Other flags override it.",
         ),
     ],
     "suite": Annotated[list[str] | None, typer.Option("--suite", help="Run only this suite. Repeatable.")],

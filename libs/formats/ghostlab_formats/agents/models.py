@@ -124,7 +124,7 @@ class ModelChoice(Document):
     custom_agent: str = Field(default="", description="The definition that Copilot's `agent` names.")
     sandbox: SandboxConfig | None = Field(default=None, description="Where an agent CLI runs.")
     budget: Budget = Field(default_factory=Budget)
-    prices: dict[str, Price] = Field(default_factory=dict, description="The user's own, which beat published ones.")
+    prices: dict[str, Price] = Field(default_factory=dict, description="The user's own, which override the list.")
     timeout_seconds: float = 180
 
     @property

@@ -125,7 +125,7 @@ class Scenario(Document):
     )
     expected_outcome: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     faults: list[Fault] = Field(default_factory=list, exclude_if=is_empty)
-    upstream: list[Stub] = Field(default_factory=list, exclude_if=is_empty, description="They beat the spec's stubs.")
+    upstream: list[Stub] = Field(default_factory=list, exclude_if=is_empty, description="Asked before the spec's.")
 
     @model_validator(mode="after")
     def _refuse_two_faults_on_one_call(self) -> Self:

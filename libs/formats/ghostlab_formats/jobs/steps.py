@@ -52,7 +52,7 @@ class Step(Document):
     )
     assertions: list[Assertion] = Field(default_factory=list, alias="assert", exclude_if=is_empty)
     upstream: list[Stub] = Field(
-        default_factory=list, exclude_if=is_empty, description="Stubs for this call. They beat those of the spec."
+        default_factory=list, exclude_if=is_empty, description="Stubs for this call. They override those of the spec."
     )
     sent: list[ExpectedRequest] = Field(
         default_factory=list, exclude_if=is_empty, description="The HTTP requests that this call must cause."

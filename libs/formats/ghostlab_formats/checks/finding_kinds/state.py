@@ -1,4 +1,4 @@
-"""State: what shows when one reply is held against another. Each is confirmed on a fresh server first."""
+"""State: what shows when one reply is compared with another. Each is confirmed on a fresh server first."""
 
 from ghostlab_formats.checks.findings import Kind
 
