@@ -34,10 +34,15 @@ SpecOption = Annotated[Path | None, typer.Option("--spec", help="The spec file. 
 JobOption = Annotated[
     str | None, typer.Option("--job", help="A job's name or folder. By default ./job.yaml, else ./ghostlab.yaml.")
 ]
-TargetOption = Annotated[Path, typer.Option("--target", help="A target file, or an MCP client's configuration.")]
+TARGET_HELP = "An MCP client's configuration, a server.json, a .mcpb bundle or its manifest, or a target file."
+TargetOption = Annotated[Path, typer.Option("--target", help=TARGET_HELP)]
 ServerOption = Annotated[str | None, typer.Option("--server", help="Which of the file's servers, if it has several.")]
 HeaderOption = Annotated[
     list[str] | None, typer.Option("--header", help="'Name: value', sent to a server that has a URL. Repeatable.")
+]
+InputOption = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="NAME=VALUE", help="A value that a server.json or a bundle asks for. Repeatable."),
 ]
 TransportOption = Annotated[
     Literal["stdio", "streamable-http", "http", "sse"] | None,
@@ -108,8 +113,9 @@ StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 1 unless ever
 
 
 SHARED = {
-    "target": Annotated[Path | None, typer.Option("--target", help="A target file, or an MCP client's configuration.")],
+    "target": Annotated[Path | None, typer.Option("--target", help=TARGET_HELP)],
     "server": ServerOption,
+    "input": InputOption,
     "skill": Annotated[Path | None, typer.Option("--skill", help="A SKILL.md or its folder, in place of --target.")],
     "agent": Annotated[Path | None, typer.Option("--agent", help="An agent file, in place of --target.")],
     "job": Annotated[

@@ -16,6 +16,8 @@ def show_readiness(readiness: Readiness) -> None:
     _show_list("Failures", _unexplained_failures(readiness))
     show_idle_tools(readiness)
     _show_list("Scope", readiness.scope_notes)
+    for checklist in readiness.checklists:
+        say("\n  - ".join([f"\n{checklist.heading}:", *(each.rule for each in checklist.by_hand)]))
     say("")
     say(f"Verdict: {readiness.verdict_line}")
     for reason in readiness.reasons:

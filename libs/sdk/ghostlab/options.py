@@ -21,6 +21,7 @@ MOST_IN_FLIGHT = 1000
 USUAL_CONCURRENCY = 4
 MOST_GENERATED = dataset.MOST_GENERATED
 MOST_REPEATS = 100
+DIRECTORIES = ("claude-directory", "chatgpt")
 
 AnyPath = str | Path
 Names = list[str] | None
@@ -93,6 +94,7 @@ class AgentOptions(ApprovalOptions, BudgetOptions, total=False):
 
 
 class ServerOptions(SandboxOptions, total=False):
+    input: dict[str, str] | Names
     timeout: Seconds | None
     startup_timeout: Seconds | None
 

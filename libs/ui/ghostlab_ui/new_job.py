@@ -111,7 +111,7 @@ def _set_subject(new_job: NewJob, kind: str, place: str) -> None:
         new_job.agent = path
     elif is_url(place):
         new_job.target = place
-    elif path.suffix.lower() in (".json", ".jsonc", ".yaml", ".yml") and (" " not in place or path.is_file()):
+    elif path.suffix.lower() in (".json", ".jsonc", ".yaml", ".yml", ".mcpb") and (" " not in place or path.is_file()):
         new_job.target = str(path)
     else:
         new_job.command = place

@@ -82,9 +82,9 @@ def _linted(
     widgets: AppsProbe | None,
 ) -> DiscoverResponse:
     inventory.lint = list(missing_references(inventory))
-    fetched = [widget.resource_uri for widget in widgets.ui_resources] if widgets else []
+    fetched = [widget.resource for widget in widgets.ui_resources] if widgets else []
     in_widgets = contract_findings(widgets, inventory) if widgets else []
-    contract = build_contract(inventory, [*observed, *in_widgets], request.host_limits, fetched_widgets=fetched)
+    contract = build_contract(inventory, [*observed, *in_widgets], request.host_limits, fetched, request.access.target)
     contract.findings = apply_baseline(contract.findings, request.baseline)
     for finding in contract.findings:
         finding.reproduce = request.access.rerun_command

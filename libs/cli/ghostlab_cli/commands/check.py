@@ -8,7 +8,7 @@ from typing import Annotated, Unpack
 
 import typer
 
-from ghostlab.options import PlanRunOptions
+from ghostlab.options import DIRECTORIES, PlanRunOptions
 from ghostlab.servers.checking import check
 from ghostlab_cli import options
 from ghostlab_cli.options import DetachOption
@@ -20,7 +20,7 @@ async def command(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="URL | -- COMMAND", help="The server.", show_default=False)
     ] = None,
-    target: Annotated[Path | None, typer.Option(help="A target file, or an MCP client's configuration.")] = None,
+    target: Annotated[Path | None, typer.Option(help=options.TARGET_HELP)] = None,
     server: options.ServerOption = None,
     skill: Annotated[Path | None, typer.Option(help="A skill, a folder of skills, or a plugin.")] = None,
     spec: Annotated[Path | None, typer.Option(help="A spec: its setup, gates and baseline, and its target.")] = None,
@@ -31,6 +31,10 @@ async def command(
     header: options.HeaderOption = None,
     transport: options.TransportOption = None,
     network: Annotated[bool, typer.Option("--network", help="Let the sandboxed server reach the network.")] = False,
+    directory: Annotated[
+        list[str] | None,
+        typer.Option("--for", metavar="DIRECTORY", help=f"Add the rules of {' or '.join(DIRECTORIES)}. Repeatable."),
+    ] = None,
     output_dir: Annotated[
         Path | None, typer.Option(file_okay=False, help="Where the run's folder goes. By default .ghostlab/check.")
     ] = None,
@@ -51,6 +55,7 @@ async def command(
             header=header,
             transport=transport,
             network=network,
+            directory=directory,
             output_dir=output_dir,
             **shared,
         )

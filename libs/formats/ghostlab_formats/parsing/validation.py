@@ -90,13 +90,18 @@ def _locate(data: Any, location: KeyPath) -> tuple[KeyPath, Any, Any]:
 
 
 def _message(source: object, data: Any, problems: list[ErrorDetails]) -> str:
+    return _listed(source, list(described(data, problems).values()))
+
+
+def described(data: Any, problems: list[ErrorDetails]) -> dict[KeyPath, str]:
+    """A sentence for each key that is wrong."""
     causes: dict[KeyPath, list[ErrorDetails]] = {}
     for problem in problems:
         path = _locate(data, problem["loc"])[0]
         causes.setdefault((*path, problem["loc"][-1]) if problem["type"] == "missing" else path, []).append(problem)
     # A union fails once for each member. The member that got furthest is the one that the user meant.
     outer = {path[:length] for path in causes for length in range(len(path))}
-    return _listed(source, [_describe(path, causes[path]) for path in causes if path not in outer])
+    return {path: _describe(path, causes[path]) for path in causes if path not in outer}
 
 
 def _listed(source: object, problems: list[str]) -> str:

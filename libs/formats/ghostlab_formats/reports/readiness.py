@@ -11,7 +11,7 @@ from ghostlab_formats.checks.findings import SEVERITIES, Finding, Severity, is_e
 from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.reports.results import SkipReason
 from ghostlab_formats.reports.statistics import Interval
-from ghostlab_formats.targets.host_limits import Reaction
+from ghostlab_formats.targets.host_limits import Checklist, Reaction
 
 ReadinessVerdict = Literal["ready", "needs-work", "not-ready", "inconclusive"]
 """`inconclusive`: nothing speaks against the target, but the lab could not finish checking it."""
@@ -179,6 +179,8 @@ class Readiness(Document):
     """Those that the spec's baseline accepts."""
     host_support: dict[str, dict[str, Reaction]] = Field(default_factory=dict)
     """By tool, then host: what the host does with the tool's definition."""
+    checklists: list[Checklist] = Field(default_factory=list, exclude_if=is_empty)
+    """For each directory that was asked for, the rules that a person must still check."""
     upstream_hosts: list[str] = Field(default_factory=list, exclude_if=is_empty)
     """Those that the server's calls sent HTTP requests to."""
     definition_tokens: int = 0

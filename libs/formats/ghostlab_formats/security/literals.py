@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ghostlab_formats.security.credentials import SCHEME, credentials_within, is_plain
+from ghostlab_formats.security.credentials import SCHEME, credentials_within, is_credential, is_plain
 from ghostlab_formats.targets.target import Connection
 
 RewriteValue = Callable[[str, str, bool], str]
@@ -19,6 +19,7 @@ _OPTION = re.compile(r"(?P<lead>--?(?P<name>[\w.-]+)=)(?P<value>.*)", re.DOTALL)
 _QUERY_VALUE = re.compile(r"(?<=[?&])([^=&#\s]+)=([^&#\s]+)")
 _SHELL_WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
 _REFERENCE = re.compile(r"\$\{(env:)?\w+\}|\$[A-Za-z_]\w*")
+_HARMLESS_INPUT = re.compile(r"(?i)|true|false|[\d.]{1,5}|(~|\.{,2})/.*|(\w+ )?\$\{\w+\}")
 _STAND_IN = re.compile("\0([^\0]+)\0")
 
 
@@ -50,7 +51,16 @@ class Variables:
             is_odd = is_variable and rest == value and not is_plain(_REFERENCE.sub("", value))
             return _STAND_IN.sub(r"${\1}", self._stand_in(name, value) if is_odd and "$" not in value else rest)
 
-        return with_literals(connection, change)
+        def kept(name: str, value: str) -> str:
+            """Only the published file knows which of its inputs are secret, and that may change."""
+            is_harmless = _HARMLESS_INPUT.fullmatch(value) and not is_credential(name, value)
+            return value if is_harmless else _STAND_IN.sub(r"${\1}", self._stand_in(name, value))
+
+        inputs = {
+            name: kept(name, given) if isinstance(given, str) else [kept(name, each) for each in given]
+            for name, given in connection.inputs.items()
+        }
+        return with_literals(connection, change).model_copy(update={"inputs": inputs})
 
     def in_arguments(self, words: Sequence[str]) -> list[str]:
         """A runner's, with `${env:NAME}` for each credential. Its other `$` words are for its own shell."""

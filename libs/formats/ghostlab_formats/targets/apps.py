@@ -51,6 +51,9 @@ class ResourceFacts(Document):
     prefers_border: bool | None = None
     csp: dict[str, list[str]] = Field(default_factory=dict)
     fetch_error: str | None = None
+    domain: str = Field(default="", exclude_if=is_empty)
+    openai_domain: str = Field(default="", exclude_if=is_empty)
+    declares_csp: bool = Field(default=False, exclude_if=is_empty)
 
 
 class ProbedWidget(Document):

@@ -7,7 +7,7 @@ from pydantic import Field, computed_field
 
 from ghostlab_formats.checks.findings import SEVERITIES, Finding, is_empty
 from ghostlab_formats.document import Document, JsonObject, fingerprint, is_none
-from ghostlab_formats.targets.host_limits import Reaction
+from ghostlab_formats.targets.host_limits import Checklist, Reaction
 
 
 class Risk(Document):
@@ -73,6 +73,9 @@ class Contract(Document):
     counts: Counts = Field(default_factory=Counts)
     tools: list[ToolContract]
     findings: list[Finding] = Field(default_factory=list)
+    checklists: list[Checklist] = Field(default_factory=list, exclude_if=is_empty)
+    notes: list[str] = Field(default_factory=list, exclude_if=is_empty)
+    """What of a published file was not tested."""
 
     @property
     def estimated_tokens(self) -> int:

@@ -23,7 +23,13 @@ def expand_target(target: Target, secrets: Secrets, base: Path | None = None) ->
 
     A relative `cwd` or `env_file` starts at `base`. With no `cwd`, the sandbox decides where the server starts.
     """
-    connection = secrets.expand_document(target.connection)
+    expanded = with_connection(target, secrets.expand_document(target.connection), secrets, base)
+    warn_of_unset_variables(target.id, expanded.connection)
+    return expanded
+
+
+def with_connection(target: Target, connection: Connection, secrets: Secrets, base: Path | None) -> Target:
+    """The rest of `expand_target`, for a connection that has no variable left to expand."""
     folder = (base or Path()).absolute()
     if target.transport == "stdio":
         if connection.cwd:
@@ -33,7 +39,6 @@ def expand_target(target: Target, secrets: Secrets, base: Path | None = None) ->
             connection.env_file = ""
     if target.is_remote:
         _prepare_for_http(target.id, connection)
-    _warn_of_unset_variables(target.id, connection)
     remember_credentials(target.id, connection, secrets)
     return target.model_copy(update={"connection": connection})
 
@@ -66,7 +71,7 @@ def _unset_variables(text: str) -> list[str]:
     return re.findall(r"\$\{(?:env:)?(\w+)\}", text)
 
 
-def _warn_of_unset_variables(target_id: str, connection: Connection) -> None:
+def warn_of_unset_variables(target_id: str, connection: Connection) -> None:
     texts = [connection.url, connection.cwd, *connection.env.values(), *connection.headers.values()]
     for name in dict.fromkeys(_unset_variables(" ".join(texts))):
         warnings.warn(f"{name} is not set, so '{target_id}' gets ${{{name}}} as written.", InputWarning, stacklevel=3)

@@ -8,6 +8,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.parsing.reader import nearest, parse_document, read_data
+from ghostlab_formats.publishing.recognising import is_bundle, is_manifest, is_server_json, published_target
 from ghostlab_formats.security.secrets import map_strings
 from ghostlab_formats.targets.target import Connection, Target, usual_spelling
 from ghostlab_formats.text.wording import some
@@ -15,8 +16,13 @@ from ghostlab_formats.text.wording import some
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".claude")
 
 
-def load_target(path: Path | str, server: str | None = None) -> Target:
-    """The target in a file, with `${VAR}` left as written. `server` picks one of several."""
+def load_target(path: Path | str, server: str | None = None, *, is_started: bool = True) -> Target:
+    """The target in a file, with `${VAR}` left as written. `server` picks one of several.
+
+    A published file need not say how its server starts unless it `is_started` that way.
+    """
+    if is_bundle(Path(path)):
+        return published_target(Path(path), server)
     data = read_data(path)
     if not isinstance(data, dict):
         raise UsageError(f"{path}: the content must be a mapping, with `mcpServers` or `transport` and `connection`.")
@@ -30,11 +36,13 @@ def load_target(path: Path | str, server: str | None = None) -> Target:
         target = parse_document(data, Target, path)
         if server not in (None, target.id):
             raise UsageError(f"{path}: it describes only '{target.id}', not '{server}'. Leave out --server.")
+    elif is_manifest(data) or is_server_json(data):
+        return published_target(Path(path), server, is_started=is_started)
     else:
         near = nearest("mcpServers", data)
         hint = f"Is '{near}' a misspelling?" if near else 'Write {"mcpServers": {"NAME": {"command": "PROGRAM"}}}.'
         raise UsageError(f"{path}: it has no `mcpServers`, `servers` or `connection`. {hint}")
-    for key in ("cwd", "env_file"):
+    for key in ("cwd", "env_file", "published"):
         if (value := getattr(target.connection, key)) and not value.startswith(("$", "~")):
             setattr(target.connection, key, str(project / value))
     return target
@@ -42,7 +50,7 @@ def load_target(path: Path | str, server: str | None = None) -> Target:
 
 def server_names(path: Path | str) -> list[str]:
     """The servers that an MCP client's configuration lists. Any other content has none."""
-    data = read_data(path)
+    data = None if is_bundle(Path(path)) else read_data(path)
     servers = _servers_in(data) if isinstance(data, dict) else None
     return list(servers) if isinstance(servers, dict) else []
 

@@ -1,10 +1,12 @@
 """What an MCP host does with tool definitions that it cannot take: the built-in data, and a spec's `host_limits`."""
 
 import re
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field, field_validator
 
+from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, is_none
 
 Reaction = Literal["accepts", "rewrites", "drops", "refuses"]
@@ -34,13 +36,29 @@ HostCheck = Literal[
     "schema_depth",
     "property_count",
     "enum_values",
+    "description",
+    "title",
+    "annotation_title",
+    "effect_hint",
+    "write_is_destructive",
+    "every_hint",
+    "mixed_methods",
+    "unnamed_api",
+    "https",
+    "credential_in_url",
+    "privacy_policy",
+    "widget_domain",
+    "hashed_widget_domain",
+    "widget_csp",
 ]
+Report = Literal["error", "warning", "info", "off"]
 
 
 class HostRule(Document):
     """In a spec, a key that is left out keeps its built-in value."""
 
     reaction: Reaction | None = Field(default=None, exclude_if=is_none)
+    report: Report | None = Field(default=None, exclude_if=is_none, description="If milder than the host's own.")
     limit: int | None = Field(default=None, ge=0, exclude_if=is_none)
     pattern: str | None = Field(default=None, exclude_if=is_none)
     source: str | None = Field(default=None, exclude_if=is_none)
@@ -56,9 +74,30 @@ class HostRule(Document):
         return pattern
 
 
+class ManualRule(Document):
+    """One that a person must check."""
+
+    rule: str
+    source: str = ""
+    applies_to: Literal["all", "widgets", "urls"] = Field(default="all", exclude_if=lambda to: to == "all")
+
+
+class Checklist(Document):
+    """What is left of a directory's rules after a run."""
+
+    directory: str
+    title: str
+    as_of: str = ""
+    by_hand: list[ManualRule]
+
+    @property
+    def heading(self) -> str:
+        return f"Check by hand for {self.title}" + (f" (rules as of {self.as_of})" if self.as_of else "")
+
+
 class HostLimits(Document):
     title: str | None = Field(default=None, exclude_if=is_none)
-    report: Literal["warning", "info", "off"] | None = Field(
+    report: Report | None = Field(
         default=None, exclude_if=is_none, description="How to report a tool that this host refuses or drops."
     )
     prefix: str | None = Field(
@@ -66,3 +105,15 @@ class HostLimits(Document):
     )
     as_of: str | None = Field(default=None, exclude_if=is_none)
     rules: dict[HostCheck, HostRule] = Field(default_factory=dict)
+    findings: dict[str, HostRule] = Field(
+        default_factory=dict, exclude_if=is_empty, description="The kinds of finding that a directory refuses."
+    )
+    by_hand: list[ManualRule] = Field(
+        default_factory=list, exclude_if=is_empty, description="A host that has any is a directory, with a review."
+    )
+
+    @cached_property
+    def rules_in_force(self) -> dict[HostCheck, HostRule]:
+        return {
+            check: rule for check, rule in self.rules.items() if rule.reaction != "accepts" and rule.report != "off"
+        }

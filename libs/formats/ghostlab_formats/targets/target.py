@@ -4,9 +4,11 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ghostlab_formats.checks.findings import is_empty
 from ghostlab_formats.document import Document, JsonObject, is_none
+from ghostlab_formats.publishing.listing import Listing
 
 Revision = Literal["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
 
@@ -34,6 +36,13 @@ class Connection(Document):
     url: str = Field(default="", exclude_if=is_empty, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, str] = Field(default_factory=dict, exclude_if=is_empty)
     path: str = Field(default="", exclude_if=is_empty, description="Of a skill.")
+    published: str = Field(
+        default="", exclude_if=is_empty, description="A server.json, a .mcpb bundle or its manifest.json."
+    )
+    entry: str = Field(default="", exclude_if=is_empty, description="Which package or remote of a server.json.")
+    inputs: dict[str, str | list[str]] = Field(
+        default_factory=dict, exclude_if=is_empty, description="The values that the published file asks for."
+    )
 
     @field_validator("headers")
     @classmethod
@@ -61,9 +70,12 @@ class Target(Document):
     connection: Connection
     capabilities: JsonObject = Field(default_factory=dict)
     startup: Startup = Field(default_factory=Startup)
+    listing: SkipJsonSchema[Listing | None] = Field(default=None, exclude_if=is_none)
 
     @model_validator(mode="after")
     def _check_connection(self) -> Self:
+        if self.connection.published:
+            return self
         if self.transport == "stdio" and not self.connection.command:
             raise ValueError("a stdio server needs `command`, the program that starts it")
         if self.is_remote and not self.connection.url:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.parsing.loose_json import as_object
+from ghostlab_formats.parsing.loose_json import as_object, text_at
 from ghostlab_formats.targets.apps import ResourceFacts
 from ghostlab_mcp.exchange import NotServedError, excerpt
 from ghostlab_mcp.probe import Probe
@@ -38,6 +38,8 @@ class WidgetResource:
     frames: list[JsonObject] = field(default_factory=list)
     not_served: NotServedError | None = None
     """Set if the server was within its rights not to serve it, as for lack of a credential."""
+    meta: JsonObject = field(default_factory=dict)
+    """All of its `_meta`, where ChatGPT has keys of its own."""
 
     @property
     def csp(self) -> dict[str, list[str]]:
@@ -100,6 +102,9 @@ class WidgetResource:
             prefers_border=border if isinstance(border, bool) else None,
             csp={key: domains for key, domains in self.csp.items() if domains or key in _CSP_KEYS[:2]},
             fetch_error=self.error,
+            domain=text_at(self.settings, "domain"),
+            openai_domain=text_at(self.meta, "openai/widgetDomain"),
+            declares_csp="csp" in self.settings or "openai/widgetCSP" in self.meta,
         )
 
 
@@ -115,7 +120,8 @@ async def fetch_widget(probe: Probe, uri: str, listed: list[JsonObject]) -> Widg
     parts = [as_object(part) for part in contents] if isinstance(contents, list) else []
     page = next((part for part in parts if part.get("uri") == uri), parts[0] if parts else {})
     entry = next((resource for resource in listed if resource.get("uri") == uri), {})
-    return WidgetResource(uri, _html_of(page), str(page.get("mimeType") or ""), _settings(page) or _settings(entry))
+    settings, meta = _settings(page) or _settings(entry), as_object(entry.get("_meta")) | as_object(page.get("_meta"))
+    return WidgetResource(uri, _html_of(page), str(page.get("mimeType") or ""), settings, meta=meta)
 
 
 def _settings(holder: JsonObject) -> JsonObject:

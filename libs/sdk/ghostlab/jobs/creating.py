@@ -11,7 +11,7 @@ from ghostlab._internal.jobs.skills import skill_target
 from ghostlab._internal.jobs.template import anchored, path_in_spec, spec_for, spec_text, take_out_secrets
 from ghostlab.jobs.job import Job, job_id, job_path
 from ghostlab.jobs.roles import APIS, RoleChoice, is_available
-from ghostlab.jobs.typed_target import TypedTarget, is_url
+from ghostlab.jobs.typed_target import TypedTarget, is_url, with_inputs
 from ghostlab_formats.agents.clis import AGENT_CLIS, Api
 from ghostlab_formats.agents.endpoint import ModelEndpoint
 from ghostlab_formats.agents.runner import Runner
@@ -70,6 +70,7 @@ class NewJob:
     transport: str | None = None
     headers: list[str] = field(default_factory=list)
     env: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
     sandbox: SandboxBackend | None = None
     image: str | None = None
     providers: list[str] = field(default_factory=list)
@@ -100,8 +101,8 @@ class NewJob:
             raise UsageError("Say what the job tests with exactly one of --target, --skill and --agent.")
         if server := self.target or self.command:
             return self._server_spec(server, folder)
-        if self.server or self.transport or self.headers:
-            raise UsageError("--server, --transport and --header go with --target.")
+        if self.server or self.transport or self.headers or self.inputs:
+            raise UsageError("--server, --transport, --header and --input go with --target.")
         if self.skill:
             return spec_for(skill_target(self.skill, folder))
         agent = load_agent(Path(self.subjects[0]))
@@ -158,7 +159,7 @@ class NewJob:
 
     def _server_spec(self, named: str, folder: Path) -> Spec:
         words, file = ([named], None) if self.command or is_url(named) else ([], Path(named))
-        target = TypedTarget(words, file, self.server, self.transport, self.headers, self.env).resolve()
+        target = TypedTarget(words, file, self.server, self.transport, self.headers, self.env, self.inputs).resolve()
         return spec_for(target if is_url(named) else anchored(target, file or Path(), folder))
 
     def _agent_under_test(self, spec: Spec) -> tuple[Runner, RoleChoice]:
@@ -226,10 +227,10 @@ class NewJob:
 
 
 def write_spec(
-    target: Path, server: str | None, out: Path, *, name: str | None, workspace: str, force: bool
+    target: Path, server: str | None, out: Path, *, name: str | None, workspace: str, force: bool, inputs: list[str]
 ) -> tuple[Job, list[str]]:
     """A spec alone, for the server in a target file. Also the variables that stand for its secrets."""
-    spec = spec_for(anchored(load_target(target, server), target, out.parent))
+    spec = spec_for(anchored(with_inputs(load_target(target, server), inputs), target, out.parent))
     spec.name, spec.source_target, spec.workspace = name or spec.id, str(target), workspace
     if out.resolve() == target.resolve():
         raise UsageError(f"{out}: --out names the target file itself. Give the spec a file of its own.")

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os.path import exists
 from pathlib import Path
@@ -13,11 +13,14 @@ from urllib.parse import urlsplit
 from ghostlab_formats.document import JsonObject, slug
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.validation import parse_document
+from ghostlab_formats.publishing.recognising import BUNDLE_SUFFIXES
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
 
 CommandOrUrl = str | Path | Sequence[str | Path]
 """A URL, a command line, or the words of one."""
+
+ONLY_PUBLISHED_INPUTS = "--input is for a server.json or a bundle that --target names. Use --env or --header."
 
 _LAUNCHER = re.compile(r"python[\d.]*|node|npx|uvx?|pipx|bunx?|deno|docker|java|go|env|(ba)?sh|run|exec|tsx")
 
@@ -31,6 +34,8 @@ class TypedTarget:
     transport: str | None = None
     headers: list[str] = field(default_factory=list)
     env: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    """For a spec to keep. A run takes its own from its options."""
 
     @classmethod
     def of(
@@ -46,8 +51,6 @@ class TypedTarget:
         return cls(words, Path(file) if file else None, server, transport, _entries(headers, ": "), _entries(env, "="))
 
     def __post_init__(self) -> None:
-        if self.words and self.file:
-            raise UsageError("Name the server once: by a command, by a URL or with --target FILE.")
         if self.server and not self.file:
             raise UsageError("--server picks one server of a target file. Add --target FILE.")
         if not self.is_given and (self.transport or self.headers or self.env):
@@ -58,8 +61,8 @@ class TypedTarget:
         return bool(self.words or self.file)
 
     def resolve(self) -> Target:
-        data = load_target(self.file, self.server).to_data() if self.file else _described_by(self.words)
-        target = parse_document(self._with_flags(data), Target, "The command line")
+        data = self._in_file(self.file) if self.file else _described_by(self.words)
+        target = with_inputs(parse_document(self._with_flags(data), Target, "The command line"), self.inputs)
         if not target.is_mcp:
             raise UsageError(f"{self.file}: this is not an MCP server. Use `ghostlab create` for a skill or an agent.")
         return target
@@ -71,9 +74,19 @@ class TypedTarget:
         pairs += [("--header", header) for header in self.headers] + [("--env", entry) for entry in self.env]
         return [word for pair in pairs for word in pair]
 
+    def _in_file(self, file: Path) -> JsonObject:
+        """A command or a URL may stand in for what a published file would start, as before the first release."""
+        target = load_target(file, self.server, is_started=not self.words)
+        if not self.words:
+            return target.to_data()
+        if not target.connection.published:
+            raise UsageError("Name the server once: by a command, by a URL or with --target FILE.")
+        typed = _described_by(self.words)
+        return typed | {"id": target.id, "connection": target.connection.to_data() | typed["connection"]}
+
     def _with_flags(self, data: JsonObject) -> JsonObject:
         connection = data["connection"]
-        if "url" in connection:
+        if "url" in connection or ("published" in connection and data["transport"] != "stdio"):
             if self.env or self.transport == "stdio":
                 raise UsageError("--env and --transport stdio are for a server that is started by a command.")
             connection["headers"] = connection.get("headers", {}) | dict(map(_header, self.headers))
@@ -96,13 +109,31 @@ def variable(entry: str) -> tuple[str, str]:
     return name, value if equals else f"${{{name}}}"
 
 
+def typed_inputs(given: Mapping[str, str] | list[str] | None) -> dict[str, str | list[str]]:
+    """Each is `NAME=VALUE`, or `NAME` alone for the variable of that name. A name may come several times."""
+    values: dict[str, list[str]] = {}
+    for entry in _entries(given, "="):
+        name, equals, value = entry.partition("=")
+        if not re.fullmatch(r"[\w.-]+" if equals else r"[A-Za-z_]\w*", name):
+            raise UsageError("Write an input as NAME=VALUE, or as NAME to pass on your variable of that name.")
+        values.setdefault(name, []).append(value if equals else f"${{{name}}}")
+    return {name: each[0] if len(each) == 1 else each for name, each in values.items()}
+
+
+def with_inputs(target: Target, given: list[str]) -> Target:
+    if given and not target.connection.published:
+        raise UsageError(ONLY_PUBLISHED_INPUTS)
+    target.connection.inputs |= typed_inputs(given)
+    return target
+
+
 def typed_path(text: str) -> Path:
     """A terminal puts quotes around a file that is dropped on it."""
     return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111
 
 
-def _entries(given: dict[str, str] | list[str] | None, separator: str) -> list[str]:
-    return list(map(separator.join, given.items())) if isinstance(given, dict) else given or []
+def _entries(given: Mapping[str, str] | list[str] | None, separator: str) -> list[str]:
+    return list(map(separator.join, given.items())) if isinstance(given, Mapping) else given or []
 
 
 def _header(entry: str) -> tuple[str, str]:
@@ -117,7 +148,7 @@ def _described_by(words: list[str]) -> JsonObject:
         return _at_url(words)
     if len(words) == 1 and not exists(words[0]):  # noqa: PTH110
         words = _split(words[0])
-    if len(words) == 1 and words[0].endswith((".json", ".jsonc", ".yaml", ".yml")):
+    if len(words) == 1 and words[0].endswith((".json", ".jsonc", ".yaml", ".yml", *BUNDLE_SUFFIXES)):
         raise UsageError(f"{words[0]} is not a program. Write --target {words[0]}, or --spec {words[0]} for a spec.")
     if words and re.match(r"[A-Za-z_]\w*=", words[0]):
         raise UsageError(f"No shell reads the command. Set {words[0].partition('=')[0]} with --env, before the `--`.")

@@ -7,6 +7,7 @@ from typing import Unpack
 from ghostlab._internal.inputs.models import require_model
 from ghostlab._internal.inputs.participants import ParticipantResolver, participants_in_job
 from ghostlab._internal.inputs.skill_folders import send_skills
+from ghostlab._internal.inputs.targets import prepared
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.upstream import apply_upstream_flags, save_recording, upstream_words
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
@@ -18,7 +19,7 @@ from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab._internal.records.ci_files import Exports
 from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job, run_folder_name
 from ghostlab.jobs.typed_target import CommandOrUrl, TypedTarget
-from ghostlab.options import AnyPath, Names, Options, PlanRunOptions, RunProfile, ServerOptions
+from ghostlab.options import DIRECTORIES, AnyPath, Names, Options, PlanRunOptions, RunProfile, ServerOptions
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory, history_if_asked
 from ghostlab_formats.agents.runner import Runner
@@ -29,8 +30,8 @@ from ghostlab_formats.jobs.spec import DIRECT, RunSettings
 from ghostlab_formats.reports.results import RunHeader
 from ghostlab_formats.security.literals import Variables
 from ghostlab_formats.security.sandbox import SandboxConfig
-from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
+from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.target import Connection, Target
 from ghostlab_wire.v1.discovery import Access, CheckSkillsRequest, InspectRequest
@@ -62,15 +63,16 @@ async def check(
     header: dict[str, str] | Names = None,
     transport: str | None = None,
     network: bool = False,
+    directory: str | Names = None,
     output_dir: AnyPath | None = None,
     **options: Unpack[PlanRunOptions],
 ) -> RunReport:
     """Discovers, plans, tests and reviews an MCP server. With none named, it is that of the job in this folder.
 
-    With `skill`, it checks the files of that skill, or of each in a folder or a plugin.
+    With `skill`, it checks the files of that skill, or of each in a folder or a plugin. `directory` is `--for`.
     """
     if skill:
-        for_servers = [command_or_url, target, server, env, header, transport, network]
+        for_servers = [command_or_url, target, server, env, header, transport, network, directory, options.get("input")]
         if any(
             [
                 *for_servers,
@@ -86,6 +88,11 @@ async def check(
     chosen, has_spec = job_to_check(typed, spec, job, network=network)
     apply_upstream_flags(chosen.spec.sandbox, options, is_remote=target_of(chosen).is_remote)
     rerun = ["ghostlab", "check", *(["--spec", str(chosen.path)] if has_spec else []), *["--network"] * network]
+    for name in [directory] if isinstance(directory, str) else directory or []:
+        if name not in DIRECTORIES:
+            raise UsageError(f"--for takes {' or '.join(DIRECTORIES)}, not '{name}'.")
+        chosen.spec.host_limits.setdefault(name, HostLimits()).report = "error"
+        rerun += ["--for", name]
     rerun += [
         *flags.words(),
         *upstream_words(options),
@@ -208,9 +215,7 @@ async def inspect(
     target: Path, *, server: str | None, output_dir: Path, db: str | None, **options: Unpack[ServerOptions]
 ) -> tuple[Inventory, Path]:
     async with open_lab(options) as lab:
-        subject = expand_target(load_target(target, server), lab.secrets).starting_within(
-            options.get("startup_timeout")
-        )
+        subject = prepared(load_target(target, server), lab.secrets).starting_within(options.get("startup_timeout"))
         if not subject.is_mcp:
             raise UsageError(f"{target}: this is not an MCP server. Use `ghostlab create` for a skill or an agent.")
         folder, timeout = output_dir / f"{run_folder_name(subject.id)}-inspect", options.get("timeout")

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Unpack
 
+from ghostlab._internal.inputs.targets import prepared
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.lab.session import LabSession, open_lab
 from ghostlab.jobs.job import run_folder_name
@@ -12,7 +13,6 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.spec import RunSettings
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.apps import AppsProbe, AppsRender, Intent
-from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.files import load_target
 from ghostlab_formats.targets.target import Target
 from ghostlab_wire.v1.discovery import Access, ProbeWidgetsRequest, RenderWidgetRequest
@@ -63,7 +63,7 @@ async def render_widget(
 
 
 def _server(lab: LabSession, path: Path, server: str | None) -> Target:
-    target = expand_target(load_target(path, server), lab.secrets)
+    target = prepared(load_target(path, server), lab.secrets)
     if not target.is_mcp:
         raise UsageError(f"{path}: this is not an MCP server, so it has no widgets.")
     return target.starting_within(lab.options.get("startup_timeout"))

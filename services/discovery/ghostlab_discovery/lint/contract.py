@@ -3,19 +3,23 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ghostlab_discovery.lint.checks import listing
+from ghostlab_discovery.lint.directory_checks import ServerSubject
 from ghostlab_discovery.lint.hosts import Hosts
+from ghostlab_discovery.lint.published import listing_findings
 from ghostlab_discovery.lint.registry import ListedTool, server_findings, tool_findings
 from ghostlab_discovery.lint.schema_tree import Node
 from ghostlab_discovery.lint.schemas import schema_findings
 from ghostlab_formats.checks.findings import Finding, distinct, most_urgent_first
 from ghostlab_formats.document import JsonObject, now_iso
 from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.targets.apps import ResourceFacts
 from ghostlab_formats.targets.contract import Contract, Counts, Params, ToolContract
 from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_formats.targets.inventory import Inventory, input_schema
+from ghostlab_formats.targets.target import Target
 from ghostlab_mcp.risk import classify
 from ghostlab_mcp.widgets import ui_resource
 
@@ -26,11 +30,15 @@ def build_contract(
     inventory: Inventory,
     extra_findings: Iterable[Finding] = (),
     host_limits: Mapping[str, HostLimits] | None = None,
-    fetched_widgets: Collection[str] = (),
+    widgets: Sequence[ResourceFacts] = (),
+    target: Target | None = None,
 ) -> Contract:
-    """`extra_findings` are those that came from talking to the server, as did reading `fetched_widgets`."""
-    hosts = Hosts(inventory, host_limits or {})
-    tools, findings = [], server_findings(inventory)
+    """`extra_findings` are those that came from talking to the server, as did reading the `widgets`."""
+    hosts, server = Hosts(inventory, host_limits or {}), ServerSubject(target, widgets)
+    fetched_widgets, published = {widget.uri for widget in widgets}, target.listing if target else None
+    tools, findings = [], [*server_findings(inventory), *hosts.judge_server(server)]
+    if published:
+        findings += listing_findings(published, inventory)
     for name, definition in inventory.tools_by_name().items():
         tool = _describe(name, definition)
         in_schemas = list(schema_findings(name, definition, inventory.protocol_version))
@@ -38,7 +46,9 @@ def build_contract(
         tools.append(tool)
         listed = ListedTool(name, definition, tool.risk, inventory, fetched_widgets)
         findings += [*in_schemas, *at_hosts, *tool_findings(listed)]
-    findings = most_urgent_first(distinct([*findings, *hosts.too_many(len(tools)), *extra_findings]))
+    findings = most_urgent_first(
+        map(hosts.weighed, distinct([*findings, *hosts.too_many(len(tools)), *extra_findings]))
+    )
     per_tool = Counter(finding.tool for finding in findings)
     for tool in tools:
         tool.findings = per_tool[tool.name]
@@ -56,6 +66,8 @@ def build_contract(
         ),
         tools=tools,
         findings=findings,
+        checklists=hosts.checklists(server),
+        notes=published.notes if published else [],
     )
 
 

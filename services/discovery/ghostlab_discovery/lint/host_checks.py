@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ghostlab_discovery.lint.schema_tree import COMBINATORS, Node
 from ghostlab_formats.checks.finding_kinds import hosts as kinds
 from ghostlab_formats.checks.findings import Kind
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import list_at, text_at
 from ghostlab_formats.targets.host_limits import HostCheck, HostRule
 
@@ -16,6 +17,7 @@ from ghostlab_formats.targets.host_limits import HostCheck, HostRule
 class HostSubject:
     name: str
     description: str
+    definition: JsonObject
     nodes: list[Node]
     prefix: str
 
@@ -27,6 +29,7 @@ class HostObstacle(NamedTuple):
     keyword: str = ""
     limit: str = ""
     """What this host allows, where hosts differ."""
+    fix: str = ""
 
 
 Check = Callable[[HostSubject, HostRule], Iterator[HostObstacle]]

@@ -93,6 +93,8 @@ async def _plan_without_a_model(work: Work, request: CheckRequest, found: Discov
 
 async def _report_no_answer(work: Work, run: RunPlanRequest, row: CaseResult) -> ReportRunResponse:
     """A server that does not start, or turns the lab away, still gets a verdict, and CI still gets its reports."""
+    if run.access and run.access.target.listing:
+        row.findings = run.access.target.listing.findings
     row = await announce(work, row)
     header = run.header.model_copy(update={"run_id": work.run_id, "attempts": 1})
     report = ReportRunRequest(header=header, rows=[row], basis=run.basis, exports=run.exports)

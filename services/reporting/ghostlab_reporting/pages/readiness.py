@@ -61,6 +61,9 @@ def _verdict_and_causes(readiness: Readiness, most: int | None) -> Iterator[str]
     yield md.section("Gates", md.table(["Gate", "Status", "Why"], gates))
     yield md.section("Gaps", md.bullets(readiness.coverage_notes[:most]))
     yield md.section("Scope of the verdict", md.bullets(readiness.scope_notes))
+    for checklist in readiness.checklists:
+        rules = [(each.rule, each.source and md.code(each.source)) for each in checklist.by_hand]
+        yield md.section(checklist.heading, md.table(["Rule", "Source"], rules))
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int | None) -> Iterator[str]:

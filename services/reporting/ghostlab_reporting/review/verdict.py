@@ -17,6 +17,7 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
     blind_spots = [*scope.blind_spots(evidence, tools), *scope.missing_contract(evidence), *outdated(evidence)]
     blind_spots += scope.never_worked(tools.idle if tools else [])
     verdict, reasons = _verdict(evidence, gates, blind_spots)
+    notes = [*(contract.notes if contract else []), *scope.scope_notes(evidence, tools)]
     standing = [finding for finding in evidence.findings if finding.accepted is None]
     conversations = [row.conversation for row in evidence.rows if row.conversation]
     return Readiness(
@@ -29,12 +30,13 @@ def review(target_id: str, evidence: RunEvidence) -> Readiness:
         failures=causes.failure_clusters(evidence.counted),
         repairs=causes.repairs(standing),
         coverage_notes=[*blind_spots, *scope.plan_gaps(evidence), *_flaky(evidence)],
-        scope_notes=[note for note in scope.scope_notes(evidence, tools) if note not in reasons],
+        scope_notes=[note for note in notes if note not in reasons],
         mcp_feedback=mcp_feedback([each.critique for each in conversations if each.critique]),
         evidence=_summary(evidence),
         findings=standing,
         accepted=[finding for finding in evidence.findings if finding.accepted is not None],
         host_support={tool.name: tool.hosts for tool in contract.tools if tool.hosts} if contract else {},
+        checklists=contract.checklists if contract else [],
         upstream_hosts=scope.upstream_hosts(evidence),
         definition_tokens=contract.estimated_tokens if contract else 0,
     )

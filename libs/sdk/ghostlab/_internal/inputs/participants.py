@@ -15,6 +15,7 @@ from ghostlab._internal.inputs.agents import (
 )
 from ghostlab._internal.inputs.models import choose_model, cli_model, require_model
 from ghostlab._internal.inputs.skill_evals import answers_in
+from ghostlab._internal.inputs.targets import prepared
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
 from ghostlab._internal.lab.session import LabSession
@@ -202,7 +203,7 @@ class ParticipantResolver:
     async def _servers(self, under_test: UnderTest, sandbox: SandboxConfig) -> list[AgentServer]:
         servers = []
         for server in under_test.agent.inputs.mcps:
-            target = expand_target(under_test.target_of(server), self.secrets, under_test.folder)
+            target = prepared(under_test.target_of(server), self.secrets, under_test.folder)
             target = target.starting_within(self.startup_timeout)
             # The providers that --provider attaches are for models, and no business of a server's.
             staged = (await self.staged(sandbox)).model_copy(update={"providers": sandbox.providers})

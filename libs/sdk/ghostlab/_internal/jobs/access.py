@@ -1,9 +1,11 @@
 """From a spec and the flags that override it to what services need in order to reach the target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from ghostlab._internal.inputs.agents import resolve_agent
+from ghostlab._internal.inputs.targets import input_words, prepared_with_listing
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
 from ghostlab.frontend import frontend
@@ -15,7 +17,7 @@ from ghostlab_formats.jobs.spec import DIRECT, Host
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_formats.security.secrets import Secrets
-from ghostlab_formats.targets.expansion import credentials_in, expand_target
+from ghostlab_formats.targets.expansion import credentials_in
 from ghostlab_formats.targets.target import Target
 from ghostlab_wire.v1.discovery import Access
 
@@ -28,6 +30,7 @@ class AccessFlags:
     skip_setup: bool = False
     detach: bool = False
     startup_timeout: float | None = None
+    input_words: Sequence[str] = ()
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -38,6 +41,7 @@ class AccessFlags:
             skip_setup=bool(options.get("skip_setup")),
             detach=frontend().detaches,
             startup_timeout=options.get("startup_timeout"),
+            input_words=input_words(options),
         )
 
     def words(self) -> list[str]:
@@ -53,6 +57,7 @@ class AccessFlags:
             *(["--startup-timeout", f"{self.startup_timeout:g}"] if self.startup_timeout else []),
             *(flag for flag, given in switches.items() if given),
             *(word for glob in self.approvals.tools for word in ("--allow-tool", glob)),
+            *self.input_words,
         ]
 
     def setup_of(self, job: Job) -> Setup:
@@ -94,7 +99,7 @@ def credentials_in_clear(job: Job) -> dict[str, str]:
 async def access_to(job: Job, flags: AccessFlags, upload: Uploader, secrets: Secrets, rerun_command: str) -> Access:
     setup = flags.setup_of(job)
     return Access(
-        target=expand_target(target_of(job), secrets, job.folder).starting_within(flags.startup_timeout),
+        target=prepared_with_listing(target_of(job), secrets, job.folder).starting_within(flags.startup_timeout),
         sandbox=await stage_sandbox(job.spec.sandbox.with_backend(flags.sandbox), job.folder, upload, secrets),
         timeout=flags.timeout or job.spec.test.timeout,
         approvals=flags.approvals | job.spec.test.approvals,

@@ -119,6 +119,8 @@ def _sources(job: Job, under_test: UnderTest) -> dict[str, str]:
     sources: dict[str, str] = {}
     for argv, cwd in commands:
         sources |= programs_in(argv, *([job.folder / Path(cwd).expanduser()] if cwd else [job.folder, Path()]))
+    for path in filter(None, (each.connection.published for each in servers)):
+        sources[path] = digest_of(job.folder / Path(path).expanduser())
     for skill in under_test.agent.inputs.skills:
         with suppress(UsageError):
             files = skill_files(skill_file(Path(skill.path)))

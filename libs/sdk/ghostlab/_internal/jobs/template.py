@@ -45,12 +45,12 @@ def spec_for(target: Target) -> Spec:
 def anchored(target: Target, source: Path, spec_folder: Path) -> Target:
     """The target of the file `source`, such that it starts from whichever folder the spec is used in."""
     connection = target.connection.model_copy()
-    if target.transport == "stdio" and not connection.cwd:
+    if target.transport == "stdio" and not connection.cwd and not connection.published:
         relative = [word for word in connection.argv if word and not word.startswith(("/", "~", "$", "-"))]
         files = relative[1:] if relative[:1] == connection.argv[:1] and os.sep not in relative[0] else relative
         homes = (folder for folder in (Path(), source.parent) if any(os.path.exists(folder / file) for file in files))  # noqa: PTH110
         connection.cwd = str(next(homes, ""))
-    for key in ("cwd", "env_file"):
+    for key in ("cwd", "env_file", "published"):
         if (path := getattr(connection, key)) and not path.startswith(("$", "~")):
             setattr(connection, key, path_in_spec(Path(path), spec_folder))
     return target.model_copy(update={"connection": connection})

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
 from ghostlab._internal.inputs.models import budget_of
+from ghostlab._internal.inputs.targets import preparing_targets
 from ghostlab._internal.inputs.uploads import stage_sandbox
 from ghostlab.frontend import frontend, warn
 from ghostlab.options import Options
@@ -82,7 +83,7 @@ async def open_lab(options: Options, later: Sequence[str] = ()) -> AsyncIterator
         raise UsageError("--detach needs a lab that outlives this command: give --gateway, or set GHOSTLAB_GATEWAY.")
     async with _remote(gateway, options) if gateway else _embedded(later) as connection:
         lab = LabSession(connection, options)
-        with frontend().on_interrupt(lab.cancel_runs):
+        with frontend().on_interrupt(lab.cancel_runs), preparing_targets(options):
             yield lab
 
 
