@@ -46,9 +46,10 @@ def manifest_connection(
     args = [word for each in list_at(start, "args") for word in variables.words(as_written(each))]
     env = {name: as_written(value) for name, value in object_at(start, "env").items() if name not in set_already}
     script = next((word for word in list_at(start, "args")[:1] if _SCRIPT.fullmatch(str(word))), None)
-    for written in [text_at(start, "command")] if "/" in text_at(start, "command") else [script]:
-        if written and not written.startswith("/") and "${user_config" not in written:
-            _require(file, written, variables.fill(written))
+    if "/" in command:
+        _require(file, text_at(start, "command"))
+    if script and command not in ("npx", "uvx", "bunx"):
+        _require(file, script)
     if (folder / command).is_file() and ("/" in command or object_at(file.data, "server").get("type") == "binary"):
         command = os.path.normpath(folder / command)
     elif command == "python" and not shutil.which(command):
@@ -74,8 +75,9 @@ def _start_of(file: PublishedFile) -> JsonObject:
     return start
 
 
-def _require(file: PublishedFile, written: str, path: str) -> None:
-    if not is_there(file, path):
+def _require(file: PublishedFile, written: str) -> None:
+    path = re.sub(r"\$\{(/|pathSeparator)\}", "/", written).removeprefix("${__dirname}/")
+    if not (path.startswith("/") or "$" in path or is_there(file, path)):
         where = "the bundle. See that .mcpbignore does not leave it out" if file.bundle else "its folder. Build it"
         raise file.refusal(f"'server.mcp_config' starts {written}, which is not in {where}, or correct the path.")
 

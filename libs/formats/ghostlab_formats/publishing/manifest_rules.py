@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -13,11 +14,13 @@ from ghostlab_formats.document import canonical
 from ghostlab_formats.parsing.loose_json import list_at, object_at, text_at
 from ghostlab_formats.publishing.published_file import PublishedFile, Shape, matching
 from ghostlab_formats.text.spelling import KeyPath, key_text, nearest
+from ghostlab_formats.text.wording import some
 
 VARIABLE = re.compile(r"\$\{([^{}]+)\}")
 HOME_FOLDERS = {"HOME": "", "DESKTOP": "Desktop", "DOCUMENTS": "Documents", "DOWNLOADS": "Downloads"}
 
 _VERSIONS = ("0.1", "0.2", "0.3", "0.4")
+_SINCE = {"privacy_policies": "0.2", "icons": "0.3", "localization": "0.3", "_meta": "0.3", "uv": "0.4"}
 _Url = Annotated[str, matching(r"[A-Za-z][\w+.-]*:.+", "write it as a whole address, such as https://example.com")]
 
 
@@ -120,25 +123,36 @@ class _Manifest(Shape):
 
 
 def manifest_findings(file: PublishedFile) -> list[Finding]:
+    """Hosts let unknown keys pass in a bundle that is packed already, and a later format may have them."""
+    is_refused = not file.bundle and _version_of(file) in _VERSIONS
+    refusal = "`mcpb pack` refuses keys that it does not know."
     return [
         *file.syntax_findings(INVALID_MANIFEST),
-        *file.shape_findings(INVALID_MANIFEST, _Manifest, file.data, "`mcpb pack` refuses keys that it does not know."),
+        *file.shape_findings(INVALID_MANIFEST, _Manifest, file.data, refusal, "error" if is_refused else "warning"),
         *_version(file),
         *_variables(file),
+        *_icon(file),
         *_missing_files(file),
     ]
 
 
+def _version_of(file: PublishedFile) -> Any:
+    return file.data.get("manifest_version", file.data.get("dxt_version"))
+
+
 def _version(file: PublishedFile) -> Iterator[Finding]:
-    version, server = file.data.get("manifest_version", file.data.get("dxt_version")), object_at(file.data, "server")
+    version, server = _version_of(file), object_at(file.data, "server")
     keys = ("manifest_version",)
     if version is None:
         yield file.finding(INVALID_MANIFEST, keys, "'manifest_version' is missing.", fix='Set it to "0.3".')
     elif isinstance(version, str) and version not in _VERSIONS:
         message = f"'manifest_version' is none of {', '.join(_VERSIONS)}. It is the format's version, not the server's."
         yield file.finding(INVALID_MANIFEST, keys, message, severity="warning" if version[:2] == "0." else "error")
-    elif server.get("type") == "uv" and version in _VERSIONS[:3]:
-        yield file.finding(INVALID_MANIFEST, keys, "The type `uv` came with version 0.4.", fix='Set it to "0.4".')
+    elif isinstance(version, str):
+        used = {*file.data, *(["uv"] if server.get("type") == "uv" else [])}
+        if newer := [name for name, since in _SINCE.items() if name in used and version < since]:
+            message, fix = f"Version {version} of the format has no {some(newer)}.", f'Set it to "{_SINCE[newer[-1]]}".'
+            yield file.finding(INVALID_MANIFEST, keys, message, fix=fix)
     if server and "mcp_config" not in server:
         # The format lets a `uv` server leave it out, and the tool that packs bundles does not.
         severity = "warning" if server.get("type") == "uv" else "error"
@@ -166,12 +180,25 @@ def _variables(file: PublishedFile) -> Iterator[Finding]:
             yield file.finding(SETTING_HAS_NO_DEFAULT, ("user_config", key), message)
 
 
+def _icon(file: PublishedFile) -> Iterator[Finding]:
+    icon = text_at(file.data, "icon")
+    if not icon or re.match(r"https?://", icon):
+        return
+    with suppress(OSError, ValueError):
+        if not icon.startswith("/") and (path := file.path.parent / icon).is_file():
+            with path.open("rb") as image:
+                if image.read(4) == b"\x89PNG":
+                    return
+    message, severity = f"'icon' names {icon}, and there is no PNG file there.", "warning" if file.bundle else "error"
+    fix = "Give the path of a PNG file from the manifest's folder, such as icon.png. `mcpb pack` takes no other."
+    yield file.finding(INVALID_MANIFEST, ("icon",), message, severity=severity, fix=fix)
+
+
 def _missing_files(file: PublishedFile) -> Iterator[Finding]:
     """A folder may get its files only as it is packed, and a server may start without its entry point."""
     server = object_at(file.data, "server")
     named: dict[KeyPath, Any] = {
         ("server", "entry_point"): server.get("entry_point"),
-        ("icon",): file.data.get("icon"),
         **{("icons", at, "src"): text_at(icon, "src") for at, icon in enumerate(list_at(file.data, "icons"))},
         **{("screenshots", at): path for at, path in enumerate(list_at(file.data, "screenshots"))},
     }

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
-from ghostlab_formats.checks.findings import Finding, Kind
+from ghostlab_formats.checks.findings import Finding, Kind, Severity
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import parse_data, read_text
@@ -83,8 +83,10 @@ class PublishedFile:
             message, fix = f"It is not plain JSON, at line {error.lineno}.", "Remove comments and trailing commas."
             yield self.finding(kind, (), message, fix=fix, keyword="syntax")
 
-    def shape_findings(self, kind: Kind, shape: type[Shape], data: JsonObject, if_unknown: str) -> Iterator[Finding]:
-        """Formats gain keys, so one that is not known here is only a warning."""
+    def shape_findings(
+        self, kind: Kind, shape: type[Shape], data: JsonObject, if_unknown: str, severity: Severity
+    ) -> Iterator[Finding]:
+        """The last two say what comes of a key that the format does not have."""
         try:
             shape.model_validate(data)
         except ValidationError as error:
@@ -97,7 +99,7 @@ class PublishedFile:
                 near = nearest(str(keys[-1]), known - {keys[-1]}, 0.85)
                 message = f"'{key_text(keys)}' is not a key of the format. {if_unknown}"
                 fix = f"Did you mean '{near}'?" if near else "Remove it, or move it under `_meta`."
-                yield self.finding(kind, keys, message, severity="warning", fix=fix)
+                yield self.finding(kind, keys, message, severity=severity, fix=fix)
 
     @cached_property
     def _lines(self) -> dict[KeyPath, int]:

@@ -107,7 +107,8 @@ def _command(entry: Entry, inputs: Inputs, variables: list[str]) -> list[str]:
     if entry.kind == "oci":
         engine = "podman" if shutil.which("podman") and not shutil.which("docker") else "docker"
         image = name if not version or re.search(r"[:@][^/]*$", name) else f"{name}:{version}"
-        options = [word for word in before if word not in ("run", "-i", "--interactive", "--rm", image)]
+        said = re.compile(rf"run|-i|--interactive|--rm|([\w.:-]+/)?{re.escape(name.partition(':')[0])}(:[^/]*)?")
+        options = [word for word in before if not said.fullmatch(word)]
         return [engine, "run", "-i", "--rm", *options, *(w for each in variables for w in ("-e", each)), image, *after]
     pinned = f"{name}@{version}" if version else name
     if entry.kind == "nuget":

@@ -40,8 +40,9 @@ def _exact(version: str) -> str:
     return version
 
 
-_Version = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_exact)]
-_Line = Annotated[str, Field(max_length=100), matching(r".*\S.*", "it must not be blank")]
+_Version = Annotated[str, Field(max_length=255), AfterValidator(_exact)]
+_NOT_BLANK = matching(r".*\S.*", "it must not be blank")
+_Line = Annotated[str, Field(max_length=100), _NOT_BLANK]
 _Https = Annotated[str, matching(r"https://\S+", "write it as an address that starts with https://")]
 _Name = Annotated[
     str,
@@ -150,7 +151,7 @@ class _Server(_Part):
     name: _Name
     title: _Line = ""
     description: _Line
-    version: _Version
+    version: Annotated[_Version, _NOT_BLANK]
     website_url: _Https = ""
     repository: _Repository | None = None
     icons: list[_Icon] = Field(default_factory=list)
@@ -184,7 +185,7 @@ def server_json_findings(file: PublishedFile) -> list[Finding]:
     findings = [
         *file.syntax_findings(INVALID_SERVER_JSON),
         *_schema(file),
-        *file.shape_findings(INVALID_SERVER_JSON, _Server, data, "The registry drops it."),
+        *file.shape_findings(INVALID_SERVER_JSON, _Server, data, "The registry drops it.", "warning"),
         *_sizes(file, data),
     ]
     for at, package in enumerate(map(as_object, list_at(data, "packages"))):
@@ -259,7 +260,7 @@ def _leaves(value: Any, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 
 def _package_problems(package: JsonObject) -> Iterator[tuple[str, str]]:
     kind, identifier = text_at(package, "registryType"), text_at(package, "identifier")
-    if kind in _PUBLIC_INDEXES and "version" not in package:
+    if kind in _PUBLIC_INDEXES and not package.get("version"):
         yield "version", f"is missing. A package of the type {kind} needs its exact version"
     if not is_public_index(package):
         yield "registryBaseUrl", f"is not the public index of {kind}, and the registry takes no other"
@@ -300,13 +301,15 @@ def _against_the_package(file: PublishedFile, package: JsonObject, keys: KeyPath
     else:
         return []
     names = {re.sub(r"[-_.]+", "-", each.lower()) for each in (text_at(own, "name"), text_at(package, "identifier"))}
-    if len(names) > 1:
+    if len(names) > 1 or own.get("private") or "workspaces" in own:
         return []
-    findings = []
+    findings, theirs, listed = [], text_at(own, "version"), text_at(package, "version")
+    is_another_version = theirs and listed and theirs != listed
     if not is_owned:
         message = f"The package of {source} does not say that it is {name}."
-        findings.append(file.finding(OWNERSHIP_NOT_SHOWN, (*keys, "identifier"), message, fix=fix))
-    if (theirs := text_at(own, "version")) and (listed := text_at(package, "version")) and theirs != listed:
+        severity = "warning" if is_another_version else "error"
+        findings.append(file.finding(OWNERSHIP_NOT_SHOWN, (*keys, "identifier"), message, fix=fix, severity=severity))
+    if is_another_version:
         message = f"It lists version {listed} of the package, and {source} has {theirs}."
         findings.append(file.finding(VERSION_DIFFERS, (*keys, "version"), message))
     return findings

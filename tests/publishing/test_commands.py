@@ -1,0 +1,89 @@
+import json
+import sys
+
+import pytest
+
+import ghostlab
+from support.jobs import latest
+from support.published import manifest, pack, package, save, server_json, setting
+
+SECRET = "open sesame"
+LISTED = [{"name": "get_season"}, {"name": "get_settings"}]
+LICENSED = manifest(
+    env={"LICENCE": "${user_config.word}"}, user_config={"word": setting(sensitive=True, required=True)}, tools=LISTED
+)
+
+
+@pytest.fixture
+def scratch(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder := tmp_path_factory.mktemp("scratch")))
+    return folder
+
+
+def test_a_bundle_is_checked_in_a_sandbox_and_its_secret_stays_out_of_every_file(scratch, any_cli, tmp_path):
+    pack(tmp_path / "almanac.mcpb", LICENSED)
+    done = any_cli("check", "--target", "almanac.mcpb", "--input", f"word={SECRET}", "--json")
+    report = json.loads(done.stdout)
+    assert report["tools"]["worked"] == ["get_season", "get_settings"], done.stderr
+    written = "".join(path.read_text() for path in (tmp_path / ".ghostlab").rglob("*") if path.is_file())
+    assert "${WORD}" in written
+    assert SECRET not in written + done.stdout + done.stderr
+    assert not list(scratch.glob("ghostlab-*/bundle"))
+
+
+def test_a_directory_adds_errors_and_a_list_for_a_person_to_every_report(cli, tmp_path):
+    save(tmp_path, manifest(tools=LISTED))
+    done = cli("check", "--target", "manifest.json", "--for", "claude-directory", "--for", "chatgpt")
+    assert (done.returncode, "The tool has no title" in done.stdout) == (1, True), done.stderr
+    assert "--for claude-directory --for chatgpt" in done.stdout
+    folder = latest(tmp_path, "check")
+    for text in [done.stdout, *((folder / name).read_text() for name in ("readiness.md", "dashboard.html"))]:
+        assert "Check by hand for Claude" in text
+        assert "a demo account" in text
+    checklists = json.loads((folder / "readiness.json").read_text())["checklists"]
+    assert [each["directory"] for each in checklists] == ["claude-directory", "chatgpt"]
+
+
+def test_the_sdk_finds_a_sound_manifest_ready(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    report = ghostlab.check(target=save(tmp_path, manifest(tools=LISTED)), directory="chatgpt")
+    assert (report.verdict, report.readiness.findings) == ("ready", [])
+
+
+@pytest.mark.parametrize("script", ["server/main.py", "-cexit(3)"])
+def test_a_command_stands_in_and_the_files_faults_are_reported_even_if_it_does_not_start(cli, tmp_path, script):
+    save(tmp_path, server_json(package("cargo"), description="x" * 101))
+    done = cli("check", "--target", "server.json", "--sarif", "a.sarif", "--", sys.executable, script)
+    results = json.loads((tmp_path / "a.sarif").read_text())["runs"][0]["results"]
+    (place,) = (each["locations"][0]["physicalLocation"] for each in results if each["ruleId"] == "invalid_server_json")
+    assert (done.returncode, place["artifactLocation"]["uri"], place["region"]["startLine"]) == (1, "server.json", 4)
+
+
+def test_a_spec_names_the_bundle_and_keeps_no_secret(cli, tmp_path):
+    pack(tmp_path / "almanac.mcpb", LICENSED)
+    assert "WORD" in cli("init", "--target", "almanac.mcpb", "--input", f"word={SECRET}").stderr
+    spec = (tmp_path / "ghostlab.yaml").read_text()
+    assert ("published: almanac.mcpb" in spec, "${WORD}" in spec, SECRET in spec) == (True, True, False)
+    pack(tmp_path / "almanac.mcpb", LICENSED | {"tools": [*LISTED, {"name": "get_tide"}]})
+    assert "error listed_tool_missing in tool:get_tide" in cli("discover", "--input", "word=other").stdout
+
+
+def test_other_commands_take_it_too_and_point_to_its_errors(cli, tmp_path):
+    pack(tmp_path / "almanac.mcpb", LICENSED | {"author": "Example"})
+    done = cli("inspect", "--target", "almanac.mcpb", "--input", "word=a")
+    assert ("2 tools" in done.stdout, "almanac.mcpb has 1 error" in done.stderr) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--target", "almanac.mcpb"], "--input 'word=${WORD}'"),
+        (["almanac.mcpb"], "Write --target almanac.mcpb"),
+        (["--input", "a=b", "--", "true"], "--input is for a server.json or a bundle"),
+        (["--for", "claude", "--", "true"], "--for takes claude-directory or chatgpt"),
+    ],
+)
+def test_bad_usage(cli, tmp_path, words, said):
+    pack(tmp_path / "almanac.mcpb", LICENSED)
+    done = cli("check", *words)
+    assert (done.returncode, said in done.stderr) == (2, True), done.stderr
