@@ -61,6 +61,25 @@ FAULTS = {
         },
         [f"error skill_script_syntax scripts/{name}:2" for name in ("a.py", "b.sh", "c.js")],
     ),
+    "windows": (
+        header("windows")
+        + "Run `python scripts\\gone.py`, then `python scripts\\here.py` on C:\\Users\\me\\scripts\\own.py.\n"
+        + "See [the forms](references\\forms.md).\n"
+        + "```powershell\npython .\\scripts\\lost.py\n```\n",
+        {"scripts/here.py": ""},
+        [f"error skill_file_missing SKILL.md:{line}" for line in (5, 6, 8)],
+    ),
+    "both": (
+        header("both"),
+        {
+            "scripts/a": '#!/bin/sh\n""":"\nexec python3 "$0" "$@"\n":"""\ndef f():\n    print(1)\n',
+            "scripts/b.py": '#!/bin/sh\n# Finds uv.\n"exec" "uv" "run" "$0" "$@"\nprint(1)\n',
+            "scripts/c": '#!/bin/sh\n":" //; exec node "$0" "$@"\nconsole.log(1)\n',
+            "scripts/d": "#!/bin/sh\n''''exec python3 \"$0\" # '''\nprint(1)\ndef f(:\n",
+            "scripts/e": '#!/bin/sh\nexec sudo "$0"\nfi\n',
+        },
+        ["error skill_script_syntax scripts/d:4", "error skill_script_syntax scripts/e:3"],
+    ),
     "twin": (
         header("tabs", "Something else"),
         {},

@@ -26,7 +26,9 @@ _IN_DOUBT = re.compile(rf"\b({_NOT_ITS_OWN}|{_MAKES}|if){_ENDING}", re.IGNORECAS
 _MAY_BE_ANOTHERS = re.compile(rf"\b({_NOT_ITS_OWN}|exist){_ENDING}|\b(present|available)\b", re.IGNORECASE)
 _ORDER_TO_MAKE = rf"(?i)\b({_MAKES}){_ENDING}[^\w\n]*(?:(?!run|python)\w+[^\w\n]+){{0,3}}"
 _STAND_IN = re.compile(r"(?i)(\b|_)(name|filename|foo|bar|my|your|some|x{3}|example|path/to)(\b|_)|/(script|file)\.")
-_SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
+_SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "powershell", "pwsh", "cmd", "bat")
+# Not one before `_` or `*`, which Markdown escapes so.
+_BACKSLASH_IN_A_PATH = re.compile(r"(?<=[\w.}])\\{1,2}(?=[^\W_]|\.\.\\)")
 
 
 class Mention(NamedTuple):
@@ -73,7 +75,7 @@ def _not_found(
 
 
 def _mentions(skill: Skill, page: str, known: set[str]) -> Iterator[Mention]:
-    before, text = "", skill.texts.get(page, "")
+    before, text = "", _BACKSLASH_IN_A_PATH.sub("/", skill.texts.get(page, ""))
     # A skill that works in a checkout may mean that project's scripts.
     is_elsewhere = "scripts" not in known and re.search(r"(?im)\bclone\b|^\s*cd ", text)
     own_folders = [name for name in _USUAL_FOLDERS if name != "scripts" or not is_elsewhere]

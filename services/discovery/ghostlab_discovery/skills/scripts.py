@@ -27,6 +27,8 @@ _BY_SUFFIX = {".py": "python", ".sh": "bash", ".bash": "bash", ".rb": "ruby"} | 
     (".js", ".mjs", ".cjs"), "node"
 )
 _SHEBANG = re.compile(r"#!\S*/(?:env +(?:-\S+ +)*)?([a-z]+)")
+# It opens with what is a command to the shell and a string to another language, and hands itself over to that.
+_TWO_LANGUAGES = re.compile(r"""(?:[ \t]*(?:#.*)?\n)++((?:["']{3}|(["'])(?::|exec|true|eval)\2).*)""")
 _BY_INTERPRETER = {"sh": "bash", "uv": "python"} | {name: name for name in ("python", *_PARSERS)}
 _NEWER_PYTHON = re.compile(r"""(?i)\b(r?[ft]|[ft]r)["']|^\s*(type \w+|(async )?(def|class) \w+\[|except .*,)""")
 _LINE_NUMBER = re.compile(r"(?:line |\[stdin\]:|-:)(\d+)")
@@ -110,5 +112,7 @@ async def _parse_in(sandbox: Sandbox, script: Script) -> Finding | None:
 def _language(path: str, text: str) -> str | None:
     if shebang := _SHEBANG.match(text):
         language = _BY_INTERPRETER.get(shebang[1])
+        if language == "bash" and (opening := _TWO_LANGUAGES.match(text)) and re.search(r"\$\{?0", text):
+            language = "node" if re.search(r"\s//", opening[1]) else "python"
         return None if path.endswith((".ts", ".mts")) else language
     return _BY_SUFFIX.get(posixpath.splitext(path)[1])
