@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.cases.context import CaseContext, CaseSkippedError
+from ghostlab_discovery.cases.declining import check_declines
 from ghostlab_discovery.lint.contract import definition_findings
 from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.server import Server
-from ghostlab_discovery.trials import Trials
+from ghostlab_discovery.trials import CallTrial, Trials
 from ghostlab_formats.checks.finding_kinds.protocol import FAILS_WITHOUT_HANDSHAKE
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
@@ -22,7 +23,7 @@ from ghostlab_formats.errors import TargetError
 from ghostlab_formats.parsing.loose_json import list_at, text_at
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.text.wording import some
-from ghostlab_mcp.conformance import check_conformance
+from ghostlab_mcp.conformance import check_conformance, check_opening
 from ghostlab_mcp.exchange import Exchange, NotServedError, place_of
 from ghostlab_mcp.permission import declared_effect
 from ghostlab_mcp.probe import Probe
@@ -37,6 +38,7 @@ class _Request(NamedTuple):
     method: str
     params: JsonObject
     only_reads: bool = True
+    has_worked: bool = True
 
 
 @dataclass
@@ -45,6 +47,8 @@ class _Visit:
     findings: list[Finding] = field(default_factory=list)
     failed: list[tuple[_Request, Exchange]] = field(default_factory=list)
     not_served: NotServedError | None = None
+    worked_only_here: list[CallTrial] = field(default_factory=list)
+    """Calls that need an answer or a task, which the handshake's transport may be unable to carry."""
 
 
 @asynccontextmanager
@@ -69,9 +73,9 @@ async def early_start(server: Server) -> AsyncIterator[None]:
 async def find_working_calls(context: CaseContext) -> None:
     """For a case that runs alone, with no calls of other cases to repeat."""
     server, budget = context.server, CallBudget(context.limits.batch_calls, context.limits.seconds)
-    if server.probe.may_have_another_era and not server.working:
+    if (server.probe.may_have_another_era or server.probe.server.is_stateless) and not server.working:
         for tool in server.tools.values():
-            if _may_repeat(server, tool.name) and not tool.needs_tasks and budget.spend():
+            if server.may_repeat(tool.name) and budget.spend():
                 await context.working.find(tool)
 
 
@@ -86,6 +90,8 @@ async def check_other_era(context: CaseContext) -> bool:
             await second.stop(politely=not server.is_sealed)
     for finding in visit.findings:
         context.trials.report(finding)
+    for trial in visit.worked_only_here:
+        context.trials.keep(trial._replace(findings=[]))
     if visit.not_served:
         raise visit.not_served
     return visit.is_stateless
@@ -127,24 +133,32 @@ async def _visit(context: CaseContext, second: Probe) -> _Visit:
     await second.start()
     if not second.server.is_stateless:
         return _Visit()
+    found = await check_opening(second)
     first, inventory = context.server, await second.inventory()
     visit = _Visit(is_stateless=True, not_served=next(iter(second.lists_not_served), None))
     trials = Trials(Server(first.work, first.access, second, inventory, first.start_seconds))
     budget = CallBudget(context.limits.batch_calls, context.limits.seconds)
-    for request in _requests(first, inventory):
+    calls = {}
+    for request in _requests(context, inventory):
         if not budget.spend():
             raise CaseSkippedError("stopped", f"The time ran out before each tool was called in {STATELESS_REVISION}.")
-        exchange = await _send(trials, request)
-        if not exchange.succeeded and not exchange.why_not_served:
+        trial = await _send(trials, request)
+        exchange = trial.exchange
+        if not request.has_worked and exchange.needed and trial.reading == "success" and not trial.is_faulty:
+            visit.worked_only_here.append(trial)
+        if request.has_worked and not exchange.succeeded and not exchange.why_not_served:
             visit.failed.append((request, exchange))
+        elif exchange.succeeded and request.method == "tools/call":
+            calls[request.params["name"]] = request.params["arguments"]
     first.mutated |= trials.server.mutated
-    found = [*_new_in_lists(first.inventory, inventory), *await trials.conclude()]
-    found += await check_conformance(second, with_process=False)
+    found += [*_new_in_lists(first.inventory, inventory), *await trials.conclude()]
+    found += await check_declines(trials.server, calls)
+    found += await check_conformance(second, calls, with_process=False)
     visit.findings = [_in_stateless(each) for each in found if each.severity != "info"]
     return visit
 
 
-async def _send(trials: Trials, request: _Request) -> Exchange:
+async def _send(trials: Trials, request: _Request) -> CallTrial:
     """A failure is not kept, since it may only be that this process lacks the data of the first."""
     if request.method == "tools/call":
         trial = await trials.attempt_call(trials.server.tools[request.params["name"]], request.params["arguments"])
@@ -152,15 +166,17 @@ async def _send(trials: Trials, request: _Request) -> Exchange:
         trial = await trials.attempt(request.method, request.params, CallPurpose())
     if trial.exchange.succeeded and trial.is_faulty:
         trials.keep(trial)
-    return trial.exchange
+    return trial
 
 
 async def _with_failures_confirmed(context: CaseContext, second: Probe, visit: _Visit) -> _Visit:
     """A request counts if it fails in a new stateless process, and then works in a new one with the handshake."""
     failed = [(request, exchange) for request, exchange in visit.failed if not _hung(exchange)]
+    first = context.server
+    fresh = Server(first.work, first.access, second, first.inventory, first.start_seconds)
     while failed:
         await second.restart()
-        again = [(request, await second.request(request.method, request.params)) for request, _ in failed]
+        again = [(request, await fresh.request(request.method, request.params)) for request, _ in failed]
         failed = [
             (request, exchange) for request, exchange in again if not (exchange.succeeded or exchange.why_not_served)
         ]
@@ -186,23 +202,22 @@ def _hung(exchange: Exchange) -> bool:
     return exchange.failure is not None and exchange.failure.kind == "timeout"
 
 
-def _requests(first: Server, inventory: Inventory) -> list[_Request]:
+def _requests(context: CaseContext, inventory: Inventory) -> list[_Request]:
     """Reads come first, while the data is as it was."""
     uris = [uri for each in inventory.resources if (uri := text_at(each, "uri")) and not uri.startswith("http")]
     prompts = [name for each in inventory.prompts if (name := text_at(each, "name")) and not list_at(each, "arguments")]
     requests = [_Request("resources/read", {"uri": uri}) for uri in uris[:MOST_OFFERS]]
     requests += [_Request("prompts/get", {"name": name, "arguments": {}}) for name in prompts[:MOST_OFFERS]]
+    first = context.server
+    refused = {name: call.arguments for name, call in context.working.found.items() if not call.trial.exchange.failure}
+    arguments = refused | first.working
     for name, definition in inventory.tools_by_name().items():
-        if name in first.working and _may_repeat(first, name):
-            params = {"name": name, "arguments": first.working[name]}
-            requests.append(_Request("tools/call", params, declared_effect(definition) == "reads"))
-    return sorted(requests, key=lambda request: not request.only_reads)
-
-
-def _may_repeat(server: Server, name: str) -> bool:
-    """On a live target a write is not sent twice, whatever was approved."""
-    tool = server.tools[name]
-    return not server.why_withheld(tool) and (server.is_sealed or declared_effect(tool.definition) == "reads")
+        if name in arguments and first.may_repeat(name):
+            params = {"name": name, "arguments": arguments[name]}
+            requests.append(
+                _Request("tools/call", params, declared_effect(definition) == "reads", name in first.working)
+            )
+    return sorted(requests, key=lambda request: (not request.only_reads, not request.has_worked))
 
 
 def _new_in_lists(first: Inventory, second: Inventory) -> list[Finding]:
