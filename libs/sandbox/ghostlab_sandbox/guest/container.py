@@ -9,6 +9,8 @@ import sys
 
 from . import host_sockets, kernel
 
+assert sys.platform == "linux"
+
 _RESOLVER_FILES = ("/etc/resolv.conf", "/etc/nsswitch.conf")
 
 

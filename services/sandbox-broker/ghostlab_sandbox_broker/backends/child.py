@@ -93,7 +93,9 @@ class Child(SupervisorStreams):
 
 
 @asynccontextmanager
-async def child(requested: SandboxRequest, argv: Sequence[str], env: dict[str, str] | None = None) -> AsyncIterator[Child]:
+async def child(
+    requested: SandboxRequest, argv: Sequence[str], env: dict[str, str] | None = None
+) -> AsyncIterator[Child]:
     pipe, env = asyncio.subprocess.PIPE, env or bare_environment()
     try:
         # A sandbox can read the environment that its first process was started with, so that is empty by default.

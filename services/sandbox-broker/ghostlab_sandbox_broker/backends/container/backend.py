@@ -126,6 +126,8 @@ class Container(Backend):
         volume = f"ghostlab-packages-{hashlib.sha256(ascii([image, script, cwd]).encode()).hexdigest()[:16]}"
 
         async def install() -> None:
+            from filelock import AsyncFileLock
+
             places = {name: Path(place).as_posix() for name, place in wanted.env(Path(stock.PACKAGES)).items()}
             env = index_settings(requested.need.programs[0])
             done_once = posixpath.join(stock.PACKAGES, "complete")
@@ -139,7 +141,9 @@ class Container(Backend):
             await asyncio.to_thread(stock.add_project, plan, in_sight, machine, requested.run_id, [])
             inner = SandboxRequest(SandboxNeed(config=SandboxConfig(network="enabled")), requested.run_id)
             requested.waiting_for = f"It was still running: {script}"
-            async with await self._launch(engine, plan, inner) as opened:
+            self._settings.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = AsyncFileLock(self._settings.cache / f"{volume}.lock")
+            async with lock, await self._launch(engine, plan, inner) as opened:
                 done = await run_alone(opened, inner, installer)
             if error := why_not_installed(done, may_be_stale=cwd == "/" and done.stdout.endswith("worked once\n")):
                 raise error

@@ -7,6 +7,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from ghostlab_runtime.system import APART
 from ghostlab_sandbox_broker.backends import remote
 from ghostlab_sandbox_broker.backends.base import SandboxRequest
 from ghostlab_sandbox_broker.backends.container import remover
@@ -27,7 +28,7 @@ async def removing_containers(engine: Engine, requested: SandboxRequest) -> Asyn
         stdout=quiet,
         stderr=quiet,
         env=engine.env,
-        start_new_session=True,
+        **APART,
     )
     try:
         yield

@@ -14,6 +14,7 @@ from typing import IO
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.targets.docker_command import ENGINE_SETTING, engine_name
+from ghostlab_runtime.system import APART
 
 _PATIENCE_SECONDS = 60
 _PROXY = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
@@ -57,7 +58,7 @@ class Engine:
             stdout=pipe,
             stderr=pipe,
             env=self.env,
-            start_new_session=True,
+            **APART,
         )
         try:
             output, said = await process.communicate()

@@ -26,8 +26,13 @@ class _LoadedObject(ctypes.Structure):
 def _libraries() -> list[Path]:
     """Under the names that they were asked for by, which /proc/self/maps does not tell."""
     names: list[bytes] = []
+
+    def note(found: ctypes._Pointer[_LoadedObject], *_: object) -> int:
+        names.append(found.contents.name)
+        return 0
+
     visitor = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(_LoadedObject), ctypes.c_size_t, ctypes.c_void_p)
-    ctypes.CDLL(None).dl_iterate_phdr(visitor(lambda found, *_: names.append(found.contents.name) or 0), None)
+    ctypes.CDLL(None).dl_iterate_phdr(visitor(note), None)
     return [Path(name.decode()) for name in names[1:] if name and b"/" in name]
 
 

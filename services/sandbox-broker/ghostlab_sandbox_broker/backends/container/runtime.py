@@ -33,8 +33,8 @@ _IMPORTED_LATE = (
 
 async def packed_runtime(engine: Engine, architecture: str, stock_image: str, requested: SandboxRequest) -> bytes:
     """A tar archive of HOME. The Python is this machine's if containers can run that, or else the stock image's."""
-    script = Path(__file__).with_name("pack_python.py").read_text()
-    sources = {path.name: path.read_text() for path in GUEST.glob("*.py")}
+    script = Path(__file__).with_name("pack_python.py").read_text("utf-8")
+    sources = {path.name: path.read_text("utf-8") for path in GUEST.glob("*.py")}
     words = ["-I", "-S", "-c", script, f"{HOME[1:]}/python", *_imports_of(sources), *_IMPORTED_LATE]
     if is_like_this_machine(architecture):
         done = await asyncio.to_thread(subprocess.run, [sys.executable, *words], capture_output=True, check=False)
