@@ -28,7 +28,7 @@ TASKS = {
     "Give an agent tasks, and score its work": "exec artifact-run scorer-run benchmark",
     "Read results": "dashboard compare scorecard aggregate history trace",
     "Use a shared lab": "up serve runs watch cancel events",
-    "Set up": "doctor db schema",
+    "Set up": "login logout doctor db schema",
 }
 """The sections of `--help`."""
 

@@ -35,6 +35,12 @@ JobOption = Annotated[
     str | None, typer.Option("--job", help="A job's name or folder. By default ./job.yaml, else ./ghostlab.yaml.")
 ]
 TargetOption = Annotated[Path, typer.Option("--target", help="A target file, or an MCP client's configuration.")]
+OptionalTargetOption = Annotated[
+    Path | None, typer.Option("--target", help="A target file, or an MCP client's configuration.")
+]
+ServerUrlArgument = Annotated[
+    str | None, typer.Argument(help="The server. By default, that of the job in this folder.", show_default=False)
+]
 ServerOption = Annotated[str | None, typer.Option("--server", help="Which of the file's servers, if it has several.")]
 HeaderOption = Annotated[
     list[str] | None, typer.Option("--header", help="'Name: value', sent to a server that has a URL. Repeatable.")
@@ -108,7 +114,7 @@ StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 1 unless ever
 
 
 SHARED = {
-    "target": Annotated[Path | None, typer.Option("--target", help="A target file, or an MCP client's configuration.")],
+    "target": OptionalTargetOption,
     "server": ServerOption,
     "skill": Annotated[Path | None, typer.Option("--skill", help="A SKILL.md or its folder, in place of --target.")],
     "agent": Annotated[Path | None, typer.Option("--agent", help="An agent file, in place of --target.")],
@@ -160,6 +166,20 @@ SHARED = {
         typer.Option(
             "--record", dir_okay=False, help="Use the server's real API, as a live target, and write a HAR file."
         ),
+    ],
+    "oauth_client_id": Annotated[
+        str | None,
+        typer.Option(
+            "--oauth-client-id", metavar="ID", help="Log in as this client. Its secret: GHOSTLAB_OAUTH_CLIENT_SECRET."
+        ),
+    ],
+    "oauth_issuer": Annotated[
+        str | None,
+        typer.Option("--oauth-issuer", metavar="URL", help="The only authorization server that may get that secret."),
+    ],
+    "oauth_scope": Annotated[
+        list[str] | None,
+        typer.Option("--oauth-scope", help="Ask for this scope, in place of those that the server names. Repeatable."),
     ],
     "sandbox": SandboxOption,
     "provider": ProviderOption,

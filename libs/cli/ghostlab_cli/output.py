@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
@@ -18,6 +18,9 @@ from ghostlab_formats.reports.rate_notes import rate_notes
 from ghostlab_formats.reports.results import Results
 from ghostlab_formats.text.wording import count, rate_with_interval, some, totals_line
 
+if TYPE_CHECKING:
+    from ghostlab_cli.progress import Progress
+
 
 class _Terminal(Frontend):
     owns_process = True
@@ -25,10 +28,19 @@ class _Terminal(Frontend):
     warn = staticmethod(terminal.warn)
     on_interrupt = staticmethod(interrupts.on_interrupt)
 
+    def __init__(self) -> None:
+        self.can_ask = terminal.has_a_person()
+        self._progress: Progress | None = None
+
+    async def ask(self, question: str) -> bool:
+        with self._progress.paused() if self._progress else nullcontext():
+            return await terminal.ask(question)
+
     def progress(self) -> AbstractContextManager[Callable[[Any], object]]:
         from ghostlab_cli.progress import Progress
 
-        return Progress()
+        self._progress = Progress()
+        return self._progress
 
     def detached(self, run_id: str) -> NoReturn:
         say(run_id)
@@ -40,6 +52,7 @@ def on_terminal(as_json: bool = False, detach: bool = False) -> Iterator[None]:
     """With `--json`, stdout is left to the result. A detached run has no result but its id."""
     shown = _Terminal()
     shown.detaches = detach
+    shown.can_ask &= not detach
     with using(shown), redirect_stdout(sys.stderr) if as_json and not detach else nullcontext():
         yield
 

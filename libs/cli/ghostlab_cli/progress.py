@@ -3,6 +3,8 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 import typer
@@ -57,6 +59,17 @@ class Progress:
         if self._status:
             self._status.stop()
             self._status = None
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The spinner would write over a question."""
+        if self._status:
+            self._status.stop()
+        try:
+            yield
+        finally:
+            if self._status:
+                self._status.start()
 
     def __call__(self, event: Event) -> None:
         if event.type == "case_started" and event.case:

@@ -15,6 +15,7 @@ from ghostlab_client.run_folder import RunFolder, download
 from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
+from ghostlab_formats.security.logins import RENEW_TOKEN
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
 from ghostlab_wire.codec import files_from_wire, pack
@@ -23,7 +24,7 @@ from ghostlab_wire.v1 import events_pb2
 from ghostlab_wire.v1 import gateway_pb2 as api
 
 OnEvent = Callable[[Event], object]
-Actions = Mapping[str, Callable[[], Awaitable[Any]]]
+Actions = Mapping[str, Callable[..., Awaitable[Any]]]
 
 _RENEW_SECONDS = 5
 _CHUNK_BYTES = 512 * 1024
@@ -35,6 +36,7 @@ class Lab:
         self.watched: set[str] = set()
         """The ids of the runs that this client has started and is waiting for."""
         self._stub = connection.stub
+        self._renewing = asyncio.Lock()
 
     async def run(
         self,
@@ -148,9 +150,13 @@ class Lab:
 
     async def _renew_forever(self, run_id: str, secrets: Secrets | None) -> None:
         """Also how a client learns that the lab can no longer store anything."""
-        renewal = api.RenewRunRequest(run_id=run_id, secrets=secrets.values if secrets else None)
         while True:
             await asyncio.sleep(_RENEW_SECONDS)
+            await self._renew(run_id, secrets)
+
+    async def _renew(self, run_id: str, secrets: Secrets | None) -> None:
+        async with self._renewing:  # Or older secrets could overtake newer ones.
+            renewal = api.RenewRunRequest(run_id=run_id, secrets=secrets.values if secrets else None)
             await self.connection.call(self._stub.RenewRun, renewal)
 
     async def _answer(self, event: events_pb2.Event, actions: Actions, secrets: Secrets | None) -> None:
@@ -159,7 +165,9 @@ class Lab:
         try:
             if name not in actions:
                 raise UsageError(f"The run asked for the action {name!r}, which this client cannot do.")
-            answer.answer = scrub(json.dumps(await actions[name]())).encode()
+            answer.answer = scrub(json.dumps(await actions[name](**event.action_requested.arguments))).encode()
+            if name == RENEW_TOKEN:  # An answer is stored, so the token goes with the secrets.
+                await self._renew(event.run_id, secrets)
         except GhostlabError as error:
             answer.failure.CopyFrom(events_pb2.Failure(kind=error.kind, message=well_formed(scrub(str(error)))))
         await self.connection.call(self._stub.AnswerAction, answer)

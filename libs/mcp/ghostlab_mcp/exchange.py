@@ -36,6 +36,10 @@ class Failure:
     """The end of what the process wrote there."""
     status: int | None = None
     """Of the HTTP response."""
+    challenge: str = ""
+    """Its `WWW-Authenticate` header."""
+    advice: str = ""
+    """What the user can do, where the transport knows."""
 
     def __str__(self) -> str:
         return f"{self.detail}. Its stderr ends:\n{self.stderr}" if self.stderr else self.detail
@@ -106,6 +110,8 @@ class Exchange:
         """What the user can do about a request that was not served. It is empty if there is nothing."""
         if self.upstream.unanswered:
             return self.upstream.advice
+        if self.failure and self.failure.advice:
+            return self.failure.advice
         if self.lacks_credential:
             return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
         return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""

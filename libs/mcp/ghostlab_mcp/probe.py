@@ -13,9 +13,10 @@ from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError
 from ghostlab_formats.parsing.loose_json import as_object, text_at
+from ghostlab_formats.security.logins import takes_a_login
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_formats.targets.target import Target
+from ghostlab_formats.targets.target import Connection, Target
 from ghostlab_mcp.exchange import Exchange, Failure, NotServedError, excerpt
 from ghostlab_mcp.handshake import greet, greet_stateless_first
 from ghostlab_mcp.inbox import Inbox
@@ -24,9 +25,11 @@ from ghostlab_mcp.revisions import ServerInfo
 from ghostlab_mcp.session import Elicit, Session
 from ghostlab_mcp.spans import traced_request
 from ghostlab_mcp.transports import Transport
+from ghostlab_mcp.transports.login import Login
 from ghostlab_mcp.transports.stdio import StdioTransport
 from ghostlab_mcp.upstream.stand_in import StandIn
 from ghostlab_mcp.upstream.traffic import NO_STAND_IN, Traffic
+from ghostlab_mcp.waiting import LabTime
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
 
@@ -74,6 +77,10 @@ class Probe:
         self.lists_not_served: list[NotServedError] = []
         """Why lists of resources, templates or prompts could not be read to their end."""
         self.upstream = StandIn(work, target, sandbox, timeout) if sandbox and sandbox.record.plays_upstream else None
+        self.failed_greeting: Exchange | None = None
+        self._lab_time = LabTime()
+        has_login = target.is_remote and takes_a_login(target.connection)
+        self.login = Login(work, target.connection.url, self._lab_time) if has_login else None
         self._work = work
         self._start_seconds = 0.0
         self._discover_seconds: float | None = None
@@ -130,6 +137,14 @@ class Probe:
         second._can_write = can_write
         second.upstream = self.upstream
         return second
+
+    def client_with(self, connection: Connection) -> "Probe":
+        """A probe of the same server, in the same revision, with these credentials and no login."""
+        startup = self.target.startup.model_copy(update={"protocol_version": self.server.revision})
+        target = self.target.model_copy(update={"connection": connection, "startup": startup})
+        other = Probe(self._work, target, None, timeout=self.timeout)
+        other.login, other.tools, other._is_legacy_sse = None, self.tools, self._is_legacy_sse
+        return other
 
     def report(self, finding: Finding) -> None:
         if len(self._findings) < _MOST_FINDINGS:
@@ -260,7 +275,7 @@ class Probe:
         if self.sandbox and self.sandbox.config.upstream and not (self.upstream or self.sandbox.config.has_network):
             raise HarnessError(f"The replies of the server's API cannot be played or recorded here. {NO_STAND_IN}")
         timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
-        began, session = time.monotonic(), Session(self.report, await self._open_transport())
+        began, session = time.monotonic(), Session(self.report, await self._open_transport(), self._lab_time)
         greeted: ServerInfo | Exchange = Exchange({"method": "initialize"}, failure=_OVERRUN)
         try:
             async with self.upstream.watching() if self.upstream else nullcontext(Traffic()) as traffic:
@@ -288,6 +303,7 @@ class Probe:
                 return await self._connect()
             except TargetError:
                 self._is_legacy_sse = False
+        self.failed_greeting = greeted
         raise self._why_not_started(greeted, session.transport)
 
     async def _confirm_timeout(self, exchange: Exchange, seconds: float) -> None:
@@ -299,7 +315,7 @@ class Probe:
         if self.target.is_remote:
             from ghostlab_mcp.transports import sse, streamable, web
 
-            client = web.HttpClient(self.target.connection, self._work.settings.check_url)
+            client = web.HttpClient(self.target.connection, self._work.settings.check_url, self.login)
             if self._is_legacy_sse:
                 return lambda inbox: sse.SseTransport(client, inbox)
             return lambda inbox: streamable.StreamableTransport(client, inbox, self.tools)

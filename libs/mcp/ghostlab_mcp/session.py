@@ -21,7 +21,7 @@ from ghostlab_mcp.revisions import DEFAULT_ANSWERS, notification, reply_to, rpc_
 from ghostlab_mcp.shapes import shape_findings
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
-from ghostlab_mcp.waiting import ends_within
+from ghostlab_mcp.waiting import LabTime
 
 _MOST_OPEN_SENDS = 200
 _MOST_INPUT_ROUNDS = 8
@@ -34,11 +34,14 @@ Elicit = Callable[[JsonObject], Awaitable[JsonObject]]
 
 
 class Session:
-    def __init__(self, report: Callable[[Finding], None], transport_for: Callable[[Inbox], Transport]) -> None:
+    def __init__(
+        self, report: Callable[[Finding], None], transport_for: Callable[[Inbox], Transport], lab_time: LabTime
+    ) -> None:
         self.inbox = Inbox(report, self._on_call)
         self.transport = transport_for(self.inbox)
         self.list_changes: Counter[str] = Counter()
         self._report = report
+        self._lab_time = lab_time
         self._ids = itertools.count(1)
         self._tasks: set[asyncio.Task[None]] = set()
         self._elicitations: Counter[int | str] = Counter()
@@ -61,7 +64,7 @@ class Session:
         meta: JsonObject | None = None,
     ) -> Exchange:
         """`meta` is sent in `params._meta`. The Exchange leaves it out, so that evidence is the same in each run."""
-        started = time.monotonic()
+        started = self._lab_time.server_clock()
         process = self.transport.process if isinstance(self.transport, StdioTransport) else None
         logged_before = process.stderr_received if process else 0
         exchange = await self._converse(partial(self._exchange, method, timeout, text_id, meta), params, ask_user)
@@ -69,7 +72,7 @@ class Session:
             exchange.stderr_since = partial(process.stderr_since, logged_before)
         if self._lab_failure:
             raise self._lab_failure
-        exchange.duration_ms = (time.monotonic() - started) * 1000
+        exchange.duration_ms = (self._lab_time.server_clock() - started) * 1000
         for finding in shape_findings(exchange, self.inbox.revision):
             self._report(finding)
         return exchange
@@ -79,7 +82,7 @@ class Session:
         exchange = Exchange(notification(method))
         message = _with_meta(exchange.request, meta)
         sending = self._start(self.transport.send(message), partial(setattr, exchange, "failure"))
-        if not (await asyncio.wait([sending], timeout=timeout))[0]:
+        if not await self._lab_time.ends_within(timeout, partial(asyncio.wait, [sending])):
             exchange.failure = Failure("timeout", f"The server did not take it within {timeout:g} s")
         return exchange
 
@@ -147,7 +150,7 @@ class Session:
     async def _wait_for(self, settled: asyncio.Event, timeout: float) -> None:
         """The time that a user takes is not the server's, so its clock starts anew with each answer."""
         left = timeout
-        while left > 0 and not await ends_within(left, settled.wait()):
+        while left > 0 and not await self._lab_time.ends_within(left, settled.wait):
             if self._answering:
                 await asyncio.wait(self._answering)
             left = self._last_answer + timeout - time.monotonic()

@@ -87,6 +87,11 @@ class RunStore:
         secrets: dict[str, str] = json.loads(await self._bus.secrets.wait(self.run_id))
         return secrets
 
+    async def latest_secrets(self) -> dict[str, str]:
+        entry = await self._bus.secrets.get(self.run_id)
+        secrets: dict[str, str] = json.loads(entry.value) if entry else {}
+        return secrets
+
     async def forget_secrets(self) -> None:
         await self._bus.secrets.delete(self.run_id)
 

@@ -56,6 +56,10 @@ class Work:
     def scrub(self, text: str) -> str:
         return self.secret_markers.scrub(text)
 
+    async def reload_secrets(self) -> None:
+        """Learns those that the client has added since the run began."""
+        self.secret_markers.learn(await self.run_store.latest_secrets())
+
     async def call(self, request: Request[ResponseT], *, key: str) -> ResponseT:
         """Has a service answer the request. `key` is unique in this work, and the same on each replay of it."""
         full_key, is_new = f"{self.key}/{key}", False
@@ -82,12 +86,13 @@ class Work:
         """Plain request and reply: nothing is stored, and nothing is replayed."""
         return await self.bus.request(subject, payload, timeout, tracing.headers())
 
-    async def ask_client(self, action: str, *, key: str) -> Any:
+    async def ask_client(self, action: str, *, key: str, arguments: Mapping[str, str] | None = None) -> Any:
         """Has the client do something on the user's machine, and returns the JSON that it answers."""
         if self.detached:
             raise HarnessError(f"The run needs its client for the action '{action}', so it cannot be detached.")
         full_key = well_formed(f"{self.key}/{key}")
-        requested = events_pb2.ActionRequested(key=full_key, name=action)
+        scrubbed = {name: well_formed(self.scrub(value)) for name, value in (arguments or {}).items()}
+        requested = events_pb2.ActionRequested(key=full_key, name=action, arguments=scrubbed)
         await self.run_store.emit(Event(action_requested=requested, case=case_to_wire(self.case_ref)), full_key)
         result = await self.run_store.wait_for_result(full_key)
         _raise_failure(result)

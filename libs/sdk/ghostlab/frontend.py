@@ -22,12 +22,17 @@ class Frontend:
     """Whether the logs of libraries are ours to silence."""
     detaches = False
     """Whether the run is only submitted. `detached` then gets its id, and ends the operation by raising."""
+    can_ask = False
+    """Whether a person is there to answer `ask`."""
 
     def say(self, text: str) -> None:
         pass
 
     def warn(self, text: str) -> None:
         warnings.warn(printable(text.removeprefix("warning: ")), InputWarning, stacklevel=3)
+
+    async def ask(self, question: str) -> bool:
+        return False
 
     def progress(self) -> AbstractContextManager[Callable[[Any], object] | None]:
         """Entered for as long as a run is worth watching. What it gives is called with each event."""

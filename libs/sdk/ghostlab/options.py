@@ -67,6 +67,12 @@ class ApprovalOptions(TypedDict, total=False):
     allow_tool: Names
 
 
+class OAuthOptions(TypedDict, total=False):
+    oauth_client_id: str | None
+    oauth_issuer: str | None
+    oauth_scope: Names
+
+
 class ModelTimeOptions(SandboxOptions, total=False):
     model_timeout: Seconds | None
 
@@ -88,11 +94,11 @@ class ModelOptions(ModelChoiceOptions, BudgetOptions): ...
 class RecordedModelOptions(ModelOptions, HistoryOptions): ...
 
 
-class AgentOptions(ApprovalOptions, BudgetOptions, total=False):
+class AgentOptions(ApprovalOptions, OAuthOptions, BudgetOptions, total=False):
     startup_timeout: Seconds | None
 
 
-class ServerOptions(SandboxOptions, total=False):
+class ServerOptions(SandboxOptions, OAuthOptions, total=False):
     timeout: Seconds | None
     startup_timeout: Seconds | None
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from ghostlab_formats.document import JsonObject, canonical, utf8
 from ghostlab_formats.security.credentials import URL_PART, credentials_within
+from ghostlab_formats.security.logins import tokens_for
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import SHORTEST_SECRET, any_spelling_of, file_of, label_of, map_strings
 from ghostlab_formats.targets.expansion import credentials_in
@@ -24,6 +25,7 @@ class GivenSecrets:
         given = canonical([target.connection.to_data(), sandbox.staged.env if sandbox.staged else {}])
         by_their_place = {value for name, value in credentials_in(target.connection) if name != URL_PART}
         self._all = secrets
+        self._url = target.connection.url if target.is_remote else ""
         self._given = {
             name: value
             for name, value in secrets.items()
@@ -36,8 +38,9 @@ class GivenSecrets:
 
     @property
     def _credentials(self) -> dict[str, str]:
-        """Those of `.env` files become known as sandboxes start."""
-        return self._given | {name: value for name, value in self._all.items() if file_of(name)}
+        """Those of `.env` files become known as sandboxes start, and a login's tokens as they are renewed."""
+        tokens = dict(tokens_for(self._url, self._all)) if self._url else {}
+        return self._given | tokens | {name: value for name, value in self._all.items() if file_of(name)}
 
     def names_in(self, text: str) -> list[str]:
         return _names_of(self._found_in(text))

@@ -51,6 +51,8 @@ class Secrets:
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         self._environment = os.environ if environment is None else environment
         self.values: dict[str, str] = {}
+        self.login_urls: list[str] = []
+        """The run's servers for which the token of an OAuth login would join `values`."""
 
     def take(self, name: str) -> str | None:
         """Sends the variable with the run, where services find it in `work.secrets`."""
@@ -109,7 +111,8 @@ class SecretMarkers:
         """Adds secrets that only this service knows, so that they become `${NAME}` for good."""
         if new := {name: value for name, value in secrets.items() if self.secrets.get(name) != value}:
             self.secrets |= new
-            self._markers = {value: f"${{{label_of(name)}}}" for name, value in new.items()} | self._markers
+            named = {value: f"${{{label_of(name)}}}" for name, value in new.items() if len(value) >= SHORTEST_SECRET}
+            self._markers = named | self._markers
             self._compile()
 
     def _compile(self) -> None:

@@ -12,13 +12,14 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import InputWarning, read_text
 from ghostlab_formats.security.credentials import credentials_within
 from ghostlab_formats.security.literals import with_literals
+from ghostlab_formats.security.logins import takes_a_login
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.target import Connection, Target
 
 _ADDRESS = re.compile(r'://[^\s"]+')
 
 
-def expand_target(target: Target, secrets: Secrets, base: Path | None = None) -> Target:
+def expand_target(target: Target, secrets: Secrets, base: Path | None = None, *, may_log_in: bool = True) -> Target:
     """The target as services need it: variables expanded, `cwd` absolute, and credentials known to `secrets`.
 
     A relative `cwd` or `env_file` starts at `base`. With no `cwd`, the sandbox decides where the server starts.
@@ -33,6 +34,8 @@ def expand_target(target: Target, secrets: Secrets, base: Path | None = None) ->
             connection.env_file = ""
     if target.is_remote:
         _prepare_for_http(target.id, connection)
+        if may_log_in and takes_a_login(connection) and connection.url not in secrets.login_urls:
+            secrets.login_urls.append(connection.url)
     _warn_of_unset_variables(target.id, connection)
     remember_credentials(target.id, connection, secrets)
     return target.model_copy(update={"connection": connection})

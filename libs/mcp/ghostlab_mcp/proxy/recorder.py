@@ -146,7 +146,7 @@ class RecordingProxy:
         call.duration_ms, call.upstream = round(exchange.duration_ms, 1), exchange.upstream.requests
         call.unanswered = bool(exchange.upstream.unanswered)
         if exchange.why_not_served:
-            self.not_served.setdefault(call.tool, f"{exchange.why_not_served} {exchange.upstream.advice}".strip())
+            self.not_served.setdefault(call.tool, f"{exchange.why_not_served} {_advice_on(exchange)}".strip())
         elif exchange.succeeded and all(asked.answer for asked in call.elicitations):
             self.not_served.pop(call.tool, None)
         if exchange.failure:
@@ -186,6 +186,10 @@ class RecordingProxy:
 
 def outcome_of_call(call: ToolCall) -> JsonObject:
     return {"error": call.error} if call.result is None else {"result": call.result}
+
+
+def _advice_on(exchange: Exchange) -> str:
+    return exchange.advice if exchange.lacks_credential else exchange.upstream.advice
 
 
 def _withhold(call: ToolCall) -> JsonObject:

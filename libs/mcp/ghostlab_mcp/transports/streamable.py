@@ -69,7 +69,7 @@ class StreamableTransport:
         """Servers need not offer this stream, so its failure is no fault."""
         await self._initialized.wait()
         with contextlib.suppress(NoReplyError):
-            async with self.web.open("GET", self.headers()) as response:
+            async with self.web.open("GET", self.headers(), is_optional=True) as response:
                 if response.is_success and media_type(response) == EVENT_STREAM:
                     await self._receive_events(response)
 
@@ -77,7 +77,10 @@ class StreamableTransport:
         try:
             with contextlib.suppress(NoReplyError, TimeoutError):
                 if self.session_id:
-                    async with asyncio.timeout(_FAREWELL_SECONDS), self.web.open("DELETE", self.headers()):
+                    async with (
+                        asyncio.timeout(_FAREWELL_SECONDS),
+                        self.web.open("DELETE", self.headers(), is_optional=True),
+                    ):
                         pass
         finally:
             await self.web.close()

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import httpx
 
@@ -12,6 +12,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.targets.target import Connection
 from ghostlab_mcp.exchange import Failure, NoReplyError, excerpt
 from ghostlab_mcp.inbox import MAX_MESSAGE_BYTES, TOO_LARGE
+from ghostlab_mcp.transports.login import Login, NoTokenError, Refusals
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
@@ -21,11 +22,12 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class HttpClient:
-    """Every URL, a redirect's included, passes `check_url`. The user's headers go only to the user's own URL."""
+    """Every URL, a redirect's included, passes `check_url`. The user's credentials go only to the user's own URL."""
 
-    def __init__(self, connection: Connection, check_url: Callable[[str], None]) -> None:
+    def __init__(self, connection: Connection, check_url: Callable[[str], None], login: Login | None = None) -> None:
         self.url = httpx.URL(connection.url)
         self.headers = connection.headers
+        self.login = login
         self._check_url = check_url
         self._client = httpx.AsyncClient(
             timeout=None,  # Each request of the protocol has a deadline of its own.
@@ -36,20 +38,25 @@ class HttpClient:
 
     @property
     def has_credentials(self) -> bool:
-        return bool(self.headers or self.url.userinfo or self.url.query)
+        return bool(self.headers or self.url.userinfo or self.url.query or (self.login and self.login.token.value))
 
     @asynccontextmanager
     async def open(
-        self, method: str, headers: Mapping[str, str], body: JsonObject | None = None, url: httpx.URL | None = None
+        self,
+        method: str,
+        headers: Mapping[str, str],
+        body: JsonObject | None = None,
+        url: httpx.URL | None = None,
+        *,
+        is_optional: bool = False,
     ) -> AsyncIterator[httpx.Response]:
+        """Nobody is asked to log in for a request that `is_optional`."""
         url = url or self.url
         content = None if body is None else json.dumps(body).encode()
         try:
             for _ in range(_MOST_REDIRECTS):
                 self._check_url(str(url))
-                merged = httpx.Headers(self.headers if self.is_own(url) else {})
-                merged.update({**headers, **({"content-type": JSON} if content else {})})
-                async with self._client.stream(method, url, headers=merged, content=content) as response:
+                async with self._send(method, url, headers, content, is_optional) as response:
                     if not response.has_redirect_location:
                         yield response
                         return
@@ -60,6 +67,27 @@ class HttpClient:
             cause = str(error).rstrip(".") or type(error).__name__
             raise NoReplyError(Failure("crashed", f"The server dropped the connection: {cause}")) from None
         raise NoReplyError(Failure("http_error", f"The server redirected {_MOST_REDIRECTS} times in a row"))
+
+    @asynccontextmanager
+    async def _send(
+        self, method: str, url: httpx.URL, headers: Mapping[str, str], content: bytes | None, is_optional: bool
+    ) -> AsyncIterator[httpx.Response]:
+        """A request whose token is refused was not carried out, so it is sent again with a new one."""
+        login, refusals = self.login if self.is_own(url) else None, Refusals()
+        merged = httpx.Headers(self.headers if self.is_own(url) else {})
+        merged.update({**({"content-type": JSON} if content else {}), **headers})
+        while True:
+            if (token := login and await login.fresh_token()) and token.value:
+                merged["authorization"] = f"Bearer {token.value}"
+            async with self._client.stream(method, url, headers=merged, content=content) as response:
+                if is_optional or not (login and token and _wants_another_token(response)):
+                    yield response
+                    return
+                refused = refusal(response, await read_body(response)).failure
+            try:
+                await login.replace(token, response.status_code, refused.challenge, refusals)
+            except NoTokenError as error:
+                raise NoReplyError(replace(refused, advice=str(error))) from None
 
     def is_own(self, url: httpx.URL) -> bool:
         return (url.host, url.port) == (self.url.host, self.url.port) and url.scheme in (self.url.scheme, "https")
@@ -80,6 +108,16 @@ def is_loopback(url: httpx.URL) -> bool:
     return re.fullmatch(r"localhost|::1|127(\.\d+){3}", url.host) is not None
 
 
+def _challenge_of(response: httpx.Response) -> str:
+    return str(response.headers.get("www-authenticate", ""))
+
+
+def _wants_another_token(response: httpx.Response) -> bool:
+    return response.status_code == 401 or (
+        response.status_code == 403 and "insufficient_scope" in _challenge_of(response)
+    )
+
+
 def media_type(response: httpx.Response) -> str:
     return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
 
@@ -88,7 +126,8 @@ def refusal(response: httpx.Response, body: bytes) -> NoReplyError:
     text = excerpt(" ".join(body.decode(errors="replace").split()))
     detail = f"The server answered HTTP {response.status_code} {response.reason_phrase}".strip()
     detail += " with no reply in it" if response.is_success else ""
-    return NoReplyError(Failure("http_error", f"{detail}: {text}" if text else detail, status=response.status_code))
+    detail += f": {text}" if text else ""
+    return NoReplyError(Failure("http_error", detail, status=response.status_code, challenge=_challenge_of(response)))
 
 
 async def read_body(response: httpx.Response) -> bytes:

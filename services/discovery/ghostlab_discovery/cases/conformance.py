@@ -17,6 +17,14 @@ async def run(context: CaseContext) -> str:
         for finding in await check_conformance(server.probe):
             context.trials.report(finding)
         also = f" and {STATELESS_REVISION}" if await check_other_era(context) else ""
+        is_tried = server.probe.target.is_remote and await _check_protection(context)
     finally:
         server.note_stopped()
-    return f"Kept the rules of MCP {server.inventory.protocol_version}{also} over {server.inventory.transport}"
+    kept = f"Kept the rules of MCP {server.inventory.protocol_version}{also} over {server.inventory.transport}"
+    return f"{kept}, and was tried without its credential" if is_tried else kept
+
+
+async def _check_protection(context: CaseContext) -> bool:
+    from ghostlab_discovery.cases.protection import check_protection  # It imports httpx, which stdio does not need.
+
+    return await check_protection(context)

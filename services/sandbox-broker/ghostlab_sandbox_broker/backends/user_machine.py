@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ghostlab_formats.security.logins import logins_folder
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, Staged, inside_sandbox
 
 _CROWDED = ("/tmp", "/var/tmp", "/home", "/opt", "/mnt", "/media", "/srv", "/var", "/var/lib", "/etc")
@@ -35,7 +36,9 @@ class UserMachine:
     def is_crowded(self, folder: Path) -> bool:
         """Whether a folder holds much more of the user's than any one program needs."""
         crowded = [*map(Path, (*_CROWDED, tempfile.gettempdir())), *(self.home / name for name in _CROWDED_AT_HOME)]
-        return self.home.resolve().is_relative_to(folder) or folder in crowded
+        logins = logins_folder(self.home).resolve()
+        is_near_logins = logins.is_relative_to(folder) or folder.is_relative_to(logins)
+        return self.home.resolve().is_relative_to(folder) or folder in crowded or is_near_logins
 
     @property
     def hidden(self) -> list[Path]:

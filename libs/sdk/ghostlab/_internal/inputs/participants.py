@@ -144,7 +144,7 @@ class ParticipantResolver:
             address = Target(
                 id="runner", transport="http", connection=Connection(url=runner.url, headers=runner.headers)
             )
-            reached = expand_target(address, self.secrets).connection
+            reached = expand_target(address, self.secrets, may_log_in=False).connection
             participant.runner.url, participant.runner.headers = reached.url, reached.headers
             participant.runner.body = map_strings(runner.body, self.secrets.expand)
         elif runner.starts_processes:

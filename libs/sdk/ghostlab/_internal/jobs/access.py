@@ -6,6 +6,7 @@ from typing import Self
 from ghostlab._internal.inputs.agents import resolve_agent
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
+from ghostlab._internal.logins.run_logins import oauth_words
 from ghostlab.frontend import frontend
 from ghostlab.jobs.job import Job
 from ghostlab.options import Options, approvals_in
@@ -28,6 +29,7 @@ class AccessFlags:
     skip_setup: bool = False
     detach: bool = False
     startup_timeout: float | None = None
+    oauth_words: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -38,6 +40,7 @@ class AccessFlags:
             skip_setup=bool(options.get("skip_setup")),
             detach=frontend().detaches,
             startup_timeout=options.get("startup_timeout"),
+            oauth_words=oauth_words(options),
         )
 
     def words(self) -> list[str]:
@@ -53,6 +56,7 @@ class AccessFlags:
             *(["--startup-timeout", f"{self.startup_timeout:g}"] if self.startup_timeout else []),
             *(flag for flag, given in switches.items() if given),
             *(word for glob in self.approvals.tools for word in ("--allow-tool", glob)),
+            *self.oauth_words,
         ]
 
     def setup_of(self, job: Job) -> Setup:

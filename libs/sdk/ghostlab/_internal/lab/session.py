@@ -8,12 +8,14 @@ from pathlib import Path
 
 from ghostlab._internal.inputs.models import budget_of
 from ghostlab._internal.inputs.uploads import stage_sandbox
+from ghostlab._internal.logins.run_logins import RunLogins
 from ghostlab.frontend import frontend, warn
 from ghostlab.options import Options
 from ghostlab_client.client import connect
 from ghostlab_client.connection import GatewayConnection
 from ghostlab_client.lab import Actions, Lab, OnEvent
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.security.logins import RENEW_TOKEN
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_wire.messages import Request, ResponseT
@@ -26,6 +28,7 @@ class LabSession(Lab):
         super().__init__(connection)
         self.options = options
         self.secrets = Secrets()
+        self._logins = RunLogins(self.secrets, options)
         self.budget = budget_of(options.get("max_cost"), options.get("max_tokens"))
         self._cancellations: list[asyncio.Task[bool]] = []
         self.is_tearing_down = False
@@ -44,9 +47,10 @@ class LabSession(Lab):
         superseded: Iterable[str] = (),
     ) -> ResponseT:
         label = label or (folder.name if folder else "")
+        await self._logins.prepare()
         if frontend().detaches:
             frontend().detached(await self.submit(request, secrets=self.secrets, label=label, detached=True))
-        with frontend().progress() if is_shown else nullcontext() as show:
+        with self._logins.kept_fresh(), frontend().progress() if is_shown else nullcontext() as show:
             listeners = [each for each in (on_event, show, self.options.get("on_event")) if each]
             return await self.run(
                 request,
@@ -54,7 +58,7 @@ class LabSession(Lab):
                 spans=spans,
                 secrets=self.secrets,
                 on_event=(lambda event: [listener(event) for listener in listeners]) if listeners else None,
-                actions=actions,
+                actions={RENEW_TOKEN: self._logins.renew, **(actions or {})},
                 label=label,
                 superseded=superseded,
             )

@@ -1,0 +1,1 @@
+"""OAuth on the user's side. Refresh tokens and client secrets never leave it."""

@@ -1,0 +1,1 @@
+"""The checks of a server that was given a credential. They only read."""
