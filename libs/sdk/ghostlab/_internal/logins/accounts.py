@@ -129,7 +129,7 @@ class Account:
             return await self._auth.status()
 
     def _challenge(self, status: int, header: str) -> oauth.Challenge | None:
-        response = httpx2.Response(status, headers={"www-authenticate": header.encode(errors="replace")})
+        response = httpx2.Response(status, headers={b"www-authenticate": header.encode(errors="replace")})
         return oauth.Challenge.from_response(response, self.settings.url)
 
     async def _remedy(self, challenge: oauth.Challenge | None) -> str:
