@@ -3,6 +3,7 @@
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ghostlab_formats.security.logins import logins_folder
@@ -36,10 +37,16 @@ class UserMachine:
 
     def is_crowded(self, folder: Path) -> bool:
         """Whether a folder holds much more of the user's than any one program needs."""
-        crowded = [*map(Path, (*_CROWDED, tempfile.gettempdir())), *(self.home / name for name in _CROWDED_AT_HOME)]
-        logins = logins_folder(self.home).resolve()
-        is_near_logins = logins.is_relative_to(folder) or folder.is_relative_to(logins)
-        return self.home.resolve().is_relative_to(folder) or folder in crowded or is_near_logins
+        return folder in self._crowded or folder.is_relative_to(self._logins)
+
+    @cached_property
+    def _logins(self) -> Path:
+        return logins_folder(self.home).resolve()
+
+    @cached_property
+    def _crowded(self) -> set[Path]:
+        home, at_home = self.home.resolve(), (self.home / name for name in _CROWDED_AT_HOME)
+        return {home, *home.parents, *self._logins.parents, *at_home, *map(Path, (*_CROWDED, tempfile.gettempdir()))}
 
     @property
     def hidden(self) -> list[Path]:
