@@ -13,6 +13,7 @@ from ghostlab.frontend import using
 from ghostlab.servers.calling import start_server
 from ghostlab.servers.login import login
 from ghostlab_formats.checks.findings import catalogue
+from ghostlab_formats.errors import GhostlabError
 from support.logins import Person, follow
 
 ANY_PORT = "http://127.0.0.1:0/callback"
@@ -34,8 +35,8 @@ def main(url, scenario, context):
 
 
 if __name__ == "__main__":
-    main(
-        sys.argv[-1],
-        os.environ["MCP_CONFORMANCE_SCENARIO"],
-        json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}")),
-    )
+    given = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
+    try:
+        main(sys.argv[-1], os.environ["MCP_CONFORMANCE_SCENARIO"], given)
+    except GhostlabError as error:
+        sys.exit(f"error: {error}")

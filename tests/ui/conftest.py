@@ -25,7 +25,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("site"), free_port()
-    cli = Cli(folder, {"BROWSER": "echo %s"})
+    cli = Cli(folder, {"BROWSER": "echo %s", "HOME": str(tmp_path_factory.mktemp("home"))})
     with cli.start("ui", "--port", port, "--server-address", "127.0.0.1", stderr=None) as process:
         try:
             url = re.search(rf"http://127.0.0.1:{port}/\S+", process.stdout.readline())[0]

@@ -12,7 +12,7 @@ from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.jobs.plan import SUITES
 from ghostlab_formats.jobs.spec import DIRECT, Spec
 from ghostlab_formats.text.wording import count
-from ghostlab_ui import launches, verdict
+from ghostlab_ui import launches, login, verdict
 from ghostlab_ui.launches import CommandChain
 from ghostlab_ui.markup import errors_shown, kept, notice, show
 from ghostlab_ui.progress import STAGES, Progress
@@ -30,6 +30,8 @@ def draw(job: Job) -> None:
         for stage, why in progress.failures.items():
             if not is_busy and not (launch and launch.failure and launch.stage == stage):
                 notice("fail", f"{stage.capitalize()} failed. {why}")
+    with st.container(), errors_shown():
+        login.draw(job, progress)
     run = progress.run if progress and not is_busy else None
     _draw_buttons(job, run.flags_to_resume(job) if run and progress and progress.can_resume else [], is_busy=is_busy)
     with st.container(), errors_shown():
@@ -127,6 +129,7 @@ def _draw_running(launch: CommandChain, stage: str) -> None:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
         notice("info", f"{stage.capitalize()} is {'stopping' if launch.was_stopped else 'running'}…")
+        login.draw_link(launch)
         st.button("Stop", on_click=launch.stop, disabled=launch.was_stopped)
     if launch.was_stopped:
         st.button("Stop at once, without waiting for the teardown", on_click=launch.abort, type="tertiary")
