@@ -24,6 +24,13 @@ class Document(BaseModel):
     # Validators are built on first use, so that a command pays only for the documents that it touches.
     model_config = ConfigDict(defer_build=True, validate_by_name=True, serialize_by_alias=True)
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """Pydantic asks each factory for its signature, and that of `list` has to be parsed from text every time."""
+        for field in cls.__pydantic_fields__.values():
+            if field.default_factory is list:
+                field.default_factory = lambda: []  # noqa: PIE807
+
     def model_dump(self, **options: Any) -> JsonObject:
         try:
             return super().model_dump(**options)

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 from ghostlab_formats.agents.models import ModelChoice, Role
 from ghostlab_formats.security.sandbox import SandboxNeed
-from ghostlab_models.agents.cli_model import open_cli_model
-from ghostlab_models.agents.session import need_of
 from ghostlab_models.endpoint import Endpoint, find_endpoint, no_key
 from ghostlab_models.errors import ModelUnavailableError
 from ghostlab_models.model import Model
@@ -24,6 +22,8 @@ if TYPE_CHECKING:
 
 def sandbox_needed(choice: ModelChoice) -> SandboxNeed | None:
     """What to lease for an agent CLI. An API backend needs nothing."""
+    from ghostlab_models.agents.session import need_of  # Most runs need no adapter of an agent CLI.
+
     return need_of(choice) if choice.is_cli else None
 
 
@@ -33,6 +33,8 @@ async def open_model(
 ) -> AsyncIterator[Model]:
     """An agent CLI leases its own sandbox unless it is given one. A caller that holds other leases must give one."""
     if choice.is_cli:
+        from ghostlab_models.agents.cli_model import open_cli_model
+
         opening = open_cli_model(work, choice, role, sandbox)
     elif endpoint := find_endpoint(work, choice.provider):
         opening = _open_api_model(work, choice, role, endpoint)

@@ -19,7 +19,6 @@ from ghostlab_mcp.proxy import RecordingProxy
 from ghostlab_mcp.proxy.gate import why_withheld_now
 from ghostlab_mcp.steps.files import as_reply, file_step
 from ghostlab_mcp.steps.memory import StepMemory, filled
-from ghostlab_mcp.validation import misfit
 
 LONGEST_SHOWN = 300
 
@@ -109,6 +108,8 @@ class StateSteps:
         return found[0]
 
     async def _call(self, proxy: RecordingProxy, step: StateStep) -> Exchange:
+        from ghostlab_mcp.validation import misfit  # jsonschema is slow to import.
+
         if reason := await why_withheld_now(proxy.probe, step.tool, self._environment.participants.approvals):
             raise HarnessError(f"The scenario's step {step.tool} was not taken: {reason}.")
         is_filled_in = not PLACEHOLDER.search(canonical(step.arguments))

@@ -8,12 +8,13 @@ from ghostlab_discovery.apps.probing import contract_findings, probe_widgets
 from ghostlab_discovery.cases.both_eras import early_start
 from ghostlab_discovery.handover import leave_running
 from ghostlab_discovery.lint import build_contract, missing_references
+from ghostlab_discovery.listed_server import ListedServer
 from ghostlab_discovery.pages.apps import apps_probe_files
 from ghostlab_discovery.pages.contract import contract_files
 from ghostlab_discovery.pages.inventory import inventory_files
 from ghostlab_discovery.reset import reset_findings, reset_if_mutated
 from ghostlab_discovery.sampling import take_samples
-from ghostlab_discovery.server import Server, open_server
+from ghostlab_discovery.server import Server, server_of
 from ghostlab_discovery.skills.checking import check_skills
 from ghostlab_formats.checks.finding_kinds.safety import SECRET_LEAKED
 from ghostlab_formats.checks.findings import Finding, apply_baseline
@@ -28,18 +29,20 @@ from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
 
 
-async def discover(work: Work, request: DiscoverRequest) -> DiscoverResponse:
-    if request.inventory:
-        in_files = await _in_a_skills_files(work, request)
-        return await asyncio.to_thread(_linted, request, request.inventory, in_files, None, None)
-    try:
-        return await _discover_server(work, request)
-    except NotServedError as error:
-        # With no way in at all, the command line lacks something, and there is nothing to give a verdict on.
-        if not request.cases_follow or (error.exchange.method == "initialize" and error.exchange.lacks_credential):
-            raise
-        nothing = Inventory(target_id=request.access.target.id)
-        return DiscoverResponse(inventory=nothing, contract=build_contract(nothing), not_served=str(error))
+async def discover(
+    work: Work, request: DiscoverRequest, listed: ListedServer | None, closing: AsyncExitStack
+) -> DiscoverResponse:
+    """`closing` ends the server, of which there is none if the request holds its inventory."""
+    if listed:
+        return await _discover_server(work, request, await server_of(work, request.access, listed), closing)
+    assert request.inventory
+    in_files = await _in_a_skills_files(work, request)
+    return await asyncio.to_thread(_linted, request, request.inventory, in_files, None, None)
+
+
+def nothing_served(request: DiscoverRequest, error: NotServedError) -> DiscoverResponse:
+    nothing = Inventory(target_id=request.access.target.id)
+    return DiscoverResponse(inventory=nothing, contract=build_contract(nothing), not_served=str(error))
 
 
 async def _in_a_skills_files(work: Work, request: DiscoverRequest) -> list[Finding]:
@@ -47,9 +50,10 @@ async def _in_a_skills_files(work: Work, request: DiscoverRequest) -> list[Findi
     return [finding for skill in skills for finding in skill.findings]
 
 
-async def _discover_server(work: Work, request: DiscoverRequest) -> DiscoverResponse:
-    async with AsyncExitStack() as closing:
-        server = await closing.enter_async_context(open_server(work, request.access))
+async def _discover_server(
+    work: Work, request: DiscoverRequest, server: Server, closing: AsyncExitStack
+) -> DiscoverResponse:
+    async with closing:
         widgets = None if request.skip_apps else await probe_widgets(server.probe, server.inventory)
         for not_served in server.probe.lists_not_served:
             await work.progress("warning", str(not_served))

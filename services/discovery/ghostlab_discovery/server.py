@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from random import Random
 
 from ghostlab_discovery.history import CallHistory, PastCall
+from ghostlab_discovery.listed_server import ListedServer, list_server
 from ghostlab_discovery.reach.places import Places, find_places, learn_from_a_listing, locate
 from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.tool import Tool
@@ -20,7 +21,7 @@ from ghostlab_formats.security.given_secrets import GivenSecrets
 from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.permission import why_withheld
-from ghostlab_mcp.probe import Probe, open_probe
+from ghostlab_mcp.probe import Probe
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import Access
 
@@ -182,8 +183,11 @@ class Server:
 
 @asynccontextmanager
 async def open_server(work: Work, access: Access) -> AsyncIterator[Server]:
-    async with open_probe(work, access.target, access.sandbox, timeout=access.timeout) as probe:
-        began = time.monotonic()
-        server = Server(work, access, probe, await probe.inventory(), time.monotonic() - began)
-        await server.look_around()
-        yield server
+    async with list_server(work, access) as listed:
+        yield await server_of(work, access, listed)
+
+
+async def server_of(work: Work, access: Access, listed: ListedServer) -> Server:
+    server = Server(work, access, *listed)
+    await server.look_around()
+    return server

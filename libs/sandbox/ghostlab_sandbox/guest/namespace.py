@@ -118,7 +118,7 @@ def _copy(original: str, target: str, left_out: set[str], notes: list[str]) -> N
             for name in os.listdir(original):
                 _copy(f"{original}/{name}", f"{target}/{name}", left_out, notes)
         elif stat.S_ISREG(found.st_mode):
-            with open(original, "rb") as source, open(target, "wb") as copy:
+            with open(original, "rb", buffering=0) as source, open(target, "wb", buffering=0) as copy:
                 while os.sendfile(copy.fileno(), source.fileno(), None, 1 << 24):
                     pass
         else:

@@ -3,7 +3,6 @@
 from contextlib import AbstractAsyncContextManager, nullcontext
 
 from ghostlab_conversation.players.base import Player, PlayerContext
-from ghostlab_conversation.players.builtin import open_builtin
 from ghostlab_conversation.players.command import command_need, open_command
 from ghostlab_conversation.players.fixed import MockPlayer, ScriptPlayer
 from ghostlab_conversation.players.runtime import open_runtime
@@ -21,6 +20,8 @@ def open_player(context: PlayerContext) -> AbstractAsyncContextManager[Player]:
         case "script":
             return nullcontext(ScriptPlayer(context))
         case "builtin":
+            from ghostlab_conversation.players.builtin import open_builtin  # jsonschema is slow to import.
+
             return open_builtin(context)
         case "runtime":
             return open_runtime(context)

@@ -1,5 +1,6 @@
 """`ghostlab check`: discovery, a plan, its run and the verdict, as one piece of work."""
 
+from ghostlab_formats.checks.findings import BaselineEntry
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import DIRECT
@@ -13,7 +14,7 @@ from ghostlab_planner.driver.run import drive
 from ghostlab_planner.pages.plan import plan_files
 from ghostlab_planner.planning import plan_for
 from ghostlab_runtime.work import Work
-from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
+from ghostlab_wire.v1.discovery import Access, DiscoverRequest, DiscoverResponse
 from ghostlab_wire.v1.planner import BuildPlanRequest, CheckRequest, RunPlanRequest
 from ghostlab_wire.v1.reporting import ReportRunRequest, ReportRunResponse, ReviewBasis
 
@@ -21,6 +22,8 @@ _DISCOVERY = CaseRef(case="smoke-discovery", suite="smoke", host=DIRECT)
 
 
 async def check(work: Work, request: CheckRequest) -> ReportRunResponse:
+    # First of all, since what follows takes a while on its first use, and the server can start meanwhile.
+    found = await _discover(work, request.access, request.baseline, request.host_limits)
     basis = ReviewBasis(
         gates=request.gates or Gates.for_mcp(),
         baseline=request.baseline,
@@ -37,9 +40,9 @@ async def check(work: Work, request: CheckRequest) -> ReportRunResponse:
         basis=basis,
         direct_hosts=[DIRECT],
     )
-    found = await _discover(work, run, request.host_limits)
     if isinstance(found, CaseResult):
         return await _report_no_answer(work, run, found)
+    _give_contract(run, found)
     plan = basis.plan = await _plan_without_a_model(work, request, found)
     if request.conversations:
         plan.cases += await add_conversations(work, request.conversations, found.inventory, run)
@@ -51,20 +54,19 @@ async def check(work: Work, request: CheckRequest) -> ReportRunResponse:
 
 
 async def discover_and_drive(work: Work, run: RunPlanRequest) -> ReportRunResponse:
-    found = await _discover(work, run, {})
+    found = await _discover(work, run.access, run.basis.baseline, {})
     if isinstance(found, CaseResult):
         return await _report_no_answer(work, run, found)
+    _give_contract(run, found)
     await work.send_files(found.files)
     return await drive(work, run)
 
 
 async def _discover(
-    work: Work, run: RunPlanRequest, host_limits: dict[str, HostLimits]
+    work: Work, access: Access, baseline: list[BaselineEntry], host_limits: dict[str, HostLimits]
 ) -> DiscoverResponse | CaseResult:
-    """Gives the run its contract, or returns the row that says why there is none."""
-    discover = DiscoverRequest(
-        access=run.access, baseline=run.basis.baseline, host_limits=host_limits, cases_follow=True
-    )
+    """Or the row that says why there is no contract."""
+    discover = DiscoverRequest(access=access, baseline=baseline, host_limits=host_limits, cases_follow=True)
     try:
         found = await work.call(discover, key="discover")
     except TargetError as error:
@@ -72,9 +74,12 @@ async def _discover(
     if found.not_served:
         return CaseResult.of(_DISCOVERY, "skip", skip_reason="unavailable", detail=found.not_served)
     await work.progress("stage", found.inventory.offer)
+    return found
+
+
+def _give_contract(run: RunPlanRequest, found: DiscoverResponse) -> None:
     run.basis.contract = found.contract
     run.header.fingerprint["server"] = found.inventory.server_info
-    return found
 
 
 async def _plan_without_a_model(work: Work, request: CheckRequest, found: DiscoverResponse) -> Plan:

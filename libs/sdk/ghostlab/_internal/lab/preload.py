@@ -10,7 +10,7 @@ from ghostlab_formats.document import Document
 from ghostlab_runtime.handlers import load_handler
 
 # Longer than the pauses within a sandbox's start, which a chore would only delay.
-_QUIET_SECONDS = 0.08
+_QUIET_SECONDS = 0.15
 _TURN_SECONDS = 0.02
 
 
