@@ -50,10 +50,14 @@ def compare(peer, own):
 
 
 def process():
-    """50 conversations of four 0.2 s turns, with process runners"""
-    share = compare(workloads.process_conversations(PEER, 50), ours(workloads.process_conversations, 50))
-    show("The same in bubblewrap", workloads.process_conversations(OURS, 50, "bubblewrap"))
-    at_least(8, 1 / share, "times sooner")
+    """50 conversations of four 0.2 s turns, with process runners. Ours are the median of 3"""
+    peer, conversations = workloads.process_conversations(PEER, 50), partial(workloads.process_conversations, OURS, 50)
+    local, isolated = median_pair(conversations, partial(conversations, "bubblewrap"), 3)
+    show("Ghostlab", peer)
+    show("Ours with no sandbox", local)
+    show("Ours in bubblewrap", isolated)
+    at_most(1.5, isolated.seconds / local.seconds, "times as long in bubblewrap as with no sandbox")
+    at_least(8, peer.seconds / isolated.seconds, "times sooner in bubblewrap than Ghostlab")
 
 
 def mock():
