@@ -30,20 +30,23 @@ def refuse_when_detached(detach: bool, flags: Mapping[str, object], names: str) 
         raise UsageError(f"{flag} needs the end of the run, and --detach does not wait for it. Leave out one.")
 
 
-SpecOption = Annotated[Path | None, typer.Option("--spec", help="The spec file. It beats --job.")]
+SpecOption = Annotated[Path | None, typer.Option("--spec", help="The spec file. It overrides --job.")]
 JobOption = Annotated[
     str | None, typer.Option("--job", help="A job's name or folder. By default ./job.yaml, else ./ghostlab.yaml.")
 ]
-TargetOption = Annotated[Path, typer.Option("--target", help="A target file, or an MCP client's configuration.")]
-OptionalTargetOption = Annotated[
-    Path | None, typer.Option("--target", help="A target file, or an MCP client's configuration.")
-]
+TARGET_HELP = "An MCP client's configuration, a server.json, a .mcpb bundle or its manifest, or a target file."
+TargetOption = Annotated[Path, typer.Option("--target", help=TARGET_HELP)]
+OptionalTargetOption = Annotated[Path | None, typer.Option("--target", help=TARGET_HELP)]
 ServerUrlArgument = Annotated[
     str | None, typer.Argument(help="The server. By default, that of the job in this folder.", show_default=False)
 ]
 ServerOption = Annotated[str | None, typer.Option("--server", help="Which of the file's servers, if it has several.")]
 HeaderOption = Annotated[
     list[str] | None, typer.Option("--header", help="'Name: value', sent to a server that has a URL. Repeatable.")
+]
+InputOption = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="NAME=VALUE", help="A value that a server.json or a bundle asks for. Repeatable."),
 ]
 TransportOption = Annotated[
     Literal["stdio", "streamable-http", "http", "sse"] | None,
@@ -116,6 +119,7 @@ StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 1 unless ever
 SHARED = {
     "target": OptionalTargetOption,
     "server": ServerOption,
+    "input": InputOption,
     "skill": Annotated[Path | None, typer.Option("--skill", help="A SKILL.md or its folder, in place of --target.")],
     "agent": Annotated[Path | None, typer.Option("--agent", help="An agent file, in place of --target.")],
     "job": Annotated[
@@ -135,7 +139,7 @@ SHARED = {
         typer.Option(
             "--profile",
             help="smoke: the smoke, edge and regression suites. nightly: all suites, explored deeper. "
-            "release: nightly three times, and strict. Other flags beat it.",
+            "release: nightly three times, and strict. Other flags override it.",
         ),
     ],
     "suite": Annotated[list[str] | None, typer.Option("--suite", help="Run only this suite. Repeatable.")],

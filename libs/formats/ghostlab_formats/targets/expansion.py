@@ -24,7 +24,15 @@ def expand_target(target: Target, secrets: Secrets, base: Path | None = None, *,
 
     A relative `cwd` or `env_file` starts at `base`. With no `cwd`, the sandbox decides where the server starts.
     """
-    connection = secrets.expand_document(target.connection)
+    expanded = with_connection(target, secrets.expand_document(target.connection), secrets, base, may_log_in=may_log_in)
+    warn_of_unset_variables(target.id, expanded.connection)
+    return expanded
+
+
+def with_connection(
+    target: Target, connection: Connection, secrets: Secrets, base: Path | None, *, may_log_in: bool = True
+) -> Target:
+    """The rest of `expand_target`, for a connection that has no variable left to expand."""
     folder = (base or Path()).absolute()
     if target.transport == "stdio":
         if connection.cwd:
@@ -36,7 +44,6 @@ def expand_target(target: Target, secrets: Secrets, base: Path | None = None, *,
         _prepare_for_http(target.id, connection)
         if may_log_in and takes_a_login(connection) and connection.url not in secrets.login_urls:
             secrets.login_urls.append(connection.url)
-    _warn_of_unset_variables(target.id, connection)
     remember_credentials(target.id, connection, secrets)
     return target.model_copy(update={"connection": connection})
 
@@ -69,7 +76,7 @@ def _unset_variables(text: str) -> list[str]:
     return re.findall(r"\$\{(?:env:)?(\w+)\}", text)
 
 
-def _warn_of_unset_variables(target_id: str, connection: Connection) -> None:
+def warn_of_unset_variables(target_id: str, connection: Connection) -> None:
     texts = [connection.url, connection.cwd, *connection.env.values(), *connection.headers.values()]
     for name in dict.fromkeys(_unset_variables(" ".join(texts))):
         warnings.warn(f"{name} is not set, so '{target_id}' gets ${{{name}}} as written.", InputWarning, stacklevel=3)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Unpack
 
+from ghostlab._internal.inputs.targets import prepared_with_listing, preparing_targets
 from ghostlab._internal.jobs.access import target_of
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.logins import store
@@ -13,7 +14,6 @@ from ghostlab.jobs.typed_target import TypedTarget, is_url
 from ghostlab.options import AnyPath, OAuthOptions
 from ghostlab_formats.errors import GhostlabError, UsageError
 from ghostlab_formats.security.secrets import Secrets
-from ghostlab_formats.targets.expansion import expand_target
 from ghostlab_formats.targets.target import Target
 
 
@@ -32,10 +32,11 @@ def login_url(
     typed = TypedTarget.of(url, target, server, None, None, None)
     if typed.is_given and (spec or job):
         raise UsageError("Name the server once: by its URL, with --target FILE, or as a job.")
-    chosen = typed.resolve() if typed.is_given else target_of(find_job(spec, job))
+    found_job = None if typed.is_given else find_job(spec, job)
+    chosen = target_of(found_job) if found_job else typed.resolve()
     if not chosen.is_remote:
         raise UsageError(f"'{chosen.id}' has no URL, so there is nothing to log in to.")
-    if (found := _url_to_log_in_to(chosen)) is None:
+    if (found := _url_to_log_in_to(chosen, found_job)) is None:
         raise UsageError(f"'{chosen.id}' is given a credential of its own, which beats a login. Remove it first.")
     return found
 
@@ -43,11 +44,12 @@ def login_url(
 def login_url_of(job: Job) -> str | None:
     """None if the job's target takes no login."""
     target = target_of(job)
-    return _url_to_log_in_to(target) if target.is_remote else None
+    return _url_to_log_in_to(target, job) if target.is_remote else None
 
 
-def _url_to_log_in_to(target: Target) -> str | None:
-    expand_target(target, secrets := Secrets())
+def _url_to_log_in_to(target: Target, job: Job | None) -> str | None:
+    with preparing_targets({}):
+        prepared_with_listing(target, secrets := Secrets(), job.folder if job else None)
     return next(iter(secrets.login_urls), None)
 
 
