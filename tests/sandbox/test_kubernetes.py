@@ -33,8 +33,13 @@ async def test_a_pod_has_a_deadline_and_no_token(place, namespace):
     assert pod["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "250m", "memory": "1Gi"}
 
 
-async def test_a_missing_image_is_named(place):
-    assert "cannot pull the image localhost/absent:1" in await refusal(place, image="localhost/absent:1")
+async def test_an_image_whose_registry_never_answers_is_named_at_the_limit(place):
+    message = await refusal(place, image="localhost/absent:1", startup_timeout=30)
+    assert "within 30 s" in message and "cannot pull the image localhost/absent:1" in message
+
+
+async def test_an_invalid_image_name_is_not_waited_for(place):
+    assert "Correct sandbox.image" in await refusal(place, image="localhost/UPPER:1")
 
 
 async def test_an_unschedulable_pod_says_what_is_lacking(place):

@@ -24,7 +24,10 @@ from ghostlab_sandbox_broker.settings import BrokerSettings
 _STDIN, _STDOUT = b"\0", b"\1"
 _API_SECONDS = 30.0
 _STATUS_LAG_SECONDS = 5
-_QUOTA_IN_USE = re.compile(r"exceeded quota.* used: \S*=[1-9]")
+# Other pods use the quota, or changed its count at the same moment (409), or it is too new to have a count.
+_QUOTA_IS_BUSY = re.compile(
+    r"exceeded quota.* used: \S*=[1-9]|cannot be fulfilled on resourcequotas|status unknown for quota"
+)
 
 
 class Kubernetes(Backend):
@@ -106,7 +109,7 @@ class Kubernetes(Backend):
                 body = pods.manifest(requested, self._settings)
                 await api.create_namespaced_pod(self._namespace, body, _request_timeout=_API_SECONDS)
             except client.ApiException as error:
-                if not _QUOTA_IN_USE.search(_message_of(error)):
+                if not _QUOTA_IS_BUSY.search(_message_of(error)):
                     raise
                 requested.waiting_for = _message_of(error)
                 await asyncio.sleep(4 * remote.POLL_SECONDS)
@@ -114,10 +117,12 @@ class Kubernetes(Backend):
                 return
 
     async def _until_running(self, api: Any, requested: SandboxRequest) -> Any:
+        pull_error = None
         while (pod := await self._read_unless_deleted(api, requested.name)).status.phase != "Running":
             if (reason := pods.trouble(pod)) or pod.status.phase in pods.ENDED:
                 raise HarnessError(f"The sandbox's pod {reason or 'ended at once'}.")
-            requested.waiting_for = pods.hold_up(pod)
+            pull_error = pods.last_pull_error(pod, pull_error)
+            requested.waiting_for = f"The pod {pull_error}." if pull_error else pods.hold_up(pod)
             await asyncio.sleep(remote.POLL_SECONDS)
         requested.log.append(f"pod {self._namespace}/{requested.name} runs on {pod.spec.node_name}")
         return pod

@@ -1,5 +1,6 @@
 """A sandbox's pod: its manifest, and what its status means."""
 
+import re
 import secrets
 from typing import Any
 
@@ -13,7 +14,11 @@ ENDED = ("Succeeded", "Failed")
 
 _FIRST_USER = 100_000
 _VOLUMES_OF_THE_POD_ALONE = ("empty_dir", "config_map", "secret", "projected", "downward_api")
-_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_BACKING_OFF = "ImagePullBackOff"
+_PULL_IS_TRIED_AGAIN = ("ErrImagePull", _BACKING_OFF, "RegistryUnavailable", "ImageInspectError")
+_PULL_CANNOT_PASS = ("InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed")
+# How containerd, CRI-O and Docker Hub pass on a registry's answer that it has no such image.
+_NO_SUCH_IMAGE = re.compile(r"code = NotFound|: not found$|manifest unknown|repository does not exist")
 
 
 def manifest(requested: SandboxRequest, settings: BrokerSettings) -> JsonObject:
@@ -73,10 +78,9 @@ def additions(pod: Any) -> list[str]:
 def trouble(pod: Any) -> str | None:
     """Why the pod will never run, or has stopped."""
     container = pod.spec.containers[0]
-    state = pod.status.container_statuses[0].state if pod.status.container_statuses else None
-    waiting, ended = (state.waiting, state.terminated) if state else (None, None)
-    if waiting and waiting.reason in _PULL_FAILURES:
-        return f"cannot pull the image {container.image} ({waiting.message}). Correct sandbox.image"
+    waiting, ended = _state(pod, "waiting"), _state(pod, "terminated")
+    if waiting and _is_hopeless_pull(waiting):
+        return f"{_cannot_pull(pod)}. Correct sandbox.image"
     if waiting and waiting.reason in ("CreateContainerConfigError", "CreateContainerError"):
         return f"cannot be created: {waiting.message}"
     if ended and ended.reason == "OOMKilled":
@@ -88,9 +92,32 @@ def trouble(pod: Any) -> str | None:
     return None
 
 
+def last_pull_error(pod: Any, earlier: str | None) -> str | None:
+    """The kubelet pulls again by itself. Between its tries, the status may no longer give the cause."""
+    waiting = _state(pod, "waiting")
+    if not waiting or waiting.reason not in _PULL_IS_TRIED_AGAIN or (earlier and waiting.reason == _BACKING_OFF):
+        return earlier
+    return _cannot_pull(pod)
+
+
 def hold_up(pod: Any) -> str:
     """What a pending pod is waiting for, which may yet come."""
     for condition in pod.status.conditions or []:
         if condition.reason == "Unschedulable":
             return f"The pod is unschedulable: {condition.message}"
     return "The pod's container is still being created, or its image pulled."
+
+
+def _state(pod: Any, name: str) -> Any:
+    statuses = pod.status.container_statuses
+    return getattr(statuses[0].state, name, None) if statuses else None
+
+
+def _is_hopeless_pull(waiting: Any) -> bool:
+    if waiting.reason in _PULL_IS_TRIED_AGAIN:
+        return bool(_NO_SUCH_IMAGE.search(waiting.message or ""))
+    return waiting.reason in _PULL_CANNOT_PASS
+
+
+def _cannot_pull(pod: Any) -> str:
+    return f"cannot pull the image {pod.spec.containers[0].image} ({_state(pod, 'waiting').message})"
