@@ -46,16 +46,18 @@ def test_up_keeps_its_token_private_and_its_folder_to_itself(stack, cli):
 
 
 @pytest.mark.parametrize(
-    ("version", "nodes", "is_warned"), [("2.9.10", 3, True), ("2.9.10", 1, False), ("2.10.27", 3, False)]
+    ("version", "nodes", "is_refused"),
+    [("2.9.10", 3, True), ("2.10.9", 3, True), ("2.9.10", 1, False), ("2.10.27", 3, False)],
 )
-def test_up_warns_against_clustering_an_old_nats(tmp_path, version, nodes, is_warned):
+def test_up_refuses_to_cluster_an_old_nats(tmp_path, version, nodes, is_refused):
     (program := tmp_path / "nats-server").write_text(f"#!/bin/sh\necho nats-server: v{version}\n")
     program.chmod(0o755)
     done = Cli(tmp_path, {"PATH": f"{tmp_path}:{clean_environment()['PATH']}"})(
         "up", "--port", 0, "--nats-nodes", nodes
     )
-    assert "nats did not start" in done.stderr, done
-    assert (f"cluster of NATS {version}, a run may hang" in done.stderr) == is_warned
+    said = f"needs nats-server 2.10.27 or later, and {program} is {version}" if is_refused else "did not start"
+    assert (done.returncode, said in done.stderr) == (2 if is_refused else 1, True), done
+    assert (tmp_path / ".ghostlab").exists() != is_refused
 
 
 def test_a_failed_start_shows_its_own_error_and_no_earlier_one(tmp_path):

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from ghostlab_cli.stack.layout import clustering_caution, lay_out
+from ghostlab_cli.stack.layout import lay_out, require_nats_for_a_cluster
 from ghostlab_cli.stack.supervisor import StackSupervisor, exclusive
-from ghostlab_cli.terminal import say, warn
+from ghostlab_cli.terminal import say
 from ghostlab_formats.errors import UsageError
 
 
@@ -26,8 +26,8 @@ async def command(
     """Listens on loopback only, stays in the foreground, and restarts any process that dies."""
     if nats_nodes not in (1, 3):
         raise UsageError("--nats-nodes is 1 or 3.")
-    if nats_nodes > 1 and (caution := clustering_caution()):
-        warn(f"warning: {caution}")
+    if nats_nodes > 1:
+        require_nats_for_a_cluster()
     state = state_dir.resolve()
     with exclusive(state) as lock, suppress(asyncio.CancelledError):
         layout = lay_out(state, port, allow_local, replicas, nats_nodes)

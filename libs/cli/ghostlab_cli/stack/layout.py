@@ -50,6 +50,9 @@ def lay_out(state: Path, port: int, allow_local: bool, replicas: int, nats_nodes
             "server_name": name,
             "listen": client,
             "http": monitor,
+            # By default NATS goes on sending requests to a silent node or replica for minutes.
+            "ping_interval": "3s",
+            "ping_max": 3,
             "jetstream": {"store_dir": name},
             "authorization": {"users": [{"user": user, "password": word} for user, word in passwords.items()]},
         }
@@ -90,16 +93,15 @@ def lay_out(state: Path, port: int, allow_local: bool, replicas: int, nats_nodes
     return Layout(f"{LOOPBACK}:{gateway_port}", token, nats, services)
 
 
-def clustering_caution() -> str | None:
-    """Why the installed NATS should not be clustered, if it should not."""
+def require_nats_for_a_cluster() -> None:
     said = subprocess.run([_nats_server(), "--version"], capture_output=True, text=True, check=False).stdout
     version = re.search(r"(\d+)\.(\d+)\.(\d+)", said)
-    if not version or tuple(map(int, version.groups())) >= _OLDEST_FOR_A_CLUSTER:
-        return None
-    return (
-        f"on a cluster of NATS {version[0]}, a run may hang after a node fails. "
-        f"Put nats-server {'.'.join(map(str, _OLDEST_FOR_A_CLUSTER))} or later first on PATH, or use one node."
-    )
+    if version and tuple(map(int, version.groups())) < _OLDEST_FOR_A_CLUSTER:
+        raise UsageError(
+            f"--nats-nodes 3 needs nats-server {'.'.join(map(str, _OLDEST_FOR_A_CLUSTER))} or later, and "
+            f"{_nats_server()} is {version[0]}: on older clusters a run can hang after a node fails. "
+            "Put a newer one first on PATH, or leave out --nats-nodes."
+        )
 
 
 def write_private(path: Path, text: str) -> None:
