@@ -1,10 +1,11 @@
 import asyncio
 import json
+import signal
 
 import nats
 import pytest
 
-from ghostlab_bus.jetstream.connection import NatsConnection
+from ghostlab_bus.jetstream.connection import NatsConnection, NatsOptions
 from ghostlab_formats.errors import InterruptedWorkError
 from support.nats import NatsServer
 
@@ -72,6 +73,24 @@ async def test_a_long_outage_is_a_clear_error(server):
     with pytest.raises(InterruptedWorkError, match="NATS is not reachable"):
         await bus.state.put("key", b"")
     await bus.close()
+
+
+async def test_a_silent_node_is_left_even_with_much_unsent(server, tmp_path):
+    """The two are no cluster, so the write can only be on the one that took it."""
+    servers = {each.port: each for each in (server, NatsServer(tmp_path / "other"))}
+    try:
+        connection = NatsConnection(NatsOptions(servers=[f"nats://127.0.0.1:{port}" for port in servers]))
+        await connection.open()
+        silent = servers[connection.client.connected_url.port]
+        silent.process.send_signal(signal.SIGSTOP)
+        writes = (connection.publish_once(f"ghostlab.chunks.{n}", bytes(500_000), {}) for n in range(16))
+        await asyncio.gather(*writes)
+        assert connection.client.connected_url.port != silent.port
+        assert (await connection.jetstream.stream_info("ghostlab-chunks")).state.messages == 16
+        await connection.close()
+    finally:
+        for each in servers.values():
+            each.kill()
 
 
 async def test_a_worker_that_was_replaced_stops(server):

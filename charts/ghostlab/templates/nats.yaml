@@ -2,6 +2,9 @@
 server_name: $POD_NAME
 port: 4222
 http_port: 8222
+# By default NATS goes on sending requests to a silent node or replica for minutes.
+ping_interval: "3s"
+ping_max: 3
 jetstream {
   store_dir: /data
   {{- with .Values.nats.syncInterval }}

@@ -96,4 +96,4 @@ class NatsBus(Bus):
                 task.cancel()
 
     async def close(self) -> None:
-        await self._connection.client.close()
+        await self._connection.close()

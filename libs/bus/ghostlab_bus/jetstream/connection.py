@@ -5,6 +5,7 @@ import base64
 import hashlib
 import json
 import logging
+import random
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -13,11 +14,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import nats.errors
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js import api
 from nats.js.errors import APIError, NoStreamResponseError, NotFoundError
 
+from ghostlab_bus.jetstream.failover import FailoverClient
 from ghostlab_formats.errors import InterruptedWorkError
 
 WRONG_LAST_SEQUENCE = 10071
@@ -62,12 +63,15 @@ async def cancellably(operation: Awaitable[ResultT]) -> ResultT:
 class NatsConnection:
     def __init__(self, options: NatsOptions) -> None:
         self.options = options
-        self.client = Client()
+        self.client = FailoverClient()
+        self._probing: asyncio.Task[None] | None = None
         self.jetstream = self.client.jetstream(timeout=_API_SECONDS)
 
     async def open(self) -> None:
         await self.client.connect(
-            self.options.servers,
+            random.sample(self.options.servers, len(self.options.servers)),
+            # In turn, so that the node which has just failed comes last.
+            dont_randomize=True,
             user=self.options.user,
             password=self.options.password,
             max_reconnect_attempts=-1,
@@ -79,6 +83,13 @@ class NatsConnection:
             error_cb=self._log_error,
         )
         await self.patiently(self._create_streams)
+        if self.options.replicas > 1:
+            self._probing = asyncio.create_task(self.client.leave_isolated_nodes())
+
+    async def close(self) -> None:
+        if self._probing:
+            self._probing.cancel()
+        await self.client.close()
 
     async def patiently(self, operation: Callable[[], Awaitable[ResultT]]) -> ResultT:
         """Repeats an idempotent operation through elections, restarts and a full disk, up to a deadline."""

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Awaitable
 from contextlib import suppress
 
 import nats.errors
@@ -53,8 +54,10 @@ class Durable:
         """For a worker that gets nothing. A consumer has as long to come back as NATS itself has."""
         if time.monotonic() - self._checked_at < self._ack_seconds:
             return
-        # In an outage the stream is silent too, which says nothing about the consumer.
-        if await self._has_leader() or not await self._stream_answers():
+        jetstream = self._connection.jetstream
+        is_led = await self._has_leader(jetstream.consumer_info(STREAM, self.name))
+        # In an outage or a partition the stream has no leader either, which says nothing about the consumer.
+        if is_led or not await self._has_leader(jetstream.stream_info(STREAM)):
             self.note_alive()
             return
         self._checked_at = time.monotonic()
@@ -71,14 +74,8 @@ class Durable:
         await cancellably(self.create())
         self.note_alive()
 
-    async def _has_leader(self) -> bool:
+    async def _has_leader(self, asking: Awaitable[api.ConsumerInfo | api.StreamInfo]) -> bool:
         with suppress(nats.errors.Error, TimeoutError):
-            info = await cancellably(self._connection.jetstream.consumer_info(STREAM, self.name))
+            info = await cancellably(asking)
             return self._connection.options.replicas == 1 or bool(info.cluster and info.cluster.leader)
-        return False
-
-    async def _stream_answers(self) -> bool:
-        with suppress(nats.errors.Error, TimeoutError):
-            await cancellably(self._connection.jetstream.stream_info(STREAM))
-            return True
         return False
