@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from support.programs import GHOSTLAB
@@ -73,10 +73,20 @@ class Cli:
         )
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.05):
     """The condition's first true value. For what other processes do without a word."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
+
+
+def processes_with(marker):
+    """The ids of the processes whose command line holds the marker."""
+    found = []
+    for pid in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            if marker.encode() in Path("/proc", pid, "cmdline").read_bytes():
+                found.append(int(pid))
+    return found

@@ -7,10 +7,9 @@ import threading
 import uuid
 from collections import Counter
 from contextlib import contextmanager
-from pathlib import Path
 
 from ghostlab_models.scripted import ScriptedEndpoint, follow_directives
-from support.commands import Cli, wait_until
+from support.commands import Cli, processes_with, wait_until
 from support.conversations import GET_RICE, SILENT, directive, scenario, target, write, write_dataset
 
 _OUTCOME_LINE = re.compile(r"^  (?:pass|FAIL|ERROR|skip|LAB) +case-(\d+)", re.MULTILINE)
@@ -73,14 +72,7 @@ class PacedRun:
         assert len(self.finished) >= count, self.output[-3000:]
 
     def servers_left(self):
-        return [path.parent.name for path in Path("/proc").glob("[0-9]*/cmdline") if self.marker in _text(path)]
-
-
-def _text(path):
-    try:
-        return path.read_text(errors="replace")
-    except OSError:
-        return ""
+        return processes_with(self.marker)
 
 
 @contextmanager

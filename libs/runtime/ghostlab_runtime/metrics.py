@@ -1,4 +1,4 @@
-"""Prometheus metrics. All but the queue lag are derived from spans, so the two cannot disagree."""
+"""Prometheus metrics. All but the gauges are derived from spans, so the two cannot disagree."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,7 @@ _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900)
 
 service_info = Info("ghostlab_service", "Which service this process is.")
 queue_waiting = Gauge("ghostlab_queue_waiting", "Work items that no worker has taken yet.", ["queue"])
+work_in_progress = Gauge("ghostlab_work_in_progress", "Work items that this replica holds.")
 redeliveries = Counter("ghostlab_redeliveries", "Work items that were delivered more than once.", ["queue"])
 _work_seconds = Histogram("ghostlab_work_seconds", "Time spent on a work item.", ["queue"], buckets=_SECONDS)
 _cases = Counter("ghostlab_cases", "Finished cases, by outcome and by whose fault it is.", ["status", "owner"])

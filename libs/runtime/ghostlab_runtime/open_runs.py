@@ -65,6 +65,9 @@ class OpenRuns:
         self._bus = bus
         self._runs: dict[str, OpenRun] = {}
 
+    def items_held(self) -> int:
+        return sum(run.holders for run in self._runs.values())
+
     @asynccontextmanager
     async def hold(self, run_id: str) -> AsyncIterator[OpenRun]:
         if run_id not in self._runs:

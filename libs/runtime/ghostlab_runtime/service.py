@@ -42,6 +42,9 @@ class Service:
         worker = Worker(self.name, self.bus, self.settings, self._runs, handler)
         self._subscriptions.append(await self.bus.consume(queue, self.settings.slots or handler.slots, worker.process))
 
+    def items_held(self) -> int:
+        return self._runs.items_held()
+
     async def drain(self, grace_seconds: float) -> None:
         subscriptions, self._subscriptions = self._subscriptions, []
         await asyncio.gather(*(subscription.stop(grace_seconds) for subscription in subscriptions))

@@ -34,6 +34,7 @@ async def serve(name: str, settings: Settings) -> None:
         bus = await NatsBus.connect(nats_options(settings))
         stack.push_async_callback(bus.close)
         service = Service(name, bus, settings)
+        metrics.work_in_progress.set_function(service.items_held)
         await stack.enter_async_context(service.running())
         queues = queues_of(name)
         for queue in queues:
