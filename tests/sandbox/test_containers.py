@@ -32,7 +32,8 @@ def project(podman, cli, tmp_path, monkeypatch):
     (tmp_path / "my notes").mkdir()
     (tmp_path / "my notes/first.txt").write_text("mine")
     yield
-    assert podman.containers() == []
+    left = podman.containers()
+    assert not left, podman("rm", "--all", "--force", "--time=0")
     assert [path.read_text() for path in (tmp_path / "my notes").iterdir()] == ["mine"]
 
 
@@ -68,9 +69,11 @@ async def test_an_image_of_one_program_runs_sealed_on_a_copy_of_its_mounts(work,
         await sandbox.put_files({"/usr/share/notes/first.txt": "changed"})
         assert await sandbox.changes_since(before) == Changes([], ["/usr/share/notes/first.txt"], [])
         status = (await sandbox.run(Program(argv=["/cat", "/proc/self/status"]))).stdout
+        await sandbox.put_files({"/usr/beside": "put"})
         assert "Uid:\t1234" in status and "CapEff:\t0000000000000000" in status
 
 
+@slow
 def test_a_config_with_podman_finds_a_fault_and_plays_the_api(cli, podman, tmp_path):
     (tmp_path / "notes.env").write_text("FORGETFUL=1\n")
     args = ["run", "-i", "--rm", "-e", "WEATHER_KEY", "--env-file", "notes.env", "-v", "./my notes:/data"]
@@ -83,7 +86,7 @@ def test_a_config_with_podman_finds_a_fault_and_plays_the_api(cli, podman, tmp_p
     faults = {
         each["in"] for row in results["results"] for each in row.get("findings", []) if each["severity"] == "error"
     }
-    assert faults == {"tool:delete_note"}
+    assert faults == {"tool:delete_note", *(f"tool:{verb}_note#name" for verb in ("add", "read", "delete"))}
     assert "https://api.weather.example/now" in json.dumps(results) and KEY not in json.dumps(results)
 
 
@@ -118,7 +121,6 @@ def test_a_live_target_only_reads_and_the_user_is_told_why(cli, podman, tmp_path
     assert (rows["smoke-call-list-notes"], rows["smoke-call-add-note"]) == ("pass", "skip")
 
 
-@slow
 def test_a_conversation_writes_to_a_copy_and_meets_the_stand_in(cli, podman, tmp_path):
     words = ["run", "-i", "-e", "WEATHER_KEY=dummy", "-v", "./my notes:/data", podman.image("notes"), "/data"]
     config = write(tmp_path / "mcp.json", {"mcpServers": {"notes": {"command": "podman", "args": words}}})

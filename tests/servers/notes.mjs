@@ -1,5 +1,5 @@
 // Keeps notes as files, and asks a web API for the weather: `node notes.mjs FOLDER`. It needs nothing but Node.
-// With FORGETFUL set, it only says that it has deleted a note.
+// It follows links out of its folder, and with FORGETFUL set it only says that it has deleted a note.
 import fs from "node:fs";
 import readline from "node:readline";
 

@@ -90,7 +90,7 @@ class Podman:
         with tarfile.open(archive := self.folder / f"{name}.tar", "w", dereference=True) as tar:
             for place, source in files.items():
                 tar.add(source, place, filter=lambda member: None if _NOT_NEEDED.search(member.name) else member)
-            if name != "cat":
+            if name == "notes":
                 tar.add("/tmp", recursive=False)
             if name == "node":
                 link = tarfile.TarInfo("usr/bin/npm")

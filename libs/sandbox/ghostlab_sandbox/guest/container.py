@@ -11,8 +11,6 @@ from . import host_sockets, kernel
 
 assert sys.platform == "linux"
 
-_RESOLVER_FILES = ("/etc/resolv.conf", "/etc/nsswitch.conf")
-
 
 def enter(
     user: str | int,
@@ -22,9 +20,7 @@ def enter(
     links: dict[str, str],
     drops_capabilities: bool,
     is_alone: bool,
-    tools: str,
     env: dict[str, str],
-    intercepts: bool,
     notes: list[str],
 ) -> bool:
     """`user` is as `docker run --user` takes it, or the number of an account to add. Adds its HOME to `env`.
@@ -36,7 +32,8 @@ def enter(
     os.environ.clear()
     os.makedirs("/etc", exist_ok=True)
     if isinstance(user, int):
-        _append("/etc/passwd", f"\nsandbox:x:{user}:{user}::{env['HOME']}:/bin/sh\n")
+        with open("/etc/passwd", "a") as file:
+            file.write(f"\nsandbox:x:{user}:{user}::{env['HOME']}:/bin/sh\n")
     uid, gid, groups, home = _account(str(user))
     env.setdefault("HOME", home)
     env.setdefault("HOSTNAME", os.uname().nodename)
@@ -49,17 +46,15 @@ def enter(
         with contextlib.suppress(OSError):  # The image has its own.
             os.makedirs(os.path.dirname(place), exist_ok=True)
             os.symlink(target, place)
-    for path in _RESOLVER_FILES if intercepts else ():
-        _append(path, "")
-        os.chown(path, uid, gid)
-    for path in [*folders, tools]:
-        os.chown(path, uid, gid)
+    for folder in folders:
+        os.chown(folder, uid, gid)
     # A script's first line cannot start this Python, which needs its own loader.
     sys.executable = (isinstance(user, int) and shutil.which("python3", path=env["PATH"])) or ""
     os.setgroups(groups)
     os.setgid(gid)
-    os.setuid(uid)
-    if drops_capabilities:
+    if uid:  # The lab puts files beside a server's folders, to see whether the server reaches them.
+        kernel.become_user_who_may_write_anywhere(uid)
+    elif drops_capabilities:
         kernel.drop_capabilities()
     return is_alone and host_sockets.shut_out([], notes)
 
@@ -81,11 +76,6 @@ def _table(path: str, columns: int) -> list[list[str]]:
     with contextlib.suppress(OSError), open(path, errors="replace") as file:
         return [row for row in (line.strip().split(":") for line in file) if len(row) == columns]
     return []
-
-
-def _append(path: str, text: str) -> None:
-    with open(path, "a") as file:
-        file.write(text)
 
 
 def _replace(target: str, original: str) -> None:

@@ -71,7 +71,7 @@ def prepare(
     if container:
         from .container import enter
 
-        no_host_sockets = enter(**container, tools=tools, env=env, intercepts=bool(interceptor), notes=notes)
+        no_host_sockets = enter(**container, env=env, notes=notes)
     kernel.become_guardian()
     os.makedirs(root, exist_ok=True)
     if is_within(workdir, "/sandbox"):

@@ -27,6 +27,8 @@ _OF_NO_CONSEQUENCE = (
 )
 _NOT_APPLIED = ("--read-only", "--pids-limit")
 """They would bind the supervisor too."""
+_NEEDED_AT_THE_START = {"ALL", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID", "NET_BIND_SERVICE"}
+"""By the supervisor, which then drops every capability if the command drops one of these."""
 _HARMLESS_VALUES = {
     "--network": "none",
     "--restart": "no",
@@ -106,9 +108,9 @@ def plan_for(command: DockerCommand, program: Program, image: JsonObject, machin
         options=[word for flag in command.flags if flag.name in _PASSED_ON for word in flag.words],
         mounts=[posixpath.normpath(place.partition(":")[0]) for place in command.values("--tmpfs")],
     )
-    dropped = [name.upper() for name in command.values("--cap-drop")]
-    plan.drops_capabilities = "ALL" in dropped
-    plan.options += [f"--cap-drop={name}" for name in dropped if name != "ALL"]
+    dropped = {name.upper().removeprefix("CAP_") for name in command.values("--cap-drop")}
+    plan.drops_capabilities = not dropped.isdisjoint(_NEEDED_AT_THE_START)
+    plan.options += [f"--cap-drop={name}" for name in sorted(dropped - _NEEDED_AT_THE_START)]
     log += [f"{flag.name} has no effect in a sealed container" for flag in command.flags if flag.name in _NOT_APPLIED]
     for mount in _mounts_of(command):
         if mount.kind == "bind":
