@@ -151,6 +151,11 @@ class Probe:
         other.login, other.tools, other._is_legacy_sse = None, self.tools, self._is_legacy_sse
         return other
 
+    def with_why_live(self, why_withheld: str) -> str:
+        """Adds the flag that keeps a container from being sealed, which the user may rather remove."""
+        why_live = self.sandbox and self.sandbox.record.why_live
+        return f"{why_withheld} (it is live because {why_live})" if why_withheld and why_live else why_withheld
+
     def report(self, finding: Finding) -> None:
         if len(self._findings) < _MOST_FINDINGS:
             key = (finding.kind, finding.severity, finding.place, finding.pointer, str(finding.detail("referenced")))

@@ -128,9 +128,7 @@ class Server:
 
     def why_withheld(self, tool: Tool) -> str:
         """It is empty if the tool may be called."""
-        reason = why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed)
-        why_live = self.probe.sandbox and self.probe.sandbox.record.why_live
-        return f"{reason} (it is live because {why_live})" if reason and why_live else reason
+        return self.probe.with_why_live(why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed))
 
     async def request(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
         """With its forms filled in. On a live target the lab agrees to nothing, and gives values only to reads."""

@@ -15,4 +15,4 @@ async def why_withheld_now(probe: Probe, name: str, approvals: Approvals) -> str
     # Asked each time: news of a change may be on its way, or go only to subscribers, or never be sent.
     if not (definitions := [tool for tool in await probe.list_tools() if tool.get("name") == name]):
         return f"the server does not list it, so on a live target it needs --allow-tool {shlex.quote(name)}"
-    return max(why_withheld(tool, approvals, is_sealed=is_sealed) for tool in definitions)
+    return probe.with_why_live(max(why_withheld(tool, approvals, is_sealed=is_sealed) for tool in definitions))
