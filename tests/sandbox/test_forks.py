@@ -1,7 +1,6 @@
 """Sandboxes are forks of one process, and are as independent as if they were not."""
 
 import os
-import re
 import shutil
 import signal
 import sys
@@ -12,7 +11,7 @@ import pytest
 from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_sandbox import lease
-from ghostlab_sandbox_broker.backends import child
+from ghostlab_sandbox_broker.backends import child, forks
 from support.sandboxes import Sleeper, eventually, lab_work, sh
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere each supervisor starts anew.")
@@ -28,8 +27,9 @@ def parent_of(pid):
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
-def children():
-    return [int(pid) for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split()]
+def fork_servers():
+    children = [pid for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split()]
+    return {int(pid) for pid in children if b"guest.fork_server" in Path(f"/proc/{pid}/cmdline").read_bytes()}
 
 
 def is_gone(pid):
@@ -75,43 +75,56 @@ async def rights_in(work, **config):
         grep ' /proc' /proc/mounts | sort -u; set -- /proc/[0-9]*; echo $PPID $#; readlink /proc/self/ns/* >&2
     """
     async with lease(work, SandboxNeed(config=SandboxConfig(backend="bubblewrap", **config))) as sandbox:
+        descriptors = len(await sandbox.list_files("/proc/self/fdinfo", 99))
         done = await sandbox.run(sh(script))
         is_fork = "fork_server" in (await sandbox.run(sh("cat /proc/1/cmdline"))).stdout
     if sandbox.record.kept_at:
         shutil.rmtree(Path(sandbox.record.kept_at).parent)
     shared = set(done.stderr.split()) & {str(link.readlink()) for link in Path("/proc/self/ns").iterdir()}
-    return is_fork, done.stdout.splitlines(), shared, sandbox.record.guarantees
+    return is_fork, descriptors, done.stdout.splitlines(), shared, sandbox.record.guarantees
 
 
 @pytest.mark.parametrize("network", ["disabled", "enabled"])
 async def test_a_fork_in_bubblewrap_has_the_rights_of_a_python_that_bwrap_starts(network):
     async with lab_work() as work:
-        is_fork, *of_a_fork = await rights_in(work, network=network)
-        kept_is_fork, *of_a_new_python = await rights_in(work, network=network, keep=True)
+        is_fork, descriptors, *of_a_fork = await rights_in(work, network=network)
+        kept_is_fork, kept_descriptors, *of_a_new_python = await rights_in(work, network=network, keep=True)
     assert (is_fork, kept_is_fork) == (True, False)
+    assert 3 < descriptors <= kept_descriptors
     assert of_a_fork == of_a_new_python
 
 
-async def test_a_fork_in_bubblewrap_holds_nothing_writable_of_this_machine():
+async def test_a_fork_in_bubblewrap_has_a_read_only_executable():
     code = "import os; print(bool(os.statvfs('/proc/self/exe').f_flag & os.ST_RDONLY))"
     async with lab_work() as work, lease(work, BUBBLEWRAP) as sandbox:
         assert (await sandbox.run(Program(argv=["/proc/self/exe", "-S", "-c", code]))).stdout == "True\n"
-        for descriptor in range(3, 30):
-            for name in await sandbox.list_files(f"/proc/self/fd/{descriptor}/..", 100):
-                assert not re.search(r"/\.\./(boot|var|sys)/", name)
 
 
 async def test_bubblewrap_sandboxes_end_with_their_fork_server_and_the_next_gets_a_new_one():
     sleeper = Sleeper()
     async with lab_work() as work, lease(work, BUBBLEWRAP) as first:
         await first.run(sh(sleeper.command))
-        (bwrap,) = (pid for pid in children() if b"guest.fork_server" in Path(f"/proc/{pid}/cmdline").read_bytes())
+        (bwrap,) = fork_servers()
         os.kill(bwrap, signal.SIGKILL)
         await eventually(lambda: not sleeper.is_alive)
         with pytest.raises(InterruptedWorkError):
             await first.run(sh("true"))
         async with lease(work, BUBBLEWRAP) as second:
             assert (await second.run(sh("echo alive"))).stdout == "alive\n"
+
+
+async def test_a_new_mount_starts_a_new_fork_server_and_the_old_one_ends_with_its_sandboxes(tmp_path, monkeypatch):
+    monkeypatch.setattr(forks, "_MOUNTS", mounts := tmp_path / "mounts")
+    mounts.write_text("before")
+    async with lab_work() as work:
+        async with lease(work, BUBBLEWRAP) as first, lease(work, BUBBLEWRAP):
+            (old,) = fork_servers()
+            mounts.write_text("after")
+            async with lease(work, BUBBLEWRAP):
+                (new,) = fork_servers() - {old}
+            assert (await first.run(sh("echo alive"))).stdout == "alive\n"
+        await eventually(lambda: fork_servers() == {new})
+    assert not fork_servers()
 
 
 async def test_a_bwrap_that_may_make_no_namespace_is_explained(tmp_path, monkeypatch):

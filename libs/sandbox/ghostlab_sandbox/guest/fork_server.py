@@ -14,7 +14,7 @@ import signal
 import socket
 import sys
 
-from . import enter_bwrap, start
+from . import enter_bwrap, leave_root, start
 
 # Within bwrap, a fork no longer finds this package where it was.
 _IMPORTED_LATE = ("shutil", "tarfile", ".namespace", ".tunnels", ".upstream")
@@ -23,6 +23,7 @@ _IMPORTED_LATE = ("shutil", "tarfile", ".namespace", ".tunnels", ".upstream")
 def main() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(name, __package__)
+    leave_root.prepare_for_forks()
     signal.signal(signal.SIGCHLD, lambda *_: _reap(os.WNOHANG))
     orders = socket.socket(fileno=os.dup(0))
     while streams := socket.recv_fds(orders, 1, 3)[1]:

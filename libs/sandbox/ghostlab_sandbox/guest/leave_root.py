@@ -7,6 +7,7 @@ under /root, say), so each is first mounted, for this process alone, where that 
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import sys
 
@@ -30,6 +31,13 @@ def before_running(command: list[str], positions: list[int]) -> int:
     return program
 
 
+def prepare_for_forks() -> None:
+    """Most of the files are root's own, and each fork would need a further one to map them."""
+    if os.geteuid() == 0:
+        with contextlib.suppress(OSError):
+            _mapping((0, 0), _USER)
+
+
 def _become(user: int, command: list[str], positions: list[int]) -> None:
     try:
         _stage(command, positions, user)
@@ -49,20 +57,19 @@ def _stage(command: list[str], positions: list[int], user: int) -> None:
     trees = {position: kernel.detached_copy(command[position]) for position in positions}
     found = {position: os.stat(command[position]) for position in positions}
     kernel.mount("tmpfs", _STAGE, "mode=755")
-    mappings: dict[tuple[int, int], int] = {}
     for position, tree in trees.items():
         owner = found[position].st_uid, found[position].st_gid
         if command[position - 1] == "--bind":  # Mapped, it would let the sandbox make files that root owns.
             os.chown(f"/proc/self/fd/{tree}", user, user)
         else:
             with contextlib.suppress(OSError):  # Not every file system can. Then only what all may read is readable.
-                mappings[owner] = mappings.get(owner) or _mapping(owner, user)
-                kernel.map_owners(tree, mappings[owner])
+                kernel.map_owners(tree, _mapping(owner, user))
         place = command[position] = f"{_STAGE}/{position}"
         (os.mkdir if os.path.isdir(f"/proc/self/fd/{tree}") else os.mknod)(place)
         kernel.attach(tree, place)
 
 
+@functools.cache
 def _mapping(owner: tuple[int, int], user: int) -> int:
     """A descriptor of a user namespace in which the owner is the user."""
     (unshared, tell_unshared), (finished, tell_finished) = os.pipe(), os.pipe()

@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import cached_property
+from pathlib import Path
 from typing import IO
 
 from ghostlab_formats.document import JsonObject
@@ -18,17 +20,22 @@ from ghostlab_sandbox_broker.backends.base import SandboxRequest
 from ghostlab_sandbox_broker.backends.child import GUEST, Child, not_started, supervisor_command
 
 _PATIENCE_SECONDS = 20
+_MOUNTS = Path("/proc/self/mounts")
 
 
 class ForkServer:
-    """It starts with the first sandbox, and again if it has died. `wrapper` is a command to run it in."""
+    """It starts with the first sandbox, and again if it has died.
+
+    `wrapper` is a command to run it in. That may hide mounts that are made later, so these start a new one too.
+    """
 
     _orders: socket.socket
-    _complaints: IO[bytes]
 
     def __init__(self, wrapper: Sequence[str] = ()) -> None:
         self._wrapper = wrapper
-        self._process: subprocess.Popen[bytes] | None = None
+        self._processes: list[subprocess.Popen[bytes]] = []
+        """The last takes the orders, and the others end with their sandboxes."""
+        self._mounts = b""
 
     @asynccontextmanager
     async def child(self, requested: SandboxRequest, bwrap: JsonObject | None = None) -> AsyncIterator[Child]:
@@ -45,8 +52,7 @@ class ForkServer:
             (_, stdin), (stdout, _), (stderr, _) = streams
             stdin.write(json.dumps(bwrap).encode() + b"\n")
             if not (pid := await stdout.readline()):
-                said = os.pread(self._complaints.fileno(), 4096, 0).decode(errors="replace").strip()
-                raise not_started(said or "the process that forks sandboxes has ended.")
+                raise not_started(self._last_complaint() or "the process that forks sandboxes has ended.")
 
             def kill() -> None:
                 if not stdout.at_eof():  # After that, the id may be another process's.
@@ -57,29 +63,39 @@ class ForkServer:
                 yield supervisor
 
     async def close(self) -> None:
-        if self._process:
+        if self._processes:
             self._orders.close()
-            with suppress(subprocess.TimeoutExpired):
-                await asyncio.to_thread(self._process.wait, _PATIENCE_SECONDS)
-            self._process.kill()
             self._complaints.close()
+        for process in self._processes:
+            with suppress(subprocess.TimeoutExpired):
+                await asyncio.to_thread(process.wait, _PATIENCE_SECONDS)
+            process.kill()
+
+    @cached_property
+    def _complaints(self) -> IO[bytes]:
+        return tempfile.TemporaryFile("a+b")
+
+    def _last_complaint(self) -> str:
+        self._complaints.seek(0)
+        return self._complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
 
     def _fork(self) -> list[socket.socket]:
         """Our ends of a new supervisor's stdin, stdout and stderr."""
-        if self._process is None or self._process.poll() is not None:
+        mounts = _MOUNTS.read_bytes() if self._wrapper else b""
+        if not self._processes or self._processes[-1].poll() is not None or mounts != self._mounts:
             self._start()
+            self._mounts = mounts
         ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
         with theirs[0], theirs[1], theirs[2], suppress(ConnectionError):  # They then end with no word.
             socket.send_fds(self._orders, [b"."], [end.fileno() for end in theirs])
         return list(ours)
 
     def _start(self) -> None:
-        self._orders, its_end = socket.socketpair()
-        self._orders.settimeout(_PATIENCE_SECONDS)
-        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        orders, its_end = socket.socketpair()
+        orders.settimeout(_PATIENCE_SECONDS)
         command = [*self._wrapper, *supervisor_command(str(GUEST.parent), "fork_server")]
         with its_end:
-            self._process = subprocess.Popen(
+            process = subprocess.Popen(
                 command,
                 stdin=its_end.fileno(),
                 stdout=subprocess.DEVNULL,
@@ -88,3 +104,6 @@ class ForkServer:
                 cwd="/",
                 start_new_session=True,
             )
+        if self._processes:
+            self._orders.close()
+        self._orders, self._processes = orders, [*(each for each in self._processes if each.poll() is None), process]
