@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from ghostlab.jobs.editing import replace_section
 from ghostlab.jobs.job import Job
 from ghostlab_formats.parsing.reader import read_data
+from servers.vault import Vault
 from support.commands import Cli, wait_until
 from support.jobs import call_case, latest, processes_with, read_json, write_json, write_target
 from support.targets import server_command
@@ -238,6 +239,25 @@ def test_a_stopped_run_resumes_with_its_filters_outlives_its_tab_and_is_torn_dow
     expect(page.get_by_text("has no verdict")).to_be_visible()
     expect(page.get_by_role("button", name="Export dashboard")).to_be_visible()
     assert "quick" in (latest(spec.parent, "test") / "dashboard.html").read_text()
+
+
+def test_a_server_that_answers_401_offers_a_login(page, site):
+    with Vault() as vault:
+        write_job(site, "vault", target={"transport": "http", "connection": {"url": vault.url}})
+        visit(page, "vault")
+        expect(page.get_by_text("Not logged in.")).to_be_visible()
+        press(page, "Discover")
+        expect(page.get_by_text("This server asks you to log in.")).to_be_visible()
+        press(page, "Log in")
+        # The fixture holds back the page's own requests to anything but the UI.
+        assert page.request.get(page.get_by_role("link", name="Open the login page").get_attribute("href")).ok
+        expect(page.get_by_text("Logged in.", exact=True)).to_be_visible()
+        press(page, "Discover")
+        expect(page.locator(".steps .done")).to_contain_text("3 tools")
+        assert not any(secret in page.content() for secret in vault.secrets)
+        press(page, "Log out")
+        expect(page.get_by_text("Not logged in.")).to_be_visible()
+        assert vault.refresh_tokens == {}
 
 
 def test_a_page_that_is_slow_to_draw_offers_no_other_stop(page, site):

@@ -38,6 +38,10 @@ class Failure:
     """The end of what the process wrote there."""
     status: int | None = None
     """Of the HTTP response."""
+    challenge: str = ""
+    """Its `WWW-Authenticate` header."""
+    advice: str = ""
+    """What the user can do, where the transport knows."""
 
     def __str__(self) -> str:
         return f"{self.detail}. Its stderr ends:\n{self.stderr}" if self.stderr else self.detail
@@ -119,6 +123,8 @@ class Exchange:
         """What the user can do about a request that was not served. It is empty if there is nothing."""
         if self.upstream.unanswered:
             return self.upstream.advice
+        if self.failure and self.failure.advice:
+            return self.failure.advice
         if self.failure and self.failure.kind == "unfinished":
             return "--timeout gives it longer."
         if self.lacks_credential:

@@ -12,23 +12,26 @@ from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import InputWarning, read_text
 from ghostlab_formats.security.credentials import credentials_within
 from ghostlab_formats.security.literals import with_literals
+from ghostlab_formats.security.logins import takes_a_login
 from ghostlab_formats.security.secrets import Secrets
 from ghostlab_formats.targets.target import Connection, Target
 
 _ADDRESS = re.compile(r'://[^\s"]+')
 
 
-def expand_target(target: Target, secrets: Secrets, base: Path | None = None) -> Target:
+def expand_target(target: Target, secrets: Secrets, base: Path | None = None, *, may_log_in: bool = True) -> Target:
     """The target as services need it: variables expanded, `cwd` absolute, and credentials known to `secrets`.
 
     A relative `cwd` or `env_file` starts at `base`. With no `cwd`, the sandbox decides where the server starts.
     """
-    expanded = with_connection(target, secrets.expand_document(target.connection), secrets, base)
+    expanded = with_connection(target, secrets.expand_document(target.connection), secrets, base, may_log_in=may_log_in)
     warn_of_unset_variables(target.id, expanded.connection)
     return expanded
 
 
-def with_connection(target: Target, connection: Connection, secrets: Secrets, base: Path | None) -> Target:
+def with_connection(
+    target: Target, connection: Connection, secrets: Secrets, base: Path | None, *, may_log_in: bool = True
+) -> Target:
     """The rest of `expand_target`, for a connection that has no variable left to expand."""
     folder = (base or Path()).absolute()
     if target.transport == "stdio":
@@ -39,6 +42,8 @@ def with_connection(target: Target, connection: Connection, secrets: Secrets, ba
             connection.env_file = ""
     if target.is_remote:
         _prepare_for_http(target.id, connection)
+        if may_log_in and takes_a_login(connection) and connection.url not in secrets.login_urls:
+            secrets.login_urls.append(connection.url)
     remember_credentials(target.id, connection, secrets)
     return target.model_copy(update={"connection": connection})
 
