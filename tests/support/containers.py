@@ -44,6 +44,7 @@ class Podman:
             "CONTAINERS_CONF": self.settings_with(""),
             "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
             "GHOSTLAB_SANDBOX_ENGINE": "podman",
+            "GHOSTLAB_SANDBOX_CACHE": str(folder / "cache"),
         }
         self.image = cache(self._image)
 

@@ -21,6 +21,7 @@ GUEST = Path(guest.__file__).parent
 PYTHON = os.path.realpath(sys.executable)
 
 _ENDING_SECONDS = 20
+_MOST_SAID = 64 * 1024
 _USER_NAMESPACE_ERRORS = ("uid map", "RTM_NEWADDR", "create new namespace", "Creating new namespace", "mount proc")
 _USER_NAMESPACE_FIX = (
     "This machine restricts user namespaces. On Ubuntu 24.04, give bwrap an AppArmor profile with `userns`, or in CI "
@@ -50,10 +51,18 @@ def not_started(said: str) -> HarnessError:
     return HarnessError(f"The sandbox did not start: {said}\n{fix}".strip())
 
 
+async def _last_words(stderr: asyncio.StreamReader) -> bytes:
+    """An engine's program passes them on line by line."""
+    said = b""
+    while data := await stderr.read(_MOST_SAID):
+        said = (said + data)[-_MOST_SAID:]
+    return said
+
+
 class Child(SupervisorStreams):
     def __init__(self, stdin: asyncio.StreamWriter, stdout: asyncio.StreamReader, stderr: asyncio.StreamReader) -> None:
         self._stdin, self._stdout = stdin, stdout
-        self._stderr = asyncio.create_task(stderr.read(64 * 1024))
+        self._stderr = asyncio.create_task(_last_words(stderr))
 
     async def read(self) -> bytes:
         return await self._stdout.read(frames.WINDOW)

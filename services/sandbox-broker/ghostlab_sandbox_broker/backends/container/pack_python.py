@@ -16,6 +16,7 @@ import sys
 import tarfile
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.machinery import ExtensionFileLoader, PathFinder, SourceFileLoader, SourcelessFileLoader
 from pathlib import Path
 
 
@@ -39,15 +40,15 @@ def _libraries() -> list[Path]:
 def _files() -> Iterator[tuple[str, bytes]]:
     standard = f"{getattr(sys, 'platlibdir', 'lib')}/python{sys.version_info[0]}.{sys.version_info[1]}"
     extensions = set()
-    for name, module in list(sys.modules.items()):
-        if not (file := getattr(module, "__file__", None)) or name == "__main__":
-            continue
-        if file.endswith(".so"):
-            extensions.add(Path(file))
-            yield f"{standard}/lib-dynload/{Path(file).name}", Path(file).read_bytes()
-        elif module.__loader__ and (spec := module.__spec__) and spec.loader:
-            path = spec.name.replace(".", "/") + ("/__init__" if hasattr(module, "__path__") else "")
-            code = marshal.dumps(spec.loader.get_code(spec.name))  # type: ignore[attr-defined]
+    for name in list(sys.modules):  # By name, since a module may have put another in its own place.
+        package = name.rpartition(".")[0]
+        spec = PathFinder.find_spec(name, getattr(sys.modules.get(package), "__path__", []) if package else sys.path)
+        if spec and isinstance(spec.loader, ExtensionFileLoader):
+            extensions.add(file := Path(spec.loader.path))
+            yield f"{standard}/lib-dynload/{file.name}", file.read_bytes()
+        elif spec and isinstance(spec.loader, (SourceFileLoader, SourcelessFileLoader)):
+            path = name.replace(".", "/") + ("/__init__" if spec.submodule_search_locations else "")
+            code = marshal.dumps(spec.loader.get_code(name))
             yield f"{standard}/{path}.pyc", importlib.util.MAGIC_NUMBER + bytes(12) + code
     yield f"{standard}/lib-dynload/.keep", b""
     yield "bin/python3", Path(sys.executable).read_bytes()
