@@ -17,6 +17,7 @@ from ghostlab_sandbox_broker.backends.container import cleanup, runtime
 from ghostlab_sandbox_broker.backends.container.engine import Engine
 from support.conversations import scenario, script, write
 from support.sandboxes import eventually, lab_work
+from support.stack import running_stack
 from support.targets import stdio_target
 
 KEY = "k3y9Zq7Lm2Xv8Rt4Wp"
@@ -143,6 +144,18 @@ async def test_an_engine_behind_a_socket_is_given_the_python_of_the_stock_image(
     with podman.serving() as address:
         async with lab_work() as lab:
             await echoes_sealed(lab, f"{client} {address} run -i -v './my notes:/data' {podman.image('cat')}")
+
+
+@slow
+def test_a_job_runs_on_a_lab_that_allows_nothing_unconfined(cli, podman, tmp_path):
+    words = ["run", "-i", "-e", "WEATHER_KEY", "-v", "./my notes:/data", podman.image("notes"), "/data"]
+    config = write(tmp_path / "mcp.json", {"mcpServers": {"notes": {"command": "podman", "args": words}}})
+    assert cli("init", "--target", config).returncode == 0
+    with running_stack(tmp_path / "lab", env=podman.env) as stack:
+        done = cli("discover", "--sample", "safe", env=stack.env | {"WEATHER_KEY": KEY})
+        assert done.returncode == 0 and "5 tools" in done.stdout + done.stderr, done.stdout + done.stderr
+        live = cli("check", "--", "podman", "run", "-i", "--privileged", podman.image("notes"), env=stack.env)
+        assert live.returncode == 2 and "only sealed containers" in live.stderr
 
 
 @slow

@@ -141,7 +141,8 @@ def test_the_client_reads_variables_and_their_files(tmp_path, monkeypatch):
     text = '\ufeff# A comment\r\n\r\nAPI_KEY=k3y9Zq7Lm2Xv8Rt4Wp\r\n  QUOTED="a b"\r\nPASSED\r\nHOME=/app\r\nA=file\r\n'
     Path("app.env").write_text(text, newline="")
     line = "docker run -i -e SHELL_TOKEN -e A=flag --env-file app.env app"
-    connection = expand_target(stdio_target(line.split()), secrets := Secrets()).connection
+    with pytest.warns(InputWarning, match="line 4: Docker keeps quotes"):
+        connection = expand_target(stdio_target(line.split()), secrets := Secrets()).connection
     assert planned(shlex.join(connection.argv), **connection.env).programs[0].env == {
         "SHELL_TOKEN": "fr0m-the-Shell-77",
         "API_KEY": "k3y9Zq7Lm2Xv8Rt4Wp",

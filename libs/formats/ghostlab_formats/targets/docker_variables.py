@@ -46,4 +46,7 @@ def _settings_in(path: Path) -> Iterator[tuple[str, str | None]]:
             continue
         if not re.fullmatch(r"\S+", name):
             raise UsageError(f"{path}, line {number}: Docker reads only NAME=value, with no `export` and no spaces.")
+        if re.search(r"""^(["']).*\1$|\s#|\s$""", value):
+            kept = "Docker keeps quotes, comments and spaces as part of a value"
+            warnings.warn(f"{path}, line {number}: {kept}, and so does the lab.", InputWarning, stacklevel=2)
         yield name, value if equals else None
