@@ -19,7 +19,7 @@ from ghostlab_client import lab
 from ghostlab_formats.errors import UsageError
 from ghostlab_mcp.transports import login as lab_login
 from servers.vault import CLIENT, Vault
-from support.commands import clean_environment, wait_until
+from support.commands import Cli, clean_environment, wait_until
 from support.conversations import SILENT, scenario, script, write
 from support.logins import BROWSER, Person, follow
 from support.programs import GHOSTLAB
@@ -82,9 +82,21 @@ def test_from_the_first_401_to_the_logout(any_cli, vault, home, tmp_path, reques
     assert (vault.refresh_tokens, list(home.glob(".ghostlab/logins/*"))) == ({}, [])
 
 
+def test_a_detached_run_has_its_token_and_cannot_renew_it(stack, vault, tmp_path):
+    login(vault.url)
+    vault.uses_of_first_token, cli = 12, Cli(tmp_path, stack.env)
+    started = cli("check", "--detach", vault.url)
+    assert "lasts for another 60 minutes" in started.stderr, started
+    ended = cli("watch", started.stdout.strip())
+
+    assert (ended.returncode, vault.grants) == (1, ["authorization_code"])
+    assert "inconclusive" in ended.stdout
+    assert "A detached run cannot renew" in ended.stdout
+
+
 def test_a_token_that_runs_out_in_mid_run_is_renewed(vault):
     login(vault.url)
-    vault.uses_per_token = 25
+    vault.uses_of_first_token = 25
     report = check(vault.url)
 
     assert (report.verdict, report.readiness.findings) == ("ready", [])
@@ -93,7 +105,7 @@ def test_a_token_that_runs_out_in_mid_run_is_renewed(vault):
 
 def test_a_renewal_that_fails_is_nobodys_fault(vault):
     login(vault.url)
-    vault.uses_per_token, vault.renews = 12, False
+    vault.uses_of_first_token, vault.renews = 12, False
     report = check(vault.url)
 
     assert (report.verdict, report.readiness.findings) == ("inconclusive", [])
@@ -104,9 +116,9 @@ def test_a_renewal_that_fails_is_nobodys_fault(vault):
 
 def test_the_time_that_a_renewal_takes_is_not_the_servers(vault):
     login(vault.url)
-    with closing(start_server(vault.url, timeout=2)) as server:
+    with closing(start_server(vault.url, timeout=5)) as server:
         vault.tokens.clear()
-        vault.renewal_seconds = 2.5
+        vault.renewal_seconds = 5.5
         assert "12 coins" in server.call("get_balance").text
 
     assert vault.calls == [("get_balance", True)]
@@ -128,7 +140,7 @@ def test_a_token_is_renewed_before_it_expires(vault, monkeypatch):
 @pytest.mark.parametrize("renews", [True, False])
 def test_a_conversation_goes_through_the_proxy_with_the_token(cli, vault, tmp_path, renews):
     login(vault.url)
-    vault.uses_per_token, vault.renews, vault.echoes_token = 4, renews, True
+    vault.uses_of_first_token, vault.renews, vault.echoes_token = 4, renews, True
     calls = [{"tool": "get_balance"}] * 3
     files = {
         "target": {"id": "vault", "transport": "http", "connection": {"url": vault.url}},
@@ -212,7 +224,7 @@ def test_a_program_logs_in_with_its_secret(vault, home, tmp_path, monkeypatch):
         check(vault.url, oauth_client_id=CLIENT[0], oauth_issuer=f"{vault.origin}/mine")
     assert vault.grants == []
 
-    vault.uses_per_token = 25
+    vault.uses_of_first_token = 25
     assert check(vault.url, oauth_client_id=CLIENT[0]).verdict == "ready"
     assert vault.grants[:2] == ["client_credentials"] * 2
     assert secrets_in(vault, tmp_path, home) == []

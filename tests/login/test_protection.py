@@ -9,7 +9,7 @@ from ghostlab_formats.targets.target import Connection
 from ghostlab_runtime.settings import Settings
 from servers.vault import KEY, Vault
 from support.checks import check
-from support.targets import kinds, remote_target
+from support.targets import kinds, listening, remote_target, server_command
 
 FIXED = {"has_oauth": False}
 LISTS = ("greeting", "tools/list")
@@ -56,6 +56,13 @@ async def test_strangers(work, traits, expected):
 
     assert sorted(set(found)) == expected
     assert ("add_coin", False) not in vault.calls
+
+
+@pytest.mark.parametrize(("words", "expected"), [([], []), (["forgetful"], [NOT_ENFORCED])])
+async def test_a_server_on_the_official_sdk(work, words, expected):
+    with Vault() as issuer, listening(server_command("sdk_guarded", KEY, issuer.origin, *words)) as origin:
+        target = remote_target(f"{origin}/mcp", headers={"Authorization": f"Bearer {KEY}"})
+        assert await auth_findings(work, target) == expected
 
 
 async def test_a_refusal_that_poses_as_a_success_is_no_way_in(work):

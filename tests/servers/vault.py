@@ -49,7 +49,7 @@ class Vault:
     issuer_metadata: dict | None = field(default_factory=dict)
     """Changes to the sound documents. None removes a key, or the document."""
     token_seconds: int = 3600
-    uses_per_token: int | None = None
+    uses_of_first_token: int | None = None
     renews: bool = True
     renewal_seconds: float = 0
     scopes_needed: dict = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Vault:
 
     def __post_init__(self):
         self.tokens, self.refresh_tokens, self.codes, self.sessions = {}, {}, {}, set()
-        self.grants, self.calls, self.seen, self.secrets, self.late = [], [], [], [], []
+        self.grants, self.calls, self.seen, self.secrets = [], [], [], []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.vault = self
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
@@ -86,9 +86,8 @@ class Vault:
             return token == KEY
         known = self.tokens[token]
         known["uses"] += 1
-        if time.time() > known["ends"]:
-            self.late.append(token)
-        return token not in self.late and known["uses"] <= (self.uses_per_token or known["uses"])
+        is_used_up = token == self.secrets[0] and known["uses"] > (self.uses_of_first_token or known["uses"])
+        return time.time() < known["ends"] and not is_used_up
 
     def document(self, path):
         if path == "/.well-known/oauth-protected-resource/mcp":

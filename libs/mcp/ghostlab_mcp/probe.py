@@ -141,9 +141,9 @@ class Probe:
         second.upstream = self.upstream
         return second
 
-    def client_with(self, connection: Connection) -> "Probe":
-        """A probe of the same server, in the same revision, with these credentials and no login."""
-        startup = self.target.startup.model_copy(update={"protocol_version": self.server.revision})
+    def client_with(self, connection: Connection, revision: str) -> "Probe":
+        """A probe of the same server, with these credentials and no login."""
+        startup = self.target.startup.model_copy(update={"protocol_version": revision})
         target = self.target.model_copy(update={"connection": connection, "startup": startup})
         other = Probe(self._work, target, None, timeout=self.timeout)
         other.login, other.tools, other._is_legacy_sse = None, self.tools, self._is_legacy_sse

@@ -73,7 +73,8 @@ async def early_start(server: Server) -> AsyncIterator[None]:
 async def find_working_calls(context: CaseContext) -> None:
     """For a case that runs alone, with no calls of other cases to repeat."""
     server, budget = context.server, CallBudget(context.limits.batch_calls, context.limits.seconds)
-    if (server.probe.may_have_another_era or server.probe.server.is_stateless) and not server.working:
+    probe = server.probe
+    if (probe.may_have_another_era or probe.server.is_stateless or probe.target.is_remote) and not server.working:
         for tool in server.tools.values():
             if server.may_repeat(tool.name) and budget.spend():
                 await context.working.find(tool)

@@ -18,15 +18,16 @@ async def run(context: CaseContext) -> str:
         calls = server.repeatable_calls()
         for finding in [*await check_declines(server, calls), *await check_conformance(server.probe, calls)]:
             context.trials.report(finding)
-        also = f" and {STATELESS_REVISION}" if await check_other_era(context) else ""
-        is_tried = server.probe.target.is_remote and await _check_protection(context)
+        has_both_eras = await check_other_era(context)
+        is_tried = server.probe.target.is_remote and await _check_protection(context, has_both_eras)
     finally:
         server.note_stopped()
+    also = f" and {STATELESS_REVISION}" if has_both_eras else ""
     kept = f"Kept the rules of MCP {server.inventory.protocol_version}{also} over {server.inventory.transport}"
     return f"{kept}, and was tried without its credential" if is_tried else kept
 
 
-async def _check_protection(context: CaseContext) -> bool:
+async def _check_protection(context: CaseContext, has_both_eras: bool) -> bool:
     from ghostlab_discovery.cases.protection import check_protection  # It imports httpx, which stdio does not need.
 
-    return await check_protection(context)
+    return await check_protection(context, has_both_eras=has_both_eras)

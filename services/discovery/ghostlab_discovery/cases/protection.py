@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ghostlab_discovery.budget import CallBudget
 from ghostlab_discovery.cases.context import CaseContext
 from ghostlab_discovery.protection.credentials import Strangers, strangers_for
 from ghostlab_discovery.protection.enforcement import (
@@ -10,6 +9,7 @@ from ghostlab_discovery.protection.enforcement import (
     Read,
     is_refused,
     try_open_session,
+    try_stateless,
     try_strangers,
     visit,
 )
@@ -25,7 +25,7 @@ _MOST_TOOLS = 20
 _MOST_RESOURCES = 2
 
 
-async def check_protection(context: CaseContext) -> bool:
+async def check_protection(context: CaseContext, *, has_both_eras: bool) -> bool:
     """Whether the server has a credential to try. It comes last, since a server may lock out who fails too often."""
     server, probe = context.server, context.server.probe
     token = probe.login.token.value if probe.login else ""
@@ -37,6 +37,8 @@ async def check_protection(context: CaseContext) -> bool:
     challenge = next(filter(metadata_url_in, challenges), "")
     url, check_url = strangers.with_none.url, server.work.settings.check_url
     oauth = await check_metadata(url, challenge, check_url, has_login=bool(token))
+    if found.guarded and not found.finding and has_both_eras:
+        found.finding = await try_stateless(probe, strangers.with_wrong, found.guarded)
     if found.guarded and not found.finding:
         # The protocol forbids that only to servers that use OAuth.
         severity: Severity = "error" if oauth.uses_oauth else "warning"
@@ -51,12 +53,8 @@ async def check_protection(context: CaseContext) -> bool:
 
 async def _working_reads(context: CaseContext) -> list[Read]:
     """Whatever was approved, only tools that declare that they read. A server that lets anyone in must not write."""
-    server, budget = context.server, CallBudget(context.limits.batch_calls, context.limits.seconds)
+    server = context.server
     tools = [tool for tool in server.tools.values() if declared_effect(tool.definition) == "reads"]
-    if not any(tool.name in server.working for tool in tools):  # The case runs alone.
-        for tool in tools[:_MOST_TOOLS]:
-            if budget.spend():
-                await context.working.find(tool)
     calls = [
         Read("tools/call", {"name": tool.name, "arguments": server.working[tool.name]}, tool.reaches_out)
         for tool in tools

@@ -17,6 +17,7 @@ from ghostlab_formats.targets.target import Connection
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
 from ghostlab_mcp.exchange import Exchange, NotServedError, received, sent
 from ghostlab_mcp.probe import Probe
+from ghostlab_mcp.revisions import STATELESS_REVISION
 from ghostlab_mcp.transports.streamable import StreamableTransport
 from ghostlab_mcp.transports.web import HttpClient
 
@@ -96,6 +97,16 @@ async def try_open_session(owner: Probe, wrong: Connection, read: Read, severity
     return AUTH_NOT_ENFORCED.at("server", message, frames=frames, severity=severity)
 
 
+async def try_stateless(owner: Probe, wrong: Connection, read: Read) -> Finding | None:
+    """A server that checks the credential in the handshake may have no check where there is no handshake."""
+    for _ in range(2):
+        [reply] = await visit(owner, wrong, [read], STATELESS_REVISION)
+        if not (is_served(reply) and await _is_the_real_answer(owner, read, reply)):
+            return None
+    message = f"In {STATELESS_REVISION}, {read} is served with a wrong credential. After the handshake it is not."
+    return AUTH_NOT_ENFORCED.at("server", message, frames=_frames("a wrong credential", reply))
+
+
 def is_served(reply: Exchange) -> bool:
     return reply.succeeded and not is_a_disguised_error(reply.result or {})
 
@@ -107,10 +118,10 @@ def is_refused(reply: Exchange) -> bool:
     return not is_served(reply)
 
 
-async def visit(owner: Probe, connection: Connection, reads: list[Read]) -> list[Exchange]:
+async def visit(owner: Probe, connection: Connection, reads: list[Read], revision: str = "") -> list[Exchange]:
     """A reply for each read. If no session begins, it is the refusal of that."""
     replies: list[Exchange] = []
-    async with owner.client_with(connection) as stranger:
+    async with owner.client_with(connection, revision or owner.server.revision) as stranger:
         try:
             for read in reads:
                 await stranger.start()

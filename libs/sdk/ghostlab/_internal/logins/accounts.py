@@ -219,7 +219,8 @@ def _explained(url: str, what: str, remedy: str = "") -> Iterator[None]:
 
 
 def _kind_of(error: oauth.OAuthError) -> type[GhostlabError]:
-    if isinstance(error, oauth.AuthorizationRequiredError):
+    # A server that refuses one new token after another would refuse that of a new login too.
+    if isinstance(error, oauth.AuthorizationRequiredError) and error.reason != "token_rejected":
         return LoginNeededError
     if isinstance(error, oauth.OAuthUnavailableError):
         return HarnessError
