@@ -11,6 +11,7 @@ from ghostlab_formats.targets.apps import ResourceFacts
 from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_formats.targets.target import Target
 from support.definitions import TEXT, inventory, tool
+from support.reports import finding, report, row
 
 CLAUDE = "claude-directory"
 URL = "https://example.com/mcp"
@@ -95,6 +96,16 @@ def test_a_person_is_left_what_applies_and_was_not_tried():
     assert ("screenshots" in left(), "screenshots" in left(widget={})) == (False, True)
     assert ("public HTTPS" in left(), "public HTTPS" in left(url="http://localhost:1")) == (False, True)
     assert build_contract(inventory(sound())).checklists == []
+
+
+def test_a_directory_makes_what_a_case_found_an_error():
+    limits = {CLAUDE: HostLimits(report="error", findings={"opaque_error": {"source": URL}})}
+    rows = [row("a", findings=[finding("opaque_error", "warning")])]
+    found = [
+        report(rows, contract=build_contract(inventory(), [], each)).readiness.findings[0].severity
+        for each in ({}, limits)
+    ]
+    assert found == ["warning", "error"]
 
 
 def test_every_rule_has_a_date_and_a_source():

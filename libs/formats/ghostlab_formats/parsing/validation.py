@@ -119,6 +119,10 @@ def _describe(path: KeyPath, problems: list[ErrorDetails]) -> str:
     if problem["type"] in _EXPECTED:
         expected = dict.fromkeys(_EXPECTED[each["type"]] for each in problems if each["type"] in _EXPECTED)
         return f"{key} must be {' or '.join(expected)}, not {_shown(problem['input'])}."
+    if problem["type"] == "string_too_long":
+        return f"{key} has {len(problem['input']):,} characters, and the limit is {problem['ctx']['max_length']:,}."
+    if problem["type"] == "string_too_short" and not problem["input"].strip():
+        return f"{key} is empty. Give it a value."
     cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
     if cause.startswith("Input should"):
         return f"{key} must{cause.removeprefix('Input should')}, not {_shown(problem['input'])}."

@@ -70,7 +70,8 @@ class PublishedFile:
         lines = (self._lines.get(keys[:length]) for length in range(len(keys), 0, -1))
         line = 1 if self.bundle else next(filter(None, lines), 1)
         pointer = "".join(f"/{str(key).replace('~', '~0').replace('/', '~1')}" for key in keys)
-        return kind.at(f"file:{self.path.name}", message, pointer=pointer, file=self.shown, line=line, **details)
+        place = f"file:{self.path.name}#{key_text(keys)}".removesuffix("#")
+        return kind.at(place, message, pointer=pointer, file=self.shown, line=line, **details)
 
     def syntax_findings(self, kind: Kind) -> Iterator[Finding]:
         """The lab reads more than the tools that publish it do."""

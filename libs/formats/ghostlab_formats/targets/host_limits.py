@@ -1,12 +1,13 @@
 """What an MCP host does with tool definitions that it cannot take: the built-in data, and a spec's `host_limits`."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ghostlab_formats.checks.findings import is_empty
+from ghostlab_formats.checks.findings import SEVERITIES, Finding, is_empty
 from ghostlab_formats.document import Document, is_none
 
 Reaction = Literal["accepts", "rewrites", "drops", "refuses"]
@@ -36,7 +37,6 @@ HostCheck = Literal[
     "schema_depth",
     "property_count",
     "enum_values",
-    "description",
     "title",
     "annotation_title",
     "effect_hint",
@@ -83,16 +83,32 @@ class ManualRule(Document):
 
 
 class Checklist(Document):
-    """What is left of a directory's rules after a run."""
+    """A directory that was asked for: what it makes of the lab's findings, and what is left for a person."""
 
     directory: str
     title: str
     as_of: str = ""
     by_hand: list[ManualRule]
+    refuses: dict[str, HostRule] = Field(default_factory=dict)
+    """By kind of finding. A rule's `report` is the least that such a finding weighs."""
 
     @property
     def heading(self) -> str:
         return f"Check by hand for {self.title}" + (f" (rules as of {self.as_of})" if self.as_of else "")
+
+
+def weighed(finding: Finding, checklists: Iterable[Checklist]) -> Finding:
+    """A finding of the lab's own is as grave as the directories that refuse its kind make it."""
+    for checklist in checklists:
+        if (rule := checklist.refuses.get(finding.kind)) and rule.report in SEVERITIES:
+            verb = "refuses" if rule.report == "error" else "may refuse"
+            update = {
+                "severity": min(finding.severity, rule.report, key=SEVERITIES.index),
+                "message": f"{finding.message} {checklist.title} {verb} the server for it.",
+                "sources": [*(finding.detail("sources") or []), rule.source],
+            }
+            finding = finding.model_copy(update=update)
+    return finding
 
 
 class HostLimits(Document):

@@ -45,11 +45,18 @@ class UpstreamRequest(Document):
 class RequestPattern(Document):
     model_config = ConfigDict(extra="forbid")
 
-    method: str = Field(default="", pattern=r"^[A-Za-z]*$", exclude_if=is_empty, description="By default any.")
+    method: str = Field(default="", exclude_if=is_empty, description="By default any.")
     url: str = Field(description="A URL or a path, in which `*` is any text. The query may have more parameters.")
     body: str | JsonObject = Field(
         default="", exclude_if=is_empty, description="Text that the body holds, or fields of its JSON or form."
     )
+
+    @field_validator("method")
+    @classmethod
+    def _is_a_method(cls, method: str) -> str:
+        if not re.fullmatch(r"[A-Za-z]*", method):
+            raise ValueError(f"{method!r} is not one HTTP method, such as GET. Leave it out for any")
+        return method
 
     @field_validator("url")
     @classmethod

@@ -1,6 +1,7 @@
 """The files that successful replies of an upstream come from: a recording (HAR 1.2), and an OpenAPI description."""
 
 import base64
+import warnings
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,8 +11,9 @@ from pydantic.alias_generators import to_camel
 from ghostlab_formats.document import Document, JsonObject, is_none, utf8
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.loose_json import as_object, list_at, object_at, text_at
-from ghostlab_formats.parsing.reader import read_data
+from ghostlab_formats.parsing.reader import InputWarning, read_data, read_document
 from ghostlab_formats.targets.upstream import Stub
+from ghostlab_formats.text.wording import count
 
 RECORDED_PARTS = "upstream"
 """In a run's folder, with a HAR file from each sandbox that recorded."""
@@ -37,6 +39,12 @@ class HarBody(_HarPart):
     def _can_be_decoded(self) -> Self:
         self.as_bytes()
         return self
+
+    @property
+    def was_left_out(self) -> bool:
+        """Browsers may save a body's size without the body."""
+        size = (self.model_extra or {}).get("size")
+        return "text" not in self.model_fields_set and isinstance(size, int) and size > 0
 
     def as_bytes(self) -> bytes:
         return base64.b64decode(self.text) if self.encoding else utf8(self.text)
@@ -76,6 +84,21 @@ class UpstreamReplies(Document):
     stubs: list[Stub] = Field(default_factory=list)
     recording: list[HarEntry] = Field(default_factory=list)
     openapi: JsonObject | None = None
+
+
+def read_recording(path: Path) -> list[HarEntry]:
+    """A reply whose body was not saved is left out. Played as an empty one, it would get the server blamed."""
+    if not (entries := read_document(path, Har).log.entries):
+        raise UsageError(f"{path}: it holds no request. Record it again with --record.")
+    whole = [each for each in entries if each.request.method == "HEAD" or not each.response.content.was_left_out]
+    fix = "Export it with content, or record it with --record."
+    if not whole:
+        raise UsageError(f"{path}: it holds none of the replies' bodies. {fix}")
+    if lost := len(entries) - len(whole):
+        warnings.warn(
+            f"{path}: it lacks the reply's body for {count(lost, 'request')}. {fix}", InputWarning, stacklevel=2
+        )
+    return whole
 
 
 def read_openapi(path: Path) -> JsonObject:

@@ -17,7 +17,7 @@ from ghostlab_formats.document import JsonObject, now_iso
 from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.targets.apps import ResourceFacts
 from ghostlab_formats.targets.contract import Contract, Counts, Params, ToolContract
-from ghostlab_formats.targets.host_limits import HostLimits
+from ghostlab_formats.targets.host_limits import HostLimits, weighed
 from ghostlab_formats.targets.inventory import Inventory, input_schema
 from ghostlab_formats.targets.target import Target
 from ghostlab_mcp.risk import classify
@@ -46,9 +46,8 @@ def build_contract(
         tools.append(tool)
         listed = ListedTool(name, definition, tool.risk, inventory, fetched_widgets)
         findings += [*in_schemas, *at_hosts, *tool_findings(listed)]
-    findings = most_urgent_first(
-        map(hosts.weighed, distinct([*findings, *hosts.too_many(len(tools)), *extra_findings]))
-    )
+    checklists, findings = hosts.checklists(server), distinct([*findings, *hosts.too_many(len(tools)), *extra_findings])
+    findings = most_urgent_first(weighed(finding, checklists) for finding in findings)
     per_tool = Counter(finding.tool for finding in findings)
     for tool in tools:
         tool.findings = per_tool[tool.name]
@@ -66,7 +65,7 @@ def build_contract(
         ),
         tools=tools,
         findings=findings,
-        checklists=hosts.checklists(server),
+        checklists=checklists,
         notes=published.notes if published else [],
     )
 

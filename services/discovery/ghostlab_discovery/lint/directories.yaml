@@ -6,7 +6,6 @@ claude-directory:
   as_of: 2026-12-31
   rules:
     title: &criteria {basis: documented, source: &criteria-page "https://claude.com/docs/connectors/building/review-criteria"}
-    description: *criteria
     effect_hint: *criteria
     mixed_methods: *criteria
     name_length: {limit: 64, basis: documented, source: *criteria-page}
@@ -21,6 +20,7 @@ claude-directory:
     hashed_widget_domain: *readiness
     privacy_policy: {report: warning, basis: documented, source: "https://github.com/modelcontextprotocol/mcpb/blob/main/MANIFEST.md"}
   findings:
+    missing_tool_description: *criteria
     hidden_instruction: *criteria
     invisible_characters: {report: warning, basis: documented, source: *criteria-page}
   by_hand:
@@ -48,12 +48,12 @@ chatgpt:
   as_of: 2026-12-31
   rules:
     every_hint: {basis: reported, source: "https://github.com/Teamwork/mcp/pull/420"}
-    description: &review {basis: quoted, source: &review-page "https://github.com/MCPJam/inspector/tree/main/sdk/src/openai-readiness"}
+    https: &review {basis: quoted, source: &review-page "https://github.com/MCPJam/inspector/tree/main/sdk/src/openai-readiness"}
     name_length: {limit: 64, basis: quoted, source: *review-page}
-    https: *review
     widget_domain: *review
     widget_csp: *review
   findings:
+    missing_tool_description: *review
     misleading_annotation:
       report: warning
       basis: reported

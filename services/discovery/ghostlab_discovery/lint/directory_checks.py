@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ghostlab_discovery.lint.host_checks import Check, HostObstacle, HostSubject
-from ghostlab_formats.checks.finding_kinds.publishing import DIRECTORY_TOOL_RULE
+from ghostlab_formats.checks.finding_kinds import publishing as kinds
 from ghostlab_formats.checks.findings import Kind
 from ghostlab_formats.parsing.loose_json import list_at, object_at, text_at
 from ghostlab_formats.publishing.listing import Listing
@@ -28,7 +28,7 @@ _NAMES_AN_API = re.compile(r"https?://|\b(?!(The|An?|Any|This|REST|HTTP|Calls?) 
 
 def _title(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
     if not (_annotation_title_of(tool) or text_at(tool.definition, "title").strip()):
-        yield HostObstacle("The tool has no title", "/title", fix="Add `annotations.title`, a name for people.")
+        yield HostObstacle("The tool has no title", "/title")
 
 
 def _annotation_title(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
@@ -38,11 +38,6 @@ def _annotation_title(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstac
 
 def _annotation_title_of(tool: HostSubject) -> str:
     return text_at(object_at(tool.definition, "annotations"), "title").strip()
-
-
-def _description(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
-    if not tool.description.strip():
-        yield HostObstacle("The tool has no description", "/description", fix="Say what it does, and when to use it.")
 
 
 def _effect_hint(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
@@ -72,7 +67,7 @@ def _mixed_methods(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]
         # `get`, `list` and `delete` may be a tool's own actions, and no HTTP.
         if members & _SAFE_METHODS and members & _UNSAFE_METHODS and members <= {*_SAFE_METHODS, *_UNSAFE_METHODS}:
             what = f"The tool takes both safe and unsafe HTTP methods ({some(sorted(members), most=7)})"
-            yield HostObstacle(what, node.pointer("enum"), node.param, fix="Split it into reading and writing tools.")
+            yield HostObstacle(what, node.pointer("enum"), node.param)
 
 
 def _unnamed_api(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
@@ -84,18 +79,17 @@ def _unnamed_api(tool: HostSubject, _rule: HostRule) -> Iterator[HostObstacle]:
     ]
     if free and not _NAMES_AN_API.search(tool.description):
         what = f"The tool takes a free-form '{free[0]}', and its description seems to name no API"
-        yield HostObstacle(what, "/description", keyword="api", fix="Name the API, or link to its documentation.")
+        yield HostObstacle(what, "/description")
 
 
 TOOL_CHECKS: dict[HostCheck, tuple[Kind, Check]] = {
-    "title": (DIRECTORY_TOOL_RULE, _title),
-    "annotation_title": (DIRECTORY_TOOL_RULE, _annotation_title),
-    "description": (DIRECTORY_TOOL_RULE, _description),
-    "effect_hint": (DIRECTORY_TOOL_RULE, _effect_hint),
-    "write_is_destructive": (DIRECTORY_TOOL_RULE, _write_is_destructive),
-    "every_hint": (DIRECTORY_TOOL_RULE, _every_hint),
-    "mixed_methods": (DIRECTORY_TOOL_RULE, _mixed_methods),
-    "unnamed_api": (DIRECTORY_TOOL_RULE, _unnamed_api),
+    "title": (kinds.MISSING_TOOL_TITLE, _title),
+    "annotation_title": (kinds.MISSING_TOOL_TITLE, _annotation_title),
+    "effect_hint": (kinds.MISSING_TOOL_HINT, _effect_hint),
+    "write_is_destructive": (kinds.MISSING_TOOL_HINT, _write_is_destructive),
+    "every_hint": (kinds.MISSING_TOOL_HINT, _every_hint),
+    "mixed_methods": (kinds.MIXED_HTTP_METHODS, _mixed_methods),
+    "unnamed_api": (kinds.UNNAMED_API, _unnamed_api),
 }
 
 

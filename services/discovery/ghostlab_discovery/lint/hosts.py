@@ -118,19 +118,6 @@ class Hosts:
                     objections[key].append(_Objection(host, rule.reaction or "refuses", "", rule))
         return [self._finding(DIRECTORY_SERVER_RULE, *key, objectors) for key, objectors in objections.items()]
 
-    def weighed(self, finding: Finding) -> Finding:
-        """A finding of the lab's own is as grave as the directories that refuse its kind make it."""
-        objections = [
-            _Objection(host, "refuses", "", rule)
-            for host, limits in self._hosts.items()
-            if (rule := limits.findings.get(finding.kind)) and rule.report != "off"
-        ]
-        if not objections:
-            return finding
-        severity = min(finding.severity, *map(self._severity, objections), key=SEVERITIES.index)
-        message = f"{finding.message} {'; '.join(self._consequences(None, objections))}."
-        return finding.model_copy(update={"severity": severity, "message": message, **self._sources(objections)})
-
     def checklists(self, server: ServerSubject) -> list[Checklist]:
         """A rule that this run could not try is left to a person too."""
         checklists = []
@@ -142,8 +129,12 @@ class Hosts:
             ]
             if limits.by_hand:
                 rules = [*untried, *(rule for rule in limits.by_hand if server.has(rule.applies_to))]
+                refuses = {
+                    kind: rule.model_copy(update={"report": self._severity(_Objection(host, "refuses", "", rule))})
+                    for kind, rule in limits.findings.items()
+                }
                 title, as_of = limits.title or host, limits.as_of or ""
-                checklists.append(Checklist(directory=host, title=title, as_of=as_of, by_hand=rules))
+                checklists.append(Checklist(directory=host, title=title, as_of=as_of, by_hand=rules, refuses=refuses))
         return checklists
 
     def _severity(self, objection: _Objection) -> Severity:
@@ -166,7 +157,7 @@ class Hosts:
             **{key: value for key, value in details.items() if value},
         )
 
-    def _consequences(self, kind: Kind | None, objections: list[_Objection]) -> Iterable[str]:
+    def _consequences(self, kind: Kind, objections: list[_Objection]) -> Iterable[str]:
         for host, reaction, limit, rule in objections:
             does = "warns the user" if (kind, reaction) == (kinds.TOO_MANY_TOOLS, "rewrites") else _DOES[reaction]
             if self._hosts[host].by_hand:

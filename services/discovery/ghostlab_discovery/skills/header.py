@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from ghostlab_discovery.skills.skill import Skill, estimated_tokens
+from ghostlab_discovery.skills.skill import Skill, estimated_tokens, line_at
 from ghostlab_formats.checks.finding_kinds import skills as kinds
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.conversations.dataset import nearly_the_same, words_in
@@ -28,6 +28,10 @@ def format_findings(skill: Skill) -> Iterator[Finding]:
         yield skill.finding(kinds.SKILL_FRONT_MATTER, f"{main} cannot be read as UTF-8 text.")
         return
     yield from _length(skill)
+    if (lost := skill.text.find("\ufffd")) >= 0:
+        message, fix = "A character here is not UTF-8, so hosts lose it or skip the skill.", "Save the file as UTF-8."
+        details = {"severity": "warning", "fix": fix, "keyword": "encoding"}
+        yield skill.finding(kinds.SKILL_FRONT_MATTER, message, line_at(skill.text, lost), "", **details)
     if skill.front is None:
         yield skill.finding(kinds.SKILL_FRONT_MATTER, "There is no front matter between two `---` lines.")
         return

@@ -7,6 +7,7 @@ from functools import cached_property
 from ghostlab_formats.checks.findings import Finding, apply_baseline, distinct, most_urgent_first
 from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.reports.results import CaseCall, CaseFilters, CaseResult, Results
+from ghostlab_formats.targets.host_limits import weighed
 from ghostlab_wire.v1.reporting import ReviewBasis
 
 
@@ -34,7 +35,8 @@ class RunEvidence:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        seen = [*self.contract_findings, *(finding for row in self.rows for finding in row.findings)]
+        checklists = self.basis.contract.checklists if self.basis.contract else []
+        seen = [*self.contract_findings, *(weighed(each, checklists) for row in self.rows for each in row.findings)]
         # Sorted first, so that of two sightings of one fault the graver is kept.
         return distinct(most_urgent_first(seen))
 

@@ -58,17 +58,38 @@ BUNDLE_NOT_PORTABLE = Kind(
     "A bundle holds links, paths with backslashes or a program that is not marked executable.",
     "Pack it with `mcpb pack` on macOS or Linux.",
 )
-DIRECTORY_TOOL_RULE = Kind(
-    "directory_tool_rule",
+MISSING_TOOL_TITLE = Kind(
+    "missing_tool_title",
     "error",
     2,
-    "A tool breaks a rule of a directory that `--for` names.",
-    "Change the tool's definition as the rule says.",
+    "With `--for`: a tool has no title. One that is only outside `annotations` is a warning.",
+    "Set `annotations.title` to a name for people.",
+)
+MISSING_TOOL_HINT = Kind(
+    "missing_tool_hint",
+    "error",
+    2,
+    "With `--for`: a tool lacks a hint about its effects that the directory asks for.",
+    "Set `readOnlyHint`, `destructiveHint` and `openWorldHint` to true or false on every tool.",
+)
+MIXED_HTTP_METHODS = Kind(
+    "mixed_http_methods",
+    "error",
+    2,
+    "With `--for`: one tool takes both safe and unsafe HTTP methods.",
+    "Split it into a tool that reads and tools that write.",
+)
+UNNAMED_API = Kind(
+    "unnamed_api",
+    "warning",
+    3,
+    "With `--for`: a tool takes free-form paths or queries, and its description seems to name no API.",
+    "Name the API in the description, or link to its documentation.",
 )
 DIRECTORY_SERVER_RULE = Kind(
     "directory_server_rule",
     "error",
     2,
-    "The server's address, its login, a widget or the bundle breaks a rule of a directory that `--for` names.",
+    "With `--for`: the server's address, a widget or the bundle breaks a rule of the directory.",
     "Change it as the rule says.",
 )

@@ -1,6 +1,7 @@
 """Finds the skills at a path, and reads their files."""
 
 import asyncio
+import codecs
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -107,7 +108,9 @@ def _read_file(skill: SkillFolder, path: Path, name: str) -> None:
     except OSError as error:
         skill.unread[name] = str(error.strerror).lower()
         return
-    if b"\0" in content or content.startswith(b"%PDF"):
+    if name != skill.main and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        skill.unread[name] = "it is in UTF-16, and not in UTF-8"
+    elif b"\0" in content or content.startswith(b"%PDF"):
         skill.binaries.append(name)
     elif len(content) > LARGEST_TEXT:
         skill.unread[name] = f"it is larger than {LARGEST_TEXT // 2**20} MiB"

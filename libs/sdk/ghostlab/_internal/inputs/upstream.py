@@ -11,7 +11,14 @@ from ghostlab_formats.files import temporary_path, write_atomically
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.upstream import StubFile, Upstream
-from ghostlab_formats.targets.upstream_files import RECORDED_PARTS, Har, HarLog, UpstreamReplies, read_openapi
+from ghostlab_formats.targets.upstream_files import (
+    RECORDED_PARTS,
+    Har,
+    HarLog,
+    UpstreamReplies,
+    read_openapi,
+    read_recording,
+)
 from ghostlab_formats.text.wording import count
 
 _KEYS = {
@@ -56,9 +63,7 @@ def read_replies(upstream: Upstream, base: Path) -> UpstreamReplies:
     if files.stubs and isinstance(files.stubs, str):
         replies.stubs = read_document(files.stubs, StubFile).stubs
     if files.recording and not files.record:
-        replies.recording = read_document(files.recording, Har).log.entries
-        if not replies.recording:
-            raise UsageError(f"{files.recording}: it holds no request. Record it again with --record.")
+        replies.recording = read_recording(Path(files.recording))
     if files.openapi:
         replies.openapi = read_openapi(Path(files.openapi))
     return replies

@@ -72,7 +72,8 @@ class Packages:
             worked_once.touch()
             requested.log.append(f"installed in {folder}")
         elif re.search(r"E404|ETARGET|No solution found", said):
-            raise UsageError(f"The package index has no such package or version. Correct the command.\n{said}")
+            fix = "Correct it. If it is not released yet, give the command of your own build after `--`."
+            raise UsageError(f"The package index has no such package or version. {fix}\n{said}")
         elif worked_once.exists() and installer.cwd == "/" and _OFFLINE.search(said):
             requested.log.append(f"the package index cannot be reached, so the copy in {folder} runs")
         else:
