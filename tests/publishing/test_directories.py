@@ -10,8 +10,11 @@ from ghostlab_formats.publishing.listing import Listing
 from ghostlab_formats.targets.apps import ResourceFacts
 from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_formats.targets.target import Target
+from servers.vault import KEY, Vault
+from support.checks import check
 from support.definitions import TEXT, inventory, tool
-from support.reports import finding, report, row
+from support.reports import report
+from support.targets import remote_target
 
 CLAUDE = "claude-directory"
 URL = "https://example.com/mcp"
@@ -98,14 +101,21 @@ def test_a_person_is_left_what_applies_and_was_not_tried():
     assert build_contract(inventory(sound())).checklists == []
 
 
-def test_a_directory_makes_what_a_case_found_an_error():
-    limits = {CLAUDE: HostLimits(report="error", findings={"opaque_error": {"source": URL}})}
-    rows = [row("a", findings=[finding("opaque_error", "warning")])]
-    found = [
-        report(rows, contract=build_contract(inventory(), [], each)).readiness.findings[0].severity
-        for each in ({}, limits)
-    ]
-    assert found == ["warning", "error"]
+@pytest.mark.parametrize(
+    ("traits", "refused"),
+    [
+        ({}, []),
+        ({"has_oauth": False}, ["needs_fixed_key"]),
+        ({"issuer_metadata": {"registration_endpoint": None}}, ["auth_needs_registration"]),
+    ],
+)
+async def test_only_claude_wants_a_login_that_it_can_register_for(work, traits, refused):
+    with Vault(**traits) as vault:
+        checked = await check(
+            work, remote_target(vault.url, headers={"Authorization": f"Bearer {KEY}"}), only="conformance"
+        )
+    reports = [report(list(checked.rows.values()), contract=reviewed(directory)) for directory in DIRECTORIES]
+    assert [[each.kind for each in one.readiness.findings if each.blocks] for one in reports] == [refused, []]
 
 
 def test_every_rule_has_a_date_and_a_source():

@@ -32,6 +32,11 @@ def positional(**keys):
         (package(runtimeArguments=[positional(value="-y")]), [], "npx -y @example/almanac@1.0.0"),
         (package(runtimeArguments=[positional(value="@example/almanac")]), [], "npx -y @example/almanac@1.0.0"),
         (package(runtimeHint="node", runtimeArguments=[named("--inspect")]), [], "npx -y @example/almanac@1.0.0"),
+        (
+            package(runtimeArguments=[named("-q"), positional(value="@example/almanac@2")]),
+            [],
+            "npx -y -q @example/almanac@2",
+        ),
         (package("pypi", "almanac"), [], "uvx almanac@1.0.0"),
         (
             package("pypi", "almanac", runtimeArguments=[named("--from", value="almanac[mcp]")]),

@@ -4,6 +4,7 @@ import re
 import shutil
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from ghostlab_formats.document import JsonObject
@@ -22,6 +23,7 @@ from ghostlab_formats.targets.target import Connection, usual_spelling
 from ghostlab_formats.text.wording import some
 
 _LAUNCHERS = {"npm": "npx", "pypi": "uvx", "oci": "docker", "nuget": "dnx", "mcpb": ""}
+_OF_A_VALUE = {"value", "default", "valueHint", "format", "choices", "placeholder", "isSecret"}
 _GIVE_ONE = "Give a command or a URL as well, as in `ghostlab check --target server.json -- COMMAND`."
 
 
@@ -105,30 +107,42 @@ def _command(entry: Entry, inputs: Inputs, variables: list[str]) -> list[str]:
     before = _arguments(list_at(package, "runtimeArguments") if is_for_it else [], inputs, is_for_launcher=True)
     after = _arguments(list_at(package, "packageArguments"), inputs, is_for_launcher=False)
     if entry.kind == "oci":
-        engine = "podman" if shutil.which("podman") and not shutil.which("docker") else "docker"
-        image = name if not version or re.search(r"[:@][^/]*$", name) else f"{name}:{version}"
-        said = re.compile(rf"run|-i|--interactive|--rm|([\w.:-]+/)?{re.escape(name.partition(':')[0])}(:[^/]*)?")
-        options = [word for word in before if not said.fullmatch(word)]
-        return [engine, "run", "-i", "--rm", *options, *(w for each in variables for w in ("-e", each)), image, *after]
-    pinned = f"{name}@{version}" if version else name
+        return [*_container_command(name, version, before, variables), *after]
     if entry.kind == "nuget":
-        return [launcher, *before, pinned, "--yes", *(["--", *after] if after else [])]
-    index = ["--registry" if entry.kind == "npm" else "--default-index", text_at(package, "registryBaseUrl")]
-    lead = [launcher, *(["-y"] if entry.kind == "npm" else []), *([] if is_public_index(package) else index)]
-    before = [word for word in before if word not in ("-y", "--yes")]
-    # Some name the package among the launcher's arguments, to run another of its programs or to add an extra.
-    sources = [at for at, word in enumerate(before) if word in ("--from", "--package", "-p")]
-    if (
-        sources
-        and entry.kind == "pypi"
-        and version
-        and re.fullmatch(r"[\w.-]+(\[.*\])?", "".join(before[sources[0] + 1 :][:1]))
-    ):
-        before[sources[0] + 1] += f"=={version}"
-    ends_in_program = before and not before[-1].startswith("-") and not "".join(before[-2:-1]).startswith("-")
-    if ends_in_program:
-        return [*lead, *before[:-1], pinned if before[-1] == name and not sources else before[-1], *after]
-    return [*lead, *before, name.rpartition("/")[2] if sources else pinned, *after]
+        return [launcher, *before, _pinned(name, version), "--yes", *(["--", *after] if after else [])]
+    lead = ["npx", "-y"] if entry.kind == "npm" else ["uvx"]
+    if not is_public_index(package):
+        lead += ["--registry" if entry.kind == "npm" else "--default-index", text_at(package, "registryBaseUrl")]
+    return [*lead, *_with_package([word for word in before if word not in ("-y", "--yes")], name, version), *after]
+
+
+def _container_command(name: str, version: str, options: list[str], variables: list[str]) -> list[str]:
+    """Variables go by name, so that no secret is among the arguments. Some files spell out the whole command."""
+    engine = "podman" if shutil.which("podman") and not shutil.which("docker") else "docker"
+    said = re.compile(rf"run|-i|--interactive|--rm|([\w.:-]+/)?{re.escape(name.partition(':')[0])}(:[^/]*)?")
+    own = [word for word in options if not said.fullmatch(word)]
+    image = name if not version or re.search(r"[:@][^/]*$", name) else f"{name}:{version}"
+    return [engine, "run", "-i", "--rm", *own, *(word for each in variables for word in ("-e", each)), image]
+
+
+def _with_package(options: list[str], name: str, version: str) -> list[str]:
+    """Some files name the package among the launcher's arguments, to add an extra or run another of its programs."""
+    for at, (flag, word) in enumerate(pairwise(["", *options])):
+        if not re.fullmatch(rf"{re.escape(name)}(\[.*\])?([@=].*)?", word):
+            continue
+        is_pinned = re.search(r".[@=]", word)
+        pinned = word if is_pinned else _pinned(word, version, "==" if flag == "--from" else "@")
+        ends_in_program = flag not in ("--from", "--package", "-p") or not _ends_in_an_option(options[at + 1 :])
+        return [*options[:at], pinned, *options[at + 1 :], *([] if ends_in_program else [name.rpartition("/")[2]])]
+    return [*options, _pinned(name, version)]
+
+
+def _ends_in_an_option(words: list[str]) -> bool:
+    return not words or any(word.startswith("-") for word in words[-2:])
+
+
+def _pinned(name: str, version: str, joint: str = "@") -> str:
+    return f"{name}{joint}{version}" if version else name
 
 
 def _settings(declared: list[JsonObject], inputs: Inputs, own: dict[str, str]) -> dict[str, str]:
@@ -147,9 +161,7 @@ def _arguments(declared: list[JsonObject], inputs: Inputs, *, is_for_launcher: b
     words = []
     for number, argument in enumerate(map(as_object, declared), 1):
         flag = text_at(argument, "name") if argument.get("type") != "positional" else ""
-        takes_a_value = {"value", "default", "valueHint", "format", "choices", "placeholder", "isSecret"} & set(
-            argument
-        )
+        takes_a_value = _OF_A_VALUE & set(argument)
         if flag and not takes_a_value and (is_for_launcher or set(argument) <= {"type", "name"}):
             words.append(flag)
             continue

@@ -15,6 +15,7 @@ from ghostlab_discovery.protection.enforcement import (
 )
 from ghostlab_discovery.protection.metadata import check_metadata, metadata_url_in
 from ghostlab_formats.checks.finding_kinds.auth import AUTH_CHALLENGE_WRONG
+from ghostlab_formats.checks.finding_kinds.publishing import NEEDS_FIXED_KEY
 from ghostlab_formats.checks.findings import Finding, Severity
 from ghostlab_formats.parsing.loose_json import text_at
 from ghostlab_mcp.exchange import Exchange
@@ -46,6 +47,8 @@ async def check_protection(context: CaseContext) -> bool:
         refusals = _challenge_faults(found, blocks_login=await _blocks_login(probe, strangers, reads[0], found))
     for finding in [*filter(None, [found.finding]), *refusals, *oauth.findings]:
         context.trials.report(finding)
+    if found.guarded and not oauth.uses_oauth:
+        context.trials.report(NEEDS_FIXED_KEY.at("server", "It needs a fixed key, and offers no OAuth login."))
     return True
 
 

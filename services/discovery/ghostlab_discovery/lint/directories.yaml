@@ -15,12 +15,14 @@ claude-directory:
       report: warning
       basis: documented
       source: &checklist https://github.com/anthropics/claude-plugins-official/blob/main/plugins/mcp-server-dev/skills/build-mcp-app/references/directory-checklist.md
-    credential_in_url: {basis: documented, source: *checklist}
+    credential_in_url: &login {basis: documented, source: *checklist}
     https: &readiness {basis: quoted, source: "https://github.com/MCPJam/inspector/tree/main/sdk/src/claude-readiness"}
     hashed_widget_domain: *readiness
     privacy_policy: {report: warning, basis: documented, source: "https://github.com/modelcontextprotocol/mcpb/blob/main/MANIFEST.md"}
   findings:
     missing_tool_description: *criteria
+    needs_fixed_key: *login
+    auth_needs_registration: *login
     hidden_instruction: *criteria
     invisible_characters: {report: warning, basis: documented, source: *criteria-page}
   by_hand:
@@ -30,9 +32,12 @@ claude-directory:
       source: *criteria-page
     - rule: A tool that takes free-form paths, queries or bodies names or links its API.
       source: *criteria-page
-    - rule: Users log in by OAuth, with self-registration or a metadata document, or not at all. No pasted token is needed.
+    - rule: If the deployed server has a login that this run did not use, it is OAuth with self-registration or a metadata document.
       applies_to: urls
       source: *checklist
+    - rule: An OAuth issuer allows the callback /api/mcp/auth_callback at both claude.ai and claude.com.
+      applies_to: urls
+      source: https://github.com/MCPJam/inspector/tree/main/sdk/src/claude-readiness
     - rule: Inline, a widget is at most 500 px high, with no nested scrolling and touch targets of 44 pt.
       applies_to: widgets
       source: *checklist

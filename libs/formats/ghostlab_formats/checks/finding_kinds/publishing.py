@@ -86,6 +86,13 @@ UNNAMED_API = Kind(
     "With `--for`: a tool takes free-form paths or queries, and its description seems to name no API.",
     "Name the API in the description, or link to its documentation.",
 )
+NEEDS_FIXED_KEY = Kind(
+    "needs_fixed_key",
+    "info",
+    4,
+    "The server needs a credential, and offers no OAuth. That is sound, but an error with `--for claude-directory`.",
+    "For hosts in which users cannot paste a key, offer OAuth with self-registration.",
+)
 DIRECTORY_SERVER_RULE = Kind(
     "directory_server_rule",
     "error",

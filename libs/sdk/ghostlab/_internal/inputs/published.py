@@ -6,12 +6,12 @@ import tempfile
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from shutil import rmtree
-from urllib.parse import urlsplit
 
 from ghostlab._internal.records.sources import digest_of
 from ghostlab.frontend import frontend
+from ghostlab.jobs.typed_target import is_url
 from ghostlab_formats.checks.finding_kinds.publishing import BUNDLE_NOT_PORTABLE, VERSION_DIFFERS
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import HarnessError, UsageError
@@ -86,13 +86,15 @@ class _Reader:
     def _bundle_of(self, file: PublishedFile, entry: Entry, listing: Listing) -> Path:
         """The one that is about to be released, if it is at hand."""
         url, wanted = text_at(entry.data, "identifier"), text_at(entry.data, "fileSha256").lower()
-        name = PurePosixPath(urlsplit(url).path).name
-        if built := next(filter(Path.is_file, (file.path.parent / each / name for each in ("", "dist"))), None):
+        name = url.partition("?")[0].rpartition("/")[2]
+        if built := next(filter(os.path.isfile, (file.path.parent / each / name for each in ("", "dist"))), None):
             listing.notes.append(f"The bundle is the {name} of this machine. Nothing was downloaded.")
             if wanted not in ("", digest := digest_of(built)):
                 message = f"'fileSha256' is not the hash of {name}, which is {digest}. Hosts refuse such a bundle."
                 listing.findings.append(file.finding(VERSION_DIFFERS, ("packages",), message))
             return built
+        if not is_url(url):
+            raise file.refusal("the `identifier` of its bundle is no address to download it from.")
         download = self._folder("download") / "bundle.mcpb"
         if wanted not in ("", digest := _download(url, download)):
             raise file.refusal(f"'fileSha256' is not the hash of the bundle, which is {digest}. Hosts refuse it too.")
