@@ -14,6 +14,7 @@ from ghostlab_formats.security.credentials import credentials_within
 from ghostlab_formats.security.literals import with_literals
 from ghostlab_formats.security.logins import takes_a_login
 from ghostlab_formats.security.secrets import Secrets
+from ghostlab_formats.targets.docker_variables import with_docker_variables
 from ghostlab_formats.targets.target import Connection, Target
 
 _ADDRESS = re.compile(r'://[^\s"]+')
@@ -40,6 +41,7 @@ def with_connection(
         if connection.env_file:
             connection.env = _read_env_file(folder / Path(connection.env_file).expanduser()) | connection.env
             connection.env_file = ""
+        connection = with_docker_variables(connection, secrets, Path(connection.cwd or Path.cwd()))
     if target.is_remote:
         _prepare_for_http(target.id, connection)
         if may_log_in and takes_a_login(connection) and connection.url not in secrets.login_urls:
