@@ -1,6 +1,7 @@
 """Sandboxes are forks of one process, and are as independent as if they were not."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -12,7 +13,8 @@ from ghostlab_formats.errors import HarnessError, InterruptedWorkError
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_sandbox import lease
 from ghostlab_sandbox_broker.backends import child, forks
-from support.sandboxes import Sleeper, eventually, lab_work, sh
+from ghostlab_sandbox_broker.backends.bubblewrap import backend
+from support.sandboxes import Sleeper, eventually, lab_work, python, sh
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere each supervisor starts anew.")
 LOCAL = SandboxNeed(config=SandboxConfig(backend="local"))
@@ -136,3 +138,35 @@ async def test_a_bwrap_that_may_make_no_namespace_is_explained(tmp_path, monkeyp
             with pytest.raises(HarnessError, match="uid map: Denied\nThis machine restricts user namespaces"):
                 async with lease(work, BUBBLEWRAP):
                     pass
+
+
+async def test_a_program_that_takes_every_process_it_can_leaves_its_supervisor_working(monkeypatch):
+    monkeypatch.setattr(backend, "_PROCESSES", 160)
+    greedy = """
+import sys, threading
+try:
+    while threading.active_count() < 200:
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+except RuntimeError:
+    pass
+print(threading.active_count(), flush=True)
+sys.stdin.read()
+"""
+    async with lab_work() as work, lease(work, BUBBLEWRAP) as sandbox:
+        process = await sandbox.spawn(python(greedy))
+        assert 140 <= int(await process.readline()) <= 150
+        assert b"sandbox" in await sandbox.read_file("/etc/passwd")
+        await process.kill()
+        assert re.search(r"processes +150 +160 ", (await sandbox.run(sh("cat /proc/self/limits"))).stdout)
+
+
+async def test_only_the_first_of_like_sandboxes_tries_whether_bwrap_nests():
+    other = SandboxNeed(config=SandboxConfig(backend="bubblewrap", network="enabled"))
+    started_before = []
+    async with lab_work() as work:
+        for need in (BUBBLEWRAP, BUBBLEWRAP, other):
+            async with lease(work, need) as sandbox:
+                started_before.append(int((await sandbox.run(sh("echo $$"))).stdout))
+                assert (await sandbox.run(sh("echo $PPID"), writable=[])).stdout == "1\n"
+    first, second, unlike = started_before
+    assert second < first == unlike

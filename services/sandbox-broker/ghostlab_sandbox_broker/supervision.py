@@ -4,6 +4,7 @@ import asyncio
 import json
 from dataclasses import dataclass
 
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.security.sandbox import Guarantee, Program
 from ghostlab_sandbox.channels import Link
@@ -20,12 +21,13 @@ class Greeting:
     """Those that can be known only from inside."""
     notes: list[str]
     plays_upstream: bool
+    learned: JsonObject
 
 
 async def greet(opened: StartedSandbox, requested: SandboxRequest) -> Greeting:
     config = requested.config
     env = {"LANG": "C.UTF-8", **opened.settings.get("env", {}), **(config.staged.env if config.staged else {})}
-    settings = {"root": opened.root, **opened.settings, "env": env, "workdir": config.workdir}
+    settings = {"root": opened.root, **opened.learned, **opened.settings, "env": env, "workdir": config.workdir}
     await opened.streams.write(json.dumps(settings).encode() + b"\n")
     line = b""
     while not line.endswith(b"\n") and len(line) < _MOST_OUTPUT:
@@ -37,6 +39,7 @@ async def greet(opened: StartedSandbox, requested: SandboxRequest) -> Greeting:
     except (ValueError, TypeError):
         raise HarnessError(f"The sandbox did not start: its Python printed {line[:200]!r}.") from None
     requested.log += greeting.notes
+    opened.learned.update(greeting.learned)
     return greeting
 
 

@@ -54,10 +54,11 @@ def prepare(
     scratch: str | None = None,
     expected: dict[str, float | None] | None = None,
     plays_upstream: bool = False,
+    nests: bool = False,
 ) -> Supervisor:
     """`namespace` is for a sandbox with a file system of its own. `scratch` is removed at the end.
 
-    `expected` holds the limits that the sandbox's cgroup should have.
+    `expected` holds the limits that the sandbox's cgroup should have. `nests` is set if bwrap is known to run here.
     """
     notes: list[str] = []
     layers: dict[str, tuple[str, str]] = {}
@@ -76,7 +77,7 @@ def prepare(
     os.makedirs(root, exist_ok=True)
     if is_within(workdir, "/sandbox"):
         os.makedirs(workdir.replace("/sandbox", root, 1), exist_ok=True)
-    nests = namespace is not None and _offer_bwrap(namespace["bwrap"], tools)
+    nests = namespace is not None and _offer_bwrap(namespace["bwrap"], tools, nests)
     confinement = ProcessLimits(**limits)
     held = {
         "no_host_sockets": no_host_sockets,
@@ -87,6 +88,7 @@ def prepare(
     guarantees = [name for name, holds in held.items() if holds]
     launcher = _write_launcher(tools, namespace)
     greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes, "plays_upstream": bool(interceptor)}
+    greeting["learned"] = {"nests": nests}
     watcher = files.Watcher(watched, unwatched or [], layers)
     supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch, interceptor)
     write_all(1, json.dumps(greeting).encode() + b"\n")
@@ -128,10 +130,10 @@ def _write_launcher(tools: str, namespace: dict[str, Any] | None) -> str:
     return path
 
 
-def _offer_bwrap(bwrap: str, tools: str) -> bool:
+def _offer_bwrap(bwrap: str, tools: str, is_known_to_nest: bool) -> bool:
     trial = [bwrap, "--unshare-user", "--unshare-pid", "--ro-bind", "/usr", "/usr", "--proc", "/proc"]
     trial += ["--ro-bind-try", "/lib64", "/lib64", "--ro-bind-try", "/lib", "/lib", "/usr/bin/true"]
-    nests = subprocess.call(trial, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
+    nests = is_known_to_nest or subprocess.call(trial, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
     if nests:
         os.symlink(bwrap, os.path.join(tools, NESTED_BWRAP))
     return nests

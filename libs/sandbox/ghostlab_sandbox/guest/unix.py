@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 
 from . import kernel
 from .link import in_background
@@ -27,7 +28,10 @@ class ProcessLimits:
         processes: int | None = None,
         cores: list[int] | None = None,
         cut_network: bool = False,
+        ceiling: int | None = None,
     ) -> None:
+        """`ceiling` is for the processes and threads of the whole sandbox, the supervisor's among them."""
+        self._ceiling = ceiling
         self.cut_network = cut_network
         self.tunnel_ports: list[int] = []
         self._memory = memory
@@ -43,18 +47,34 @@ class ProcessLimits:
         tasks = self._processes and self._processes + self._supervisors_threads
         for limit, value in ((resource.RLIMIT_DATA, self._memory), (resource.RLIMIT_NPROC, tasks)):
             if value:
-                _, ceiling = resource.getrlimit(limit)
-                value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-                resource.setrlimit(limit, (value, value))
+                resource.setrlimit(limit, (_within_ours(limit, value),) * 2)
         if self._cores and sys.platform == "linux":
             os.sched_setaffinity(0, self._cores)
             kernel.refuse_calls({"sched_setaffinity": []})
         if self.cut_network:
             kernel.allow_only_tcp_ports(self.tunnel_ports)
 
+    @contextlib.contextmanager
+    def handing_down(self) -> Iterator[None]:
+        """A program that starts within this stops short of the ceiling, which leaves the supervisor room."""
+        if not self._ceiling:
+            yield
+            return
+        ceiling = _within_ours(resource.RLIMIT_NPROC, self._ceiling)
+        resource.setrlimit(resource.RLIMIT_NPROC, (ceiling - ceiling // 16, ceiling))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_NPROC, (ceiling, ceiling))
+
     @property
     def _supervisors_threads(self) -> int:
         return len(os.listdir(f"/proc/{os.getppid()}/task")) + _THREADS_FOR_STREAMS
+
+
+def _within_ours(limit: int, value: int) -> int:
+    _, ours = resource.getrlimit(limit)
+    return value if ours == resource.RLIM_INFINITY else min(value, ours)
 
 
 class Children:
@@ -73,7 +93,7 @@ class Children:
         pipe = subprocess.PIPE
         # With nothing to do before it starts, a program needs no copy of this process.
         confine = limits.apply if limits.are_set else None
-        with self._changed:
+        with self._changed, limits.handing_down():
             child = subprocess.Popen(
                 argv, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, preexec_fn=confine
             )

@@ -66,6 +66,8 @@ class StartedSandbox:
     """Why its program starts containers that the lab cannot confine. It then has no guarantee."""
     secrets: dict[str, str] = field(default_factory=dict)
     """Those of the `.env` files that its programs can read."""
+    learned: JsonObject = field(default_factory=dict)
+    """Settings that a supervisor finds out by trying. Sandboxes that are alike can share them, and try only once."""
 
 
 class Backend(ABC):

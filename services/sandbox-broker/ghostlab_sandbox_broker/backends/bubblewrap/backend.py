@@ -11,6 +11,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from functools import cache, lru_cache
 from pathlib import Path
 
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import HarnessError
 from ghostlab_formats.security.sandbox import Guarantee, Program
 from ghostlab_sandbox.guest import host_sockets
@@ -61,6 +62,7 @@ class Bubblewrap(Backend):
         self._may_mount = not _APPARMOR_RESTRICTION.exists() or _APPARMOR_RESTRICTION.read_text().strip() == "0"
         self._forks: ForkServer | None = None
         self._layouts = SharedReads[tuple[Mounts, dict[str, str]]]()
+        self._learned_by = lru_cache(maxsize=256)(lambda kind_of_sandbox: JsonObject())
 
     @asynccontextmanager
     async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
@@ -122,13 +124,14 @@ class Bubblewrap(Backend):
         )
         files = mounts.for_the_supervisor() | {"network": network, "searched": searched}
         intercepts = requested.need.plays_upstream and self._may_mount and not network
+        processes = {"processes": config.processes} if config.processes else {"ceiling": _PROCESSES}
         settings = {
             "plays_upstream": intercepts,
             "env": env,
             "tools": TOOLS,
             "watched": ["/", *(target for _, target in mounts.copies)],
             "unwatched": ["/proc", "/dev", "/usr", "/etc", "/run", "/nix", "/home/linuxbrew", *mounts.read_only],
-            "limits": {"memory": config.memory_bytes, "processes": config.processes or _PROCESSES, "cores": cores},
+            "limits": {"memory": config.memory_bytes, "cores": cores, **processes},
             "namespace": {"files": files, "bwrap": bwrap, "takes_sizes": mounts.takes_sizes},
         }
         command = _command(bwrap, mounts, network, intercepts)
@@ -142,6 +145,7 @@ class Bubblewrap(Backend):
                 programs=programs,
                 kept_at=kept_at,
                 secrets=secrets,
+                learned=self._learned_by(hash(key)),
             )
 
     def _supervisor(
