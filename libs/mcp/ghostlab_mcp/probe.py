@@ -46,7 +46,9 @@ _OVERRUN = Failure("timeout", "The lab stopped waiting, since the server went on
 def sandbox_need(target: Target, config: SandboxConfig) -> SandboxNeed | None:
     if target.transport != "stdio":
         return None
-    return SandboxNeed(config=config, programs=[_program(target)], plays_upstream=not config.has_network)
+    return SandboxNeed(
+        config=config, programs=[_program(target)], is_server=True, plays_upstream=not config.has_network
+    )
 
 
 @asynccontextmanager
@@ -148,6 +150,11 @@ class Probe:
         other = Probe(self._work, target, None, timeout=self.timeout)
         other.login, other.tools, other._is_legacy_sse = None, self.tools, self._is_legacy_sse
         return other
+
+    def with_why_live(self, why_withheld: str) -> str:
+        """Adds the flag that keeps a container from being sealed, which the user may rather remove."""
+        why_live = self.sandbox and self.sandbox.record.why_live
+        return f"{why_withheld} (it is live because {why_live})" if why_withheld and why_live else why_withheld
 
     def report(self, finding: Finding) -> None:
         if len(self._findings) < _MOST_FINDINGS:
@@ -356,6 +363,8 @@ class Probe:
         if greeting.why_not_served or greeting.upstream.unanswered:
             return NotServedError(greeting)
         failure = greeting.failure
+        if self.sandbox and isinstance(transport, StdioTransport):
+            self.sandbox.confirm_failure_to_start(transport.stderr)
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)
         if failure and failure.kind == "timeout":
