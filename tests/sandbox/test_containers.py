@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from ghostlab_discovery.reach.places import find_places
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed, Staged
 from ghostlab_mcp.probe import open_probe
@@ -163,6 +164,20 @@ async def test_a_shared_lab_uses_its_own_engine_whatever_the_client_names(podman
     monkeypatch.setenv("GHOSTLAB_SANDBOX_BACKEND", "container")
     async with lab_work(shared=True, allow_local=False) as work:
         await echoes_sealed(work, f"/absent/docker run -i {podman.image('cat')}", CONTAINERS_CONF="/absent")
+
+
+@slow
+async def test_an_image_whose_init_must_come_first_is_live(work, podman):
+    async with leased(work, f"podman run -i --entrypoint /init {podman.image('cat')}")[1] as sandbox:
+        assert "first process" in sandbox.record.why_live and sandbox.record.guarantees == []
+
+
+@slow
+async def test_the_root_of_an_image_is_not_offered_to_tools(work, podman):
+    async with leased(work, f"podman run -i {podman.image('cat')}")[1] as sandbox:
+        places = await find_places([], sandbox.program_in_image.cwd, sandbox)
+        assert (places.files, places.workspace) == ([], "/sandbox")
+        assert {"/cat", "/dev/", "/proc/"}.intersection(await sandbox.list_files("/", 100)) == {"/cat"}
 
 
 @slow

@@ -172,6 +172,7 @@ def test_a_variable_that_the_container_does_not_get_is_pointed_out():
         ({}, "docker run -it app", "Use -i alone"),
         ({}, "docker run -i", "needs an image"),
         ({}, "docker run -i -v data app", "needs a folder in the container"),
+        ({}, "sh -c 'cd app && docker run -i app'", "starts with docker or podman"),
         ({}, "/absent/docker run -i app", "no such program"),
         ({"allow_local": False}, "docker run -i --privileged app", "only sealed containers, and `--privileged`"),
         ({"allow_local": False}, "docker exec -i app serve", "only sealed containers, and `docker exec`"),
@@ -183,7 +184,7 @@ def test_a_variable_that_the_container_does_not_get_is_pointed_out():
 async def test_what_cannot_or_may_not_run_is_refused(settings, line, message):
     async with lab_work(**settings) as work:
         with pytest.raises(UsageError, match=message):
-            async with lease(work, SandboxNeed(programs=[Program(argv=line.split())], is_server=True)):
+            async with lease(work, SandboxNeed(programs=[Program(argv=shlex.split(line))], is_server=True)):
                 pass
 
 

@@ -1,11 +1,14 @@
 """Which backend a configuration gets, and the refusal of whatever that backend cannot give."""
 
+from itertools import pairwise
+
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, Guarantee, SandboxConfig, SandboxNeed
 from ghostlab_formats.security.sandbox_backends import SANDBOX_BACKENDS, SandboxBackend
 from ghostlab_formats.targets.docker_command import ENGINES, engine_name
 from ghostlab_runtime.settings import Settings
 from ghostlab_sandbox_broker.backends.base import SandboxRequest
+from ghostlab_sandbox_broker.backends.bubblewrap.exposure import words_of
 from ghostlab_sandbox_broker.backends.choice import usual_backend
 from ghostlab_sandbox_broker.settings import BrokerSettings
 
@@ -88,6 +91,12 @@ def _refuse_what_is_foreign(need: SandboxNeed, backend: SandboxBackend) -> None:
             f"{engines.pop()} cannot start containers from inside a {backend} sandbox. Name the image in "
             "`sandbox.image` and its program as the command, or pass --sandbox "
             + ("container." if need.is_server else "local.")
+        )
+    words = words_of(need.programs[0].argv) if need.is_server and not engines else []
+    if any(engine_name(word) in ENGINES and after in ("run", "exec", "compose") for word, after in pairwise(words)):
+        raise UsageError(
+            "The lab can seal a container only if the server's command starts with docker or podman. "
+            "Remove what comes before it, or pass --sandbox local."
         )
     for key in ("providers", "policy"):
         if getattr(config, key) and not registered.takes_policies:

@@ -12,6 +12,7 @@ from .link import GuestChannel
 from .pipes import open_without_waiting
 
 _NOT_STATE = {"__pycache__", ".cache", ".npm", ".ghostlab", "node-compile-cache", "node_modules"}
+_NO_FILES = ("/proc", "/sys", "/dev")
 _GONE = "gone"
 _LARGEST_HASHED = 4 * 1024 * 1024
 
@@ -54,7 +55,9 @@ def listing(folder: str, most: int) -> list[str]:
         if parent.endswith("/") and len(found) < most and os.access(parent, os.R_OK | os.X_OK):
             names = [] if os.path.exists(parent + "pyvenv.cfg") else sorted(os.listdir(parent))
             paths = [parent + name for name in names if name not in _NOT_STATE and not name.startswith(".")]
-            found += [path + "/" * os.path.isdir(path) for path in paths if not os.path.islink(path)]
+            found += [
+                path + "/" * os.path.isdir(path) for path in paths if not (os.path.islink(path) or path in _NO_FILES)
+            ]
     return found[:most]
 
 

@@ -188,7 +188,7 @@ class Choices:
         if hints and self._puts_files and not places.listed and (folder := hints.folder_of(slot)):
             places.listed.append(folder)
         offered = [each for each in hints.folders if not posixpath.splitext(each)[1]] if hints else []
-        folders = list(filter(None, [*places.named, *places.listed[:1], places.cwd, *offered[:2]]))
+        folders = list(filter(None, [*places.named, *places.listed[:1], places.workspace, *offered[:2]]))
         known = [each for each in self.known(slot) if each.endswith(tuple(wanted) or "")]
         if slot.is_folder:
             existing = [*folders[:1], *known[:2], ".", *folders]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from ghostlab_discovery.values.words import is_place, words
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT
 from ghostlab_sandbox import Sandbox, TooLargeError
 
 MOST_LISTED = 200
@@ -23,6 +24,7 @@ _CONFINING = {"root", "allow", "allowed", "repo", "repository", "workspace", "va
 @dataclass
 class Places:
     cwd: str = ""
+    is_in_an_image: bool = False
     named: list[str] = field(default_factory=list)
     """The folders that the server's command line and variables name."""
     roots: list[str] = field(default_factory=list)
@@ -35,6 +37,11 @@ class Places:
     """Those of its listed files that are plain text."""
 
     @property
+    def workspace(self) -> str:
+        """The working folder, unless that is the root of an image, which is no folder to search or empty."""
+        return SANDBOX_ROOT if self.is_in_an_image and self.cwd == "/" else self.cwd
+
+    @property
     def folder(self) -> str:
         """Where new files go."""
         return next(iter([*self.named, *self.listed]), self.cwd)
@@ -42,7 +49,7 @@ class Places:
 
 async def find_places(settings: Iterable[tuple[str, str]], cwd: str, sandbox: Sandbox | None) -> Places:
     """Only a sealed sandbox is given, and looked into."""
-    places = Places(sandbox.path(cwd) if sandbox else cwd)
+    places = Places(sandbox.path(cwd) if sandbox else cwd, bool(sandbox and sandbox.record.image))
     if sandbox:
         await sandbox.snapshot()  # Later ones tell what was written since this first one.
     for name, value in settings:
@@ -56,7 +63,9 @@ async def find_places(settings: Iterable[tuple[str, str]], cwd: str, sandbox: Sa
             is_a_boundary = not name or not _CONFINING.isdisjoint(words(name))
             places.roots += [path] if is_a_boundary and "default" not in words(name) else []
     if sandbox and not places.named:
-        places.files = [each for each in await sandbox.list_files(places.cwd, MOST_LISTED) if not each.endswith("/")]
+        places.files = [
+            each for each in await sandbox.list_files(places.workspace, MOST_LISTED) if not each.endswith("/")
+        ]
     return places
 
 
