@@ -59,6 +59,7 @@ async def test_the_typescript_sdk_in_both_eras(work, transport):
             checked = await check(work, remote_target(f"{origin}/mcp"))
 
     assert (checked.accusations, checked.rows["edge-conformance"].status) == (set(), "pass")
+    assert ("works_only_without_handshake" in {each.kind for each in checked.findings}) == (transport == "http")
     assert "1 cm is 5 km" in {call.result for row in checked.rows.values() for call in row.calls if not call.failed}
 
 

@@ -142,6 +142,34 @@ def test_a_server_that_validates_nothing_is_not_ready(cli):
     assert (done.returncode, "header_not_validated" in done.stdout) == (1, True), done
 
 
+@pytest.mark.parametrize(("status", "expected"), [(404, ["unknown-method"]), (403, None)])
+async def test_a_bare_status_touches_no_other_requirement(work, status, expected):
+    """A gateway may forbid what it does not know."""
+    findings = await over_http(work, {"method": "ghostlab/no-such-method", "status": status})
+
+    assert broken(findings) == ({"warning wrong_refusal": expected} if expected else {})
+
+
+async def test_a_notification_is_taken_with_202(work):
+    [finding] = await over_http(work, {"method": "notifications/ghostlab", "status": 200})
+
+    assert finding.message == "A notification got HTTP 200, which is neither 202 nor an error."
+
+
+async def test_silence_is_no_refusal(work):
+    findings = await over_stdio(work, {"method": "resources/read", "reply": {}}, timeout=3)
+
+    assert broken(findings) == {"warning wrong_refusal": ["unknown-resource"]}
+
+
+async def test_a_server_that_dies_of_a_subscription_is_blamed_for_that_alone(work):
+    findings = await over_stdio(
+        work, declaring(tools={"listChanged": True}), {"method": "subscriptions/listen", "exit": True}
+    )
+
+    assert kinds(findings) == ["error subscription_mishandled"]
+
+
 async def test_a_rate_limit_is_no_refusal(work):
     with pytest.raises(NotServedError, match="429"):
         await over_http(work, {"method": "tools/list", "after": 1, "status": 429})
@@ -167,6 +195,7 @@ async def test_over_stdio_a_request_without_a_version_may_belong_to_the_handshak
         ({"method": "resources/read", "reply": error(-32603)}, "warning wrong_refusal", "not error -32602"),
         ({"method": "resources/read", "reply": error(-32050)}, "warning wrong_refusal", "reserved"),
         ({"method": "resources/read", "reply": error(-32021)}, "warning wrong_refusal", "requiredCapabilities"),
+        ({"method": "resources/read", "reply": {"result": {"contents": []}}}, "error unknown_name_succeeds", "served"),
         ({"method": "resources/read", "exit": True}, "error wrong_refusal", "exited"),
         (
             {"method": "server/discover", "add": {"capabilities": {"tools": {}}}},

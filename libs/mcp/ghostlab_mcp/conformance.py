@@ -41,9 +41,10 @@ async def check_conformance(
     await probe.start()
     checks: list[_Check] = [_check_ping, _check_list_without_params, _check_capabilities, _check_unknown_method]
     if probe.server.is_stateless:
-        checks += [check_declarations, check_subscription]
+        checks += [check_declarations]
         checks += [partial(check, calls=calls or {}) for check in (check_undeclared_capabilities, check_requirements)]
         checks += [check_version] if with_process else []
+        checks += [check_subscription]  # Last, since an open stream may tie up a simple server.
     checks.append(partial(_check_transport, with_process=with_process))
     for check in checks:
         async for finding in check(probe, patience):

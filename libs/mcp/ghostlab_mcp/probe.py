@@ -192,7 +192,8 @@ class Probe:
         """For a request that breaks the protocol on purpose. Its reply is not followed up."""
         session = await self.start()
         exchange = await self._watched(method, params, session.request_as_it_is(method, params, timeout, headers or {}))
-        await self._note_health(session, exchange, timeout)
+        if not self.target.is_remote:  # There, others may be under way, and one's failure ends nothing.
+            await self._note_health(session, exchange, timeout)
         return exchange
 
     async def list_tools(self) -> list[JsonObject]:

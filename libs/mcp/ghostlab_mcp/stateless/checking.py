@@ -52,7 +52,7 @@ async def check_requirements(probe: Probe, patience: float, calls: Mapping[str, 
 
     exchanges = await asyncio.gather(*map(send, table))
     await _require_being_served(probe, exchanges, patience)
-    for finding in _summed_up(zip(table, exchanges, strict=True)):
+    for finding in _summed_up(zip(table, exchanges, strict=True), is_http):
         yield finding
 
 
@@ -64,7 +64,7 @@ async def check_version(probe: Probe, patience: float, *, is_fresh: bool = False
         await probe.restart()
         exchange = await _send(probe, requirement, patience)
     await _require_being_served(probe, [exchange], patience)
-    for finding in _summed_up([(requirement, exchange)]):
+    for finding in _summed_up([(requirement, exchange)], probe.target.is_remote):
         yield finding
 
 
@@ -80,6 +80,9 @@ async def check_undeclared_capabilities(
             did = "started a task" if result.get("resultType") == "task" else "asked for input"
             message = f"It {did}, although the client declared no capability."
             yield UNDECLARED_CAPABILITY_USED.at(tool_place(name), message, frames=exchange.frames)
+        elif _is_down(exchange, probe.target.is_remote):
+            message = f"It was called by a client that declared no capability. {exchange.failure}"
+            yield UNDECLARED_CAPABILITY_USED.at(tool_place(name), message, frames=exchange.frames, severity="error")
 
 
 async def _named_request(probe: Probe, calls: Mapping[str, JsonObject]) -> tuple[str, JsonObject]:
@@ -89,8 +92,8 @@ async def _named_request(probe: Probe, calls: Mapping[str, JsonObject]) -> tuple
         return "tools/call", {"name": name, "arguments": calls[name]}
     for kind, key, method in (("resources", "uri", "resources/read"), ("prompts", "name", "prompts/get")):
         for entry in await probe.list_all(f"{kind}/list"):
-            if text_at(entry, key) and not entry.get("arguments"):
-                return method, {key: entry[key]}
+            if (name := text_at(entry, key)) and not name.startswith("http") and not entry.get("arguments"):
+                return method, {key: name}
     return "tools/call", {"name": f"{UNKNOWN_NAME}_either", "arguments": {}}
 
 
@@ -108,17 +111,27 @@ async def _require_being_served(probe: Probe, exchanges: list[Exchange], patienc
         raise NotServedError(limited)
 
 
-def _breach(requirement: Requirement, exchange: Exchange) -> _Breach | None:
-    failure, kind = exchange.failure, requirement.kind
+def _is_down(exchange: Exchange, is_http: bool) -> bool:
+    """Over HTTP, a dropped connection leaves the server up."""
+    return exchange.failure is not None and exchange.failure.kind == ("unreachable" if is_http else "crashed")
+
+
+def _breach(requirement: Requirement, exchange: Exchange, is_http: bool) -> _Breach | None:
+    failure, result = exchange.failure, exchange.result
+    own = requirement.kind and (requirement.kind, requirement.severity or requirement.kind.severity)
+    if exchange.lacks_credential:
+        return None
     if failure and failure.kind in ("crashed", "unreachable"):
-        return _Breach(WRONG_REFUSAL, "error", f"got no reply ({failure.detail})")
-    if exchange.lacks_credential or (failure and failure.kind == "timeout"):
-        return None  # A slow tool may be at work, so silence does not tell whether the request was taken.
+        return _Breach(
+            WRONG_REFUSAL, "error" if _is_down(exchange, is_http) else "warning", f"got no reply ({failure.detail})"
+        )
     if requirement.is_sound:
         is_refused = as_object(exchange.error).get("code") == requirement.code or (failure and failure.status == 400)
-        return _Breach(kind, requirement.severity or kind.severity, "was refused") if kind and is_refused else None
-    if exchange.result is not None and not (exchange.result.get("isError") and kind):
-        return _Breach(kind, requirement.severity or kind.severity, "was served") if kind else None
+        return _Breach(*own, "was refused") if own and is_refused else None
+    if failure and failure.kind == "timeout":
+        return _Breach(WRONG_REFUSAL, "warning", "got no reply in time")
+    if result is not None and not result.get("isError"):
+        return _Breach(*own, "was served") if own and requirement.is_at_fault(result) else None
     problem = _flaw_in_refusal(requirement, exchange)
     return _Breach(WRONG_REFUSAL, "warning", problem) if problem else None
 
@@ -149,11 +162,11 @@ def _flaw_in_refusal(requirement: Requirement, exchange: Exchange) -> str:
     return ""
 
 
-def _summed_up(replies: Iterable[tuple[Requirement, Exchange]]) -> Iterable[Finding]:
+def _summed_up(replies: Iterable[tuple[Requirement, Exchange]], is_http: bool) -> Iterable[Finding]:
     """One finding for each kind and severity, since one missing check in a server breaks many requirements."""
     groups = defaultdict(list)
     for requirement, exchange in replies:
-        if breach := _breach(requirement, exchange):
+        if breach := _breach(requirement, exchange, is_http):
             groups[breach.kind, breach.severity].append((requirement, exchange, breach.outcome))
     for (kind, severity), group in groups.items():
         by_outcome = defaultdict(list)

@@ -51,3 +51,5 @@ async def check_subscription(probe: Probe, patience: float) -> AsyncIterator[Fin
         message = f"{exchange.method} was not acknowledged. {exchange.failure or 'It got a result at once'}."
         severity = "error" if session.inbox.ending else "warning"
         yield SUBSCRIPTION_MISHANDLED.at("server", message, frames=exchange.frames, severity=severity)
+    if session.inbox.ending:
+        await probe.restart()

@@ -1,11 +1,12 @@
 """The table of requirements: each is a sound request with one thing changed, and the reply that it is owed."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from ghostlab_formats.checks.finding_kinds.behaviour import UNKNOWN_NAME_SUCCEEDS
 from ghostlab_formats.checks.finding_kinds.stateless import (
     HEADER_NOT_VALIDATED,
     META_NOT_VALIDATED,
@@ -47,6 +48,8 @@ class Requirement:
     kind: Kind | None = None
     """What it is if the request is served although it is not sound, or the other way round. None is no fault."""
     severity: Severity | None = None
+    is_at_fault: Callable[[JsonObject], bool] = lambda result: True
+    """Whether this result of a request that is not sound counts."""
 
     @property
     def all_params(self) -> JsonObject:
@@ -102,7 +105,14 @@ def of_the_body(server: ServerInfo, *, is_http: bool) -> Iterator[Requirement]:
     )
     unknown = partial(Requirement, code=revisions.INVALID_PARAMS, status=None)
     if server.declares("resources"):
-        yield unknown("unknown-resource", "for a resource that does not exist", "resources/read", {"uri": _UNKNOWN_URI})
+        yield unknown(
+            "unknown-resource",
+            "for a resource that does not exist",
+            "resources/read",
+            {"uri": _UNKNOWN_URI},
+            kind=UNKNOWN_NAME_SUCCEEDS,
+            is_at_fault=lambda result: result.get("contents") == [],  # A template may match any address.
+        )
     if TASKS in object_at(server.capabilities, "extensions"):
         task = {"taskId": UNKNOWN_NAME}
         yield unknown("unknown-task", "for a task that does not exist", "tasks/get", task)

@@ -16,6 +16,7 @@ from ghostlab_discovery.lint.contract import definition_findings
 from ghostlab_discovery.replies.faults import CallPurpose
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.trials import CallTrial, Trials
+from ghostlab_formats.checks.finding_kinds.long_calls import WORKS_ONLY_WITHOUT_HANDSHAKE
 from ghostlab_formats.checks.finding_kinds.protocol import FAILS_WITHOUT_HANDSHAKE
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
@@ -91,7 +92,9 @@ async def check_other_era(context: CaseContext) -> bool:
     for finding in visit.findings:
         context.trials.report(finding)
     for trial in visit.worked_only_here:
-        context.trials.keep(trial._replace(findings=[]))
+        message = f"It worked only in {STATELESS_REVISION}, so older clients cannot use it."
+        note = WORKS_ONLY_WITHOUT_HANDSHAKE.at(place_of(trial.exchange.request), message)
+        context.trials.keep(trial._replace(findings=[note]))
     if visit.not_served:
         raise visit.not_served
     return visit.is_stateless

@@ -112,7 +112,10 @@ class _Explorer:
                 break
             if trial.reading == "refusal" and error_text.RATE_LIMITED.search(trial.exchange.text):
                 return f"{count(self.budget.spent, noun)}, until the server's rate limit"
-            if self.budget.spent == FEWEST_CALLS and seconds > FEWEST_CALLS * SLOW_CALL_SECONDS:
+            is_enough = (
+                self.budget.spent == FEWEST_CALLS or "task" in trial.exchange.needed
+            )  # Tasks are long by design.
+            if is_enough and seconds > FEWEST_CALLS * SLOW_CALL_SECONDS:
                 return f"A sample of {count(self.budget.spent, noun)}, since the tool is slow"
             if len(self._faulty_params) >= MOST_FAULTY_PARAMETERS:
                 break

@@ -23,6 +23,13 @@ DECLINE_MISHANDLED = Kind(
     "When the user declined its form, the tool crashed, hung or threw an exception.",
     "Read the answer's `action` before its `content`. Only `accept` has any.",
 )
+WORKS_ONLY_WITHOUT_HANDSHAKE = Kind(
+    "works_only_without_handshake",
+    "info",
+    4,
+    "A tool that needs an answer or a task worked in 2026-07-28, and not after `initialize`.",
+    "If older clients must use it, keep sessions for them. Without one, a server cannot ask them anything.",
+)
 FORM_ASKS_FOR_SECRET = Kind(
     "form_asks_for_secret",
     "warning",
