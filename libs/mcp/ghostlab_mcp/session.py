@@ -70,10 +70,10 @@ class Session:
 
         async def send(method: str, params: Any, timeout: float) -> Exchange:
             exchange = self._prepare(method, self._enveloped(params), text_id=text_id)
-            token = (
-                {"progressToken": self._unasked.progress_token(exchange.request)} if method in _WITH_PROGRESS else {}
-            )
-            return await self._exchange(exchange, timeout, (meta or {}) | token, ask_user)
+            extra = dict(meta or {})
+            if method in _WITH_PROGRESS:
+                extra["progressToken"] = self._unasked.progress_token(exchange.request)
+            return await self._exchange(exchange, timeout, extra, ask_user)
 
         exchange = await Rounds(send, self._report, self.inbox.revision, timeout, ask_user).run(method, params)
         if process:

@@ -1,39 +1,27 @@
-"""Sends the requests of the table, and holds each reply against what it was owed."""
+"""Sends the requests that test a stateless server's validation."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Mapping
+from functools import partial
 
-from ghostlab_formats.checks.finding_kinds.stateless import UNDECLARED_CAPABILITY_USED, WRONG_REFUSAL
-from ghostlab_formats.checks.findings import Finding, Kind, Severity, tool_place
+from ghostlab_formats.checks.finding_kinds.stateless import UNDECLARED_CAPABILITY_USED
+from ghostlab_formats.checks.findings import Finding, tool_place
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.parsing.loose_json import as_object, list_at, object_at, text_at
-from ghostlab_mcp.exchange import Exchange, NotServedError, received, sent
+from ghostlab_formats.parsing.loose_json import as_object, object_at, text_at
+from ghostlab_mcp.exchange import Exchange, NotServedError
 from ghostlab_mcp.permission import declared_effect
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import (
     CAPABILITIES_KEY,
-    HEADER_MISMATCH,
     STATELESS_ENVELOPE,
-    STATELESS_REVISION,
     UNKNOWN_NAME,
-    UNSUPPORTED_REVISION,
 )
-from ghostlab_mcp.shape_rules import quoted
 from ghostlab_mcp.stateless import requirements
+from ghostlab_mcp.stateless.judging import is_down, summed_up
 from ghostlab_mcp.stateless.requirements import Requirement
 
 _MOST_AT_ONCE = 4
-_MOST_SHOWN = 3
 _MOST_ASKING_TOOLS = 5
-
-
-class _Breach(NamedTuple):
-    kind: Kind
-    severity: Severity
-    outcome: str
-    """It completes "a request ..."."""
 
 
 async def check_requirements(probe: Probe, patience: float, calls: Mapping[str, JsonObject]) -> AsyncIterator[Finding]:
@@ -52,7 +40,7 @@ async def check_requirements(probe: Probe, patience: float, calls: Mapping[str, 
 
     exchanges = await asyncio.gather(*map(send, table))
     await _require_being_served(probe, exchanges, patience)
-    for finding in _summed_up(zip(table, exchanges, strict=True), is_http):
+    for finding in summed_up(zip(table, exchanges, strict=True), is_http):
         yield finding
 
 
@@ -64,7 +52,7 @@ async def check_version(probe: Probe, patience: float, *, is_fresh: bool = False
         await probe.restart()
         exchange = await _send(probe, requirement, patience)
     await _require_being_served(probe, [exchange], patience)
-    for finding in _summed_up([(requirement, exchange)], probe.target.is_remote):
+    for finding in summed_up([(requirement, exchange)], probe.target.is_remote):
         yield finding
 
 
@@ -80,7 +68,7 @@ async def check_undeclared_capabilities(
             did = "started a task" if result.get("resultType") == "task" else "asked for input"
             message = f"It {did}, although the client declared no capability."
             yield UNDECLARED_CAPABILITY_USED.at(tool_place(name), message, frames=exchange.frames)
-        elif _is_down(exchange, probe.target.is_remote):
+        elif is_down(exchange, probe.target.is_remote):
             message = f"It was called by a client that declared no capability. {exchange.failure}"
             yield UNDECLARED_CAPABILITY_USED.at(tool_place(name), message, frames=exchange.frames, severity="error")
 
@@ -98,7 +86,10 @@ async def _named_request(probe: Probe, calls: Mapping[str, JsonObject]) -> tuple
 
 
 async def _send(probe: Probe, requirement: Requirement, patience: float) -> Exchange:
-    return await probe.request_as_it_is(requirement.method, requirement.all_params, patience, requirement.headers)
+    send = partial(probe.request_as_it_is, requirement.method, requirement.all_params, patience, requirement.headers)
+    exchange = await send()
+    # One failure to connect may be the network's doing.
+    return await send() if exchange.failure and exchange.failure.kind == "unreachable" else exchange
 
 
 async def _require_being_served(probe: Probe, exchanges: list[Exchange], patience: float) -> None:
@@ -109,80 +100,3 @@ async def _require_being_served(probe: Probe, exchanges: list[Exchange], patienc
             raise NotServedError(control)
     if limited := next((each for each in exchanges if each.failure and each.failure.status == 429), None):
         raise NotServedError(limited)
-
-
-def _is_down(exchange: Exchange, is_http: bool) -> bool:
-    """Over HTTP, a dropped connection leaves the server up."""
-    return exchange.failure is not None and exchange.failure.kind == ("unreachable" if is_http else "crashed")
-
-
-def _breach(requirement: Requirement, exchange: Exchange, is_http: bool) -> _Breach | None:
-    failure, result = exchange.failure, exchange.result
-    own = requirement.kind and (requirement.kind, requirement.severity or requirement.kind.severity)
-    if exchange.lacks_credential:
-        return None
-    if failure and failure.kind in ("crashed", "unreachable"):
-        return _Breach(
-            WRONG_REFUSAL, "error" if _is_down(exchange, is_http) else "warning", f"got no reply ({failure.detail})"
-        )
-    if requirement.is_sound:
-        is_refused = as_object(exchange.error).get("code") == requirement.code or (failure and failure.status == 400)
-        return _Breach(*own, "was refused") if own and is_refused else None
-    if failure and failure.kind == "timeout":
-        return _Breach(WRONG_REFUSAL, "warning", "got no reply in time")
-    if result is not None and not result.get("isError"):
-        return _Breach(*own, "was served") if own and requirement.is_at_fault(result) else None
-    problem = _flaw_in_refusal(requirement, exchange)
-    return _Breach(WRONG_REFUSAL, "warning", problem) if problem else None
-
-
-def _flaw_in_refusal(requirement: Requirement, exchange: Exchange) -> str:
-    error = as_object(exchange.error)
-    owed, got = [], []
-    if requirement.status and exchange.status not in (None, requirement.status):
-        owed, got = [f"HTTP {requirement.status}"], [f"HTTP {exchange.status}"]
-    if requirement.code and error.get("code") not in (requirement.code, requirement.other_code or requirement.code):
-        owed.append(f"error {requirement.code}")
-        got.append(f"error {quoted(error.get('code'))}" if error else "no JSON-RPC error")
-    if owed:
-        return f"got {' and '.join(got)}, not {' and '.join(owed)}"
-    if requirement.code == UNSUPPORTED_REVISION:
-        data = object_at(error, "data")
-        if (
-            STATELESS_REVISION not in list_at(data, "supported")
-            or data.get("requested") != requirements.UNKNOWN_REVISION
-        ):
-            return "got an error whose `data` lacks the right `supported` and `requested`"
-    # Headers may be checked before the body is read.
-    if (
-        requirement.code not in (None, HEADER_MISMATCH)
-        and as_object(exchange.response).get("id") != exchange.request["id"]
-    ):
-        return "got an error without the request's id"
-    return ""
-
-
-def _summed_up(replies: Iterable[tuple[Requirement, Exchange]], is_http: bool) -> Iterable[Finding]:
-    """One finding for each kind and severity, since one missing check in a server breaks many requirements."""
-    groups = defaultdict(list)
-    for requirement, exchange in replies:
-        if breach := _breach(requirement, exchange, is_http):
-            groups[breach.kind, breach.severity].append((requirement, exchange, breach.outcome))
-    for (kind, severity), group in groups.items():
-        by_outcome = defaultdict(list)
-        for requirement, _, outcome in group:
-            by_outcome[outcome].append(requirement.what)
-        message = " ".join(
-            f"A request {', or '.join(whats)}{',' * (len(whats) > 1)} {outcome}."
-            for outcome, whats in by_outcome.items()
-        )
-        names = [requirement.name for requirement, _, _ in group]
-        frames = [frame for _, exchange, _ in group[:_MOST_SHOWN] for frame in _frames(exchange)]
-        yield kind.at("server", message, severity=severity, frames=frames, referenced=names[0], requirements=names)
-
-
-def _frames(exchange: Exchange) -> list[JsonObject]:
-    if exchange.status is None:
-        return exchange.frames
-    request = {"http": "POST", "headers": dict(exchange.headers), "body": exchange.request}
-    return [sent(request), received({"status": exchange.status, "body": exchange.response})]
