@@ -129,8 +129,9 @@ def main() -> None:
     args = sys.argv[1:]
     if args and args[0].startswith("-") and args[0] not in _TOP_LEVEL_FLAGS:
         args = ["run", *args]
+    encoding = "utf-8" if sys.platform == "win32" else None  # Its pipes would get a code page of 256 characters.
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = _show_warning
     try:
         app(args, prog_name="rehearsal" if Path(sys.argv[0]).stem == "rehearsal" else "ghostlab")

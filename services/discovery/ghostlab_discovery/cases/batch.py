@@ -147,6 +147,7 @@ class _Batch:
 
     async def _run_case(self, context: CaseContext) -> None:
         row, began = self._row(context.case), time.monotonic()
+        self._plays[row.case] += 1
         async with self._work.case(row.ref) as case_work:
             await self._execute(context, row)
             row.findings += reset_findings(await reset_if_mutated(case_work, context.server, "reset"))
@@ -163,7 +164,6 @@ class _Batch:
 
     def _may_have_passed_by_chance(self, context: CaseContext, row: CaseResult) -> bool:
         """A race does not show each time."""
-        self._plays[row.case] += 1
         is_a_race = context.server.is_sealed and any(step.together for step in context.case.execution.steps)
         return is_a_race and row.status == "pass" and not row.findings and self._plays[row.case] < TRIES
 
