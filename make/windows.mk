@@ -12,7 +12,7 @@ $(WINDOWS)/.installed: requirements.txt | $(BIN)/uv
 	rm -rf $(WINDOWS)
 	micromamba create -qy --platform win-64 -p $(CURDIR)/$(WINDOWS)/python -c conda-forge python=3.11
 	rm -r $(WINDOWS)/python/lib
-	$(BIN)/uv pip install --quiet --python-platform x86_64-pc-windows-msvc --python-version 3.11 \
+	$(BIN)/uv pip install --quiet --compile-bytecode --python-platform x86_64-pc-windows-msvc --python-version 3.11 \
 		--target $(WINDOWS)/python/Lib/site-packages -c requirements.txt .
 	WINEPREFIX=$(CURDIR)/$(WINDOWS)/prefix WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= wine winecfg -v win10 </dev/null
 	printf 'LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >$(WINDOWS)/random.def

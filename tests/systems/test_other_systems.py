@@ -14,6 +14,7 @@ from support.commands import clean_environment
 from support.targets import listening, server_command
 
 ROOT = Path(__file__).parents[2]
+WINE_PYTHON = ROOT / "make/wine-python.sh"
 EXAMPLES = ROOT / "docs/examples"
 only_windows = pytest.mark.parametrize("system", [pytest.param("windows", marks=pytest.mark.windows)], indirect=True)
 
@@ -28,7 +29,7 @@ for package in sys.argv[1:]:
             except ModuleNotFoundError as error:
                 assert error.name.partition(".")[0] in ("playwright", "streamlit"), (file, error)
 """
-# It holds a port for as long as it lives, and so does a child of its own.
+# It holds a connection for as long as it lives, and so does a child of its own.
 STUBBORN = """
 import socket, subprocess, sys
 with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as line:
@@ -44,7 +45,7 @@ class System:
         self.env = clean_environment()
         self.python = [sys.executable, "-P", str(Path(__file__).with_name("as_macos.py"))]
         if name == "windows":
-            self.python = [str(ROOT / "make/wine-python.sh")]
+            self.python = [WINE_PYTHON]
 
     def start(self, *words):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -64,14 +65,25 @@ class System:
         return self.run("-m", "ghostlab_cli", *words, exit_code=exit_code)
 
 
+@pytest.fixture(scope="module")
+def wine():
+    """Its services end with its last program, and would hold the first one's output open until then."""
+    pipe, stay = subprocess.PIPE, "print(flush=True); input()"
+    with subprocess.Popen([WINE_PYTHON, "-c", stay], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        process.stdout.readline()
+        yield
+
+
 @pytest.fixture(params=["macos", pytest.param("windows", marks=pytest.mark.windows)])
 def system(request, tmp_path):
+    if request.param == "windows":
+        request.getfixturevalue("wine")
     return System(request.param, tmp_path)
 
 
 def test_a_url_is_checked(system):
-    with listening(server_command("sdk_library", "http")) as port:
-        said = system.ghostlab("check", f"http://127.0.0.1:{port}/mcp", "--allow-tool", "*")
+    with listening(server_command("sdk_library", "http")) as origin:
+        said = system.ghostlab("check", f"{origin}/mcp", "--allow-tool", "*")
     assert "Verdict: ready" in said
 
 
@@ -85,7 +97,8 @@ def test_a_crash_is_found_with_no_sandbox(system):
 
 
 def test_with_no_engine_the_message_names_both_ways_on(system):
-    system.env["PATH"] = str(Path(sys.executable).parent) if "wine" not in system.python[0] else system.env["PATH"]
+    if system.python != [WINE_PYTHON]:
+        system.env["PATH"] = str(Path(sys.executable).parent)
     said = system.ghostlab("check", "--", "python", "server.py", exit_code=2)
     assert "Docker" in said
     assert "--sandbox local" in said

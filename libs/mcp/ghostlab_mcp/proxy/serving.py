@@ -63,7 +63,7 @@ async def serve_stdio(proxy: RecordingProxy, sandbox: Sandbox | None = None) -> 
     server = await asyncio.start_server(accept, "127.0.0.1", 0, limit=MAX_MESSAGE_BYTES)
     try:
         port = await port_in(sandbox, server.sockets[0].getsockname()[1])
-        yield ["python3", "-I", "-c", _RELAY, str(port), token]
+        yield [sandbox.python if sandbox else "python3", "-I", "-c", _RELAY, str(port), token]
     finally:
         server.close()
         for connection in connections:

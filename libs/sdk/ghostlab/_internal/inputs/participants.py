@@ -15,6 +15,7 @@ from ghostlab._internal.inputs.agents import (
 )
 from ghostlab._internal.inputs.models import choose_model, cli_model, require_model
 from ghostlab._internal.inputs.skill_evals import answers_in
+from ghostlab._internal.inputs.targets import prepared
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
 from ghostlab._internal.lab.session import LabSession
@@ -122,7 +123,7 @@ class ParticipantResolver:
         participant = Participant(runner=runner.model_copy(update={"env": env, "sandbox": None}))
         if runner.kind == "builtin":
             choice = await self.choose(runner.model, sandbox, runner.endpoint)
-            participant.model = require_model(choice, "A runner of kind `builtin`")
+            participant.model = require_model(choice, "The lab's own agent or emulated user (the runner `builtin`)")
             if "timeout_seconds" not in runner.model_fields_set:
                 participant.runner.timeout_seconds = max(runner.timeout_seconds, participant.model.timeout_seconds)
             participant.runner.kind = "runtime" if participant.model.is_cli else "builtin"
@@ -144,7 +145,7 @@ class ParticipantResolver:
             address = Target(
                 id="runner", transport="http", connection=Connection(url=runner.url, headers=runner.headers)
             )
-            reached = expand_target(address, self.secrets).connection
+            reached = expand_target(address, self.secrets, may_log_in=False).connection
             participant.runner.url, participant.runner.headers = reached.url, reached.headers
             participant.runner.body = map_strings(runner.body, self.secrets.expand)
         elif runner.starts_processes:
@@ -202,7 +203,7 @@ class ParticipantResolver:
     async def _servers(self, under_test: UnderTest, sandbox: SandboxConfig) -> list[AgentServer]:
         servers = []
         for server in under_test.agent.inputs.mcps:
-            target = expand_target(under_test.target_of(server), self.secrets, under_test.folder)
+            target = prepared(under_test.target_of(server), self.secrets, under_test.folder)
             target = target.starting_within(self.startup_timeout)
             # The providers that --provider attaches are for models, and no business of a server's.
             staged = (await self.staged(sandbox)).model_copy(update={"providers": sandbox.providers})
