@@ -9,7 +9,7 @@ import urllib.request  # noqa: F401  On macOS it would load a module that this P
 PRETEND = """
 import ctypes, os, socket, sys
 sys.platform = "darwin"
-for name in "sched_getaffinity sched_setaffinity waitid pidfd_open memfd_create pipe2 O_PATH O_TMPFILE".split():
+for name in "sched_getaffinity sched_setaffinity waitid pidfd_open memfd_create pipe2 O_PATH".split():
     delattr(os, name)
 del socket.SO_PEERCRED
 """
