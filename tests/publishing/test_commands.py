@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import ghostlab
+from support.conversations import scenario, script, write
 from support.jobs import latest
 from support.published import manifest, pack, package, save, server_json, setting
 
@@ -72,6 +73,27 @@ def test_other_commands_take_it_too_and_point_to_its_errors(cli, tmp_path):
     pack(tmp_path / "almanac.mcpb", LICENSED | {"author": "Example"})
     done = cli("inspect", "--target", "almanac.mcpb", "--input", "word=a")
     assert ("2 tools" in done.stdout, "almanac.mcpb has 1 error" in done.stderr) == (True, True)
+
+
+def test_a_conversation_is_held_with_a_bundle_and_replayed_against_it(cli, tmp_path):
+    pack(tmp_path / "almanac.mcpb")
+    write(tmp_path / "agent.json", script({"tool": "get_season"}))
+    write(tmp_path / "story.json", scenario())
+    done = cli("run", "--target", "almanac.mcpb", "--scenario", "story.json", "--aut-runner", "agent.json")
+    assert "winter" in done.stdout, done.stderr
+    (folder,) = (path.parent for path in tmp_path.glob("runs/*/events.jsonl"))
+    assert "came from a bundle. Name that with --target" in cli("replay", str(folder)).stderr
+    assert "0 of 1 result changed" in cli("replay", str(folder), "--target", "almanac.mcpb").stdout
+
+
+def test_an_image_runs_sealed(podman, cli, tmp_path):
+    cli.env = podman.env
+    variables = [{"name": "LICENCE", "isRequired": True, "isSecret": True}]
+    save(tmp_path, server_json(package("oci", podman.image("notes"), version=None, environmentVariables=variables)))
+    flags = ["--input", f"licence={SECRET}", "--suite", "smoke", "--json"]
+    done = cli("check", "--target", "server.json", *flags)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (json.loads(done.stdout)["tools"]["idle"], podman.containers()) == ([], [])
 
 
 @pytest.mark.parametrize(

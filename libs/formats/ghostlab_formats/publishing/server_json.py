@@ -1,5 +1,6 @@
 """How a host would start, or reach, each package and remote that a `server.json` lists."""
 
+import os
 import re
 import shutil
 from collections import Counter
@@ -118,7 +119,7 @@ def _command(entry: Entry, inputs: Inputs, variables: list[str]) -> list[str]:
 
 def _container_command(name: str, version: str, options: list[str], variables: list[str]) -> list[str]:
     """Variables go by name, so that no secret is among the arguments. Some files spell out the whole command."""
-    engine = "podman" if shutil.which("podman") and not shutil.which("docker") else "docker"
+    engine = os.environ.get("GHOSTLAB_SANDBOX_ENGINE") or next(filter(shutil.which, ("docker", "podman")), "docker")
     said = re.compile(rf"run|-i|--interactive|--rm|([\w.:-]+/)?{re.escape(name.partition(':')[0])}(:[^/]*)?")
     own = [word for word in options if not said.fullmatch(word)]
     image = name if not version or re.search(r"[:@][^/]*$", name) else f"{name}:{version}"

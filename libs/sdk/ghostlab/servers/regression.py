@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ghostlab._internal.diff.contracts import ContractChange, changes, has_schemas, read_contract
+from ghostlab._internal.inputs.published import was_unpacked
 from ghostlab._internal.jobs.access import AccessFlags, access_to, target_of
 from ghostlab._internal.jobs.pinning import Pinner
 from ghostlab._internal.jobs.template import spec_for
@@ -94,7 +95,9 @@ def _todays_job(run_dir: Path, job: Job | None, target: Path | None, server: str
     source = target or next(iter(sorted(run_dir.rglob(_RECORDED_TARGET))), None)
     if source is None:
         raise UsageError(f"{run_dir}: it does not say how to start the server. Give --target FILE or --spec FILE.")
-    spec = spec_for(load_target(source, server))
+    spec = spec_for(found := load_target(source, server))
+    if was_unpacked(found.connection):
+        raise UsageError(f"{run_dir}: its server came from a bundle. Name that with --target FILE.")
     if job is None:
         return Job(Path(SPEC_FILE), spec)
     job.spec.target = spec.target

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -116,6 +117,11 @@ def _scratch_for(path: Path, closing: ExitStack) -> Path:
             (folder := next(folders)).mkdir(mode=0o700)
             closing.callback(rmtree, folder, ignore_errors=True)
             return folder
+
+
+def was_unpacked(connection: Connection) -> bool:
+    """Whether it names a folder of `_scratch_for`, which went with its run."""
+    return any(re.search(r"ghostlab-[0-9a-f]{12}-\d+[/\\]bundle", word) for word in connection.argv)
 
 
 def _download(url: str, path: Path) -> str:
