@@ -143,9 +143,9 @@ class Probe:
         second.upstream = self.upstream
         return second
 
-    def client_with(self, connection: Connection) -> "Probe":
-        """A probe of the same server, in the same revision, with these credentials and no login."""
-        startup = self.target.startup.model_copy(update={"protocol_version": self.server.revision})
+    def client_with(self, connection: Connection, revision: str) -> "Probe":
+        """A probe of the same server, with these credentials and no login."""
+        startup = self.target.startup.model_copy(update={"protocol_version": revision})
         target = self.target.model_copy(update={"connection": connection, "startup": startup})
         other = Probe(self._work, target, None, timeout=self.timeout)
         other.login, other.tools, other._is_legacy_sse = None, self.tools, self._is_legacy_sse
@@ -214,7 +214,8 @@ class Probe:
         """For a request that breaks the protocol on purpose. Its reply is not followed up."""
         session = await self.start()
         exchange = await self._watched(method, params, session.request_as_it_is(method, params, timeout, headers or {}))
-        await self._note_health(session, exchange, timeout)
+        if not self.target.is_remote:  # There, others may be under way, and one's failure ends nothing.
+            await self._note_health(session, exchange, timeout)
         return exchange
 
     async def list_tools(self) -> list[JsonObject]:

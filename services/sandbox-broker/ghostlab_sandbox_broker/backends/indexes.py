@@ -31,7 +31,8 @@ def why_not_installed(done: Completed, *, may_be_stale: bool) -> GhostlabError |
     """With `may_be_stale`, an earlier installation serves while the index cannot be reached."""
     said = done.stderr.strip()[-1500:]
     if done.exit_code and re.search(r"E404|ETARGET|No solution found", said):
-        return UsageError(f"The package index has no such package or version. Correct the command.\n{said}")
+        fix = "Correct it. If it is not released yet, give the command of your own build after `--`."
+        return UsageError(f"The package index has no such package or version. {fix}\n{said}")
     if done.exit_code and not (may_be_stale and _OFFLINE.search(said)):
         return HarnessError(f"Cannot install what the command needs:\n{said}")
     return None
