@@ -1,6 +1,7 @@
 """Runs Python's `-m` or `-c` with the name of macOS, and without the calls that only Linux has. The kernel stays."""
 
 import os
+import platform
 import runpy
 import sys
 import sysconfig
@@ -16,6 +17,7 @@ del socket.SO_PEERCRED
 
 sysconfig.get_config_vars()
 exec(PRETEND)
+platform.system = lambda: "Darwin"
 os.environ["NO_PROXY"] = "*"
 
 from ghostlab_sandbox_broker.backends import child  # noqa: E402

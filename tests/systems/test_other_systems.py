@@ -83,8 +83,9 @@ def system(request, tmp_path):
 
 def test_a_url_is_checked(system):
     with listening(server_command("sdk_library", "http")) as origin:
-        said = system.ghostlab("check", f"{origin}/mcp", "--allow-tool", "*")
-    assert "Verdict: ready" in said
+        said = system.ghostlab("check", f"{origin}/mcp", "--allow-tool", "lend", exit_code=1)
+    assert "pass  smoke-call-lend" in said
+    assert "error missing_tool_description" in said
 
 
 def test_a_crash_is_found_with_no_sandbox(system):
@@ -99,10 +100,10 @@ def test_a_crash_is_found_with_no_sandbox(system):
 def test_with_no_engine_the_message_names_both_ways_on(system):
     if system.python != [WINE_PYTHON]:
         system.env["PATH"] = str(Path(sys.executable).parent)
-    said = system.ghostlab("check", "--", "python", "server.py", exit_code=2)
+    said = system.ghostlab("check", "--", "python", "server.py", exit_code=1)
     assert "Docker" in said
     assert "--sandbox local" in said
-    assert "apt-get" not in said
+    assert "apt" not in said
 
 
 @pytest.mark.parametrize("owner", ["server", "setup"])

@@ -9,8 +9,6 @@ import sys
 
 from . import host_sockets, kernel
 
-assert sys.platform == "linux"
-
 
 def enter(
     user: str | int,
