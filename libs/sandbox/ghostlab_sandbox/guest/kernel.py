@@ -23,6 +23,7 @@ _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _AT_CWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _TREE_CLONE, _MOVE_FROM_DESCRIPTOR, _ATTRIBUTE_IDMAP = 1, 4, 0x100000
 _CAPABILITIES_VERSION = 0x20080522
+_PR_SET_KEEPCAPS, _CAP_DAC_OVERRIDE = 8, 1 << 1
 
 _LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446
 _RULE_PATH, _RULE_PORT = 1, 2
@@ -125,6 +126,13 @@ def limit_capabilities(kept: int) -> None:
 
 def drop_capabilities(but: int = 0) -> None:
     _call(_libc.capset, struct.pack("=Ii", _CAPABILITIES_VERSION, 0), struct.pack("=II16x", but, but))
+
+
+def become_user_who_may_write_anywhere(uid: int) -> None:
+    """The programs that it starts have only the user's own rights."""
+    _call(_libc.prctl, _PR_SET_KEEPCAPS, 1, 0, 0, 0)
+    os.setuid(uid)
+    drop_capabilities(but=_CAP_DAC_OVERRIDE)
 
 
 def landlock_abi() -> int:

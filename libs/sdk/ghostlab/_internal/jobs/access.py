@@ -8,6 +8,7 @@ from ghostlab._internal.inputs.agents import resolve_agent
 from ghostlab._internal.inputs.targets import input_words, prepared_with_listing
 from ghostlab._internal.inputs.under_test import UnderTest
 from ghostlab._internal.inputs.uploads import Uploader, stage_sandbox
+from ghostlab._internal.logins.run_logins import oauth_words
 from ghostlab.frontend import frontend
 from ghostlab.jobs.job import Job
 from ghostlab.options import Options, approvals_in
@@ -31,6 +32,7 @@ class AccessFlags:
     detach: bool = False
     startup_timeout: float | None = None
     input_words: Sequence[str] = ()
+    oauth_words: Sequence[str] = ()
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -41,6 +43,7 @@ class AccessFlags:
             skip_setup=bool(options.get("skip_setup")),
             detach=frontend().detaches,
             startup_timeout=options.get("startup_timeout"),
+            oauth_words=oauth_words(options),
             input_words=input_words(options),
         )
 
@@ -57,6 +60,7 @@ class AccessFlags:
             *(["--startup-timeout", f"{self.startup_timeout:g}"] if self.startup_timeout else []),
             *(flag for flag, given in switches.items() if given),
             *(word for glob in self.approvals.tools for word in ("--allow-tool", glob)),
+            *self.oauth_words,
             *self.input_words,
         ]
 
