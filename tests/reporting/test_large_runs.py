@@ -27,10 +27,10 @@ async def test_stored_rows_keep_their_order_across_chunks_and_give_no_secret_awa
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 50)
     work = replace(work, secret_markers=SecretMarkers({"TOKEN": "hunter2-secret"}, "abc"))
     rows = [row("second", "fail", detail="two\nlines with hunter2-secret"), row("first", detail="naïve")]
-    store = RowStore(work)
-    store.add(*rows)
     request = run_request([])
-    request.stored_rows = await store.store(each.ref for each in reversed(rows))
+    with RowStore(work) as store:
+        store.add(*rows)
+        request.stored_rows = await store.store(each.ref for each in reversed(rows))
     assert b"hunter2" not in await work.read_blob(request.stored_rows)
 
     reply = await report_run.handle(work, request)

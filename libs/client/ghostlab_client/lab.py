@@ -7,7 +7,9 @@ import uuid
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Generic, NamedTuple
+
+from google.protobuf import any_pb2
 
 from ghostlab_client.connection import GatewayConnection
 from ghostlab_client.events import Event, event_from_wire
@@ -29,6 +31,17 @@ _RENEW_SECONDS = 5
 _CHUNK_BYTES = 512 * 1024
 
 
+class Packed(NamedTuple, Generic[ResponseT]):
+    """A request as it is sent, for a caller that would not hold a large one's documents while it runs."""
+
+    message: any_pb2.Any
+    response_type: type[ResponseT]
+
+    @classmethod
+    def of(cls, request: Request[ResponseT]) -> "Packed[ResponseT]":
+        return cls(pack(request), request.response_type)
+
+
 class Lab:
     def __init__(self, connection: GatewayConnection) -> None:
         self.connection = connection
@@ -38,7 +51,7 @@ class Lab:
 
     async def run(
         self,
-        request: Request[ResponseT],
+        request: Request[ResponseT] | Packed[ResponseT],
         *,
         folder: Path | None = None,
         spans: Path | None = None,
@@ -79,11 +92,16 @@ class Lab:
         return request.response_type.model_validate(reply | {"files": files})
 
     async def submit(
-        self, request: Request[Any], *, secrets: Secrets | None = None, label: str = "", detached: bool = False
+        self,
+        request: Request[Any] | Packed[Any],
+        *,
+        secrets: Secrets | None = None,
+        label: str = "",
+        detached: bool = False,
     ) -> str:
         submission = api.SubmitRunRequest(
             run_id=uuid.uuid4().hex[:16],
-            message=pack(request),
+            message=request.message if isinstance(request, Packed) else pack(request),
             secrets=secrets.values if secrets else None,
             label=well_formed(label),
             detached=detached,

@@ -81,7 +81,7 @@ class Inbox:
         else:
             if constants:
                 self.note(INVALID_JSON, f"A message holds {constants[0]}, which is not JSON.", text)
-            if is_deeper_than(message, MAX_DEPTH):
+            if len(text) > 2 * MAX_DEPTH and is_deeper_than(message, MAX_DEPTH):
                 self._refuse_depth(text)
             else:
                 self._check_characters(message, text)

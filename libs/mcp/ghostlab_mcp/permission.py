@@ -6,7 +6,7 @@ from typing import Literal
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.security.approvals import Approvals, is_named
-from ghostlab_mcp.risk import classify
+from ghostlab_mcp.risk import classify, contradicts_itself
 
 DeclaredEffect = Literal["reads", "adds", "destroys"]
 
@@ -14,7 +14,7 @@ DeclaredEffect = Literal["reads", "adds", "destroys"]
 def declared_effect(tool: JsonObject) -> DeclaredEffect:
     """As the MCP specification reads the hints. A name can only make it worse."""
     hints = object_at(tool, "annotations")
-    if classify(tool).contradiction:
+    if contradicts_itself(tool):
         return "adds" if hints.get("destructiveHint") is False and not classify(tool).destructive else "destroys"
     if hints.get("readOnlyHint") is True:
         return "reads"
@@ -31,7 +31,7 @@ def why_withheld(tool: JsonObject, approvals: Approvals, *, is_sealed: bool) -> 
         return ""
     if effect == "adds":
         return f"it changes state on a live target, and needs --approve-mutations or {allow}"
-    if classify(tool).contradiction:
+    if contradicts_itself(tool):
         doubt = "its name contradicts its annotations"
     elif object_at(tool, "annotations").get("destructiveHint") is True:
         doubt = "it is destructive"

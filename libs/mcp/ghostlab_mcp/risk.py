@@ -67,9 +67,7 @@ def split_name(name: str) -> list[str]:
 
 
 def classify(tool: JsonObject) -> Risk:
-    words = " ".join(split_name(text_at(tool, "name")))
-    name = _PHRASAL_VERBS.sub("checkout", _COMPOUND_NOUNS.sub("noun", words)).split()
-    hints = {key: value for key, value in object_at(tool, "annotations").items() if isinstance(value, bool)}
+    name, hints = _name_of(tool), _hints_of(tool)
     contradiction = _contradiction(name, hints)
     read_only = False if contradiction else hints.get("readOnlyHint", _reads_only(name, hints))
     destroys_by_name = not _DESTROYING.isdisjoint(name)
@@ -88,6 +86,19 @@ def classify(tool: JsonObject) -> Risk:
         source="mixed" if contradiction else _source(hints),
         contradiction=contradiction,
     )
+
+
+def contradicts_itself(tool: JsonObject) -> bool:
+    return bool(_contradiction(_name_of(tool), _hints_of(tool)))
+
+
+def _name_of(tool: JsonObject) -> list[str]:
+    words = " ".join(split_name(text_at(tool, "name")))
+    return _PHRASAL_VERBS.sub("checkout", _COMPOUND_NOUNS.sub("noun", words)).split()
+
+
+def _hints_of(tool: JsonObject) -> dict[str, bool]:
+    return {key: value for key, value in object_at(tool, "annotations").items() if isinstance(value, bool)}
 
 
 def destroying_verb(name: str) -> str | None:

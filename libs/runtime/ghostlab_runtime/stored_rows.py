@@ -1,7 +1,9 @@
-"""A run's rows on their way from the planner to reporting. As documents, they take five times the memory."""
+"""A run's rows on their way from the planner to reporting."""
 
+import io
+import tempfile
 from collections.abc import AsyncIterator, Iterable
-from typing import Any
+from typing import Any, Self
 
 from ghostlab_formats.blob import Blob
 from ghostlab_formats.reports.outcome import CaseRef
@@ -11,19 +13,33 @@ from ghostlab_wire.codec import decode, encode
 
 
 class RowStore:
+    """They wait in a nameless file."""
+
     def __init__(self, work: Work) -> None:
         self._work = work
-        self._lines: dict[str, bytes] = {}
+        self._offsets: dict[str, int] = {}
+
+    def __enter__(self) -> Self:
+        self._file = tempfile.TemporaryFile()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
 
     def __contains__(self, ref: CaseRef) -> bool:
-        return ref.key in self._lines
+        return ref.key in self._offsets
 
     def add(self, *rows: CaseResult) -> None:
         for row in rows:
-            self._lines[row.ref.key] = encode(row, self._work.secret_markers) + b"\n"
+            self._offsets[row.ref.key] = self._file.seek(0, io.SEEK_END)
+            self._file.write(encode(row, self._work.secret_markers) + b"\n")
 
     async def store(self, order: Iterable[CaseRef]) -> Blob:
-        return await self._work.put_pieces(self._lines[ref.key] for ref in order)
+        return await self._work.put_pieces(map(self._line_of, order))
+
+    def _line_of(self, ref: CaseRef) -> bytes:
+        self._file.seek(self._offsets[ref.key])
+        return self._file.readline()
 
 
 async def read_rows(work: Work, stored: Blob) -> AsyncIterator[Any]:

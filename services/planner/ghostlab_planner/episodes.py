@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePath
 
+from ghostlab_formats.blob import Blob
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.reports.outcome import NO_HOST, CaseRef
 from ghostlab_formats.reports.results import CaseResult
@@ -20,21 +21,13 @@ from ghostlab_wire.v1.reporting import SummarizeDatasetRequest, SummarizeDataset
 async def run_episodes(work: Work, request: RunEpisodesRequest) -> SummarizeDatasetResponse:
     require_room(work, len(request.episodes) * request.attempts)
     await start_from(work, (row.usage for row in (*request.kept, *request.superseded)))
-    rows = RowStore(work)
-    rows.add(*map(_seen_from_the_summary, request.kept))
-
-    async def hold(ref: CaseRef, episode: Episode) -> None:
-        rows.add(_seen_from_the_summary(await _hold(work, request, ref, episode)))
-
-    await work.progress("planned", str(sum(ref not in rows for ref, _ in _cases(request))))
-    await run_all((partial(hold, *case) for case in _cases(request) if case[0] not in rows), request.concurrency)
     summarize = SummarizeDatasetRequest(
         dataset=request.name,
         seed=request.seed,
         target=request.target,
         folder=request.summary_folder,
         is_subset=request.is_subset,
-        stored_rows=await rows.store(ref for ref, _ in _cases(request)),
+        stored_rows=await _hold_all(work, request),
     )
     summarized = await work.call(summarize, key="summary")
     folder = PurePath(request.summary_folder).name
@@ -45,6 +38,19 @@ async def run_episodes(work: Work, request: RunEpisodesRequest) -> SummarizeData
 def require_room(work: Work, conversations: int) -> None:
     if conversations > (most := work.settings.max_cases):
         raise UsageError(f"The run would have {conversations:,} conversations, and the limit is {most:,}.")
+
+
+async def _hold_all(work: Work, request: RunEpisodesRequest) -> Blob:
+    """Returns the stored rows."""
+
+    async def hold(ref: CaseRef, episode: Episode) -> None:
+        rows.add(_seen_from_the_summary(await _hold(work, request, ref, episode)))
+
+    with RowStore(work) as rows:
+        rows.add(*map(_seen_from_the_summary, request.kept))
+        await work.progress("planned", str(sum(ref not in rows for ref, _ in _cases(request))))
+        await run_all((partial(hold, *case) for case in _cases(request) if case[0] not in rows), request.concurrency)
+        return await rows.store(ref for ref, _ in _cases(request))
 
 
 def _cases(request: RunEpisodesRequest) -> Iterator[tuple[CaseRef, Episode]]:

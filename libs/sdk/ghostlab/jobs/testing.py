@@ -29,6 +29,7 @@ from ghostlab.jobs.reviewing import review_basis
 from ghostlab.options import AnyPath, Concurrency, Names, PlanRunOptions, as_path
 from ghostlab.results import RunReport
 from ghostlab.runs.history import RunHistory
+from ghostlab_client.lab import Packed
 from ghostlab_formats.document import fingerprint
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.jobs.selection import selected_cases
@@ -80,7 +81,9 @@ async def test(
             if frontend().detaches:
                 warn(f"`ghostlab review` sees this run once you fetch it: ghostlab watch RUN --output-dir {folder}")
             async with checkpointed(lab, folder, request.header, request.kept) as record:
-                reply = await run_with_setup(lab, chosen, request, folder, on_event=record)
+                packed = Packed.of(request)
+                del request
+                reply = await run_with_setup(lab, chosen, packed, folder, on_event=record)
         if earlier and earlier.is_finished:
             warn(FAILURES_STAND)
             reply.strict_failure = reply.strict_failure or FAILURES_STAND

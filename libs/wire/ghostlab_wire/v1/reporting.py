@@ -84,6 +84,7 @@ class ReportRunRequest(Request[ReportRunResponse]):
     partial: bool = False
     exports: list[ExportFormat] = Field(default_factory=list)
     earlier_runs: list[RunPoint] = Field(default_factory=list)
+    stored_basis: Blob | None = None
 
 
 class ReviewRunResponse(Response):

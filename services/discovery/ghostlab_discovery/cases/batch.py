@@ -1,5 +1,6 @@
 """Runs protocol cases on a shared server, and turns each into a result."""
 
+import gc
 import re
 import shlex
 import time
@@ -54,6 +55,7 @@ _RUNNERS: Runners = {
     "conformance": conformance.run,
     "sequence": sequence.run,
 }
+_LARGE_BATCH = 2000
 _NO_REPLY = {kind.name for kind in (behaviour.SERVER_CRASHED, behaviour.SERVER_UNSTABLE, behaviour.CALL_HANGS)}
 
 
@@ -61,7 +63,10 @@ async def run_batch(
     work: Work, request: CaseBatch, runners: Runners = _RUNNERS, opener: OpenServer = take_or_open_server
 ) -> list[CaseResult]:
     async with aclosing(Confirmer(work, request.access)) as confirmer:
-        return await _Batch(work, request, runners, opener, confirmer).run()
+        rows = await _Batch(work, request, runners, opener, confirmer).run()
+    if len(rows) >= _LARGE_BATCH:
+        gc.collect()  # A server and its calls refer to each other, and would outlast the next batches.
+    return rows
 
 
 class _Batch:

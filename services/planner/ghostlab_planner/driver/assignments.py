@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from ghostlab_formats.blob import Files
+from ghostlab_formats.document import json_bytes, json_data
 from ghostlab_formats.errors import UsageError
-from ghostlab_formats.jobs.plan import Case
+from ghostlab_formats.jobs.plan import Case, CaseKind
 from ghostlab_formats.jobs.selection import selected_cases
 from ghostlab_formats.reports.outcome import CaseRef, Status
 from ghostlab_formats.reports.results import CaseResult
@@ -15,11 +16,17 @@ NO_HOST = "-"
 
 
 class Assignment(NamedTuple):
-    case: Case
     ref: CaseRef
+    kind: CaseKind
+    case_json: bytes
+    """As documents, the cases that wait would take ten times the memory."""
+
+    @property
+    def case(self) -> Case:
+        return Case.model_validate(json_data(self.case_json))
 
     def row(self, status: Status, **fields: Any) -> CaseResult:
-        return CaseResult.of(self.ref, status, kind=self.case.kind, title=self.case.title, **fields)
+        return CaseResult.of(self.ref, status, kind=self.kind, title=self.case.title, **fields)
 
 
 def assign(request: RunPlanRequest, most: int) -> list[Assignment]:
@@ -29,7 +36,7 @@ def assign(request: RunPlanRequest, most: int) -> list[Assignment]:
     if (count := len(pairs) * request.header.attempts) > most:
         raise UsageError(f"The run would have {count:,} results, and the limit is {most:,}. Narrow it with --suite.")
     return [
-        Assignment(case, CaseRef(case=case.id, suite=case.suite, host=host, attempt=attempt))
+        Assignment(CaseRef(case=case.id, suite=case.suite, host=host, attempt=attempt), case.kind, json_bytes(case))
         for attempt in range(1, request.header.attempts + 1)
         for case, host in pairs
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ghostlab_formats.errors import HarnessError, TargetError
 from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.targets.contract import Contract
 from ghostlab_planner.driver.assignments import Assignment, announce
 from ghostlab_runtime.stored_rows import RowStore
 from ghostlab_runtime.work import Work
@@ -12,12 +13,16 @@ from ghostlab_wire.v1.discovery import CaseBatch, RunProtocolCasesRequest, RunWi
 from ghostlab_wire.v1.planner import RunPlanRequest
 
 SMALLEST_BATCH = 500
+LARGEST_BATCH = 2500
 
 
-async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:
+def size_for(contract: Contract | None) -> int:
+    """Each batch lists every tool, so it grows with them. It remembers each of its calls, so it has a limit."""
+    return min(max(SMALLEST_BATCH, len(contract.tools) if contract else 0), LARGEST_BATCH)
+
+
+async def run(size: int, work: Work, request: RunPlanRequest, assignments: list[Assignment], rows: RowStore) -> None:
     """One batch at a time: a batch watches the server for side effects, and must not see those of another."""
-    # Each batch lists every tool, so with a fixed size the cost would grow with the square of the tools.
-    size = max(SMALLEST_BATCH, len(request.basis.contract.tools) if request.basis.contract else 0)
     for batch in _batches(assignments, size):
         rows.add(*await _run_batch(work, request, batch))
 
@@ -45,7 +50,7 @@ async def _run_batch(work: Work, request: RunPlanRequest, batch: list[Assignment
     try:
         reply = await (
             work.call(RunWidgetCasesRequest(batch=cases), key=key)
-            if first.case.kind == "ui"
+            if first.kind == "ui"
             else work.call(RunProtocolCasesRequest(batch=cases), key=key)
         )
     except (TargetError, HarnessError) as error:

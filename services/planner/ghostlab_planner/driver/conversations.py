@@ -22,7 +22,7 @@ async def run(work: Work, request: RunPlanRequest, assignments: list[Assignment]
 
 
 async def _hold(work: Work, request: RunPlanRequest, assignment: Assignment) -> CaseResult:
-    case, ref = assignment
+    case, ref = assignment.case, assignment.ref
     scenario, persona = case.execution.scenario, case.execution.persona
     if scenario is None or isinstance(scenario, str) or isinstance(persona, str):
         raise UsageError(f"The case '{case.id}' must be sent with its scenario and persona, not with their paths.")

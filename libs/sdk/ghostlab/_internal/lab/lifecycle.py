@@ -13,7 +13,7 @@ from ghostlab._internal.records.dashboards import draw_cancelled_run
 from ghostlab.frontend import frontend, warn
 from ghostlab.jobs.job import Job
 from ghostlab.options import USUAL_CONCURRENCY
-from ghostlab_client.lab import Actions, OnEvent
+from ghostlab_client.lab import Actions, OnEvent, Packed
 from ghostlab_formats.errors import RunCancelledError, UsageError
 from ghostlab_formats.jobs.setup import SetupRecord
 from ghostlab_formats.reports.results import CaseResult, RunHeader
@@ -27,7 +27,7 @@ FAILURES_STAND = "That run had finished, and its failures stand. To test the tar
 async def run_with_setup(
     lab: LabSession,
     job: Job | None,
-    request: Request[ResponseT],
+    request: Request[ResponseT] | Packed[ResponseT],
     home: Path,
     *,
     folder: Path | None = None,

@@ -12,7 +12,7 @@ from ghostlab.frontend import frontend, warn
 from ghostlab.options import Options
 from ghostlab_client.client import connect
 from ghostlab_client.connection import GatewayConnection
-from ghostlab_client.lab import Actions, Lab, OnEvent
+from ghostlab_client.lab import Actions, Lab, OnEvent, Packed
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.security.secrets import Secrets
@@ -33,7 +33,7 @@ class LabSession(Lab):
 
     async def perform(
         self,
-        request: Request[ResponseT],
+        request: Request[ResponseT] | Packed[ResponseT],
         folder: Path | None = None,
         *,
         is_shown: bool = False,
