@@ -57,11 +57,13 @@ def process():
 
 
 def mock():
-    """1,000 one-turn mock cases, embedded"""
-    inspect, own = workloads.inspect_mock_cases(1000), ours(workloads.mock_cases, 1000)
+    """1,000 one-turn mock cases, embedded, median of 3"""
+    inspect = workloads.inspect_mock_cases(1000)
+    peer, own = by_turns(partial(workloads.mock_cases, cases=1000), 3)
     show("Inspect AI", inspect)
-    compare(workloads.mock_cases(PEER, 1000), own)
+    compare(peer, own)
     at_most(0.5, own.cpu_seconds / inspect.cpu_seconds, "of Inspect's CPU time")
+    at_most(1.2, own.cpu_seconds / peer.cpu_seconds, "times Ghostlab's CPU time")
 
 
 def protocol():
@@ -103,7 +105,7 @@ def nats():
     show("client", client)
     for name, cost in processes.items():
         show(name, f"{cost.cpu_seconds / 2000 * 1000:.1f} ms of CPU a case, {cost.megabytes:.0f} MB")
-    at_most(1.25, client.seconds / (2000 / 200 * MODEL_SECONDS), "times as long as the model alone")
+    at_most(1.15, client.seconds / (2000 / 200 * MODEL_SECONDS), "times as long as the model alone")
 
 
 def replicas():
@@ -119,6 +121,12 @@ def tenfold(workload, size):
     show("Once", f"{small}, {small.megabytes:.0f} MB")
     show("Ten times", f"{large}, {large.megabytes:.0f} MB")
     at_most(12, large.seconds / small.seconds, "times as long")
+    return large
+
+
+def tenfold_protocol():
+    """20,000 protocol cases, embedded"""
+    at_most(MOST_MEGABYTES, tenfold(workloads.protocol_cases, 1000).megabytes, "MB in all")
 
 
 def tenfold_nats():
@@ -154,7 +162,7 @@ ROWS = {
     "dashboard": partial(script, "dashboard.py"),
 }
 LONG_ROWS = {
-    "protocol-x10": partial(tenfold, workloads.protocol_cases, 1000),
+    "protocol-x10": tenfold_protocol,
     "nats-x10": tenfold_nats,
     "personas": partial(script, "personas.py"),
     "real-servers": partial(script, "real_servers.py"),

@@ -1,6 +1,7 @@
 """All that is stored about one run: its work items, results, events, secrets and flags."""
 
 import json
+import time
 import uuid
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
@@ -42,7 +43,7 @@ class RunStore:
     async def emit(self, event: Event, key: str | None = None) -> bool:
         """Appends the event, unless one of its type was already emitted under `key`."""
         event.run_id = self.run_id
-        event.time.GetCurrentTime()
+        event.time.FromNanoseconds(time.time_ns())
         event.traceparent = tracing.trace_context().get("traceparent", "")
         payload = await self.blobs.pack(event.SerializeToString())
         return await self._bus.events.append(

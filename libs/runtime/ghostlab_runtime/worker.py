@@ -62,8 +62,8 @@ class Worker:
             try:
                 await asyncio.wait([attempt, run.cancelled], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                attempt.cancel()
-                await asyncio.wait([attempt])
+                if attempt.cancel():
+                    await asyncio.wait([attempt])
         if not attempt.cancelled():
             result = attempt.result()
         elif run.cancelled.done():

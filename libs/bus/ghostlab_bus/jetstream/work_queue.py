@@ -63,7 +63,8 @@ class WorkQueue:
             replaced = superseded.done()
             for task in (working, heartbeats, superseded):
                 task.cancel()
-            await asyncio.wait([working])
+            if not working.done():
+                await asyncio.wait([working])
             await self._settle(message, working, replaced)
 
     async def _work(self, message: Msg, owner_key: str, number: int) -> None:

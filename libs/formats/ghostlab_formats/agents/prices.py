@@ -1,5 +1,7 @@
 """What a request costs: by the user's own price, else by the vendor's published one."""
 
+from functools import lru_cache
+
 from ghostlab_formats.agents.models import ModelChoice, Usage
 from ghostlab_formats.errors import UsageError
 
@@ -10,6 +12,8 @@ def cost_of(choice: ModelChoice, model: str, usage: Usage, cache_write_tokens: i
     """In US dollars, or None for a model of unknown price."""
     if price := choice.prices.get(model):
         return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6
+    if not _has_published_price(model, choice.provider.api):
+        return None
     import genai_prices
 
     tokens = genai_prices.Usage(
@@ -18,10 +22,19 @@ def cost_of(choice: ModelChoice, model: str, usage: Usage, cache_write_tokens: i
         cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
         cache_write_tokens=cache_write_tokens,
     )
+    return float(genai_prices.calc_price(tokens, model, provider_id=choice.provider.api).total_price)
+
+
+@lru_cache(maxsize=256)
+def _has_published_price(model: str, api: str) -> bool:
+    """The library remembers only the models that it found, and holds any other against its whole list again."""
+    import genai_prices
+
     try:
-        return float(genai_prices.calc_price(tokens, model, provider_id=choice.provider.api).total_price)
+        genai_prices.calc_price(genai_prices.Usage(), model, provider_id=api)
     except LookupError:
-        return None
+        return False
+    return True
 
 
 def require_price(choice: ModelChoice, model: str) -> None:

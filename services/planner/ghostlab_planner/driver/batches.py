@@ -1,5 +1,6 @@
 """Protocol and widget cases. They go to discovery in batches, each of which shares a server process."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -32,8 +33,10 @@ def _batches(assignments: list[Assignment], size: int) -> Iterator[list[Assignme
     for assignment in assignments:
         groups[assignment.ref.attempt, assignment.ref.host].append(assignment)
     for group in groups.values():
-        for start in range(0, len(group), size):
-            yield group[start : start + size]
+        # Of even length, so that no server is started for the last few cases.
+        length = math.ceil(len(group) / max(round(len(group) / size), 1))
+        for start in range(0, len(group), length):
+            yield group[start : start + length]
 
 
 async def _run_batch(work: Work, request: RunPlanRequest, batch: list[Assignment]) -> list[CaseResult]:
