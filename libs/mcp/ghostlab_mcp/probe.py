@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
@@ -12,21 +12,25 @@ from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_DECLAR
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import GhostlabError, HarnessError, TargetError
-from ghostlab_formats.parsing.loose_json import as_object, text_at
+from ghostlab_formats.parsing.loose_json import as_object, object_at, text_at
+from ghostlab_formats.security.logins import takes_a_login
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed
 from ghostlab_formats.targets.inventory import Inventory
-from ghostlab_formats.targets.target import Target
+from ghostlab_formats.targets.target import Connection, Target
 from ghostlab_mcp.exchange import Exchange, Failure, NotServedError, excerpt
 from ghostlab_mcp.handshake import greet, greet_stateless_first
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.listing import Listing, read_list
 from ghostlab_mcp.revisions import ServerInfo
-from ghostlab_mcp.session import Elicit, Session
+from ghostlab_mcp.rounds import Elicit
+from ghostlab_mcp.session import Session
 from ghostlab_mcp.spans import traced_request
 from ghostlab_mcp.transports import Transport
+from ghostlab_mcp.transports.login import Login
 from ghostlab_mcp.transports.stdio import StdioTransport
 from ghostlab_mcp.upstream.stand_in import StandIn
 from ghostlab_mcp.upstream.traffic import NO_STAND_IN, Traffic
+from ghostlab_mcp.waiting import LabTime
 from ghostlab_runtime.work import Work
 from ghostlab_sandbox import Sandbox, lease_all
 
@@ -71,9 +75,15 @@ class Probe:
         self.starts = 0
         self.tools: dict[str, JsonObject] = {}
         """By name, every definition that has been listed."""
+        self.needs: dict[str, set[str]] = {}
+        """By tool, what its calls have needed of the client. A tool that needs nothing is not in it."""
         self.lists_not_served: list[NotServedError] = []
         """Why lists of resources, templates or prompts could not be read to their end."""
         self.upstream = StandIn(work, target, sandbox, timeout) if sandbox and sandbox.record.plays_upstream else None
+        self.failed_greeting: Exchange | None = None
+        self._lab_time = LabTime()
+        has_login = target.is_remote and takes_a_login(target.connection)
+        self.login = Login(work, target.connection.url, self._lab_time) if has_login else None
         self._work = work
         self._start_seconds = 0.0
         self._discover_seconds: float | None = None
@@ -131,6 +141,14 @@ class Probe:
         second.upstream = self.upstream
         return second
 
+    def client_with(self, connection: Connection) -> "Probe":
+        """A probe of the same server, in the same revision, with these credentials and no login."""
+        startup = self.target.startup.model_copy(update={"protocol_version": self.server.revision})
+        target = self.target.model_copy(update={"connection": connection, "startup": startup})
+        other = Probe(self._work, target, None, timeout=self.timeout)
+        other.login, other.tools, other._is_legacy_sse = None, self.tools, self._is_legacy_sse
+        return other
+
     def report(self, finding: Finding) -> None:
         if len(self._findings) < _MOST_FINDINGS:
             key = (finding.kind, finding.severity, finding.place, finding.pointer, str(finding.detail("referenced")))
@@ -183,6 +201,15 @@ class Probe:
             "tools/call", {"name": name, "arguments": arguments}, timeout=timeout, ask_user=ask_user
         )
 
+    async def request_as_it_is(
+        self, method: str, params: JsonObject, timeout: float, headers: Mapping[str, str | None] | None = None
+    ) -> Exchange:
+        """For a request that breaks the protocol on purpose. Its reply is not followed up."""
+        session = await self.start()
+        exchange = await self._watched(method, params, session.request_as_it_is(method, params, timeout, headers or {}))
+        await self._note_health(session, exchange, timeout)
+        return exchange
+
     async def list_tools(self) -> list[JsonObject]:
         return (await self.read_tools()).items
 
@@ -233,17 +260,31 @@ class Probe:
 
     async def _request(self, method: str, params: Any, timeout: float, ask_user: Elicit | None) -> Exchange:
         session = await self.start()
+        tool = text_at(params, "name") if method == "tools/call" else ""
+        if tool and self._needs_a_task(tool):
+            params = params | {"task": {}}
         if method == self.ping_method:  # One follows each case, and its span would say nothing.
             exchange = await session.request(method, params, timeout)
         else:
             exchange = await self._watched(method, params, traced_request(session, method, params, timeout, ask_user))
+        if tool and exchange.needed:
+            self.needs.setdefault(tool, set()).update(exchange.needed)
+        await self._note_health(session, exchange, timeout)
+        return exchange
+
+    def _needs_a_task(self, tool: str) -> bool:
+        """After a handshake the client must ask for one. A stateless server decides for itself."""
+        if object_at(self.tools.get(tool), "execution").get("taskSupport") != "required" or self.server.is_stateless:
+            return False
+        return "call" in object_at(object_at(object_at(self.server.capabilities, "tasks"), "requests"), "tools")
+
+    async def _note_health(self, session: Session, exchange: Exchange, timeout: float) -> None:
         await self._confirm_timeout(exchange, timeout)
         self._is_spent |= exchange.upstream.is_overrun
         if exchange.failure and session is self._session:
             self._is_spent |= session.inbox.ending is not None or exchange.failure.status == 404
             self._is_spent |= exchange.failure.kind in ("crashed", "unreachable")
             self._may_be_stuck |= exchange.failure.kind == "timeout" and not self.target.is_remote
-        return exchange
 
     async def _watched(self, method: str, params: Any, sending: Awaitable[Exchange]) -> Exchange:
         """With the requests that the server sent upstream meanwhile."""
@@ -260,7 +301,7 @@ class Probe:
         if self.sandbox and self.sandbox.config.upstream and not (self.upstream or self.sandbox.config.has_network):
             raise HarnessError(f"The replies of the server's API cannot be played or recorded here. {NO_STAND_IN}")
         timeout = self.target.startup.timeout_seconds or max(self.timeout, _USUAL_STARTUP_SECONDS)
-        began, session = time.monotonic(), Session(self.report, await self._open_transport())
+        began, session = time.monotonic(), Session(self.report, await self._open_transport(), self._lab_time)
         greeted: ServerInfo | Exchange = Exchange({"method": "initialize"}, failure=_OVERRUN)
         try:
             async with self.upstream.watching() if self.upstream else nullcontext(Traffic()) as traffic:
@@ -288,6 +329,7 @@ class Probe:
                 return await self._connect()
             except TargetError:
                 self._is_legacy_sse = False
+        self.failed_greeting = greeted
         raise self._why_not_started(greeted, session.transport)
 
     async def _confirm_timeout(self, exchange: Exchange, seconds: float) -> None:
@@ -299,7 +341,7 @@ class Probe:
         if self.target.is_remote:
             from ghostlab_mcp.transports import sse, streamable, web
 
-            client = web.HttpClient(self.target.connection, self._work.settings.check_url)
+            client = web.HttpClient(self.target.connection, self._work.settings.check_url, self.login)
             if self._is_legacy_sse:
                 return lambda inbox: sse.SseTransport(client, inbox)
             return lambda inbox: streamable.StreamableTransport(client, inbox, self.tools)

@@ -21,6 +21,7 @@ MOST_IN_FLIGHT = 1000
 USUAL_CONCURRENCY = 4
 MOST_GENERATED = dataset.MOST_GENERATED
 MOST_REPEATS = 100
+DIRECTORIES = ("claude-directory", "chatgpt")
 
 AnyPath = str | Path
 Names = list[str] | None
@@ -67,6 +68,12 @@ class ApprovalOptions(TypedDict, total=False):
     allow_tool: Names
 
 
+class OAuthOptions(TypedDict, total=False):
+    oauth_client_id: str | None
+    oauth_issuer: str | None
+    oauth_scope: Names
+
+
 class ModelTimeOptions(SandboxOptions, total=False):
     model_timeout: Seconds | None
 
@@ -88,11 +95,12 @@ class ModelOptions(ModelChoiceOptions, BudgetOptions): ...
 class RecordedModelOptions(ModelOptions, HistoryOptions): ...
 
 
-class AgentOptions(ApprovalOptions, BudgetOptions, total=False):
+class AgentOptions(ApprovalOptions, OAuthOptions, BudgetOptions, total=False):
     startup_timeout: Seconds | None
 
 
-class ServerOptions(SandboxOptions, total=False):
+class ServerOptions(SandboxOptions, OAuthOptions, total=False):
+    input: dict[str, str] | Names
     timeout: Seconds | None
     startup_timeout: Seconds | None
 
