@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import IO, NamedTuple
 
 from ghostlab_bus.base import (
     Bus,
@@ -32,6 +33,16 @@ _Keep = Callable[[bytes], _Stored]
 log = logging.getLogger("ghostlab")
 
 
+class _Spooled(NamedTuple):
+    file: IO[bytes]
+    offset: int
+    size: int
+
+    def __call__(self) -> bytes:
+        self.file.seek(self.offset)
+        return self.file.read(self.size)
+
+
 class _Spool:
     """A nameless temporary file, so that memory does not grow with the size of a run."""
 
@@ -43,11 +54,7 @@ class _Spool:
         offset, self._size = self._size, self._size + len(value)
         self.file.seek(offset)
         self.file.write(value)
-        return partial(self._read, offset, len(value))
-
-    def _read(self, offset: int, size: int) -> bytes:
-        self.file.seek(offset)
-        return self.file.read(size)
+        return _Spooled(self.file, offset, len(value))
 
 
 def _keep_in_memory(value: bytes) -> _Stored:

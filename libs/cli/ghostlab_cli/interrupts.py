@@ -23,7 +23,9 @@ def on_interrupt(stop: Callable[[], bool]) -> Iterator[None]:
         _polite_ways.remove(stop)
 
 
-def run_until_interrupted(command: Coroutine[Any, Any, ResultT]) -> ResultT:
+def run_until_interrupted(
+    command: Coroutine[Any, Any, ResultT], new_loop: Callable[[], asyncio.AbstractEventLoop] | None = None
+) -> ResultT:
     async def supervised() -> ResultT:
         task = asyncio.ensure_future(command)
         for number in stop_signals():
@@ -33,7 +35,8 @@ def run_until_interrupted(command: Coroutine[Any, Any, ResultT]) -> ResultT:
         except asyncio.CancelledError:
             raise RunCancelledError("Interrupted.") from None
 
-    return asyncio.run(supervised())
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        return runner.run(supervised())
 
 
 def _interrupt(task: asyncio.Future[Any]) -> None:

@@ -17,6 +17,7 @@ from ghostlab_client.run_folder import RunFolder, download
 from ghostlab_formats.blob import Blob, Files
 from ghostlab_formats.document import json_data, well_formed
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError, error_of_kind
+from ghostlab_formats.parsing.long_lists import validate_in_place
 from ghostlab_formats.security.logins import RENEW_TOKEN
 from ghostlab_formats.security.secrets import SecretMarkers, Secrets
 from ghostlab_formats.security.upload_limit import UPLOAD_LIMIT_HEADER, require_within_limit
@@ -91,7 +92,7 @@ class Lab:
         reply = json_data(event.document)
         for field, blob in reply.pop("stored", {}).items():
             reply[field] = json_data(await self.read_blob(Blob(**blob)))
-        return request.response_type.model_validate(reply | {"files": files})
+        return validate_in_place(request.response_type, reply | {"files": files})
 
     async def submit(
         self,

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ghostlab_bus.base import Bus, Delivery
 from ghostlab_bus.blobs import Blobs
 from ghostlab_formats.errors import GhostlabError, HarnessError, InterruptedWorkError, RunCancelledError
+from ghostlab_formats.parsing.long_lists import validate_in_place
 from ghostlab_formats.security.secrets import SecretMarkers
 from ghostlab_runtime import tracing
 from ghostlab_runtime.encoding import case_from_wire, failure_to_wire
@@ -125,7 +126,7 @@ class Worker:
         pauses = iter(_RETRY_PAUSES)
         with tracing.messaging_span(self._bus.system, "process", item.operation, attributes, parent=delivery.headers):
             while True:
-                request = self._handler.request_type.model_validate(unpack(item.message, work.secret_markers))
+                request = validate_in_place(self._handler.request_type, unpack(item.message, work.secret_markers))
                 try:
                     return await self._handler.handle(work, request)
                 except Exception as error:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from ghostlab_formats.agents.models import Provider
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.parsing.long_lists import validate_in_place
 from ghostlab_formats.security.sandbox import DEFAULT_IMAGE, SandboxConfig
 from ghostlab_formats.targets.target import Target
 from ghostlab_runtime.settings import Settings
@@ -61,7 +62,7 @@ def _parsed(message: any_pb2.Any) -> Request[Any]:
     module = importlib.import_module(f"ghostlab_wire.v1.{PurePath(kind.file.name).stem}")
     request_type: type[Request[Any]] = getattr(module, kind.name)
     try:
-        return request_type.model_validate(unpack(message))
+        return validate_in_place(request_type, unpack(message))
     except ValidationError as error:
         first = error.errors()[0]
         raise UsageError(f"{kind.name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -14,11 +14,24 @@ from ghostlab_wire.v1.reporting import ReportRunRequest, ReportRunResponse, Revi
 
 
 async def drive(work: Work, request: RunPlanRequest) -> ReportRunResponse:
+    stored_basis = await work.put_blob(encode(request.basis, work.secret_markers))
+    report = ReportRunRequest(
+        stored_rows=await _run_cases(work, request),
+        stored_basis=stored_basis,
+        header=request.header.model_copy(update={"run_id": work.run_id}),
+        exports=request.exports,
+        earlier_runs=request.earlier_runs,
+    )
+    return await work.call(report, key="report")
+
+
+async def _run_cases(work: Work, request: RunPlanRequest) -> Blob:
+    """Returns the stored rows."""
     assignments = assign(request, work.settings.max_cases)
     in_batches = partial(batches.run, batches.size_for(request.basis.contract))
+    request.basis = ReviewBasis()  # It is most of the request, and from here on only reporting reads it.
     # In this order, so that no conversation changes a shared server while the protocol cases watch it.
     executors = {"protocol": in_batches, "ui": in_batches, "conversational": conversations.run, NO_HOST: skips.run}
-    stored_basis = await _put_away_basis(work, request)
     await start_from(work, (row.usage for row in (*request.kept, *request.superseded)))
     with RowStore(work) as rows:
         rows.add(*request.kept)
@@ -27,21 +40,7 @@ async def drive(work: Work, request: RunPlanRequest) -> ReportRunResponse:
         for name, execute in executors.items():
             if own := [assignment for assignment in due if _executor_of(assignment) == name]:
                 await execute(work, request, own, rows)
-        stored_rows = await rows.store(assignment.ref for assignment in assignments)
-    report = ReportRunRequest(
-        header=request.header.model_copy(update={"run_id": work.run_id}),
-        stored_rows=stored_rows,
-        stored_basis=stored_basis,
-        exports=request.exports,
-        earlier_runs=request.earlier_runs,
-    )
-    return await work.call(report, key="report")
-
-
-async def _put_away_basis(work: Work, request: RunPlanRequest) -> Blob:
-    """The plan and the contract are most of a request, and from here on only reporting reads them."""
-    basis, request.basis = request.basis, ReviewBasis()
-    return await work.put_blob(encode(basis, work.secret_markers))
+        return await rows.store(assignment.ref for assignment in assignments)
 
 
 def _executor_of(assignment: Assignment) -> str:

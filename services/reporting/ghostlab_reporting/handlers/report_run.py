@@ -1,6 +1,6 @@
 import asyncio
 
-from ghostlab_formats.blob import Blob
+from ghostlab_formats.parsing.long_lists import validate_in_place
 from ghostlab_reporting.dashboard.publish import dashboard_file
 from ghostlab_reporting.operator_history import remember
 from ghostlab_reporting.reports import report_run
@@ -15,14 +15,16 @@ conclude = by_readiness
 
 
 async def handle(work: Work, request: ReportRunRequest) -> ReportRunResponse:
-    if request.stored_basis:
-        request.basis = await _read_basis(work, request.stored_basis)
-    reply = await asyncio.to_thread(report_run, await scrubbed_with_all_rows(work, request))
+    reply = await asyncio.to_thread(report_run, await scrubbed_with_all_rows(work, await _with_basis(work, request)))
     remembered = await remember(work, reply.results, reply.readiness.verdict)
     reply.files |= await dashboard_file(work, reply.results, reply.readiness, request.earlier_runs or remembered)
     await store_results(work, reply, "results")
     return reply
 
 
-async def _read_basis(work: Work, stored: Blob) -> ReviewBasis:
-    return ReviewBasis.model_validate(decode(await work.read_blob(stored), work.secret_markers))
+async def _with_basis(work: Work, request: ReportRunRequest) -> ReportRunRequest:
+    """A copy, so that a large plan is let go before the dashboard is drawn."""
+    if not request.stored_basis:
+        return request
+    basis = validate_in_place(ReviewBasis, decode(await work.read_blob(request.stored_basis), work.secret_markers))
+    return request.model_copy(update={"basis": basis})
