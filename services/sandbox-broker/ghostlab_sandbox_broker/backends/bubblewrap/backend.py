@@ -204,7 +204,7 @@ def _socket_in(folder: str, run_id: str) -> str | None:
 def _find_bwrap() -> str:
     if found := shutil.which("bwrap"):
         return found
-    fix = "Install it (sudo apt install bubblewrap)" if sys.platform == "linux" else "Use OpenShell"
+    fix = "Install it (sudo apt install bubblewrap)" if sys.platform == "linux" else "Use --sandbox container"
     raise HarnessError(
         f"The sandbox needs bubblewrap, and `bwrap` is not on PATH. {fix}, or pass --sandbox local for no isolation."
     )
