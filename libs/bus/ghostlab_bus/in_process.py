@@ -8,8 +8,9 @@ import tempfile
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO
 
 from ghostlab_bus.base import (
     Bus,
@@ -33,7 +34,8 @@ _Keep = Callable[[bytes], _Stored]
 log = logging.getLogger("ghostlab")
 
 
-class _Spooled(NamedTuple):
+@dataclass(slots=True)
+class _Spooled:
     file: IO[bytes]
     offset: int
     size: int

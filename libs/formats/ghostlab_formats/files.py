@@ -23,8 +23,8 @@ def replacing(path: Path | str) -> Iterator[BinaryIO]:
         existing = os.stat(path) if os.path.exists(path) else None
         if existing and not stat.S_ISREG(existing.st_mode):
             # Such as /dev/stdout, which must be written to and not replaced.
-            with open(path, "wb") as file:
-                yield file
+            with open(path, "wb") as device:
+                yield device
             return
         path = Path(path).resolve()
     draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")

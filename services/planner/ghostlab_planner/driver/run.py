@@ -1,5 +1,6 @@
 """Drives one run of a plan, from its assignments to its report."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from ghostlab_formats.blob import Blob
@@ -11,6 +12,8 @@ from ghostlab_runtime.work import Work
 from ghostlab_wire.codec import encode
 from ghostlab_wire.v1.planner import RunPlanRequest
 from ghostlab_wire.v1.reporting import ReportRunRequest, ReportRunResponse, ReviewBasis
+
+Executor = Callable[[Work, RunPlanRequest, list[Assignment], RowStore], Awaitable[None]]
 
 
 async def drive(work: Work, request: RunPlanRequest) -> ReportRunResponse:
@@ -31,7 +34,12 @@ async def _run_cases(work: Work, request: RunPlanRequest) -> Blob:
     in_batches = partial(batches.run, batches.size_for(request.basis.contract))
     request.basis = ReviewBasis()  # It is most of the request, and from here on only reporting reads it.
     # In this order, so that no conversation changes a shared server while the protocol cases watch it.
-    executors = {"protocol": in_batches, "ui": in_batches, "conversational": conversations.run, NO_HOST: skips.run}
+    executors: dict[str, Executor] = {
+        "protocol": in_batches,
+        "ui": in_batches,
+        "conversational": conversations.run,
+        NO_HOST: skips.run,
+    }
     await start_from(work, (row.usage for row in (*request.kept, *request.superseded)))
     with RowStore(work) as rows:
         rows.add(*request.kept)
