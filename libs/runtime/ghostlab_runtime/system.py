@@ -28,6 +28,9 @@ if sys.platform == "win32":
     def allow_open_files(count: int) -> None:
         """Windows has no such limit."""
 
+    def new_fast_loop() -> asyncio.AbstractEventLoop:
+        return asyncio.new_event_loop()
+
 else:
     import resource
 
@@ -50,6 +53,12 @@ else:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         count = min(count, 10240) if sys.platform == "darwin" else count  # Its OPEN_MAX, whatever `hard` says.
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count if hard < 0 else min(count, hard)), hard))
+
+    def new_fast_loop() -> asyncio.AbstractEventLoop:
+        """Not for a program that starts processes: it forks to do so, which is slow and which gRPC dislikes."""
+        import uvloop
+
+        return uvloop.new_event_loop()
 
 
 def bare_environment() -> dict[str, str]:
