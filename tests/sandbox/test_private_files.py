@@ -191,3 +191,18 @@ def test_a_value_leaks_unless_the_lab_asked_for_its_file(calls, reply, leaked):
     secrets["/project/.env:STRIPE"] = KEY
     *_, last = [given.leaked_by({"params": {"name": "tool", "arguments": call}}, reply) for call in calls]
     assert last == leaked
+
+
+async def test_the_lab_follows_no_link_through_proc(work, project, tmp_path):
+    """The supervisor holds the folders below the overlays open, and /proc/self names them when it follows a link."""
+    need = SandboxNeed(config=SandboxConfig(staged=Staged(cwd=str(project))), programs=[sh("true")])
+    async with lease(work, need) as sandbox:
+        await sandbox.run(sh("ln -s /proc/self/fd /sandbox/held"))
+        for fetch in (
+            lambda: sandbox.list_files("held/3", 10),
+            lambda: sandbox.read_file("held/3/.env"),
+            lambda: sandbox.duplicate("held/3", "copy"),
+            lambda: sandbox.get_archive("held/3", tmp_path / "got.tar"),
+        ):
+            with pytest.raises(PermissionError, match="through /proc"):
+                await fetch()

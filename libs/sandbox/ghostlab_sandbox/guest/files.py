@@ -9,11 +9,18 @@ from collections.abc import Iterator
 
 from .filters import is_left_out
 from .link import GuestChannel
+from .links import is_within, links_on_the_way
 from .pipes import open_without_waiting
 
 _NOT_STATE = {"__pycache__", ".cache", ".npm", ".ghostlab", "node-compile-cache", "node_modules"}
 _GONE = "gone"
 _LARGEST_HASHED = 4 * 1024 * 1024
+
+
+def refuse_links_through_proc(path: str) -> None:
+    """For the supervisor, /proc/self leads to the folders that it holds open, with the files that are hidden."""
+    if any(is_within(link, "/proc") for link in links_on_the_way(path)):
+        raise PermissionError(13, "It is a link through /proc", path)
 
 
 def put(channel: GuestChannel, path: str) -> None:

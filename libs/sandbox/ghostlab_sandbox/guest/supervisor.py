@@ -79,6 +79,8 @@ class Supervisor:
     def _answer(self, channel: GuestChannel, request: dict[str, object]) -> None:
         operation: Callable[..., None] = getattr(self, str(request.pop("operation")))
         try:
+            for path in filter(None, map(request.get, ("path", "source"))):
+                files.refuse_links_through_proc(str(path))
             operation(channel, **request)
             channel.reply()
         except OSError as error:
