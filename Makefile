@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
 
-.PHONY: install system tools demo test lint format protos requirements
+.PHONY: install system tools demo test lint format protos requirements types-linux types-darwin types-win32
 
 test: tools
 	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
@@ -14,9 +14,19 @@ demo: install system .tools/servers/.installed
 lint: install .tools/node/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(MAKE) --no-print-directory -j2 types-linux types-darwin types-win32
 	$(BIN)/lint-imports --no-cache
 	make/check-protos.sh
+
+# What the other systems never load. All else must hold on each of them.
+NOT_ON_darwin := guest/(container|enter_bwrap|fork_server|host_sockets|kernel|leave_root|namespace|upstream)|bubblewrap/
+NOT_ON_win32 := $(NOT_ON_darwin)|guest/(unix|secure_exec)|backends/forks|jobs/unix_processes
+
+types-linux: install
+	$(BIN)/mypy
+
+types-darwin types-win32: types-%: install
+	$(BIN)/mypy --platform $* --cache-dir .mypy_cache/$* --follow-imports silent --exclude '$(NOT_ON_$*)'
 
 format: install
 	$(BIN)/ruff check --fix-only .

@@ -6,6 +6,7 @@ import json
 import ntpath
 import posixpath
 import re
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -74,6 +75,11 @@ class Sandbox:
     def start_folder(self) -> str:
         """Where the first program that the lease declared starts."""
         return next((prepared.cwd for _, prepared in self._prepared), None) or self.config.workdir
+
+    @property
+    def python(self) -> str:
+        """The command that starts Python in it. Windows has no `python3`."""
+        return sys.executable if self._drive else "python3"
 
     @property
     def program_in_image(self) -> Program | None:
