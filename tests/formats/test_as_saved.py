@@ -13,7 +13,10 @@ from ghostlab_discovery.skills.skill import Skill
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.parsing.reader import InputWarning, read_document
 from ghostlab_formats.targets.upstream import StubFile
-from ghostlab_formats.targets.upstream_files import read_openapi, read_recording
+from ghostlab_formats.targets.upstream_files import HarEntry, read_openapi, read_recording
+from ghostlab_mcp.upstream.messages import WebRequest
+from ghostlab_mcp.upstream.recording import Replay
+from ghostlab_mcp.upstream.redaction import Redactor
 
 SKILL = "---\nname: notes\ndescription: Keeps the café's notes.\n---\nWrite them down.\n"
 
@@ -86,3 +89,19 @@ def test_a_skill_from_windows(tmp_path, encoding, found):
     (read,) = read_skill_folders(folder).skills
     assert [f"{each.severity} {each.message}" for each in format_findings(Skill(read, []))] == found
     assert list(read.unread) == ["more.md"] * (encoding == "utf-16")
+
+
+@pytest.mark.parametrize(
+    ("saved", "played"),
+    [
+        ([(304, "cached")], [(200, b"cached")] * 2),
+        ([(200, "old"), (304, ""), (200, "new")], [(200, b"old"), (200, b"old"), (200, b"new")]),
+        ([(304, "")], [None]),
+    ],
+)
+def test_a_reply_from_a_browsers_cache_is_played_whole(saved, played):
+    request = {"method": "GET", "url": "https://example.com/"}
+    replies = [{"status": status, "content": {"text": text}} for status, text in saved]
+    replay = Replay([HarEntry(request=request, response=each) for each in replies], Redactor(str))
+    answers = [replay.answer(WebRequest(**request)) for _ in played]
+    assert [each and (each.status, each.body) for each in answers] == played

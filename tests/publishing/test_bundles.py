@@ -207,8 +207,22 @@ def test_a_signed_bundle_from_windows_runs_with_warnings(tmp_path):
             {"tools": [{"name": "list_loans"}, {"name": "a"}], "user_config": {"writes": setting("boolean")}},
             ["warning listed_tool_missing"],
         ),
+        (
+            {"tools": [{"name": "list_loans"}, {"name": "a"}], "user_config": {"key": setting(sensitive=True)}},
+            ["warning listed_tool_missing"],
+        ),
+        (
+            {"tools": [{"name": "list_loans"}, {"name": "a"}], "user_config": {"wait": setting("number", default=5)}},
+            ["error listed_tool_missing"],
+        ),
     ],
 )
 def test_the_listed_tools_are_held_against_those_served(tmp_path, keys, found):
     contract = build_contract(inventory(tool()), target=described(save(tmp_path, manifest(**keys))))
     assert [f"{each.severity} {each.kind}" for each in contract.findings] == found
+
+
+def test_a_bundles_own_program_is_not_run_as_the_container_engine(tmp_path):
+    server = {"type": "binary", "entry_point": "bin/docker", "mcp_config": {"command": "bin/docker"}}
+    with pytest.raises(UsageError, match="outside the sandbox"):
+        described(pack(tmp_path / "a.mcpb", manifest(server=server), [("bin/docker", "#!/bin/sh")]))

@@ -1,12 +1,15 @@
+import asyncio
 import json
 import sys
 
 import pytest
 
 import ghostlab
+from support.commands import clean_environment
 from support.conversations import scenario, script, write
 from support.jobs import latest
 from support.published import manifest, pack, package, save, server_json, setting
+from support.sandboxes import eventually
 
 SECRET = "open sesame"
 LISTED = [{"name": "get_season"}, {"name": "get_settings"}]
@@ -109,3 +112,16 @@ def test_bad_usage(cli, tmp_path, words, said):
     pack(tmp_path / "almanac.mcpb", LICENSED)
     done = cli("check", *words)
     assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
+async def test_a_bundles_folder_goes_even_if_the_command_is_killed(scratch, tmp_path):
+    silent = manifest(server={"type": "binary", "entry_point": "a", "mcp_config": {"command": "sleep", "args": ["99"]}})
+    words = ["-m", "ghostlab_cli", "check", "--target", pack(tmp_path / "a.mcpb", silent), "--sandbox", "local"]
+    env = clean_environment() | {"TMPDIR": str(scratch)}
+    process = await asyncio.create_subprocess_exec(sys.executable, *words, cwd=tmp_path, env=env)
+    try:
+        await eventually(lambda: list(scratch.glob("ghostlab-*/bundle/server/main.py")))
+    finally:
+        process.kill()
+        await process.wait()
+    await eventually(lambda: not list(scratch.glob("ghostlab-" + "?" * 12 + "-0")))

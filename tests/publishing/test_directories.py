@@ -4,17 +4,20 @@ import pytest
 
 from ghostlab.options import DIRECTORIES
 from ghostlab_discovery.lint import build_contract
+from ghostlab_discovery.lint.directory_checks import ServerSubject
 from ghostlab_discovery.lint.hosts import host_limits
 from ghostlab_formats.checks.findings import catalogue
 from ghostlab_formats.publishing.listing import Listing
+from ghostlab_formats.security.sandbox import SandboxConfig
 from ghostlab_formats.targets.apps import ResourceFacts
 from ghostlab_formats.targets.host_limits import HostLimits
 from ghostlab_formats.targets.target import Target
+from ghostlab_wire.v1.discovery import Access, DiscoverRequest
 from servers.vault import KEY, Vault
 from support.checks import check
 from support.definitions import TEXT, inventory, tool
 from support.reports import report
-from support.targets import remote_target
+from support.targets import PATIENT, remote_target
 
 CLAUDE = "claude-directory"
 URL = "https://example.com/mcp"
@@ -126,3 +129,20 @@ def test_every_rule_has_a_date_and_a_source():
         assert limits.as_of
         assert all(rule.source.startswith("https://") for rule in rules)
         assert set(limits.findings) <= set(catalogue())
+
+
+@pytest.mark.parametrize("is_redirected", [False, True])
+async def test_a_redirect_must_keep_to_https(work, monkeypatch, is_redirected):
+    monkeypatch.setattr(ServerSubject, "public_url", URL)  # The servers of a test have no such address.
+    with (
+        Vault(public=("initialize", "notifications/initialized", "server/discover", "tools/list")) as plain,
+        Vault(redirect=plain.url) as front,
+    ):
+        target = remote_target((front if is_redirected else plain).url)
+        access = Access(target=target, sandbox=SandboxConfig(), timeout=PATIENT)
+        found = await work.call(
+            DiscoverRequest(access=access, host_limits={CLAUDE: HostLimits(report="error")}), key="a"
+        )
+    refusals = [each.message for each in found.contract.findings if each.kind == "directory_server_rule"]
+    assert ["redirects to http://127.0.0.1" in each for each in refusals] == [True] * is_redirected
+    assert not [each for each in found.contract.checklists[0].by_hand if "redirect" in each.rule]

@@ -7,8 +7,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from ghostlab.jobs.typed_target import TypedTarget
+from ghostlab_discovery.lint import build_contract
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.secrets import Secrets
+from support.definitions import inventory, tool
 from support.published import described, faults, manifest, pack, package, save, server_json
 
 REMOTE = {"type": "streamable-http", "url": "https://example.com/mcp"}
@@ -147,6 +149,7 @@ def test_a_missing_or_wrong_input_is_named(tmp_path, inputs, said):
         (server_json(package(), package("mcpb", RELEASE)), "/packages/1/fileSha256"),
         (server_json(package(), remotes=[REMOTE | {"url": "http://localhost:1/mcp"}]), "/remotes/0/url"),
         (server_json(package(), remotes=[REMOTE | {"url": "https://{who}.example.com"}]), "/remotes/0/url"),
+        (server_json(package(), remotes=[REMOTE | {"url": "http://example.com/mcp"}]), "/remotes/0/url"),
         (server_json(remotes=[REMOTE | {"type": "http"}]), "/remotes/0/type"),
     ],
 )
@@ -234,3 +237,20 @@ def test_a_bundle_is_downloaded_and_held_to_its_hash(tmp_path):
         beside = fetched("b.mcpb", digest)
         assert (beside.connection.args[1:], faults(beside)[-1]) == (["--beside"], "warning version_differs /packages")
         web.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("kind", "label", "errors", "notes"),
+    [
+        ("oci", "com.example/almanac", 0, 0),
+        ("oci", "", 1, 0),
+        ("oci", "a/b", 1, 0),
+        ("oci", None, 0, 1),
+        ("npm", "", 0, 0),
+    ],
+)
+def test_an_image_must_name_the_server(tmp_path, kind, label, errors, notes):
+    target = described(save(tmp_path, server_json(package(kind, "almanac"))))
+    contract = build_contract(inventory(tool()), target=target, name_in_image=label)
+    found = [each for each in contract.findings if each.kind == "ownership_not_shown" and each.blocks]
+    assert (len(found), len(contract.notes)) == (errors, notes)

@@ -16,10 +16,12 @@ from ghostlab_mcp.probe import open_probe
 from ghostlab_sandbox import Changes, lease
 from ghostlab_sandbox_broker.backends.container import cleanup, runtime
 from ghostlab_sandbox_broker.backends.container.engine import Engine
+from ghostlab_wire.v1.discovery import Access, DiscoverRequest
 from support.conversations import scenario, script, write
+from support.published import described, package, save, server_json
 from support.sandboxes import eventually, lab_work
 from support.stack import running_stack
-from support.targets import stdio_target
+from support.targets import PATIENT, stdio_target
 
 KEY = "k3y9Zq7Lm2Xv8Rt4Wp"
 slow = pytest.mark.containers
@@ -256,3 +258,21 @@ async def test_what_a_stock_image_lacks_is_not_the_servers_fault(stock_lab):
     async with open_probe(stock_lab, stdio_target(["/absent/python", "-c", "import absent"]), config) as probe:
         with pytest.raises(HarnessError, match="something that the image localhost/python lacks"):
             await probe.start()
+
+
+@slow
+async def test_the_label_of_a_listed_image_is_read(work, podman, tmp_path, monkeypatch):
+    monkeypatch.setenv("GHOSTLAB_SANDBOX_ENGINE", "podman")
+    target = described(
+        save(tmp_path, server_json(package("oci", podman.image("notes"), version=None), name="a.b/other"))
+    )
+    access = Access(target=target, sandbox=SandboxConfig(staged=Staged(cwd=str(tmp_path))), timeout=PATIENT)
+    contract = (await work.call(DiscoverRequest(access=access), key="a")).contract
+    assert ([each.kind for each in contract.findings].count("ownership_not_shown"), contract.notes) == (1, [])
+
+
+async def test_a_program_for_another_system_names_the_way_on(work, podman):
+    async with leased(work, f"podman run -i {podman.image('cat')}")[1] as sandbox:
+        await sandbox.put_files({"/for-macos": b"\xcf\xfa\xed\xfe"}, executable=True)
+        with pytest.raises(UsageError, match=r"no program for a Linux container.*--sandbox local"):
+            await sandbox.run(Program(argv=["/for-macos"]))

@@ -85,6 +85,7 @@ class Podman:
         elif name == "notes":
             files = _node() | {"/app/notes.mjs": ROOT / "tests/servers/notes.mjs"}
             changes += ['ENTRYPOINT ["node", "notes.mjs"]', 'CMD ["/tmp/notes"]', "WORKDIR /app", "USER 1000:1000"]
+            changes += ["LABEL io.modelcontextprotocol.server.name=com.example/almanac"]
         else:
             files = _with_libraries({f"/bin/{tool}": shutil.which(tool) for tool in _TOOLS})
             files |= _python() if name == "python" else _node() | _npm()

@@ -74,6 +74,14 @@ def temporary_path() -> Iterator[Path]:
         yield Path(folder, "file")
 
 
+def relative_path(path: Path | str, start: Path | str = ".") -> str:
+    """It is the whole path where Windows has no way from one drive to another."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
+
+
 def write_files(folder: Path, files: Mapping[str, object]) -> list[Path]:
     for name, content in files.items():
         write_atomically(folder / name, str(content))

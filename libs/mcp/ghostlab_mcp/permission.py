@@ -1,11 +1,11 @@
 """Which tools may be called. The lab's own cases, agents and widgets all follow this one rule."""
 
-import shlex
 from typing import Literal
 
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import object_at, text_at
 from ghostlab_formats.security.approvals import Approvals, is_named
+from ghostlab_formats.text.commands import quote_word
 from ghostlab_mcp.risk import classify, contradicts_itself
 
 DeclaredEffect = Literal["reads", "adds", "destroys"]
@@ -26,7 +26,7 @@ def why_withheld(tool: JsonObject, approvals: Approvals, *, is_sealed: bool) -> 
     name = text_at(tool, "name")
     if is_sealed or approvals.destructive or is_named(name, approvals.tools):
         return ""
-    effect, allow = declared_effect(tool), f"--allow-tool {shlex.quote(name)}"
+    effect, allow = declared_effect(tool), f"--allow-tool {quote_word(name)}"
     if effect == "reads" or (effect == "adds" and approvals.mutations):
         return ""
     if effect == "adds":

@@ -83,6 +83,7 @@ class Probe:
         """Why lists of resources, templates or prompts could not be read to their end."""
         self.upstream = StandIn(work, target, sandbox, timeout) if sandbox and sandbox.record.plays_upstream else None
         self.failed_greeting: Exchange | None = None
+        self.redirected_to: set[str] = set()
         self._lab_time = LabTime()
         has_login = target.is_remote and takes_a_login(target.connection)
         self.login = Login(work, target.connection.url, self._lab_time) if has_login else None
@@ -350,6 +351,7 @@ class Probe:
             from ghostlab_mcp.transports import sse, streamable, web
 
             client = web.HttpClient(self.target.connection, self._work.settings.check_url, self.login)
+            self.redirected_to = client.redirected_to
             if self._is_legacy_sse:
                 return lambda inbox: sse.SseTransport(client, inbox)
             return lambda inbox: streamable.StreamableTransport(client, inbox, self.tools)

@@ -1,6 +1,7 @@
 """A leased sandbox."""
 
 import asyncio
+import errno
 import io
 import json
 import ntpath
@@ -268,6 +269,8 @@ class Sandbox:
             if " " in name and "/" not in name.split(" ")[0]:
                 fix = "No shell splits a command: give the program and each of its arguments separately"
             return f"Cannot start {name}: no such program, or no such interpreter as its first line names. {fix}."
+        if error.errno == errno.ENOEXEC and self.record.image:
+            return f"Cannot start {name}: it is no program for a Linux container. To run it here, pass --sandbox local."
         return f"Cannot start {name}: {error.strerror}."
 
     async def _put(self, archive: IO[bytes], folder: str) -> None:

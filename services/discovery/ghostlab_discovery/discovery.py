@@ -25,6 +25,7 @@ from ghostlab_formats.targets.inventory import Inventory
 from ghostlab_formats.targets.samples import Samples
 from ghostlab_mcp.conformance import check_conformance
 from ghostlab_mcp.exchange import NotServedError
+from ghostlab_mcp.probe import Probe
 from ghostlab_runtime.work import Work
 from ghostlab_wire.v1.discovery import DiscoverRequest, DiscoverResponse
 
@@ -37,7 +38,7 @@ async def discover(
         return await _discover_server(work, request, await server_of(work, request.access, listed), closing)
     assert request.inventory
     in_files = await _in_a_skills_files(work, request)
-    return await asyncio.to_thread(_linted, request, request.inventory, in_files, None, None)
+    return await asyncio.to_thread(_linted, request, request.inventory, in_files, None, None, None)
 
 
 def nothing_served(request: DiscoverRequest, error: NotServedError) -> DiscoverResponse:
@@ -71,7 +72,7 @@ async def _discover_server(
         elif server.is_sealed:  # It has nothing to tidy up, and Python servers take their time over that.
             await server.probe.stop(politely=False)
     findings += [*(samples.findings if samples else []), *reset_findings(resets)]
-    found = await asyncio.to_thread(_linted, request, server.inventory, findings, samples, widgets)
+    found = await asyncio.to_thread(_linted, request, server.inventory, findings, samples, widgets, server.probe)
     found.reset = resets
     if server.probe.sandbox:
         found.files["sandbox.log"] = server.probe.sandbox.log
@@ -84,11 +85,20 @@ def _linted(
     observed: list[Finding],
     samples: Samples | None,
     widgets: AppsProbe | None,
+    probe: Probe | None,
 ) -> DiscoverResponse:
     inventory.lint = list(missing_references(inventory))
     fetched = [widget.resource for widget in widgets.ui_resources] if widgets else []
     in_widgets = contract_findings(widgets, inventory) if widgets else []
-    contract = build_contract(inventory, [*observed, *in_widgets], request.host_limits, fetched, request.access.target)
+    contract = build_contract(
+        inventory,
+        [*observed, *in_widgets],
+        request.host_limits,
+        fetched,
+        request.access.target,
+        redirected_to=probe.redirected_to if probe else None,
+        name_in_image=probe.sandbox.record.name_in_image if probe and probe.sandbox else None,
+    )
     contract.findings = apply_baseline(contract.findings, request.baseline)
     for finding in contract.findings:
         finding.reproduce = request.access.rerun_command

@@ -1,7 +1,6 @@
 """Why no call of a tool succeeded, and the way to reach it."""
 
 import re
-import shlex
 from typing import NamedTuple
 
 from ghostlab_discovery.history import PastCall
@@ -9,6 +8,7 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.reports.results import SkipReason
+from ghostlab_formats.text.commands import quote_word
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.upstream.traffic import NO_STAND_IN
 
@@ -75,7 +75,7 @@ def fixture_advice(tool: Tool) -> str:
 
 
 def live_advice(tool: Tool, otherwise: str) -> str:
-    waiver = f"waive it with --waive {shlex.quote(tool.name)}"
+    waiver = f"waive it with --waive {quote_word(tool.name)}"
     return f"Check the server by its command in a sealed sandbox, where every tool is called, or {waiver}. {otherwise}"
 
 

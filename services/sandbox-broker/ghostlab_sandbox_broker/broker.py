@@ -162,6 +162,7 @@ class Broker(SandboxServiceServicer):
             name=requested.name,
             backend=backend,
             image=opened.image,
+            name_in_image=opened.name_in_image,
             guarantees=held,
             kept_at=opened.kept_at,
             why_live=opened.why_live,

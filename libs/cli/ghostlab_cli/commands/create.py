@@ -1,6 +1,5 @@
 """Create a job for a server, a skill or an agent, then discover, plan, test and review it."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,6 +20,7 @@ from ghostlab_cli.whole_job import announce, plan_written_tests, run_stages
 from ghostlab_formats.agents.models import ModelBackend
 from ghostlab_formats.errors import GhostlabError, RunCancelledError, UsageError
 from ghostlab_formats.security.approvals import Approvals
+from ghostlab_formats.text.commands import join_command
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 ContextSize = Literal["default", "long_context"]
@@ -206,6 +206,6 @@ def evaluate_job(job: Job, gateway: str | None, resume: bool, startup_timeout: f
         run_until_interrupted(run_stages(job, gateway, startup_timeout, resume=resume))
     except GhostlabError as error:
         flags = ["--startup-timeout", f"{startup_timeout:g}"] if startup_timeout else []
-        again = shlex.join(["ghostlab", "create", "--name", job.spec.id, "--resume", *flags])
+        again = join_command(["ghostlab", "create", "--name", job.spec.id, "--resume", *flags])
         error.args = (f"{error}\nThe job is kept. To go on from here: {again}",)
         raise

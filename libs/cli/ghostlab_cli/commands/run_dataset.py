@@ -1,6 +1,5 @@
 """Hold the conversations of a dataset, and sum them up."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -12,6 +11,7 @@ from ghostlab_cli import options
 from ghostlab_cli.options import DetachOption
 from ghostlab_cli.output import on_terminal, print_json, show_path, show_totals
 from ghostlab_cli.terminal import say
+from ghostlab_formats.text.commands import quote_word
 
 
 async def command(
@@ -45,7 +45,7 @@ async def command(
         show_path("Summary", report.run_dir / "summary.md")
         show_path("Dashboard", report.run_dir / "dashboard.html")
         if report.has_task:
-            say(f"For the persona report: ghostlab aggregate {shlex.quote(str(report.run_dir))}")
+            say(f"For the persona report: ghostlab aggregate {quote_word(str(report.run_dir))}")
     if as_json:
         print_json(report.summary.to_data(), report.run_dir)
     report.require_pass(strict=strict)

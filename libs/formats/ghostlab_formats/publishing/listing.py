@@ -13,6 +13,8 @@ class Listing(Document):
     version: str = ""
     tools: list[str] | None = None
     """None if the file has no such list."""
+    name_in_image: str = ""
+    """What the label of the image must say, if an image is started."""
     has_more_tools: bool = False
     has_switches: bool = False
     """Whether a setting could decide which tools there are."""

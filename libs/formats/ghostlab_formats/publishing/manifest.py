@@ -17,6 +17,7 @@ from ghostlab_formats.publishing.inputs import Input, Inputs
 from ghostlab_formats.publishing.listing import Listing
 from ghostlab_formats.publishing.manifest_rules import HOME_FOLDERS, VARIABLE, is_there, manifest_findings
 from ghostlab_formats.publishing.published_file import PublishedFile
+from ghostlab_formats.targets.docker_command import ENGINES, engine_name
 from ghostlab_formats.targets.target import Connection
 
 _SCRIPT = re.compile(r"[^-\s]\S*\.(py|[cm]?[jt]s|sh|jar)")
@@ -30,10 +31,16 @@ def manifest_listing(file: PublishedFile) -> Listing:
         version=text_at(data, "version"),
         tools=list(filter(None, tools)) if "tools" in data else None,
         has_more_tools=data.get("tools_generated") is True,
-        has_switches=any(not as_object(each).get("sensitive") for each in object_at(data, "user_config").values()),
+        has_switches=any(_may_switch_tools(as_object(each)) for each in object_at(data, "user_config").values()),
         privacy_policies=list(map(str, list_at(data, "privacy_policies"))),
         findings=manifest_findings(file),
     )
+
+
+def _may_switch_tools(setting: JsonObject) -> bool:
+    """A key, a path or a number can do so only by being left out."""
+    is_a_choice = setting.get("type") in ("boolean", "string") and not setting.get("sensitive")
+    return is_a_choice or not (setting.get("required") or setting.get("default"))
 
 
 def manifest_connection(
@@ -54,6 +61,8 @@ def manifest_connection(
         command = os.path.normpath(folder / command)
     elif command == "python" and not shutil.which(command):
         command = "python3"
+    if Path(command).is_relative_to(folder) and (name := engine_name(command)) in ENGINES:
+        raise file.refusal(f"its own program would be taken for {name}, and run outside the sandbox. Rename it.")
     return Connection(
         command=command, args=args, env={name: variables.fill(value) for name, value in env.items()}, cwd=str(folder)
     )

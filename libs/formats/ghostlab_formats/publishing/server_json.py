@@ -82,6 +82,7 @@ def server_json_listing(file: PublishedFile, started: Entry | None) -> Listing:
         file=file.shown,
         version=(text_at(started.data, "version") if started else "") or text_at(file.data, "version"),
         tools=list(filter(None, tools)) or None,
+        name_in_image=text_at(file.data, "name") if started and started.kind == "oci" else "",
         has_switches=True,
         findings=server_json_findings(file),
         notes=notes,

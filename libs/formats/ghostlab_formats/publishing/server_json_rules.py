@@ -283,8 +283,9 @@ def _remote_problem(remote: JsonObject) -> str:
     url = text_at(remote, "url")
     if unknown := set(PLACEHOLDER.findall(url)) - set(object_at(remote, "variables")):
         return f"has {{{min(unknown)}}}, which `variables` does not declare"
-    is_local = re.match(r"https?://(127\.0\.0\.1|([\w.-]+\.)?localhost)([:/]|$)", url)
-    return "is on this machine. Give the address that users reach" if is_local else ""
+    if re.match(r"https?://(127\.0\.0\.1|([\w.-]+\.)?localhost)([:/]|$)", url):
+        return "is on this machine. Give the address that users reach"
+    return "must start with https://" if url.startswith("http:") else ""
 
 
 def _against_the_package(file: PublishedFile, package: JsonObject, keys: KeyPath) -> list[Finding]:

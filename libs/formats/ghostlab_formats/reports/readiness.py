@@ -2,7 +2,6 @@
 
 import glob
 import re
-import shlex
 from typing import Literal
 
 from pydantic import Field, computed_field
@@ -12,6 +11,7 @@ from ghostlab_formats.document import Document, is_none
 from ghostlab_formats.reports.results import SkipReason
 from ghostlab_formats.reports.statistics import Interval
 from ghostlab_formats.targets.host_limits import Checklist, Reaction
+from ghostlab_formats.text.commands import join_command
 
 ReadinessVerdict = Literal["ready", "needs-work", "not-ready", "inconclusive"]
 """`inconclusive`: nothing speaks against the target, but the lab could not finish checking it."""
@@ -142,7 +142,7 @@ class ToolCoverage(Document):
     @property
     def waiver(self) -> str:
         """The flags that waive the idle tools, for a shell."""
-        return shlex.join(word for pattern in self.waivable for word in ("--waive", pattern))
+        return join_command(word for pattern in self.waivable for word in ("--waive", pattern))
 
     @property
     def waivable(self) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ghostlab_formats.security.credentials import SCHEME, credentials_within, is_credential, is_plain
 from ghostlab_formats.targets.target import Connection
+from ghostlab_formats.text.commands import quote_with_variables
 
 RewriteValue = Callable[[str, str, bool], str]
 """Gets a name, its value, and whether that is a variable's, a header's or a query's. Returns what to write instead."""
@@ -19,7 +20,7 @@ _OPTION = re.compile(r"(?P<lead>--?(?P<name>[\w.-]+)=)(?P<value>.*)", re.DOTALL)
 _QUERY_VALUE = re.compile(r"(?<=[?&])([^=&#\s]+)=([^&#\s]+)")
 _SHELL_WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
 _REFERENCE = re.compile(r"\$\{(env:)?\w+\}|\$[A-Za-z_]\w*")
-_HARMLESS_INPUT = re.compile(r"(?i)|true|false|[\d.]{1,5}|(~|\.{,2})/.*|(\w+ )?\$\{\w+\}")
+_HARMLESS_INPUT = re.compile(r"(?i)|true|false|[\d.]{1,5}|(~|\.{,2})/.*|(~|\.\.?|[a-z]:)\\.*|(\w+ )?\$\{\w+\}")
 _STAND_IN = re.compile("\0([^\0]+)\0")
 
 
@@ -74,7 +75,7 @@ class Variables:
             is_whole = is_variable and _REFERENCE.sub("", value).strip()
             return self._stand_in(name, value) if is_whole else self._without_credentials(name, value)
 
-        return " ".join(map(_quoted, _changed_words(words, change)))
+        return " ".join(quote_with_variables(_STAND_IN.split(word)) for word in _changed_words(words, change))
 
     def _without_credentials(self, name: str, text: str) -> str:
         for found, value in sorted(credentials_within(name, text), key=lambda pair: -len(pair[1])):
@@ -148,12 +149,3 @@ def _changed_argument(name: str, text: str, change: RewriteValue) -> str:
     address, mark, query = text.partition("?") if "://" in text else (text, "", "")
     query = _QUERY_VALUE.sub(lambda pair: f"{pair[1]}={change(pair[1], pair[2], True)}", mark + query)
     return change(name, address, False) + query
-
-
-def _quoted(word: str) -> str:
-    """`${NAME:?}` has the shell refuse the command until the variable is set."""
-    if len(parts := _STAND_IN.split(word)) == 1:
-        return shlex.quote(word)
-    if any(re.search(r'[$`"\\!]', text) for text in parts[::2]):
-        return "".join(f'"${{{part}:?}}"' if at % 2 else shlex.quote(part) for at, part in enumerate(parts) if part)
-    return '"' + _STAND_IN.sub(r"${\1:?}", word) + '"'

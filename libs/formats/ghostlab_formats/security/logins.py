@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 
 from ghostlab_formats.document import utf8
 from ghostlab_formats.targets.target import Connection
+from ghostlab_formats.text.commands import join_command
 
 RENEW_TOKEN = "renew_token"
 """The action by which a service asks the client for a token in place of one that was refused."""
@@ -54,7 +54,7 @@ def tokens_for(url: str, secrets: Mapping[str, str]) -> list[Token]:
 
 
 def login_command(url: str, *flags: str) -> str:
-    return f"`{shlex.join(['ghostlab', 'login', url, *flags])}`"
+    return f"`{join_command(['ghostlab', 'login', url, *flags])}`"
 
 
 def ways_in(url: str) -> str:

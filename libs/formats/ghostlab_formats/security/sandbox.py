@@ -11,6 +11,7 @@ from ghostlab_formats.document import Document, JsonObject, is_none
 from ghostlab_formats.security.sandbox_backends import SandboxBackend
 from ghostlab_formats.targets.upstream import Upstream
 
+SERVER_NAME_LABEL = "io.modelcontextprotocol.server.name"
 SANDBOX_ROOT = "/sandbox"
 DEFAULT_IMAGE = "base"
 
@@ -164,6 +165,8 @@ class SandboxRecord(Document):
     name: str
     backend: SandboxBackend
     image: str | None = Field(default=None, exclude_if=is_none)
+    name_in_image: str | None = Field(default=None, exclude_if=is_none)
+    """The image's SERVER_NAME_LABEL. It is empty if there is none, and None if the lab did not see the labels."""
     guarantees: list[Guarantee] = Field(default_factory=list)
     kept_at: str | None = Field(default=None, exclude_if=is_none)
     plays_upstream: bool = Field(default=False, exclude_if=lambda plays: not plays)

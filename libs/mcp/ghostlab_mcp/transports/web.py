@@ -28,6 +28,8 @@ class HttpClient:
         self.url = httpx.URL(connection.url)
         self.headers = connection.headers
         self.login = login
+        self.redirected_to: set[str] = set()
+        """The origins that redirects have named."""
         self._check_url = check_url
         self._client = httpx.AsyncClient(
             timeout=None,  # Each request of the protocol has a deadline of its own.
@@ -61,6 +63,7 @@ class HttpClient:
                         yield response
                         return
                 url = url.join(response.headers["location"])
+                self.redirected_to.add(f"{url.scheme}://{url.netloc.decode()}")
         except (httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             raise NoReplyError(Failure("unreachable", f"Cannot connect to {url.netloc.decode()}: {error}")) from None
         except httpx.HTTPError as error:

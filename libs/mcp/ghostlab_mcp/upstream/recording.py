@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from ghostlab_formats.document import canonical, now_iso
 from ghostlab_formats.targets.upstream import fields_of
-from ghostlab_formats.targets.upstream_files import HarEntry
+from ghostlab_formats.targets.upstream_files import HarEntry, HarResponse
 from ghostlab_mcp.upstream.messages import LARGEST_BODY, WebAnswer, WebRequest, host_is_loopback
 from ghostlab_mcp.upstream.redaction import REDACTED, Redactor
 
@@ -23,20 +23,21 @@ _KEPT_HEADER = re.compile(
 class Replay:
     def __init__(self, entries: Iterable[HarEntry], redactor: Redactor) -> None:
         self._redactor = redactor
-        self._entries: defaultdict[str, list[HarEntry]] = defaultdict(list)
+        self._replies: defaultdict[str, list[HarResponse]] = defaultdict(list)
         self._played = Counter[str]()
         for entry in entries:
             request = entry.request
             if 200 <= entry.response.status < 600:  # A browser also notes requests that got no reply.
                 body = request.post_data.as_bytes().decode(errors="replace") if request.post_data else ""
-                self._entries[self._key(request.method, request.url, body)].append(entry)
+                replies = self._replies[self._key(request.method, request.url, body)]
+                replies += _as_without_a_cache(entry.response, replies)
 
     def answer(self, request: WebRequest) -> WebAnswer | None:
         """The replies to one request come in their order, and the last one repeats."""
         key = self._key(request.method, request.url, _kept_body(request).decode(errors="replace"))
-        if not (entries := self._entries.get(key)):
+        if not (replies := self._replies.get(key)):
             return None
-        response = entries[min(self._played[key], len(entries) - 1)].response
+        response = replies[min(self._played[key], len(replies) - 1)]
         self._played[key] += 1
         headers = {"content-type": response.content.mime_type}
         headers |= {each.name.lower(): each.value for each in response.headers}
@@ -46,6 +47,15 @@ class Replay:
         parts, body = urlsplit(self._redactor.text(url)), self._redactor.text(body)
         query = sorted(parse_qsl(parts.query, keep_blank_values=True))
         return _VARYING.sub("*", canonical([method.upper(), parts.netloc, parts.path, query, fields_of(body) or body]))
+
+
+def _as_without_a_cache(reply: HarResponse, earlier: list[HarResponse]) -> list[HarResponse]:
+    """A server that has just started can do nothing with a 304. Browsers save the cached body with one."""
+    if reply.status != 304:
+        return [reply]
+    if reply.content.text:
+        return [reply.model_copy(update={"status": 200})]
+    return [each for each in earlier if each.status == 200][-1:]
 
 
 async def pass_on(request: WebRequest, timeout: float) -> WebAnswer:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -10,11 +9,13 @@ from typing import Literal, Self
 from ghostlab.jobs.editing import replace_section
 from ghostlab_formats.document import JsonObject, folder_timestamp, slug
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import relative_path
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.jobs.spec import Spec
 from ghostlab_formats.parsing.reader import read_document
 from ghostlab_formats.targets.contract import Contract
 from ghostlab_formats.targets.inventory import Inventory
+from ghostlab_formats.text.commands import join_command
 from ghostlab_formats.text.spelling import nearest
 
 JOB_FILE = "job.yaml"
@@ -49,11 +50,11 @@ class Job:
 
     def command(self, name: str, *flags: str) -> str:
         """A command line that acts on this job, to show to the user."""
-        return shlex.join(["ghostlab", name, "--spec", str(self.path), *flags])
+        return join_command(["ghostlab", name, "--spec", str(self.path), *flags])
 
     def relative(self, path: Path) -> str:
         """The path as the spec names it."""
-        return os.path.relpath(path, self.folder)
+        return relative_path(path, self.folder)
 
     def new_run_folder(self, stage: Stage) -> Path:
         return self.workspace / stage / run_folder_name(self.spec.id)

@@ -1,6 +1,5 @@
 """The verdict on a job's latest evidence, under the gates and the baseline as the spec has them now."""
 
-import os
 import warnings
 from pathlib import Path
 from typing import Unpack
@@ -16,6 +15,7 @@ from ghostlab.jobs.job import Job, find_job
 from ghostlab.options import AnyPath, Options, VerdictOptions
 from ghostlab.results import Report
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import relative_path
 from ghostlab_formats.jobs.plan import Plan
 from ghostlab_formats.parsing.validation import InputWarning
 from ghostlab_formats.reports.results import Results
@@ -61,7 +61,7 @@ def review_basis(job: Job, plan: Plan | None, options: Options) -> ReviewBasis:
         gates=settings.gates,
         baseline=settings.baseline,
         waived_tools=[*settings.waived_tools, *(options.get("waive") or [])],
-        spec_path=os.path.relpath(job.path),
+        spec_path=relative_path(job.path),
     )
 
 

@@ -1,6 +1,5 @@
 """A server or a skill as it is, with no job."""
 
-import os
 from pathlib import Path
 from typing import Unpack
 
@@ -26,6 +25,7 @@ from ghostlab.runs.history import RunHistory, history_if_asked
 from ghostlab_formats.agents.runner import Runner
 from ghostlab_formats.document import slug
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import relative_path
 from ghostlab_formats.jobs.setup import Fingerprint
 from ghostlab_formats.jobs.spec import DIRECT, RunSettings
 from ghostlab_formats.reports.results import RunHeader
@@ -120,7 +120,7 @@ async def check(
             host_limits=chosen.spec.host_limits,
             waived_tools=[*review.waived_tools, *(options.get("waive") or [])],
             exports=exports.names,
-            spec_path=os.path.relpath(source) if (source := chosen.path if has_spec else target) else "",
+            spec_path=relative_path(source) if (source := chosen.path if has_spec else target) else "",
             curated=chosen.plan() if has_spec else None,
             earlier_runs=history.earlier_runs(chosen.spec.id) if history else [],
         )

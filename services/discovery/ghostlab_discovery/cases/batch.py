@@ -2,7 +2,6 @@
 
 import gc
 import re
-import shlex
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Mapping
@@ -32,6 +31,7 @@ from ghostlab_formats.jobs.plan import Case
 from ghostlab_formats.jobs.steps import SURVEY_PATH, Recording
 from ghostlab_formats.reports.outcome import CaseRef
 from ghostlab_formats.reports.results import CaseResult
+from ghostlab_formats.text.commands import quote_word
 from ghostlab_mcp.exchange import NotServedError
 from ghostlab_runtime import tracing
 from ghostlab_runtime.work import Work
@@ -264,4 +264,4 @@ def _headline(finding: Finding) -> str:
 
 def _command_for(rerun_command: str, case: Case) -> str:
     """The option goes right after the command's name, since the server's own command line may end it."""
-    return re.sub(r"^\S+ \S+", lambda command: f"{command[0]} --case {shlex.quote(case.id)}", rerun_command)
+    return re.sub(r"^\S+ \S+", lambda command: f"{command[0]} --case {quote_word(case.id)}", rerun_command)

@@ -3,12 +3,12 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from ghostlab_discovery.lint.checks import listing
 from ghostlab_discovery.lint.directory_checks import ServerSubject
 from ghostlab_discovery.lint.hosts import Hosts
-from ghostlab_discovery.lint.published import listing_findings
+from ghostlab_discovery.lint.published import listing_findings, listing_notes
 from ghostlab_discovery.lint.registry import ListedTool, server_findings, tool_findings
 from ghostlab_discovery.lint.schema_tree import Node
 from ghostlab_discovery.lint.schemas import schema_findings
@@ -32,13 +32,16 @@ def build_contract(
     host_limits: Mapping[str, HostLimits] | None = None,
     widgets: Sequence[ResourceFacts] = (),
     target: Target | None = None,
+    *,
+    redirected_to: Collection[str] | None = None,
+    name_in_image: str | None = None,
 ) -> Contract:
-    """`extra_findings` are those that came from talking to the server, as did reading the `widgets`."""
-    hosts, server = Hosts(inventory, host_limits or {}), ServerSubject(target, widgets)
+    """`extra_findings` are those that came from talking to the server, as did the `widgets` and the last two."""
+    hosts, server = Hosts(inventory, host_limits or {}), ServerSubject(target, widgets, redirected_to)
     fetched_widgets, published = {widget.uri for widget in widgets}, target.listing if target else None
     tools, findings = [], [*server_findings(inventory), *hosts.judge_server(server)]
     if published:
-        findings += listing_findings(published, inventory)
+        findings += listing_findings(published, inventory, name_in_image)
     for name, definition in inventory.tools_by_name().items():
         tool = _describe(name, definition)
         in_schemas = list(schema_findings(name, definition, inventory.protocol_version))
@@ -66,7 +69,7 @@ def build_contract(
         tools=tools,
         findings=findings,
         checklists=checklists,
-        notes=published.notes if published else [],
+        notes=listing_notes(published, name_in_image) if published else [],
     )
 
 

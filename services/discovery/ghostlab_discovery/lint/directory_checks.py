@@ -3,7 +3,7 @@
 import hashlib
 import ipaddress
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -97,6 +97,8 @@ TOOL_CHECKS: dict[HostCheck, tuple[Kind, Check]] = {
 class ServerSubject:
     target: Target | None
     widgets: Sequence[ResourceFacts]
+    redirected_to: Collection[str] | None
+    """None if the server was not reached in this run."""
 
     @property
     def public_url(self) -> str:
@@ -134,6 +136,9 @@ class ServerCheck(NamedTuple):
 def _https(server: ServerSubject) -> Obstacles:
     if server.public_url.lower().startswith("http:"):
         yield "server", HostObstacle("The address is not HTTPS", "", keyword="https", fix="Serve it over HTTPS.")
+    elif server.public_url and (plain := [each for each in server.redirected_to or () if each.startswith("http:")]):
+        fix = "Redirect to https://. Behind a proxy, have the server trust X-Forwarded-Proto."
+        yield "server", HostObstacle(f"The address redirects to {min(plain)}", "", keyword="https", fix=fix)
 
 
 def _credential_in_url(server: ServerSubject) -> Obstacles:
@@ -180,7 +185,7 @@ def _widget_csp(server: ServerSubject) -> Obstacles:
 
 def _https_untried(server: ServerSubject) -> str:
     if server.public_url:
-        return "Each redirect from the server's address leads to HTTPS."
+        return "Each redirect from the server's address leads to HTTPS." * (server.redirected_to is None)
     return "" if server.bundle else "The server has a public HTTPS address. This run did not use one."
 
 

@@ -61,6 +61,7 @@ class StartedSandbox:
     programs: list[Program]
     root: str = SANDBOX_ROOT
     image: str | None = None
+    name_in_image: str | None = None
     kept_at: str | None = None
     why_live: str = ""
     """Why its program starts containers that the lab cannot confine. It then has no guarantee."""

@@ -10,7 +10,7 @@ from ghostlab_formats.security.logins import logins_folder
 from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Program, SandboxConfig, Staged, inside_sandbox
 
 _CROWDED = ("/tmp", "/var/tmp", "/home", "/opt", "/mnt", "/media", "/srv", "/var", "/var/lib", "/etc")
-_CROWDED_AT_HOME = (".local", ".config", ".cache")
+_CROWDED_AT_HOME = (".local", ".config", ".cache", "Library", "AppData")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ class UserMachine:
     @cached_property
     def _crowded(self) -> set[Path]:
         home, at_home = self.home.resolve(), (self.home / name for name in _CROWDED_AT_HOME)
-        return {home, *home.parents, *self._logins.parents, *at_home, *map(Path, (*_CROWDED, tempfile.gettempdir()))}
+        named = [*at_home, *map(Path, (*_CROWDED, tempfile.gettempdir()))]
+        real = (Path(os.path.realpath(each)) for each in named)  # On macOS, /tmp and /etc are links.
+        return {home, *home.parents, *self._logins.parents, *named, *real}
 
     @property
     def hidden(self) -> list[Path]:

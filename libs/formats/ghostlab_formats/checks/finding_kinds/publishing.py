@@ -20,7 +20,7 @@ OWNERSHIP_NOT_SHOWN = Kind(
     "ownership_not_shown",
     "error",
     1,
-    "The npm or PyPI package beside `server.json` does not name the server, so the registry will refuse it.",
+    "The npm or PyPI package beside `server.json`, or its image, does not name the server. The registry refuses that.",
     "Name the server in the package, and publish a new version of that package.",
 )
 VERSION_DIFFERS = Kind(

@@ -3,12 +3,13 @@
 import hashlib
 import os
 import re
+import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
-from shutil import rmtree
 
 from ghostlab._internal.records.sources import digest_of
 from ghostlab.frontend import frontend
@@ -25,8 +26,19 @@ from ghostlab_formats.publishing.published_file import PublishedFile
 from ghostlab_formats.publishing.recognising import is_bundle, is_manifest, is_server_json
 from ghostlab_formats.publishing.server_json import Entry, chosen_entry, entry_connection, server_json_listing
 from ghostlab_formats.targets.target import Connection
+from ghostlab_runtime.system import APART
 
 _DOWNLOAD_SECONDS = 60
+# Its input ends when this process does, even by SIGKILL. Windows keeps a folder until the server in it has gone.
+_REMOVER = """
+import os, shutil, sys, time
+sys.stdin.buffer.read()
+for pause in (0, 0.2, 1, 3):
+    time.sleep(pause)
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    if not os.path.exists(sys.argv[1]):
+        break
+"""
 
 
 def described_by(path: Path, own: Connection, inputs: Inputs, closing: ExitStack) -> tuple[Connection, Listing]:
@@ -115,8 +127,10 @@ def _scratch_for(path: Path, closing: ExitStack) -> Path:
     while True:
         with suppress(FileExistsError):
             (folder := next(folders)).mkdir(mode=0o700)
-            closing.callback(rmtree, folder, ignore_errors=True)
-            return folder
+            break
+    remover, quiet = [sys.executable, "-I", "-S", "-c", _REMOVER, str(folder)], subprocess.DEVNULL
+    closing.enter_context(subprocess.Popen(remover, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **APART))
+    return folder
 
 
 def was_unpacked(connection: Connection) -> bool:

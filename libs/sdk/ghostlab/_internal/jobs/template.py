@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ghostlab_formats.agents.agent import Agent
 from ghostlab_formats.document import JsonObject, json_text
+from ghostlab_formats.files import relative_path
 from ghostlab_formats.jobs.spec import DIRECT, Host, Review, Spec, SpecTarget
 from ghostlab_formats.parsing.yaml_writer import yaml_text
 from ghostlab_formats.reports.readiness import Gates
@@ -76,7 +77,7 @@ def take_out_agents_secrets(agent: Agent, variables: Variables) -> None:
 def path_in_spec(path: Path, spec_folder: Path) -> str:
     """Relative for a path inside the project, which is the current folder, so that the spec can be committed."""
     path = path.resolve()
-    return os.path.relpath(path, spec_folder.resolve()) if path.is_relative_to(Path.cwd()) else str(path)
+    return relative_path(path, spec_folder.resolve()) if path.is_relative_to(Path.cwd()) else str(path)
 
 
 def spec_text(spec: Spec, path: Path) -> str:

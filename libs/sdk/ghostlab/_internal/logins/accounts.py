@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shlex
 import threading
 import time
 import uuid
@@ -23,6 +22,7 @@ from ghostlab._internal.logins.store import LoginSettings
 from ghostlab.frontend import say
 from ghostlab_formats.errors import GhostlabError, HarnessError, UsageError
 from ghostlab_formats.security.logins import login_command
+from ghostlab_formats.text.commands import join_command
 
 USUAL_REDIRECT_URI = "http://127.0.0.1:8765/callback"
 """For a client that was registered by hand, which needs an address that stays the same."""
@@ -139,7 +139,7 @@ class Account:
         if self.is_a_persons:
             return f"Run {login_command(self.settings.url, *flags if needed else ())}."
         if needed:
-            return f"Allow the client that, and give {shlex.join(flags)}."
+            return f"Allow the client that, and give {join_command(flags)}."
         return "Check --oauth-client-id, --oauth-scope and GHOSTLAB_OAUTH_CLIENT_SECRET."
 
 

@@ -1,7 +1,6 @@
 """Reading what a `test`, a `check` or a dataset run left in its folder, ours or Ghostlab's."""
 
 import base64
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from ghostlab._internal.records.regrading import regraded
 from ghostlab.jobs.job import LARGEST_OUTPUT
 from ghostlab_client.run_folder import JOURNAL
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.files import relative_path
 from ghostlab_formats.judging.critique import Critique
 from ghostlab_formats.parsing.reader import read_data, read_document
 from ghostlab_formats.parsing.validation import InputWarning, parse_document
@@ -135,7 +135,7 @@ def _from_folder(folder: Path, place: str) -> str:
     tails = (Path(*parts[start:]) for start in range(len(parts)))
     candidates = (base / tail for tail in tails for base in (folder, folder / ".."))
     found = next((path for path in (*candidates, Path(place)) if path.exists()), None)
-    return os.path.relpath(found.resolve(), folder.resolve()) if found else place
+    return relative_path(found.resolve(), folder.resolve()) if found else place
 
 
 def _run_folder(folder: Path) -> RunContents:

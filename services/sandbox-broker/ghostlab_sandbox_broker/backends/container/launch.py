@@ -8,7 +8,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
 from ghostlab_formats.document import JsonObject
-from ghostlab_formats.security.sandbox import SANDBOX_ROOT, Guarantee, SandboxConfig
+from ghostlab_formats.parsing.loose_json import object_at, text_at
+from ghostlab_formats.security.sandbox import SANDBOX_ROOT, SERVER_NAME_LABEL, Guarantee, SandboxConfig
 from ghostlab_sandbox_broker.backends import remote
 from ghostlab_sandbox_broker.backends.base import SandboxRequest, StartedSandbox
 from ghostlab_sandbox_broker.backends.child import child
@@ -59,6 +60,7 @@ async def launch(
                 guarantees=[name for name, holds in held.items() if holds],
                 programs=plan.programs,
                 image=plan.image,
+                name_in_image=text_at(object_at(object_at(image, "Config"), "Labels"), SERVER_NAME_LABEL),
                 kept_at=f"{engine.name} container {name}" if config.keep else None,
                 secrets=plan.secrets,
             )
