@@ -226,7 +226,7 @@ class CallHistory:
             is_new = call.writes and (not fact.beside or maker is call)
             maker = call if is_new else maker
             origins = self._origins.setdefault(str(fact.value), [])
-            is_first = not any(_topic(origin) == topic_of(call.step.tool, fact) for origin in origins[:50])
+            is_first = topic_of(call.step.tool, fact) not in map(_topic, origins[:50])
             if (is_first and not own_markers) or (
                 is_new and len(origins) < 500 and own_markers[:1] in ([], call.born[:1])
             ):

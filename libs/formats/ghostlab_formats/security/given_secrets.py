@@ -48,6 +48,8 @@ class GivenSecrets:
 
     def leaked_by(self, request: JsonObject, reply: object) -> list[str]:
         """The names of those in the reply to a JSON-RPC request, but for what the request asked for."""
+        if not self._credentials:
+            return []
         text, words = canonical(reply), _words_in(request.get("params"))
         files = {path for name in self._credentials if (path := file_of(name))}
         named = {path for path in files if any(_names_file(word, path) for word in words)}
