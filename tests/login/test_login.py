@@ -246,6 +246,14 @@ def test_a_client_that_was_registered_by_hand(vault, monkeypatch):
     assert vault.grants == ["authorization_code", "refresh_token", "authorization_code"]
 
 
+def test_a_login_that_fails_does_not_show_the_urls_secret(vault):
+    vault.issuer_metadata = None
+    with pytest.raises(UsageError, match="publishes no authorization server metadata") as failed:
+        login(f"{vault.url}?key=7c1e55a90b")
+
+    assert "7c1e55a90b" not in str(failed.value)
+
+
 def test_a_server_with_a_fixed_key_has_no_login():
     with Vault(has_oauth=False) as vault, pytest.raises(UsageError, match="--header"):
         login(vault.url)

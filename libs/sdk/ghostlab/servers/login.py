@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Unpack
 
 from ghostlab._internal.inputs.targets import prepared_with_listing, preparing_targets
@@ -9,7 +10,7 @@ from ghostlab._internal.jobs.access import target_of
 from ghostlab._internal.lab.operation import Operation
 from ghostlab._internal.logins import store
 from ghostlab._internal.logins.run_logins import given_settings
-from ghostlab.jobs.job import Job, find_job
+from ghostlab.jobs.job import JOB_FILE, SPEC_FILE, Job, find_job
 from ghostlab.jobs.typed_target import TypedTarget, is_url
 from ghostlab.options import AnyPath, OAuthOptions
 from ghostlab_formats.errors import GhostlabError, UsageError
@@ -27,7 +28,8 @@ def login_url(
     url: str | None, target: AnyPath | None, server: str | None, spec: AnyPath | None, job: AnyPath | None
 ) -> str:
     """The server is named as for `check`. With none named, it is that of the job in this folder."""
-    if url and not is_url(url):
+    is_named = target or spec or job or Path(JOB_FILE).exists() or Path(SPEC_FILE).exists()
+    if not (is_url(url) if url else is_named):
         raise UsageError("Give the server's URL, such as https://example.com/mcp.")
     typed = TypedTarget.of(url, target, server, None, None, None)
     if typed.is_given and (spec or job):

@@ -1,6 +1,7 @@
 """Tokens for one server, through the MCP SDK's OAuth client. It takes a second to import, so import this late."""
 
 import asyncio
+import logging
 import re
 import shlex
 import threading
@@ -37,8 +38,12 @@ _REMEDIES = {
     "insecure_server_url": "Tokens go only to https:// URLs, and to this machine.",
     "metadata_not_found": _FIXED_KEY,
     "registration_refused": _FIXED_KEY,
+    "invalid_settings": f"Write --redirect-uri as in {USUAL_REDIRECT_URI}.",
     "port_unavailable": "Free the port, or give another with --redirect-uri.",
 }
+
+# What it logs as a warning reaches the user as an error or a result.
+logging.getLogger("mcp.client.oauth").addHandler(logging.NullHandler())
 
 
 class LoginNeededError(UsageError):
@@ -58,7 +63,7 @@ class Account:
     @classmethod
     def of_person(cls, settings: LoginSettings) -> Self:
         has_document = settings.client_id.startswith("https://") and not settings.client_secret
-        with _explained(settings.url, f"The login to {settings.url} cannot work"):
+        with _explained(f"The login to {settings.host} cannot work"):
             chosen = oauth.ServerSettings(
                 client=_client(settings) if settings.client_id and not has_document else None,
                 client_registration="metadata_document" if has_document else "auto",
@@ -75,7 +80,7 @@ class Account:
     @classmethod
     async def of_program(cls, settings: LoginSettings) -> Self:
         """The client credentials grant. Its tokens are kept in memory."""
-        with _explained(settings.url, f"The client {settings.client_id} cannot log in to {settings.url}"):
+        with _explained(f"The client {settings.client_id} cannot log in to {settings.host}"):
             found = await _discover(settings)
             settings = settings.model_copy(update={"issuer": found.authorization_server.issuer})
             chosen = oauth.ServerSettings(
@@ -90,7 +95,7 @@ class Account:
         """One that is not about to expire, and that is not `refused`."""
         answer = self._challenge(status, challenge)
         remedy = await self._remedy(answer)
-        with _explained(self.settings.url, f"There is no valid token for {self.settings.url}", remedy):
+        with _explained(f"There is no valid token for {self.settings.host}", remedy):
             for pause in _RETRY_PAUSES:
                 try:
                     return await self._auth.get_access_token(rejected_token=refused or None, challenge=answer)
@@ -108,7 +113,7 @@ class Account:
         """In the browser. A login that fails leaves the earlier one as it was."""
         url = self.settings.url
         try:
-            with _explained(url, f"The login to {url} failed"):
+            with _explained(f"The login to {self.settings.host} failed"):
                 await oauth.authorize_in_browser(self._auth, self._challenge(status, challenge), open_url=_open)
             store.save_settings(self.settings)
         finally:
@@ -117,15 +122,15 @@ class Account:
 
     async def log_out(self) -> bool:
         """Whether the authorization server revoked the tokens too."""
-        with _explained(self.settings.url, f"The tokens for {self.settings.url} cannot be revoked"):
+        with _explained(f"The tokens for {self.settings.host} cannot be revoked"):
             return await self._auth.delete_tokens()
 
     async def tokens(self) -> oauth.Tokens | None:
-        with _explained(self.settings.url, f"The login to {self.settings.url} cannot be read"):
+        with _explained(f"The login to {self.settings.host} cannot be read"):
             return await self._auth.get_tokens()
 
     async def status(self) -> oauth.AuthStatus:
-        with _explained(self.settings.url, f"The login to {self.settings.url} cannot be read"):
+        with _explained(f"The login to {self.settings.host} cannot be read"):
             return await self._auth.status()
 
     def _challenge(self, status: int, header: str) -> oauth.Challenge | None:
@@ -145,7 +150,7 @@ class Account:
 
 async def with_issuer(settings: LoginSettings) -> LoginSettings:
     """A client's secret goes to one issuer for good, whichever the server names later."""
-    with _explained(settings.url, f"The login to {settings.url} failed"):
+    with _explained(f"The login to {settings.host} failed"):
         return settings.model_copy(update={"issuer": (await _discover(settings)).authorization_server.issuer})
 
 
@@ -203,13 +208,13 @@ async def _open(link: str) -> None:
 
 
 @contextmanager
-def _explained(url: str, what: str, remedy: str = "") -> Iterator[None]:
+def _explained(what: str, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except oauth.PreRegistrationRequiredError as error:
         raise UsageError(
             f"{error.issuer} does not let clients register themselves. Register one there with the redirect URI "
-            f"{USUAL_REDIRECT_URI}, and run {login_command(url, '--oauth-client-id', 'ID')}. {_FIXED_KEY}"
+            f"{USUAL_REDIRECT_URI}, and give --oauth-client-id ID to `ghostlab login`. {_FIXED_KEY}"
         ) from None
     except oauth.OAuthError as error:
         cause = _FOR_PROGRAMMERS.sub("", str(error)).rstrip(".")

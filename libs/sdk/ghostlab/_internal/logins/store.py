@@ -2,13 +2,14 @@
 
 import shutil
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from ghostlab_formats.document import Document
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.files import write_atomically
-from ghostlab_formats.security.logins import login_command, logins_folder, server_key
+from ghostlab_formats.security.logins import logins_folder, server_key
 
 _SETTINGS_FILE = "login.json"
 
@@ -22,6 +23,11 @@ class LoginSettings(Document):
     issuer: str = ""
     redirect_uri: str = ""
     scopes: list[str] = Field(default_factory=list)
+
+    @property
+    def host(self) -> str:
+        """For messages, since the rest of the URL may hold a secret."""
+        return urlsplit(self.url).netloc
 
 
 def folder_of(url: str) -> Path:
@@ -46,7 +52,7 @@ def saved_settings(url: str) -> LoginSettings | None:
     try:
         return LoginSettings.model_validate_json((folder_of(url) / _SETTINGS_FILE).read_bytes())
     except ValueError:
-        raise UsageError(f"The login in {folder_of(url)} is damaged. Run {login_command(url)}.") from None
+        raise UsageError(f"The login in {folder_of(url)} is damaged. Run `ghostlab login` again.") from None
 
 
 def save_settings(settings: LoginSettings) -> None:
