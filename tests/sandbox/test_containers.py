@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from ghostlab_discovery.reach.places import find_places
 from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.sandbox import Program, SandboxConfig, SandboxNeed, Staged
 from ghostlab_mcp.probe import open_probe
@@ -17,6 +18,7 @@ from ghostlab_sandbox_broker.backends.container import cleanup, runtime
 from ghostlab_sandbox_broker.backends.container.engine import Engine
 from support.conversations import scenario, script, write
 from support.sandboxes import eventually, lab_work
+from support.stack import running_stack
 from support.targets import stdio_target
 
 KEY = "k3y9Zq7Lm2Xv8Rt4Wp"
@@ -146,10 +148,36 @@ async def test_an_engine_behind_a_socket_is_given_the_python_of_the_stock_image(
 
 
 @slow
+def test_a_job_runs_on_a_lab_that_allows_nothing_unconfined(cli, podman, tmp_path):
+    words = ["run", "-i", "-e", "WEATHER_KEY", "-v", "./my notes:/data", podman.image("notes"), "/data"]
+    config = write(tmp_path / "mcp.json", {"mcpServers": {"notes": {"command": "podman", "args": words}}})
+    assert cli("init", "--target", config).returncode == 0
+    with running_stack(tmp_path / "lab", env=podman.env) as stack:
+        done = cli("discover", "--sample", "safe", env=stack.env | {"WEATHER_KEY": KEY})
+        assert done.returncode == 0 and "5 tools" in done.stdout + done.stderr, done.stdout + done.stderr
+        live = cli("check", "--", "podman", "run", "-i", "--privileged", podman.image("notes"), env=stack.env)
+        assert live.returncode == 2 and "only sealed containers" in live.stderr
+
+
+@slow
 async def test_a_shared_lab_uses_its_own_engine_whatever_the_client_names(podman, monkeypatch):
     monkeypatch.setenv("GHOSTLAB_SANDBOX_BACKEND", "container")
     async with lab_work(shared=True, allow_local=False) as work:
         await echoes_sealed(work, f"/absent/docker run -i {podman.image('cat')}", CONTAINERS_CONF="/absent")
+
+
+@slow
+async def test_an_image_whose_init_must_come_first_is_live(work, podman):
+    async with leased(work, f"podman run -i --entrypoint /init {podman.image('cat')}")[1] as sandbox:
+        assert "first process" in sandbox.record.why_live and sandbox.record.guarantees == []
+
+
+@slow
+async def test_the_root_of_an_image_is_not_offered_to_tools(work, podman):
+    async with leased(work, f"podman run -i {podman.image('cat')}")[1] as sandbox:
+        places = await find_places([], sandbox.program_in_image.cwd, sandbox)
+        assert (places.files, places.workspace) == ([], "/sandbox")
+        assert {"/cat", "/dev/", "/proc/"}.intersection(await sandbox.list_files("/", 100)) == {"/cat"}
 
 
 @slow
