@@ -7,7 +7,7 @@ import os
 import sys
 
 if sys.platform == "win32":
-    import _winapi
+    import ctypes
     import msvcrt
     import time
 
@@ -15,14 +15,12 @@ if sys.platform == "win32":
 
     def is_readable(pipe: int, seconds: float) -> bool:
         """Windows cannot wait on a pipe, so this looks again and again, less often the longer it is quiet."""
-        started = time.monotonic()
-        try:
-            while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0]:
-                if (quiet := time.monotonic() - started) >= seconds:
-                    return False
-                time.sleep(min(0.001 + quiet / 10, 0.05))
-        except BrokenPipeError:
-            pass
+        started, handle, waiting = time.monotonic(), msvcrt.get_osfhandle(pipe), ctypes.c_ulong()
+        # The call fails once the other end is closed.
+        while ctypes.windll.kernel32.PeekNamedPipe(handle, None, 0, None, ctypes.byref(waiting), None) and not waiting:
+            if (quiet := time.monotonic() - started) >= seconds:
+                return False
+            time.sleep(min(0.001 + quiet / 10, 0.05))
         return True
 
 else:
