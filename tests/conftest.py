@@ -10,14 +10,14 @@ from ghostlab_client.lab import Lab
 from ghostlab_runtime.logs import configure_logs
 from ghostlab_runtime.run_store import RunStore
 from ghostlab_runtime.work import Work
-from support.commands import FORK_SERVERS, TRUSTED_JUDGE, Cli, fork_servers
+from support.commands import FORK_SERVERS, NO_ENGINE, TRUSTED_JUDGE, Cli, fork_servers
 from support.containers import own_podman
 from support.nats import open_bus
 from support.scheduling import ByFileOrStack, turn_of
 from support.stack import running_stack
 
 configure_logs("warning")
-os.environ.update(TRUSTED_JUDGE)
+os.environ.update(TRUSTED_JUDGE | NO_ENGINE)
 # This check measures the machine.
 hypothesis.settings.register_profile("patient", suppress_health_check=[hypothesis.HealthCheck.too_slow])
 hypothesis.settings.load_profile("patient")

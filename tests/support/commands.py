@@ -14,6 +14,8 @@ from support.programs import GHOSTLAB
 
 # So that a script gets only the requests that its test is about. The `ghostlab` fixture leaves the proof on.
 TRUSTED_JUDGE = {"GHOSTLAB_PROVE_JUDGE": "0"}
+# So that `auto` never reaches this machine's Docker or Podman. The `podman` fixture has an engine of its own.
+NO_ENGINE = {"GHOSTLAB_SANDBOX_ENGINE": "no-engine"}
 FORK_SERVERS = "TEST_FORK_SERVERS"
 _FORK_SERVER = Path(__file__).with_name("fork_server.py")
 # Forks share their server's hash seed. Taking turns keeps a command from relying on the last one's order of a set.
@@ -24,7 +26,7 @@ _turns = itertools.cycle(_SOCKETS)
 def clean_environment(extra=None):
     kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"])
-    return {**kept, "PATH": path, "LANG": "C.UTF-8", **TRUSTED_JUDGE, **(extra or {})}
+    return {**kept, "PATH": path, "LANG": "C.UTF-8", **TRUSTED_JUDGE, **NO_ENGINE, **(extra or {})}
 
 
 @contextmanager
