@@ -226,3 +226,8 @@ def test_a_bundles_own_program_is_not_run_as_the_container_engine(tmp_path):
     server = {"type": "binary", "entry_point": "bin/docker", "mcp_config": {"command": "bin/docker"}}
     with pytest.raises(UsageError, match="outside the sandbox"):
         described(pack(tmp_path / "a.mcpb", manifest(server=server), [("bin/docker", "#!/bin/sh")]))
+
+
+def test_a_command_that_is_too_long_for_a_files_name_is_left_to_the_sandbox(tmp_path):
+    server = {"type": "binary", "entry_point": "a", "mcp_config": {"command": "a" * 400}}
+    assert described(pack(tmp_path / "a.mcpb", manifest(server=server))).connection.command == "a" * 400

@@ -57,7 +57,8 @@ def manifest_connection(
         _require(file, text_at(start, "command"))
     if script and command not in ("npx", "uvx", "bunx"):
         _require(file, script)
-    if (folder / command).is_file() and ("/" in command or object_at(file.data, "server").get("type") == "binary"):
+    may_be_its_own = "/" in command or object_at(file.data, "server").get("type") == "binary"
+    if may_be_its_own and os.path.isfile(folder / command):  # noqa: PTH113  Path would raise for a long name.
         command = os.path.normpath(folder / command)
     elif command == "python" and not shutil.which(command):
         command = "python3"
