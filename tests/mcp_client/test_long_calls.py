@@ -1,12 +1,17 @@
 """Progress, tasks and forms: a call is seen through to its end, and judged on the way."""
 
+import asyncio
+
 import pytest
 
 from ghostlab_discovery.forms import FormFiller
 from ghostlab_discovery.values.known import KnownValues
 from ghostlab_formats.security.approvals import Approvals
 from ghostlab_formats.security.sandbox import SandboxConfig
+from ghostlab_mcp.exchange import Exchange, Failure
 from ghostlab_mcp.proxy.older_agents import tool_for_a_handshake
+from ghostlab_mcp.revisions import STATELESS_ENVELOPE
+from ghostlab_mcp.rounds import Rounds
 from support.checks import check
 from support.programs import npm_bin
 from support.targets import kinds, listening, probing, remote_target, server_command, stdio_target
@@ -21,6 +26,7 @@ TOOL = {
     "inputSchema": {"type": "object", "properties": {}},
 }
 SMOKE = "smoke-call-get-headline"
+BOX, NUMBER, YES_OR_NO = {"type": "boolean"}, {"type": "integer"}, {"enum": ["No", "Yes"], "default": "No"}
 
 
 def kiosk(*rules, revision=STATELESS):
@@ -131,6 +137,41 @@ async def test_a_task_that_takes_long_is_no_hang(work):
     assert "--timeout" in exchange.advice
 
 
+@pytest.mark.parametrize(
+    ("poll", "is_cancelled"),
+    [
+        ({"response": result(task("completed", result=DONE))}, False),
+        ({"response": result(task("working"))}, True),
+        ({"response": {"error": {"code": -32603, "message": "Busy"}}}, True),
+        ({"failure": Failure("http_error", "Too many requests", status=429)}, True),
+        (None, True),
+    ],
+)
+async def test_no_task_is_left_running(poll, is_cancelled):
+    """With no `poll`, the run is interrupted."""
+    methods = []
+
+    async def send(method, params, timeout):
+        methods.append(method)
+        if method == "tasks/get" and poll is None:
+            raise asyncio.CancelledError
+        return Exchange({"method": method}, **poll if method == "tasks/get" else {"response": STARTS["reply"]})
+
+    running = Rounds(send, lambda finding: None, STATELESS, 0.01, None).run("tools/call", {})
+    await asyncio.gather(running, return_exceptions=True)
+
+    assert (methods[1], methods[-1] == "tasks/cancel") == ("tasks/get", is_cancelled)
+
+
+async def test_a_task_that_a_test_of_validation_starts_is_cancelled(work):
+    """The server shows that it got the cancellation by a log line that nobody asked for."""
+    heard = {"method": "tasks/cancel", "send": [{"method": "notifications/message"}]}
+    async with probing(work, kiosk(STARTS, heard)) as probe:
+        await probe.request_as_it_is("tools/call", {"name": "get_headline", "_meta": STATELESS_ENVELOPE}, 60)
+
+        assert kinds(probe.take_findings()) == ["warning unasked_message"]
+
+
 async def test_a_tool_that_runs_only_as_a_task_works(work):
     capabilities = {"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}}
     rules = [
@@ -165,22 +206,47 @@ def test_an_agent_is_not_told_to_start_a_task_itself():
 
 
 @pytest.mark.parametrize(
-    ("annotations", "field", "backend", "status"),
+    ("approvals", "backend", "outcome"),
     [
-        ({}, {"type": "boolean"}, "auto", "pass"),
-        ({"readOnlyHint": True}, {"type": "integer"}, "local", "pass"),
-        ({"readOnlyHint": True}, {"type": "boolean"}, "local", "skip"),
-        ({}, {"type": "integer"}, "local", "skip"),
+        ({}, "auto", ("pass", None)),
+        ({"tools": ["get_headline"]}, "local", ("pass", None)),
+        ({"tools": ["*"], "destructive": True}, "local", ("skip", "needs_approval")),
     ],
 )
-async def test_on_a_live_target_only_reads_get_answers_and_nothing_is_confirmed(
-    work, annotations, field, backend, status
-):
+async def test_on_a_live_target_only_a_named_tool_is_confirmed(work, approvals, backend, outcome):
     """A declined call succeeds here too, and that is no work."""
-    target = kiosk({"method": "tools/list", "add": {"tools": [TOOL | {"annotations": annotations}]}}, asks(it=field))
-    access = {"sandbox": SandboxConfig(backend=backend), "approvals": Approvals(destructive=True)}
+    target = kiosk({"method": "tools/list", "add": {"tools": [TOOL]}}, asks(confirm=BOX))
+    access = {"sandbox": SandboxConfig(backend=backend), "approvals": Approvals(**approvals)}
+    row = (await check(work, target, only=SMOKE, **access)).rows[SMOKE]
 
-    assert (await check(work, target, only=SMOKE, **access)).rows[SMOKE].status == status
+    assert (row.status, row.skip_reason) == outcome
+    assert ("give --allow-tool get_headline" in row.model_dump_json()) == (row.status == "skip")
+
+
+@pytest.mark.parametrize(
+    ("properties", "only_reads", "may_confirm", "content"),
+    [
+        ({"copies": NUMBER, "glossy": BOX}, True, False, {"copies": 1, "glossy": False}),
+        ({"copies": NUMBER, "confirm": BOX}, True, False, None),
+        ({"glossy": BOX}, True, True, None),
+        ({"pay": YES_OR_NO}, True, False, None),
+        ({"confirmation": {"const": "PRINT"}}, True, False, None),
+        ({"password": {"type": "string"}}, True, True, None),
+        ({}, True, None, None),
+        ({}, False, False, None),
+        ({}, False, True, {}),
+        ({"print": BOX}, False, True, {"print": True}),
+        ({"sure": YES_OR_NO}, False, True, {"sure": "Yes"}),
+        ({"confirm": BOX, "shred_the_original": BOX}, False, True, None),
+        ({"shred_the_original": YES_OR_NO}, False, True, None),
+        ({"paper": {"enum": ["of Ana", "of Ben"]}}, False, True, None),
+    ],
+)
+async def test_what_a_form_gets_on_a_live_target(properties, only_reads, may_confirm, content):
+    user = FormFiller("print_paper", KnownValues(), is_sealed=False, only_reads=only_reads, may_confirm=may_confirm)
+    answer = await user.answer(question(**properties)["params"])
+
+    assert (answer and answer["content"], user.declined is None) == (content, content is not None)
 
 
 @pytest.mark.parametrize(
@@ -247,12 +313,13 @@ async def test_how_a_stateless_server_may_ask(work, rule, expected):
         ({}, {}, False),
         ({"sure": {"type": "boolean", "default": False}}, {"sure": True}, False),
         ({"size": {"type": "string", "oneOf": [{"const": "s", "title": "Small"}]}}, {"size": "s"}, False),
+        ({"sure": YES_OR_NO}, {"sure": "Yes"}, False),
         ({"copies": {"type": "integer", "minimum": 3}}, {"copies": 3}, True),
         ({"copies": {"type": "integer", "minimum": 3, "maximum": 2}}, None, False),
     ],
 )
 async def test_the_values_of_a_form_fit_its_schema(properties, content, has_guessed):
-    user = FormFiller("print", KnownValues(), may_confirm=True)
+    user = FormFiller("print", KnownValues(), is_sealed=True)
     answer = await user.answer(question(**properties)["params"])
 
     assert (answer and answer["content"], user.has_guessed) == (content, has_guessed)

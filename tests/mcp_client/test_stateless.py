@@ -51,6 +51,7 @@ def broken(findings):
     ("skips", "expected"),
     [
         ([], {}),
+        (["gateway"], {}),
         (["version"], {"error version_not_validated": ["unknown-version"]}),
         (["meta"], {"warning meta_not_validated": ["no-capabilities", "no-version", "no-meta"]}),
         (
@@ -170,9 +171,38 @@ async def test_a_server_that_dies_of_a_subscription_is_blamed_for_that_alone(wor
     assert kinds(findings) == ["error subscription_mishandled"]
 
 
-async def test_a_rate_limit_is_no_refusal(work):
-    with pytest.raises(NotServedError, match="429"):
-        await over_http(work, {"method": "tools/list", "after": 1, "status": 429})
+@pytest.mark.parametrize("status", [401, 429, 503])
+async def test_a_lab_that_is_turned_away_has_tested_nothing(work, status):
+    with pytest.raises(NotServedError, match=str(status)):
+        await over_http(work, {"method": "tools/list", "after": 1, "status": status})
+
+
+@pytest.mark.parametrize("status", [429, 503])
+async def test_a_passing_rate_limit_neither_blames_nor_hides(work, status):
+    limit = {"method": "tools/list", "after": 1, "times": 1, "status": status}
+    findings = await over_http(work, limit, skips=["clientInfo", "mcp-method"])
+
+    assert broken(findings) == {
+        "error sound_request_refused": ["no-client-info"],
+        "error header_not_validated": ["other-method"],
+        "warning header_not_validated": ["method-in-capitals", "no-method"],
+    }
+
+
+async def test_a_request_that_alone_gets_502_is_the_servers_fault(work):
+    findings = await over_http(work, {"method": "resources/read", "status": 502})
+
+    assert broken(findings) == {"warning wrong_refusal": ["unknown-resource"]}
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"), [(-32602, None), (-32603, ["unknown-task", "undeclared-tasks"]), (-32021, ["unknown-task"])]
+)
+async def test_an_unknown_task_of_a_client_without_tasks_may_be_refused_for_either(work, code, expected):
+    refusal = {"method": "tasks/get", "reply": error(code, data={"requiredCapabilities": {"extensions": {}}})}
+    findings = await over_stdio(work, declaring(extensions={"io.modelcontextprotocol/tasks": {}}), refusal)
+
+    assert broken(findings).get("warning wrong_refusal") == expected
 
 
 @pytest.mark.parametrize(
@@ -203,7 +233,6 @@ async def test_over_stdio_a_request_without_a_version_may_belong_to_the_handshak
             "prompts",
         ),
         (declaring(extensions={"mine": {}}), "warning malformed_result", "prefix"),
-        (declaring(extensions={"io.modelcontextprotocol/tasks": {}}), "warning wrong_refusal", "not error -32021"),
         (declaring(tools={"listChanged": True}), "warning capability_not_served", "subscriptions/listen"),
         (
             {"method": "tools/list", "send": [{"method": "notifications/message"}]},

@@ -3,14 +3,15 @@
 Over HTTP it prints its port. `skips` names the checks of 2026-07-28 that it leaves out, or is "all".
 
 A rule applies to the messages that fit its `method`, `name`, `era` (`handshake` or `stateless`), `task` (whether one
-is asked for) and `action` (of the answer that they carry), but for the first `after` of them. It gives an HTTP
-`status`, a `reply`, keys to `add` to the result, or says to `exit` or to `ask` on. Over stdio it may `send` messages
-before the reply and `then` after it, with "$TOKEN" for the progress token and "$ID" for the id.
+is asked for) and `action` (of the answer that they carry), but for the first `after`, and at most `times` times.
+It gives an HTTP `status`, a `reply`, keys to `add` to the result, or says to `exit` or to `ask` on. Over stdio it may
+`send` messages before the reply and `then` after it, with "$TOKEN" for the progress token and "$ID" for the id.
 """
 
 import base64
 import itertools
 import json
+import math
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -48,7 +49,7 @@ def rule_for(facts):
     for rule in RULES:
         if all(rule.get(key, value) == value for key, value in facts.items()):
             rule["after"] = rule.get("after", 0) - 1
-            if rule["after"] < 0:
+            if 0 < -rule["after"] <= rule.get("times", math.inf):
                 return rule
     return {}
 
@@ -103,6 +104,8 @@ def answer(message, headers=None):
     is_stateless = bool(params.get("_meta", {}).keys() & {VERSION, CLIENT})
     is_stateless |= bool(headers) and headers["mcp-protocol-version"] == "2026-07-28"
     if is_stateless and "id" in message and (error := objection(message, headers)):
+        if "gateway" in SKIPS and error["code"] == -32020:  # What refuses headers in front of it speaks no JSON-RPC.
+            return 400, None
         request_id = message["id"] if checks("id") else None
         return 400 if checks("status") else 200, {"jsonrpc": "2.0", "id": request_id, "error": error}
     action = next((each.get("action") for each in params.get("inputResponses", {}).values()), None)

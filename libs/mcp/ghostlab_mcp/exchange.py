@@ -47,6 +47,15 @@ class Failure:
         return f"{self.detail}. Its stderr ends:\n{self.stderr}" if self.stderr else self.detail
 
 
+@dataclass(frozen=True)
+class DeclinedForm:
+    """Why the lab said no to a form."""
+
+    reason: str
+    advice: str = ""
+    needs_approval: bool = False
+
+
 CLOSED_BY_THE_LAB = Failure("crashed", "The lab closed the connection")
 
 
@@ -72,6 +81,7 @@ class Exchange:
     """What the server asked for meanwhile, whether it got it or not, and `task` if it made a task of the request."""
     has_guessed_answers: bool = False
     """Whether the lab filled in a form with values that it made up."""
+    declined_form: DeclinedForm | None = None
     headers: Mapping[str, str | None] = field(default_factory=dict)
     """HTTP headers that are sent in place of the right ones. None leaves one out."""
     status: int | None = None
@@ -106,7 +116,8 @@ class Exchange:
             return _ALLOWED_STATUSES.get(self.failure.status or 0, "")
         # A tool that is told no and says so has not done its work.
         if self.declined and (not self.succeeded or (ELICITATION in self.declined and self.method == "tools/call")):
-            return f"The server needs an answer to {self.declined[0]}, which this check does not give."
+            unanswered = f"The server needs an answer to {self.declined[0]}, which this check does not give."
+            return self.declined_form.reason if self.declined_form else unanswered
         if self.failure:
             return f"{self.failure}."
         if self.has_guessed_answers and not self.succeeded:
@@ -127,6 +138,8 @@ class Exchange:
             return self.failure.advice
         if self.failure and self.failure.kind == "unfinished":
             return "--timeout gives it longer."
+        if self.declined_form and not self.failure:
+            return self.declined_form.advice
         if self.lacks_credential:
             return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
         return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""
@@ -149,7 +162,8 @@ class NotServedError(UsageError):
 
     def __init__(self, exchange: Exchange) -> None:
         self.exchange = exchange
-        self.cause = f"{exchange.method} was not served. {exchange.why_not_served or exchange.upstream.unanswered}"
+        why = exchange.why_not_served or exchange.upstream.unanswered or f"{exchange.text.rstrip('.')}."
+        self.cause = f"{exchange.method} was not served. {why}"
         super().__init__(f"{self.cause} {exchange.advice}".strip())
 
 

@@ -16,11 +16,12 @@ from ghostlab_mcp.shape_rules import is_number
 from ghostlab_mcp.shapes import shape_findings
 
 MOST_INPUT_ROUNDS = 8
+CANCEL_SECONDS = 2
 KEPT_ASKING = Failure("needs_input", f"The server still asked for input after {MOST_INPUT_ROUNDS} rounds")
 
+_ENDINGS = ("completed", "failed", "cancelled")
 _POLL_SECONDS = 0.25
 _SHORTEST_POLL_SECONDS = 0.02
-_CANCEL_SECONDS = 2
 
 Elicit = Callable[[JsonObject], Awaitable[JsonObject | None]]
 """From the parameters of an `elicitation/create` to its result. None says that nobody answers."""
@@ -92,10 +93,14 @@ class Rounds:
         """Gives the call the outcome of its task."""
         self._needed.add("task")
         named = {"taskId": text_at(task, "taskId")}
-        last = await self._poll(named)
-        failure, state = last.failure, as_object(last.result)
-        if failure and failure.kind in ("unfinished", "needs_input"):
-            await self.send("tasks/cancel", named, min(self.timeout, _CANCEL_SECONDS))
+        has_ended = False
+        try:
+            last = await self._poll(named)
+            failure, state = last.failure, as_object(last.result)
+            has_ended = not failure and (last.method == "tasks/result" or state.get("status") in _ENDINGS)
+        finally:
+            if not has_ended:  # Whatever made the lab stop following it, the run's end included.
+                await self.send("tasks/cancel", named, min(self.timeout, CANCEL_SECONDS))
         if failure:
             # After a 404 the probe would send the call again, which has had its effect by now.
             call.failure = replace(failure, status=None) if failure.status == 404 else failure

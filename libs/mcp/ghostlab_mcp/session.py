@@ -18,7 +18,7 @@ from ghostlab_mcp import revisions
 from ghostlab_mcp.exchange import CLOSED_BY_THE_LAB, Exchange, Failure, NoReplyError
 from ghostlab_mcp.inbox import Inbox
 from ghostlab_mcp.revisions import DEFAULT_ANSWERS, ELICITATION, notification, reply_to, rpc_error
-from ghostlab_mcp.rounds import KEPT_ASKING, MOST_INPUT_ROUNDS, Elicit, Rounds
+from ghostlab_mcp.rounds import CANCEL_SECONDS, KEPT_ASKING, MOST_INPUT_ROUNDS, Elicit, Rounds
 from ghostlab_mcp.stateless.replies import reply_findings
 from ghostlab_mcp.transports import Transport
 from ghostlab_mcp.transports.stdio import StdioTransport
@@ -84,10 +84,17 @@ class Session:
     async def request_as_it_is(
         self, method: str, params: JsonObject, timeout: float, headers: Mapping[str, str | None]
     ) -> Exchange:
-        """One message, to which nothing is added. `headers` replace those that are right for it."""
+        """One message, to which nothing is added. `headers` replace those that are right for it.
+
+        Nobody follows a task that it starts, so that is cancelled.
+        """
         exchange = self._prepare(method, params)
         exchange.headers = headers
-        return await self._exchange(exchange, timeout)
+        result = as_object((await self._exchange(exchange, timeout)).result)
+        if result.get("resultType") == "task":
+            cancel = self._prepare("tasks/cancel", self._enveloped({"taskId": result.get("taskId")}))
+            await self._exchange(cancel, min(timeout, CANCEL_SECONDS))
+        return exchange
 
     async def subscribe(self, wanted: JsonObject, timeout: float) -> Exchange | None:
         """Opens a subscription, and ends it at its first notice. It returns the request only if none came."""

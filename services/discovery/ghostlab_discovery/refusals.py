@@ -38,10 +38,11 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause 
     if exchange.upstream.unanswered:
         return SkipCause("needs_network", exchange.upstream.advice, exchange.upstream.unanswered)
     if exchange.why_not_served:
-        return SkipCause(
-            "unavailable" if exchange.failure else "not_applicable",
-            f"{exchange.why_not_served} {exchange.advice}".strip(),
-        )
+        advice = f"{exchange.why_not_served} {exchange.advice}".strip()
+        if (form := exchange.declined_form) and not exchange.failure:
+            reason: SkipReason = "needs_approval" if form.needs_approval else "not_applicable"
+            return SkipCause(reason, advice, f"{tool.name} asked its user, and the lab declined.")
+        return SkipCause("unavailable" if exchange.failure else "not_applicable", advice)
     if not (server.has_network or exchange.upstream.needed):
         # A tool that reaches out may put the lack of a network in its own words.
         takes_an_address = any(slot.is_address and slot.param in tool.required for slot in tool.slots)

@@ -131,13 +131,13 @@ class Server:
         return self.probe.with_why_live(why_withheld(tool.definition, self.access.approvals, is_sealed=self.is_sealed))
 
     async def request(self, method: str, params: JsonObject, timeout: float | None = None) -> Exchange:
-        """With its forms filled in. On a live target the lab agrees to nothing, and gives values only to reads."""
+        """With its forms filled in. A pattern approves no confirmation: that may be all that guards the real data."""
         name = text_at(params, "name")
         reads = method != "tools/call" or declared_effect(self.probe.tools.get(name, {})) == "reads"
-        user = FormFiller(name, self.known, may_confirm=self.is_sealed)
-        ask_user = user.answer if self.is_sealed or reads else None
-        exchange = await self.probe.request(method, params, timeout=timeout, ask_user=ask_user)
-        exchange.has_guessed_answers = user.has_guessed
+        may_confirm = name in self.access.approvals.tools if method == "tools/call" else None
+        user = FormFiller(name, self.known, self.is_sealed, only_reads=reads, may_confirm=may_confirm)
+        exchange = await self.probe.request(method, params, timeout=timeout, ask_user=user.answer)
+        exchange.has_guessed_answers, exchange.declined_form = user.has_guessed, user.declined
         if user.secret_field:
             message = f"Its form asks for `{user.secret_field}`."
             self.probe.report(FORM_ASKS_FOR_SECRET.at(place_of(exchange.request), message))

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from functools import partial
 
 from ghostlab_formats.checks.finding_kinds.stateless import UNDECLARED_CAPABILITY_USED
 from ghostlab_formats.checks.findings import Finding, tool_place
@@ -22,6 +21,9 @@ from ghostlab_mcp.stateless.requirements import Requirement
 
 _MOST_AT_ONCE = 4
 _MOST_ASKING_TOOLS = 5
+_BUSY_STATUSES = (429, 502, 503, 504)
+"""What rate limits and proxies answer in the server's place. The limit of nginx, for one, answers 503."""
+_PAUSE_SECONDS = 1
 
 
 async def check_requirements(probe: Probe, patience: float, calls: Mapping[str, JsonObject]) -> AsyncIterator[Finding]:
@@ -38,9 +40,10 @@ async def check_requirements(probe: Probe, patience: float, calls: Mapping[str, 
         async with turns:
             return await _send(probe, requirement, patience)
 
-    exchanges = await asyncio.gather(*map(send, table))
-    await _require_being_served(probe, exchanges, patience)
-    for finding in summed_up(zip(table, exchanges, strict=True), is_http):
+    first_tries = await asyncio.gather(*map(send, table))
+    replies = [await _settled(probe, *each, patience) for each in zip(table, first_tries, strict=True)]
+    await _require_being_served(probe, replies, patience)
+    for finding in summed_up(zip(table, replies, strict=True), is_http):
         yield finding
 
 
@@ -51,6 +54,7 @@ async def check_version(probe: Probe, patience: float, *, is_fresh: bool = False
     if exchange.result is not None and not (is_fresh or probe.target.is_remote):
         await probe.restart()
         exchange = await _send(probe, requirement, patience)
+    exchange = await _settled(probe, requirement, exchange, patience)
     await _require_being_served(probe, [exchange], patience)
     for finding in summed_up([(requirement, exchange)], probe.target.is_remote):
         yield finding
@@ -86,17 +90,28 @@ async def _named_request(probe: Probe, calls: Mapping[str, JsonObject]) -> tuple
 
 
 async def _send(probe: Probe, requirement: Requirement, patience: float) -> Exchange:
-    send = partial(probe.request_as_it_is, requirement.method, requirement.all_params, patience, requirement.headers)
-    exchange = await send()
-    # One failure to connect may be the network's doing.
-    return await send() if exchange.failure and exchange.failure.kind == "unreachable" else exchange
+    return await probe.request_as_it_is(requirement.method, requirement.all_params, patience, requirement.headers)
+
+
+async def _settled(probe: Probe, requirement: Requirement, exchange: Exchange, patience: float) -> Exchange:
+    """A request that may not have reached the server is sent once more, alone and after a pause."""
+    if not (exchange.status in _BUSY_STATUSES or is_down(exchange, is_http=True)):
+        return exchange
+    await asyncio.sleep(0 if exchange.status is None else _PAUSE_SECONDS)
+    exchange = await _send(probe, requirement, patience)
+    if exchange.status == 429:
+        raise NotServedError(exchange)
+    if exchange.status in _BUSY_STATUSES:  # It counts only if a sound request gets through.
+        await asyncio.sleep(_PAUSE_SECONDS)
+        if (control := await probe.request(requirements.first_list(probe.server))).status in _BUSY_STATUSES:
+            raise NotServedError(control)
+    return exchange
 
 
 async def _require_being_served(probe: Probe, exchanges: list[Exchange], patience: float) -> None:
     """A gateway may answer a bad request with 401 or 403. If a sound one gets that too, nothing was tested."""
     if any(exchange.lacks_credential for exchange in exchanges):
-        exchanges = [*exchanges, control := await probe.request(probe.ping_method, timeout=patience)]
+        # Not server/discover, which a server may offer to anybody.
+        control = await probe.request(requirements.first_list(probe.server), timeout=patience)
         if control.why_not_served:
             raise NotServedError(control)
-    if limited := next((each for each in exchanges if each.failure and each.failure.status == 429), None):
-        raise NotServedError(limited)

@@ -53,6 +53,9 @@ def _breach(requirement: Requirement, exchange: Exchange, is_http: bool) -> _Bre
 
 def _flaw_in_refusal(requirement: Requirement, exchange: Exchange) -> str:
     error = as_object(exchange.error)
+    is_about_a_header = HEADER_MISMATCH in (requirement.code, requirement.other_code)
+    if is_about_a_header and not error and 400 <= (exchange.status or 0) < 500:
+        return ""  # A gateway that checks the headers owes only an error status.
     owed, got = [], []
     if requirement.status and exchange.status not in (None, requirement.status):
         owed, got = [f"HTTP {requirement.status}"], [f"HTTP {exchange.status}"]

@@ -116,13 +116,14 @@ def of_the_body(server: ServerInfo, *, is_http: bool) -> Iterator[Requirement]:
     if TASKS in object_at(server.capabilities, "extensions"):
         task = {"taskId": UNKNOWN_NAME}
         yield unknown("unknown-task", "for a task that does not exist", "tasks/get", task)
-        yield Requirement(
+        yield unknown(
             "undeclared-tasks",
             "for a task, from a client without tasks",
             "tasks/get",
             task,
             meta=STATELESS_ENVELOPE | {CAPABILITIES_KEY: {}},
             code=revisions.CLIENT_CAPABILITY_MISSING,
+            other_code=revisions.INVALID_PARAMS,
         )
 
 
