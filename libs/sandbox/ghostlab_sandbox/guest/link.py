@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from . import frames
-from .pipes import is_readable
+from .pipes import PIPE_SIZE, is_readable
 
 
 def in_background(function: Callable[..., object], *arguments: object) -> threading.Thread:
@@ -112,7 +112,7 @@ class GuestLink:
     def requests(self) -> Iterator[tuple[GuestChannel, bytes]]:
         """Each channel that the caller opens, with its request, until the caller is gone."""
         decoder = frames.Decoder()
-        while is_readable(0, frames.SILENCE_SECONDS) and (data := os.read(0, frames.CHUNK)):
+        while is_readable(0, frames.SILENCE_SECONDS) and (data := os.read(0, PIPE_SIZE)):
             for number, kind, payload in decoder.feed(data):
                 if kind == frames.OPEN:
                     yield self._add(number), payload

@@ -6,6 +6,9 @@ import io
 import os
 import sys
 
+PIPE_SIZE = 64 * 1024
+"""The most to read at once. For a larger read, however little comes, the C library maps memory and unmaps it."""
+
 if sys.platform == "win32":
     import ctypes
     import msvcrt

@@ -12,9 +12,8 @@ from collections.abc import Callable, Iterator
 
 from . import frames
 from .link import GuestChannel, in_background, write_all
-from .pipes import is_readable
+from .pipes import PIPE_SIZE, is_readable
 
-_PIPE_SIZE = 64 * 1024
 _GRACE_SECONDS = 0.2
 _STDERR_PAUSE_SECONDS = 0.02
 
@@ -72,7 +71,7 @@ def _carry_stdin(channel: GuestChannel, child: subprocess.Popen[bytes]) -> None:
 
 def _carry_stdout(channel: GuestChannel, pipe: int, exited: threading.Event, stderr: _Stderr) -> None:
     with contextlib.suppress(BrokenPipeError):
-        for data in _output(pipe, exited, lambda: os.read(pipe, _PIPE_SIZE)):
+        for data in _output(pipe, exited, lambda: os.read(pipe, PIPE_SIZE)):
             stderr.catch_up()
             channel.write(data)
         channel.send(frames.EOF)
@@ -105,7 +104,7 @@ class _Stderr:
         with self._lock:
             if not is_readable(self._pipe, 0):
                 raise BlockingIOError
-            data = os.read(self._pipe, _PIPE_SIZE)
+            data = os.read(self._pipe, PIPE_SIZE)
             self._unsent = (self._unsent + data)[-self._limit :]
         return data
 
