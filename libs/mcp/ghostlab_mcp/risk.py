@@ -1,6 +1,7 @@
 """What calling a tool may do, from its annotations and its name. In doubt, a tool is not read-only."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -67,7 +68,7 @@ def split_name(name: str) -> list[str]:
 
 
 def classify(tool: JsonObject) -> Risk:
-    name, hints = _name_of(tool), _hints_of(tool)
+    name, hints = _words_of(text_at(tool, "name")), _hints_of(tool)
     contradiction = _contradiction(name, hints)
     read_only = False if contradiction else hints.get("readOnlyHint", _reads_only(name, hints))
     destroys_by_name = not _DESTROYING.isdisjoint(name)
@@ -89,11 +90,12 @@ def classify(tool: JsonObject) -> Risk:
 
 
 def contradicts_itself(tool: JsonObject) -> bool:
-    return bool(_contradiction(_name_of(tool), _hints_of(tool)))
+    return bool(_contradiction(_words_of(text_at(tool, "name")), _hints_of(tool)))
 
 
-def _name_of(tool: JsonObject) -> list[str]:
-    words = " ".join(split_name(text_at(tool, "name")))
+@lru_cache(maxsize=16)
+def _words_of(name: str) -> list[str]:
+    words = " ".join(split_name(name))
     return _PHRASAL_VERBS.sub("checkout", _COMPOUND_NOUNS.sub("noun", words)).split()
 
 

@@ -177,6 +177,7 @@ def file_of(name: str) -> str:
     return name.rpartition(":")[0] if name.startswith("/") else ""
 
 
+@lru_cache(maxsize=256)
 def label_of(name: str) -> str:
     return re.sub(r"[^\w-]", "_", name.removeprefix(f"{file_of(name)}:"), flags=re.ASCII)
 
