@@ -194,6 +194,36 @@ def test_with_nobody_to_ask_a_missing_scope_is_named(vault):
     assert f"ghostlab login {vault.url} --oauth-scope read --oauth-scope money" in str(idle)
 
 
+@pytest.mark.parametrize(
+    "refusal", [(401, 'Bearer error="insufficient_scope", scope="{}"'), (403, "Bearer error=insufficient_scope")]
+)
+def test_a_refusal_for_too_few_scopes_must_be_a_403_that_names_them(vault, refusal):
+    token = vault.issue("read", is_renewable=False)["access_token"]
+    vault.scopes_needed, vault.scope_refusal = {"get_balance": "money"}, refusal
+    readiness = check(vault.url, header={"Authorization": f"Bearer {token}"}).readiness
+
+    assert [(each.severity, each.kind) for each in readiness.findings] == [("warning", "auth_challenge_wrong")]
+    assert ("with the scope money" in str(readiness.idle_tools)) == (refusal[0] == 401)
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_token_that_is_refused_with_another_status_is_renewed(vault, status):
+    login(vault.url)
+    vault.refusal, vault.challenge = status, 'Bearer error="invalid_token"'
+    with closing(start_server(vault.url)) as server:
+        vault.tokens.clear()
+        assert "12 coins" in server.call("get_balance").text
+    vault.tokens.clear()
+    vault.renews = False
+    with pytest.raises(UsageError, match="ghostlab login"):
+        check(vault.url)
+
+
+def test_a_403_with_a_challenge_names_the_login():
+    with Vault(refusal=403) as vault, pytest.raises(UsageError, match="ghostlab login"):
+        check(vault.url)
+
+
 def test_a_person_who_declines_is_asked_once(vault):
     vault.public = ("greeting", "tools/list")
     with using(person := Person(agrees=False)):

@@ -1,5 +1,7 @@
 """What a server serves to strangers, and its OAuth metadata."""
 
+import secrets
+
 import pytest
 
 from ghostlab_discovery.protection.credentials import strangers_for
@@ -39,6 +41,10 @@ async def auth_findings(work, target, **options):
         ({"public": (*LISTS, "get_hours"), "unchecked": ("get_balance",)}, [NOT_ENFORCED]),
         ({"trusts_sessions": True}, [NOT_ENFORCED]),
         (FIXED | {"trusts_sessions": True}, ["warning auth_not_enforced"]),
+        ({"trusts_sessions": "bare"}, [NOT_ENFORCED]),
+        ({"has_sessions": False}, []),
+        (FIXED | {"has_sessions": False, "public": ("tools/list", "tools/call")}, [NOT_ENFORCED]),
+        ({"unchecked": LISTS}, [NOT_ENFORCED]),
         ({"public": ("*",)}, ["warning auth_not_enforced"]),
         # It passes the key on to its API.
         (FIXED | {"unchecked": LISTS}, ["warning auth_not_enforced"]),
@@ -58,21 +64,41 @@ async def test_strangers(work, traits, expected):
     assert ("add_coin", False) not in vault.calls
 
 
-@pytest.mark.parametrize(("words", "expected"), [([], []), (["forgetful"], [NOT_ENFORCED])])
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [([], []), (["forgetful"], [NOT_ENFORCED]), (["sse"], []), (["sse", "forgetful"], [NOT_ENFORCED])],
+)
 async def test_a_server_on_the_official_sdk(work, words, expected):
     with Vault() as issuer, listening(server_command("sdk_guarded", KEY, issuer.origin, *words)) as origin:
         target = remote_target(f"{origin}/mcp", headers={"Authorization": f"Bearer {KEY}"})
         assert await auth_findings(work, target) == expected
 
 
-async def test_a_refusal_that_poses_as_a_success_is_no_way_in(work):
+@pytest.mark.parametrize(
+    ("traits", "answer_for", "expected"),
+    [
+        ({}, lambda is_valid: "The account holds 12 coins." if is_valid else "[]", [NOT_ENFORCED]),
+        (FIXED, lambda _: secrets.token_urlsafe(60), [NOT_ENFORCED]),
+        (FIXED, lambda is_valid: secrets.token_urlsafe(60) if is_valid else "Nein", ["warning auth_not_enforced"]),
+    ],
+    ids=["for each user", "new each time", "new each time, or a refusal"],
+)
+async def test_any_token_with_answers_that_differ(work, traits, answer_for, expected):
+    with Vault(**traits, public=LISTS, unchecked=("*",), answer_for=answer_for) as vault:
+        target = remote_target(vault.url, headers={"Authorization": f"Bearer {KEY}"})
+        assert await auth_findings(work, target) == expected
+
+
+async def test_a_refusal_that_poses_as_a_success_is_no_error(work):
     class PassesTheKeyOn(Vault):
         def accepts(self, token):
             self.refusal = "Clave incorrecta" if token else 401
             return super().accepts(token)
 
     with PassesTheKeyOn(has_oauth=False, public=LISTS) as vault:
-        assert await auth_findings(work, remote_target(vault.url, headers={"X-Api-Key": KEY})) == []
+        assert await auth_findings(work, remote_target(vault.url, headers={"X-Api-Key": KEY})) == [
+            "warning auth_not_enforced"
+        ]
 
 
 async def test_a_key_in_the_query_is_tried(work):

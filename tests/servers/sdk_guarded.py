@@ -1,6 +1,7 @@
 """A server on the official SDK that takes one bearer token: `sdk_guarded.py TOKEN ISSUER`. It prints its port.
 
-With a further argument `forgetful`, it lets in any request of the stateless revision.
+With a further argument `forgetful`, it lets in any request of the stateless revision. With `sse` it speaks that
+transport, and what it forgets is to guard the messages.
 """
 
 import socket
@@ -31,12 +32,13 @@ def get_balance() -> str:
     return "The account holds 12 coins."
 
 
-guarded = server.streamable_http_app()
+guarded = server.sse_app(sse_path="/mcp") if "sse" in sys.argv else server.streamable_http_app()
 
 
 async def app(scope, receive, send):
     headers = dict(scope.get("headers", []))
-    if "forgetful" in sys.argv and headers.get(b"mcp-protocol-version") == b"2026-07-28":
+    is_forgotten = headers.get(b"mcp-protocol-version") == b"2026-07-28" or "/messages" in scope.get("path", "")
+    if "forgetful" in sys.argv and is_forgotten:
         scope["headers"] = list((headers | {b"authorization": f"Bearer {TOKEN}".encode()}).items())
     await guarded(scope, receive, send)
 

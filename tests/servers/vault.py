@@ -44,7 +44,12 @@ class Vault:
     refusal: object = 401
     """An HTTP status, `error` for a tool's error, or a text that poses as a success."""
     challenge: str | None = None
-    trusts_sessions: bool = False
+    trusts_sessions: bool | str = False
+    """With `bare`, only in requests with no token."""
+    has_sessions: bool = True
+    answer_for: object = None
+    """Makes the answer of every tool from whether the token is valid."""
+    scope_refusal: tuple = (403, 'Bearer error="insufficient_scope", scope="{}"')
     resource_metadata: dict | None = field(default_factory=dict)
     issuer_metadata: dict | None = field(default_factory=dict)
     """Changes to the sound documents. None removes a key, or the document."""
@@ -171,17 +176,21 @@ class _Handler(BaseHTTPRequestHandler):
         is_valid = vault.accepts(token)
         is_let_in = is_valid or names & {*vault.public, *(vault.unchecked if token else ())}
         needed = vault.scopes_needed.get(name)
+        is_trusted = (
+            session in vault.sessions and vault.trusts_sessions and not (token and vault.trusts_sessions == "bare")
+        )
         if self.headers["origin"]:
             self.reply(403)
-        elif not (is_let_in or (vault.trusts_sessions and session in vault.sessions)):
+        elif not (is_let_in or is_trusted):
             self.refuse(request)
         elif needed and needed not in vault.tokens[token]["scope"].split():
-            self.reply(403, headers={"www-authenticate": f'Bearer error="insufficient_scope", scope="{needed}"'})
+            self.reply(vault.scope_refusal[0], headers={"www-authenticate": vault.scope_refusal[1].format(needed)})
         elif method == "initialize":
             vault.sessions.add(session := secrets.token_hex(8))
             about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "vault", "version": "1"}}
-            self.answer(request, {"result": about | {"protocolVersion": "2025-11-25"}}, {"mcp-session-id": session})
-        elif session not in vault.sessions:
+            headers = {"mcp-session-id": session} if vault.has_sessions else {}
+            self.answer(request, {"result": about | {"protocolVersion": "2025-11-25"}}, headers)
+        elif vault.has_sessions and session not in vault.sessions:
             self.reply(404 if session else 400)
         elif "id" not in request:
             self.reply(202)
@@ -190,6 +199,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(request, self.outcome(method, name, token))
 
     def outcome(self, method, name, token):
+        if method == "tools/call" and name in ANSWERS and self.vault.answer_for:
+            return _text(self.vault.answer_for(token == KEY))
         if method == "tools/call" and name in ANSWERS:
             return _text(ANSWERS[name] + f" Your token is {token}." * self.vault.echoes_token)
         results = {"ping": {}, "tools/list": {"tools": TOOLS}}

@@ -1,5 +1,6 @@
 """One request and what came of it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -19,9 +20,11 @@ _DEEPEST_QUOTE = 12
 
 _ALLOWED_STATUSES = {
     401: "The server asks for a credential that the lab was not given, or that has expired (HTTP 401).",
-    403: "The server does not allow this with the credential that the lab was given (HTTP 403).",
+    403: "The server does not allow this with the credential that the lab has, if any (HTTP 403).",
     429: "The server limits how often it is asked (HTTP 429).",
 }
+_TOKEN_REFUSED = "The server does not take the token, or it has expired (HTTP 400)."
+_SCOPE = re.compile(r"""[\s,]scope\s*=\s*"?((?<=")[^"]+|[^\s,"]+)""", re.IGNORECASE)
 _ALLOWED_CODES = {
     CLIENT_CAPABILITY_MISSING: "The server needs a capability that the lab's client does not have (error -32021).",
     URL_ELICITATION_REQUIRED: "The server needs a person to finish a step in a browser first (error -32042).",
@@ -42,6 +45,19 @@ class Failure:
     """Its `WWW-Authenticate` header."""
     advice: str = ""
     """What the user can do, where the transport knows."""
+
+    @property
+    def lacks_scope(self) -> bool:
+        return "insufficient_scope" in self.challenge
+
+    @property
+    def scope(self) -> str:
+        """What its challenge asks for."""
+        return found[1] if (found := _SCOPE.search(self.challenge)) else ""
+
+    @property
+    def is_a_token_refused_with_400(self) -> bool:
+        return self.status == 400 and "invalid_token" in self.challenge
 
     def __str__(self) -> str:
         return f"{self.detail}. Its stderr ends:\n{self.stderr}" if self.stderr else self.detail
@@ -102,6 +118,8 @@ class Exchange:
         """Why the server could rightly leave this request unserved, as a sentence. It is empty if it could not."""
         if self.upstream.unanswered and (self.failure is None or self.failure.kind == "timeout"):
             return self.upstream.unanswered
+        if self.failure and self.failure.is_a_token_refused_with_400:
+            return _TOKEN_REFUSED
         if self.failure and self.failure.kind not in ("needs_input", "unfinished"):
             return _ALLOWED_STATUSES.get(self.failure.status or 0, "")
         # A tool that is told no and says so has not done its work.
@@ -116,7 +134,9 @@ class Exchange:
 
     @property
     def lacks_credential(self) -> bool:
-        return self.failure is not None and self.failure.status in (401, 403)
+        return self.failure is not None and (
+            self.failure.status in (401, 403) or self.failure.is_a_token_refused_with_400
+        )
 
     @property
     def advice(self) -> str:
@@ -127,6 +147,8 @@ class Exchange:
             return self.failure.advice
         if self.failure and self.failure.kind == "unfinished":
             return "--timeout gives it longer."
+        if self.failure and self.failure.lacks_scope and self.failure.scope:
+            return f"Give it a token with the scope {excerpt(self.failure.scope)}."
         if self.lacks_credential:
             return "Give it a valid one, such as --header 'Authorization: Bearer ${TOKEN}', or `headers` in its file."
         return "Run again later, or lift the limit for tests." if self.failure and self.failure.status == 429 else ""

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
+from ghostlab_formats.checks.finding_kinds.auth import AUTH_CHALLENGE_WRONG
 from ghostlab_formats.checks.finding_kinds.protocol import CAPABILITY_NOT_DECLARED
 from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.document import JsonObject
@@ -277,6 +278,10 @@ class Probe:
             exchange = await self._watched(method, params, traced_request(session, method, params, timeout, ask_user))
         if tool and exchange.needed:
             self.needs.setdefault(tool, set()).update(exchange.needed)
+        if (failure := exchange.failure) and failure.lacks_scope and not (failure.status == 403 and failure.scope):
+            got = "a challenge that names no `scope`" if failure.status == 403 else f"HTTP {failure.status}, not 403"
+            fix = 'Answer 403 with `Bearer error="insufficient_scope", scope="..."`, so that clients can ask for it.'
+            self.report(AUTH_CHALLENGE_WRONG.at("server", f"A token with too few scopes got {got}.", fix=fix))
         await self._note_health(session, exchange, timeout)
         return exchange
 
@@ -370,6 +375,8 @@ class Probe:
             failure = replace(failure, stderr=transport.stderr)
         if failure and failure.kind == "timeout":
             failure = replace(failure, detail=f"{failure.detail} (--startup-timeout gives it longer)")
+        if failure and failure.status == 400:
+            failure = replace(failure, detail=f"{failure.detail} (if it needs a key, give that with --header)")
         cause = str(failure) if failure else f"It refused {greeting.method}: {excerpt(greeting.text)}"
         seen = [finding.message for finding in self._findings.values()][:3]
         failed_to = "answer as an MCP server" if self.target.is_remote else "start"

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 
 import httpx
@@ -80,7 +80,7 @@ class HttpClient:
             if (token := login and await login.fresh_token()) and token.value:
                 merged["authorization"] = f"Bearer {token.value}"
             async with self._client.stream(method, url, headers=merged, content=content) as response:
-                if is_optional or not (login and token and _wants_another_token(response)):
+                if is_optional or not (login and token and _wants_another_token(response, token.value)):
                     yield response
                     return
                 refused = refusal(response, await read_body(response)).failure
@@ -88,6 +88,17 @@ class HttpClient:
                 await login.replace(token, response.status_code, refused.challenge, refusals)
             except NoTokenError as error:
                 raise NoReplyError(replace(refused, advice=str(error))) from None
+
+    @contextmanager
+    def posing_as(self, stranger: Connection, *, keeps_cookies: bool) -> Iterator[None]:
+        """Meanwhile, requests carry the stranger's credentials and no login."""
+        own = self.url, self.headers, self.login, self._client.cookies
+        self.url, self.headers, self.login = httpx.URL(stranger.url), stranger.headers, None
+        self._client.cookies = self._client.cookies if keeps_cookies else httpx.Cookies()
+        try:
+            yield
+        finally:
+            self.url, self.headers, self.login, self._client.cookies = own
 
     def is_own(self, url: httpx.URL) -> bool:
         return (url.host, url.port) == (self.url.host, self.url.port) and url.scheme in (self.url.scheme, "https")
@@ -112,10 +123,12 @@ def _challenge_of(response: httpx.Response) -> str:
     return str(response.headers.get("www-authenticate", ""))
 
 
-def _wants_another_token(response: httpx.Response) -> bool:
-    return response.status_code == 401 or (
-        response.status_code == 403 and "insufficient_scope" in _challenge_of(response)
-    )
+def _wants_another_token(response: httpx.Response, token: str) -> bool:
+    """Some servers send with 400 or 403 the challenge that belongs in a 401."""
+    status, challenge = response.status_code, _challenge_of(response).lower()
+    if status == 403 and ("insufficient_scope" in challenge or ("bearer" in challenge and not token)):
+        return True
+    return status == 401 or (status in (400, 403) and "invalid_token" in challenge)
 
 
 def media_type(response: httpx.Response) -> str:

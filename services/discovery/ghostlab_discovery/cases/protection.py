@@ -7,8 +7,9 @@ from ghostlab_discovery.protection.credentials import Strangers, strangers_for
 from ghostlab_discovery.protection.enforcement import (
     Enforcement,
     Read,
+    confirm_taken,
     is_refused,
-    try_open_session,
+    try_after_handshake,
     try_stateless,
     try_strangers,
     visit,
@@ -16,7 +17,7 @@ from ghostlab_discovery.protection.enforcement import (
 from ghostlab_discovery.protection.metadata import check_metadata, metadata_url_in
 from ghostlab_formats.checks.finding_kinds.auth import AUTH_CHALLENGE_WRONG
 from ghostlab_formats.checks.finding_kinds.publishing import NEEDS_FIXED_KEY
-from ghostlab_formats.checks.findings import Finding, Severity
+from ghostlab_formats.checks.findings import Finding
 from ghostlab_formats.parsing.loose_json import text_at
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.permission import declared_effect
@@ -38,12 +39,11 @@ async def check_protection(context: CaseContext, *, has_both_eras: bool) -> bool
     challenge = next(filter(metadata_url_in, challenges), "")
     url, check_url = strangers.with_none.url, server.work.settings.check_url
     oauth = await check_metadata(url, challenge, check_url, has_login=bool(token))
+    found.finding = found.finding or await confirm_taken(probe, strangers, found, uses_oauth=oauth.uses_oauth)
     if found.guarded and not found.finding and has_both_eras:
-        found.finding = await try_stateless(probe, strangers.with_wrong, found.guarded)
+        found.finding = await try_stateless(probe, strangers, found.guarded)
     if found.guarded and not found.finding:
-        # The protocol forbids that only to servers that use OAuth.
-        severity: Severity = "error" if oauth.uses_oauth else "warning"
-        found.finding = await try_open_session(probe, strangers.with_wrong, found.guarded, severity)
+        found.finding = await try_after_handshake(probe, strangers, found.guarded, uses_oauth=oauth.uses_oauth)
     refusals = _crashes(found)
     if oauth.uses_oauth:
         refusals = _challenge_faults(found, blocks_login=await _blocks_login(probe, strangers, reads[0], found))

@@ -21,6 +21,10 @@ class Strangers:
     with_none: Connection
     with_wrong: Connection
 
+    @property
+    def by_credential(self) -> dict[str, Connection]:
+        return {"no credential": self.with_none, "a wrong credential": self.with_wrong}
+
 
 def strangers_for(connection: Connection, token: str) -> Strangers | None:
     """None if it has no credential. A key in the URL's path is left alone, since it may be a mere id."""

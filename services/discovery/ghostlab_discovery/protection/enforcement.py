@@ -1,8 +1,6 @@
 """What a server serves to a client with no credential, and to one with a wrong one."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -15,13 +13,14 @@ from ghostlab_formats.document import JsonObject, canonical
 from ghostlab_formats.errors import TargetError
 from ghostlab_formats.targets.target import Connection
 from ghostlab_mcp.disguised_errors import is_a_disguised_error
-from ghostlab_mcp.exchange import Exchange, NotServedError, received, sent
+from ghostlab_mcp.exchange import Exchange, NotServedError, excerpt, received, sent
 from ghostlab_mcp.probe import Probe
 from ghostlab_mcp.revisions import STATELESS_REVISION
+from ghostlab_mcp.transports.sse import SseTransport
 from ghostlab_mcp.transports.streamable import StreamableTransport
-from ghostlab_mcp.transports.web import HttpClient
 
-_MOST_CONFIRMED = 3
+_MOST_CONFIRMED = 4
+_ALIKE = 0.5
 _LONGEST_COMPARED = 2000
 
 
@@ -45,6 +44,9 @@ class Enforcement:
 
     with_none: list[Exchange] = field(default_factory=list)
     with_wrong: list[Exchange] = field(default_factory=list)
+    taken: list[tuple[Read, Exchange]] = field(default_factory=list)
+    """Those that a wrong credential opens, with its reply."""
+    closes_data: bool = False
     guarded: Read | None = None
     """One that a wrong credential does not open, and that gives data if any does."""
     finding: Finding | None = None
@@ -64,47 +66,73 @@ async def try_strangers(owner: Probe, strangers: Strangers, reads: list[Read]) -
     found = Enforcement([reply for _, reply in closed], with_wrong)
     if any(reply.failure and reply.failure.status == 429 for reply in [*with_none, *with_wrong]):
         await _require_served(owner)
-    taken = [read for (read, _), reply in zip(closed, with_wrong, strict=True) if is_served(reply)]
-    guarded = [read for (read, _), reply in zip(closed, with_wrong, strict=True) if is_refused(reply)]
+    tried = [(read, reply) for (read, _), reply in zip(closed, with_wrong, strict=True)]
+    found.taken = [(read, reply) for read, reply in tried if is_served(reply)]
+    found.closes_data = any(read.gives_data for read, _ in closed)
+    guarded = [read for read, reply in tried if is_refused(reply)]
     found.guarded = max(guarded, key=lambda read: read.gives_data, default=None)
-    with_data = [read for read in taken if read.gives_data][:_MOST_CONFIRMED]
-    for read in [*with_data, *(read for read in taken if not read.gives_data)]:
-        if frames := await _confirmed(owner, strangers, read):
-            # A server that passes the key on to its API learns only in a call that it is wrong.
-            is_only_the_list = not read.gives_data and any(each.gives_data for each, _ in closed)
-            message = f"{read} is refused with no credential, and served with a wrong one."
-            message += " The reads that give data are not." * is_only_the_list
-            severity = "warning" if is_only_the_list else "error"
-            found.finding = AUTH_NOT_ENFORCED.at("server", message, frames=frames, severity=severity)
-            break
     return found
 
 
-async def try_open_session(owner: Probe, wrong: Connection, read: Read, severity: Severity) -> Finding | None:
-    """A server may check the credential only when a session begins. Whoever learns the session's id is then in."""
-    frames: list[JsonObject] = []
-    for _ in range(2):
-        await owner.restart()
-        session = await owner.start()
-        if not (isinstance(transport := session.transport, StreamableTransport) and transport.session_id):
-            return None
-        with _posing_as(transport.web, wrong):
-            reply = await session.request(read.method, read.params, owner.timeout)
-        if not (is_served(reply) and await _is_the_real_answer(owner, read, reply)):
-            return None
-        frames = _frames("a wrong credential, in a session that the right one opened", reply)
-    message = f"{read} is served with a wrong credential, once the right one has opened the session."
-    return AUTH_NOT_ENFORCED.at("server", message, frames=frames, severity=severity)
+async def confirm_taken(owner: Probe, strangers: Strangers, found: Enforcement, *, uses_oauth: bool) -> Finding | None:
+    """Each read that a wrong credential opened is tried once more, in new sessions."""
+    doubt = None
+    for read, earlier in sorted(found.taken, key=lambda each: not each[0].gives_data)[:_MOST_CONFIRMED]:
+        [with_none] = await visit(owner, strangers.with_none, [read])
+        [with_wrong] = await visit(owner, strangers.with_wrong, [read])
+        if not (is_refused(with_none) and is_served(with_wrong)):
+            continue
+        message = f"{read} is refused with no credential, and served with a wrong one."
+        frames = [*_frames("no credential", with_none), *_frames("a wrong credential", with_wrong)]
+        # With OAuth the server must verify each token itself, whatever it then answers.
+        if uses_oauth and with_none.failure:
+            return AUTH_NOT_ENFORCED.at("server", message, frames=frames)
+        if not await _is_the_real_answer(owner, read, earlier, with_wrong):
+            answer = excerpt(with_wrong.text or canonical(with_wrong.result))
+            message += f" The answer is not the one that you get. If it is a refusal, make it an error: {answer}"
+        elif found.closes_data and not read.gives_data:
+            # A server that passes the key on to its API learns only in a call that it is wrong.
+            message += " The reads that give data are not."
+        else:
+            return AUTH_NOT_ENFORCED.at("server", message, frames=frames)
+        doubt = doubt or AUTH_NOT_ENFORCED.at("server", message, frames=frames, severity="warning")
+    return doubt
 
 
-async def try_stateless(owner: Probe, wrong: Connection, read: Read) -> Finding | None:
+async def try_after_handshake(owner: Probe, strangers: Strangers, read: Read, *, uses_oauth: bool) -> Finding | None:
+    """A server may check the credential only in the handshake. Whoever knows the session's id, if any, is then in."""
+    for given, stranger in strangers.by_credential.items():
+        replies = []
+        for _ in range(2):
+            await owner.restart()
+            session = await owner.start()
+            transport = session.transport
+            assert isinstance(transport, StreamableTransport | SseTransport)
+            if isinstance(transport, SseTransport) and stranger.url != owner.target.connection.url:
+                return None  # Messages go to a URL that the server names, so the key is not ours to change.
+            has_session = isinstance(transport, SseTransport) or bool(transport.session_id)
+            with transport.web.posing_as(stranger, keeps_cookies=has_session):
+                reply = await session.request(read.method, read.params, owner.timeout)
+            if not is_served(reply):
+                break
+            replies.append(reply)
+        if len(replies) == 2 and await _is_the_real_answer(owner, read, *replies):
+            when = "once the right one has opened the session" if has_session else "to whoever skips the handshake"
+            # The protocol forbids trust in a session only to servers that use OAuth.
+            severity: Severity = "error" if uses_oauth or (read.gives_data and not has_session) else "warning"
+            message = f"{read} is served with {given}, {when}."
+            return AUTH_NOT_ENFORCED.at("server", message, frames=_frames(given, reply), severity=severity)
+    return None
+
+
+async def try_stateless(owner: Probe, strangers: Strangers, read: Read) -> Finding | None:
     """A server that checks the credential in the handshake may have no check where there is no handshake."""
-    for _ in range(2):
-        [reply] = await visit(owner, wrong, [read], STATELESS_REVISION)
-        if not (is_served(reply) and await _is_the_real_answer(owner, read, reply)):
-            return None
-    message = f"In {STATELESS_REVISION}, {read} is served with a wrong credential. After the handshake it is not."
-    return AUTH_NOT_ENFORCED.at("server", message, frames=_frames("a wrong credential", reply))
+    for given, stranger in strangers.by_credential.items():
+        replies = await visit(owner, stranger, [read, read], STATELESS_REVISION)
+        if all(map(is_served, replies)) and await _is_the_real_answer(owner, read, *replies):
+            message = f"In {STATELESS_REVISION}, {read} is served with {given}. After the handshake it is not."
+            return AUTH_NOT_ENFORCED.at("server", message, frames=_frames(given, replies[0]))
+    return None
 
 
 def is_served(reply: Exchange) -> bool:
@@ -135,24 +163,17 @@ async def visit(owner: Probe, connection: Connection, reads: list[Read], revisio
     return replies
 
 
-async def _confirmed(owner: Probe, strangers: Strangers, read: Read) -> list[JsonObject]:
-    """The frames that show it once more, in new sessions."""
-    [with_none] = await visit(owner, strangers.with_none, [read])
-    [with_wrong] = await visit(owner, strangers.with_wrong, [read])
-    if is_refused(with_none) and is_served(with_wrong) and await _is_the_real_answer(owner, read, with_wrong):
-        return [*_frames("no credential", with_none), *_frames("a wrong credential", with_wrong)]
-    return []
-
-
-async def _is_the_real_answer(owner: Probe, read: Read, reply: Exchange) -> bool:
-    """A refusal may be worded as a success. So it must be as like the owner's reply as two of those are."""
+async def _is_the_real_answer(owner: Probe, read: Read, one: Exchange, other: Exchange) -> bool:
+    """A refusal may be worded as a success. So a stranger's two replies must be as like the owner's as those are."""
     first, second = [await owner.request(read.method, read.params) for _ in range(2)]
     if first.why_not_served:
         raise NotServedError(first)
     if not (is_served(first) and is_served(second)):
         return False
     usual = _likeness(first, second)
-    return usual >= 0.5 and _likeness(first, reply) >= 0.8 * usual
+    if usual < _ALIKE:  # The answer is new each time, as a refusal is not.
+        return _likeness(one, other) < _ALIKE
+    return all(_likeness(first, reply) >= 0.8 * usual for reply in (one, other))
 
 
 def _likeness(one: Exchange, other: Exchange) -> float:
@@ -164,16 +185,6 @@ async def _require_served(owner: Probe) -> None:
     """A rate limit that holds for everyone says nothing of the credential."""
     if (ping := await owner.request(owner.ping_method)).why_not_served:
         raise NotServedError(ping)
-
-
-@contextmanager
-def _posing_as(web: HttpClient, connection: Connection) -> Iterator[None]:
-    own = web.url, web.headers, web.login
-    web.url, web.headers, web.login = type(web.url)(connection.url), connection.headers, None
-    try:
-        yield
-    finally:
-        web.url, web.headers, web.login = own
 
 
 def _frames(given: str, reply: Exchange) -> list[JsonObject]:

@@ -6,8 +6,8 @@ AUTH_NOT_ENFORCED = Kind(
     "auth_not_enforced",
     "error",
     1,
-    "A read that is refused with no credential is served with a wrong one. "
-    "It is a warning if every read is public, or if only the list of tools takes a wrong one.",
+    "A read that is refused with no credential is served with a wrong one, or after the handshake with none. "
+    "It is a warning if every read is public, or if a wrong fixed key gets only the list of tools or another answer.",
     "Verify the credential on every HTTP request: a key's value, or a token's signature, expiry and audience.",
     security=True,
 )
@@ -15,8 +15,8 @@ AUTH_CHALLENGE_WRONG = Kind(
     "auth_challenge_wrong",
     "warning",
     2,
-    "A missing or wrong token does not get HTTP 401 with a challenge. It is an error if no login could start. "
-    "With a fixed key, only HTTP 5xx counts.",
+    "A missing or wrong token does not get HTTP 401 with a challenge, or too few scopes no 403 that names them. "
+    "It is an error if no login could start. With a fixed key, only HTTP 5xx counts.",
     'Answer 401 with `WWW-Authenticate: Bearer resource_metadata="URL"`. Clients log in, and renew tokens, on that.',
 )
 AUTH_METADATA_INVALID = Kind(
