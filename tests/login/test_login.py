@@ -1,6 +1,7 @@
 """Logging in, and keeping a run supplied with tokens. The authorization server is a mock of our own."""
 
 import json
+import socket
 import stat
 import subprocess
 import sys
@@ -192,6 +193,7 @@ def test_with_nobody_to_ask_a_missing_scope_is_named(vault):
     assert (report.verdict, report.readiness.findings) == ("inconclusive", [])
     [idle] = [each for each in report.readiness.idle_tools if each.tool == "get_balance"]
     assert f"ghostlab login {vault.url} --oauth-scope read --oauth-scope money" in str(idle)
+    assert "arguments" not in idle.detail
 
 
 @pytest.mark.parametrize(
@@ -282,6 +284,13 @@ def test_a_login_that_fails_does_not_show_the_urls_secret(vault):
         login(f"{vault.url}?key=7c1e55a90b")
 
     assert "7c1e55a90b" not in str(failed.value)
+
+
+def test_a_login_to_a_server_that_is_down_says_so():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(ghostlab.GhostlabError, match="Check that it is running"):
+            login(f"http://127.0.0.1:{deaf.getsockname()[1]}/mcp")
 
 
 def test_a_server_with_a_fixed_key_has_no_login():

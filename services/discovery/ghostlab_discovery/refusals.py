@@ -41,6 +41,7 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause 
         return SkipCause(
             "unavailable" if exchange.failure else "not_applicable",
             f"{exchange.why_not_served} {exchange.advice}".strip(),
+            f"The server did not let the lab call {tool.name}." if exchange.lacks_credential else "",
         )
     if not (server.has_network or exchange.upstream.needed):
         # A tool that reaches out may put the lack of a network in its own words.

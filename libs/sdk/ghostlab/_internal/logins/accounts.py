@@ -39,6 +39,7 @@ _REMEDIES = {
     "metadata_not_found": _FIXED_KEY,
     "registration_refused": _FIXED_KEY,
     "invalid_settings": f"Write --redirect-uri as in {USUAL_REDIRECT_URI}.",
+    "network_error": "Check that it is running, and that this machine can reach it and trusts its certificate.",
     "port_unavailable": "Free the port, or give another with --redirect-uri.",
 }
 
