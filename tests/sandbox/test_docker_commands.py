@@ -141,7 +141,8 @@ def test_the_client_reads_variables_and_their_files(tmp_path, monkeypatch):
     text = '\ufeff# A comment\r\n\r\nAPI_KEY=k3y9Zq7Lm2Xv8Rt4Wp\r\n  QUOTED="a b"\r\nPASSED\r\nHOME=/app\r\nA=file\r\n'
     Path("app.env").write_text(text, newline="")
     line = "docker run -i -e SHELL_TOKEN -e A=flag --env-file app.env app"
-    connection = expand_target(stdio_target(line.split()), secrets := Secrets()).connection
+    with pytest.warns(InputWarning, match="line 4: Docker keeps quotes"):
+        connection = expand_target(stdio_target(line.split()), secrets := Secrets()).connection
     assert planned(shlex.join(connection.argv), **connection.env).programs[0].env == {
         "SHELL_TOKEN": "fr0m-the-Shell-77",
         "API_KEY": "k3y9Zq7Lm2Xv8Rt4Wp",
@@ -171,6 +172,7 @@ def test_a_variable_that_the_container_does_not_get_is_pointed_out():
         ({}, "docker run -it app", "Use -i alone"),
         ({}, "docker run -i", "needs an image"),
         ({}, "docker run -i -v data app", "needs a folder in the container"),
+        ({}, "sh -c 'cd app && docker run -i app'", "starts with docker or podman"),
         ({}, "/absent/docker run -i app", "no such program"),
         ({"allow_local": False}, "docker run -i --privileged app", "only sealed containers, and `--privileged`"),
         ({"allow_local": False}, "docker exec -i app serve", "only sealed containers, and `docker exec`"),
@@ -182,7 +184,7 @@ def test_a_variable_that_the_container_does_not_get_is_pointed_out():
 async def test_what_cannot_or_may_not_run_is_refused(settings, line, message):
     async with lab_work(**settings) as work:
         with pytest.raises(UsageError, match=message):
-            async with lease(work, SandboxNeed(programs=[Program(argv=line.split())], is_server=True)):
+            async with lease(work, SandboxNeed(programs=[Program(argv=shlex.split(line))], is_server=True)):
                 pass
 
 
