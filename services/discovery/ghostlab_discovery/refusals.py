@@ -1,7 +1,6 @@
 """Why no call of a tool succeeded, and the way to reach it."""
 
 import re
-import shlex
 from typing import NamedTuple
 
 from ghostlab_discovery.history import PastCall
@@ -9,6 +8,7 @@ from ghostlab_discovery.replies import error_text
 from ghostlab_discovery.server import Server
 from ghostlab_discovery.tool import Tool
 from ghostlab_formats.reports.results import SkipReason
+from ghostlab_formats.text.commands import quote_word
 from ghostlab_mcp.exchange import Exchange
 from ghostlab_mcp.upstream.traffic import NO_STAND_IN
 
@@ -38,10 +38,11 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause 
     if exchange.upstream.unanswered:
         return SkipCause("needs_network", exchange.upstream.advice, exchange.upstream.unanswered)
     if exchange.why_not_served:
-        return SkipCause(
-            "unavailable" if exchange.failure else "not_applicable",
-            f"{exchange.why_not_served} {exchange.advice}".strip(),
-        )
+        advice = f"{exchange.why_not_served} {exchange.advice}".strip()
+        if (form := exchange.declined_form) and not exchange.failure:
+            reason: SkipReason = "needs_approval" if form.needs_approval else "not_applicable"
+            return SkipCause(reason, advice, f"{tool.name} asked its user, and the lab declined.")
+        return SkipCause("unavailable" if exchange.failure else "not_applicable", advice)
     if not (server.has_network or exchange.upstream.needed):
         # A tool that reaches out may put the lack of a network in its own words.
         takes_an_address = any(slot.is_address and slot.param in tool.required for slot in tool.slots)
@@ -75,7 +76,7 @@ def fixture_advice(tool: Tool) -> str:
 
 
 def live_advice(tool: Tool, otherwise: str) -> str:
-    waiver = f"waive it with --waive {shlex.quote(tool.name)}"
+    waiver = f"waive it with --waive {quote_word(tool.name)}"
     return f"Check the server by its command in a sealed sandbox, where every tool is called, or {waiver}. {otherwise}"
 
 
