@@ -1,6 +1,7 @@
 """Logging in, and keeping a run supplied with tokens. The authorization server is a mock of our own."""
 
 import json
+import socket
 import stat
 import subprocess
 import sys
@@ -192,6 +193,37 @@ def test_with_nobody_to_ask_a_missing_scope_is_named(vault):
     assert (report.verdict, report.readiness.findings) == ("inconclusive", [])
     [idle] = [each for each in report.readiness.idle_tools if each.tool == "get_balance"]
     assert f"ghostlab login {vault.url} --oauth-scope read --oauth-scope money" in str(idle)
+    assert "arguments" not in idle.detail
+
+
+@pytest.mark.parametrize(
+    "refusal", [(401, 'Bearer error="insufficient_scope", scope="{}"'), (403, "Bearer error=insufficient_scope")]
+)
+def test_a_refusal_for_too_few_scopes_must_be_a_403_that_names_them(vault, refusal):
+    token = vault.issue("read", is_renewable=False)["access_token"]
+    vault.scopes_needed, vault.scope_refusal = {"get_balance": "money"}, refusal
+    readiness = check(vault.url, header={"Authorization": f"Bearer {token}"}).readiness
+
+    assert [(each.severity, each.kind) for each in readiness.findings] == [("warning", "auth_challenge_wrong")]
+    assert ("with the scope money" in str(readiness.idle_tools)) == (refusal[0] == 401)
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_token_that_is_refused_with_another_status_is_renewed(vault, status):
+    login(vault.url)
+    vault.refusal, vault.challenge = status, 'Bearer error="invalid_token"'
+    with closing(start_server(vault.url)) as server:
+        vault.tokens.clear()
+        assert "12 coins" in server.call("get_balance").text
+    vault.tokens.clear()
+    vault.renews = False
+    with pytest.raises(UsageError, match="ghostlab login"):
+        check(vault.url)
+
+
+def test_a_403_with_a_challenge_names_the_login():
+    with Vault(refusal=403) as vault, pytest.raises(UsageError, match="ghostlab login"):
+        check(vault.url)
 
 
 def test_a_person_who_declines_is_asked_once(vault):
@@ -252,6 +284,13 @@ def test_a_login_that_fails_does_not_show_the_urls_secret(vault):
         login(f"{vault.url}?key=7c1e55a90b")
 
     assert "7c1e55a90b" not in str(failed.value)
+
+
+def test_a_login_to_a_server_that_is_down_says_so():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(ghostlab.GhostlabError, match="Check that it is running"):
+            login(f"http://127.0.0.1:{deaf.getsockname()[1]}/mcp")
 
 
 def test_a_server_with_a_fixed_key_has_no_login():
