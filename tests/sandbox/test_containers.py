@@ -17,6 +17,7 @@ from ghostlab_sandbox import Changes, lease
 from ghostlab_sandbox_broker.backends.container import cleanup, runtime
 from ghostlab_sandbox_broker.backends.container.engine import Engine
 from support.conversations import scenario, script, write
+from support.programs import ROOT
 from support.sandboxes import eventually, lab_work
 from support.stack import running_stack
 from support.targets import stdio_target
@@ -36,6 +37,7 @@ def project(podman, cli, tmp_path, monkeypatch):
     yield
     left = podman.containers()
     assert not left, podman("rm", "--all", "--force", "--time=0")
+    assert "gl-" not in podman("volume", "ls", "--quiet")
     assert [path.read_text() for path in (tmp_path / "my notes").iterdir()] == ["mine"]
 
 
@@ -73,6 +75,29 @@ async def test_an_image_of_one_program_runs_sealed_on_a_copy_of_its_mounts(work,
         status = (await sandbox.run(Program(argv=["/cat", "/proc/self/status"]))).stdout
         await sandbox.put_files({"/usr/beside": "put"})
         assert "Uid:\t1234" in status and "CapEff:\t0000000000000000" in status
+
+
+@pytest.mark.parametrize("flags", ["-u 0 --read-only", pytest.param("-u 1234", marks=slow)])
+async def test_what_is_read_only_as_shipped_is_so_for_the_server_and_not_for_the_lab(work, podman, flags):
+    mounts = "-v './my notes:/rw' -v './my notes:/rw/ro:ro' -v './my notes/first.txt:/rw/first.txt:ro'"
+    async with leased(work, f"podman run -i {flags} {mounts} {podman.image('shell')} sh")[1] as sandbox:
+        await sandbox.put_files({"/rw/ro/put": "put", "/beside": "beside"})
+        await sandbox.duplicate("/beside", "/rw/ro/link", as_link=True)
+        tried = "/rw/ro/new /rw/first.txt /rw/new /beside"
+        script = f"cat /rw/ro/* /rw/first.txt; for at in {tried}; do true >$at && echo $at; done"
+        done = await sandbox.run(Program(argv=["sh", "-c", script]))
+        written = ["/rw/new", *([] if "--read-only" in flags else ["/beside"])]
+        assert done.stdout == "minebesideputmine" + "".join(f"{path}\n" for path in written), done.stderr
+        assert sandbox.record.is_sealed and done.stderr.count("Read-only file system") == 2
+
+
+@slow
+async def test_the_containers_of_a_script_go_with_the_lease(work, podman):
+    script = f"cd . && podman run -i --network none {podman.image('cat')} /proc/version /dev/zero"
+    program, leasing = leased(work, shlex.join(["sh", "-c", script]), backend="local")
+    async with leasing as sandbox:
+        assert (await (await sandbox.spawn(program)).readline()).startswith(b"Linux")
+        assert len(podman.containers()) == 1
 
 
 @slow
@@ -256,3 +281,22 @@ async def test_what_a_stock_image_lacks_is_not_the_servers_fault(stock_lab):
     async with open_probe(stock_lab, stdio_target(["/absent/python", "-c", "import absent"]), config) as probe:
         with pytest.raises(HarnessError, match="something that the image localhost/python lacks"):
             await probe.start()
+
+
+NEEDS_GIT = """
+import { execFileSync, spawn } from "node:child_process";
+tools.throws = [reads, [], () => execFileSync("git", ["log"]).toString()];
+tools.dies = [reads, [], () => new Promise((done) => spawn("git", ["log"]).on("exit", done))];
+"""
+
+
+@slow
+def test_a_tool_that_needs_what_a_stock_image_lacks_is_not_tested(cli, podman, tmp_path):
+    (tmp_path / "server.mjs").write_text((ROOT / "tests/servers/notes.mjs").read_text() + NEEDS_GIT)
+    env = {"GHOSTLAB_SANDBOX_NODE_IMAGE": podman.image("node")}
+    done = cli("check", "--sandbox", "container", "--", "node", "server.mjs", "/tmp/notes", env=env)
+    rows = {row["case"]: row for row in results_in(tmp_path)["results"]}
+    for tool in ("throws", "dies"):
+        row = rows[f"smoke-call-{tool}"]
+        assert row.get("skip_reason") == "unavailable" and "localhost/node lacks" in json.dumps(row), done.stdout
+    assert not [each for row in rows.values() for each in row.get("findings", []) if "ENOENT" in json.dumps(each)]

@@ -33,8 +33,8 @@ def read(line):
     return DockerCommand.read(shlex.split(line))
 
 
-def planned(line, cwd="/", **env):
-    machine = UserMachine.of(SandboxConfig(staged=Staged(home=f"{cwd}/home")))
+def planned(line, cwd="/", home=None, **env):
+    machine = UserMachine.of(SandboxConfig(staged=Staged(home=home or f"{cwd}/home")))
     return docker_run.plan_for(read(line), Program(argv=["docker"], env=env, cwd=str(cwd)), IMAGE, machine, [])
 
 
@@ -63,6 +63,7 @@ def test_what_stays_in_the_container_is_sealed(line, tmp_path):
         ("-v ./link:/agent", "a socket or a device"),
         ("-v /only/in/the/vm/engine.sock:/engine", "a socket or a device"),
         ("-v /run/absent:/run", "a socket or a device"),
+        ("-v ./a:/a:ro -v ./b:/a/b", "/a/b is mounted inside a read-only mount"),
         ("--network host", "`--network host`"),
         ("--network=none --net bridge", "`--network bridge`"),
         ("--security-opt seccomp=unconfined", "`--security-opt seccomp=unconfined`"),
@@ -122,11 +123,56 @@ def test_a_copy_leaves_out_what_is_private_and_has_a_limit(tmp_path, monkeypatch
     made = planned("docker run -i -v ./data:/data -v ./home:/home -v ./absent:/new app", tmp_path)
     plan.pack(made, pack_files({}, 0), packed := io.BytesIO())
     with tarfile.open(fileobj=packed) as archive:
-        assert [name.partition("originals/")[2] for name in archive.getnames()] == ["0", "0/.env", "0/a", "0/a/note"]
-    assert made.secrets == {"/data/.env:API_KEY": "k3y9Zq7Lm2Xv8Rt4Wp"}
-    monkeypatch.setattr(plan, "MOST_COPIED_BYTES", 10)
+        assert [name.partition("originals/")[2] for name in archive.getnames()] == ["0", "0/a", "0/a/note"]
+    monkeypatch.setattr(plan, "MOST_COPIED_BYTES", 3)
     with pytest.raises(UsageError, match="too large to copy"):
         plan.pack(made, pack_files({}, 0), io.BytesIO())
+
+
+@pytest.mark.parametrize(
+    ("words", "is_shown"),
+    [
+        ("-v .:/data app /data", False),
+        ("-v .:/data:ro -w /data --entrypoint node app /app/server.js", False),
+        ("-v .:/data -e SETTINGS=/data/.env app", True),
+        ("-v .:/data app --settings=/data/.env", True),
+        ("-v ./.env:/app/.env app", True),
+        ("-v ./.env:/app/.env:ro app", True),
+        ("-v .:/app --entrypoint node app server.js", True),
+        ("-v .:/code --entrypoint sh app -c 'node /code/server.js'", True),
+    ],
+)
+def test_a_mounted_env_file_is_shown_only_if_named_or_to_its_own_project(words, is_shown, tmp_path):
+    (tmp_path := tmp_path / "project").mkdir()
+    (tmp_path / ".env").write_text("API_KEY=k3y9Zq7Lm2Xv8Rt4Wp")
+    (tmp_path / "server.js").touch()
+    made = planned(f"docker run -i {words}", tmp_path, home="/absent")
+    assert (tmp_path / ".env" not in made.hidden) == is_shown
+    assert list(made.secrets.values()) == ["k3y9Zq7Lm2Xv8Rt4Wp"] * is_shown
+
+
+@pytest.mark.parametrize("folder", [".", "home", "home/.ghostlab", "home/.ghostlab/logins", "link"])
+def test_no_mount_holds_the_logins(folder, tmp_path):
+    (tmp_path / "home/.ghostlab/logins").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("home/.ghostlab/logins")
+    assert planned(f"docker run -i -v ./{folder}:/data:ro app", tmp_path).copies == {"/data": None}
+
+
+@pytest.mark.parametrize(
+    ("option", "read_only"), [("ro", ["/d"]), ("readonly=true", ["/d"]), ("ro=false", []), ("readonly=0", [])]
+)
+def test_a_mount_is_read_only_and_needs_its_source_as_for_the_engine(option, read_only, tmp_path):
+    line = f"docker run -i --mount type=bind,src=./data,dst=/d,{option} app"
+    with pytest.raises(UsageError, match="data, which does not exist"):
+        planned(line, tmp_path)
+    (tmp_path / "data").mkdir()
+    assert planned(line, tmp_path).read_only == read_only
+
+
+@pytest.mark.parametrize(("engine", "has_tmp"), [("docker", False), ("podman", True)])
+def test_read_only_leaves_what_the_engine_would(engine, has_tmp):
+    writable = planned(f"{engine} run -i --read-only --tmpfs /a:size=1m -v /b app").writable
+    assert {"/a", "/b"} < set(writable) and ("/tmp" in writable) == has_tmp
 
 
 def test_a_path_of_windows_has_a_place_in_a_container():

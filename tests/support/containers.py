@@ -87,7 +87,7 @@ class Podman:
             changes += ['ENTRYPOINT ["node", "notes.mjs"]', 'CMD ["/tmp/notes"]', "WORKDIR /app", "USER 1000:1000"]
         else:
             files = _with_libraries({f"/bin/{tool}": shutil.which(tool) for tool in _TOOLS})
-            files |= _python() if name == "python" else _node() | _npm()
+            files |= _python() if name == "python" else _node() | _npm() if name == "node" else {}
         with tarfile.open(archive := self.folder / f"{name}.tar", "w", dereference=True) as tar:
             for place, source in files.items():
                 tar.add(source, place, filter=lambda member: None if _NOT_NEEDED.search(member.name) else member)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, ELICITATION, URL_ELICITATION_REQUIRED
+from ghostlab_mcp.stock_image import ADVICE, what_is_missing
 from ghostlab_mcp.upstream.traffic import Traffic
 
 FailureKind = Literal[
@@ -79,6 +80,8 @@ class Exchange:
     stderr_since: Callable[[], str] = field(default=str, compare=False, repr=False)
     """What the server's process has written there since the request was sent."""
     upstream: Traffic = field(default_factory=Traffic, compare=False, repr=False)
+    stock_image: str = ""
+    """The image that the server runs in, if the lab chose it."""
 
     @property
     def method(self) -> str:
@@ -100,6 +103,8 @@ class Exchange:
     @property
     def why_not_served(self) -> str:
         """Why the server could rightly leave this request unserved, as a sentence. It is empty if it could not."""
+        if lacking := self.image_lacks:
+            return lacking
         if self.upstream.unanswered and (self.failure is None or self.failure.kind == "timeout"):
             return self.upstream.unanswered
         if self.failure and self.failure.kind not in ("needs_input", "unfinished"):
@@ -115,12 +120,22 @@ class Exchange:
         return _ALLOWED_CODES.get(code, "") if isinstance(code, int) else ""
 
     @property
+    def image_lacks(self) -> str:
+        """As a sentence, what the request failed for want of in the lab's image."""
+        if not self.stock_image or self.succeeded:
+            return ""
+        missing = what_is_missing(f"{self.stderr_since()}\n{self.text}", given=str(self.request.get("params", "")))
+        return missing and f"The server needs something that the image {self.stock_image} lacks ({missing})."
+
+    @property
     def lacks_credential(self) -> bool:
         return self.failure is not None and self.failure.status in (401, 403)
 
     @property
     def advice(self) -> str:
         """What the user can do about a request that was not served. It is empty if there is nothing."""
+        if self.image_lacks:
+            return ADVICE
         if self.upstream.unanswered:
             return self.upstream.advice
         if self.failure and self.failure.advice:

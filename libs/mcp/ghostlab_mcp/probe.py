@@ -275,6 +275,7 @@ class Probe:
             exchange = await session.request(method, params, timeout)
         else:
             exchange = await self._watched(method, params, traced_request(session, method, params, timeout, ask_user))
+        exchange.stock_image = self.sandbox.stock_image if self.sandbox else ""
         if tool and exchange.needed:
             self.needs.setdefault(tool, set()).update(exchange.needed)
         await self._note_health(session, exchange, timeout)
@@ -365,7 +366,9 @@ class Probe:
             return NotServedError(greeting)
         failure = greeting.failure
         if self.sandbox and isinstance(transport, StdioTransport):
-            self.sandbox.confirm_failure_to_start(transport.stderr)
+            ended = replace(greeting, stock_image=self.sandbox.stock_image, stderr_since=lambda: transport.stderr)
+            if ended.image_lacks:
+                return HarnessError(f"{ended.image_lacks} {ended.advice}\n{transport.stderr}")
         if failure and isinstance(transport, StdioTransport):
             failure = replace(failure, stderr=transport.stderr)
         if failure and failure.kind == "timeout":

@@ -5,7 +5,6 @@ import io
 import json
 import ntpath
 import posixpath
-import re
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
@@ -36,12 +35,6 @@ MAX_STDERR = 1024 * 1024
 MAX_OUTPUT = 16 * 1024 * 1024
 MAX_FILE = 256 * 1024 * 1024
 MAX_TREE = 4 * 1024**3
-
-_LACKS_A_PACKAGE = re.compile(
-    r"ModuleNotFoundError|ImportError|MODULE_NOT_FOUND|ERR_DLOPEN_FAILED|Cannot find (module|native)|another platform"
-    r"|spawn\w* \S+ ENOENT|: not found$|cannot open shared object",
-    re.MULTILINE,
-)
 
 
 class TooLargeError(GhostlabError):
@@ -85,6 +78,14 @@ class Sandbox:
     def program_in_image(self) -> Program | None:
         """The first program as an image runs it. For a `docker run` command, that is the container's own."""
         return self._prepared[0][1] if self._prepared and self.record.image else None
+
+    @property
+    def stock_image(self) -> str:
+        """The image, if the lab chose it for a command of the user's machine."""
+        is_chosen = self.config.image != DEFAULT_IMAGE or any(
+            DockerCommand.read(each.argv) for each, _ in self._prepared
+        )
+        return "" if is_chosen or self.record.backend != "container" else self.record.image or ""
 
     def note(self, text: str) -> None:
         self._notes.append(text.rstrip())
@@ -133,15 +134,6 @@ class Sandbox:
     async def confirm_timeout(self, seconds: float) -> None:
         """Call this before blaming a program for `seconds` of silence: it raises if the lab was the silent one."""
         await self._link.confirm_timeout(seconds)
-
-    def confirm_failure_to_start(self, stderr: str) -> None:
-        """Call this before blaming a program that did not start: it raises if the lab's choice of image did it."""
-        is_stock = self.record.backend == "container" and self.config.image == DEFAULT_IMAGE and self.record.image
-        if is_stock and not DockerCommand.read(self._prepared[0][0].argv) and _LACKS_A_PACKAGE.search(stderr):
-            raise HarnessError(
-                f"The server needs something that the image {self.record.image} lacks. Declare its packages, name an "
-                f"image that has them (sandbox.image, or `docker run -i IMAGE`), or pass --sandbox local.\n{stderr}"
-            )
 
     async def put_files(self, files: Mapping[str, str | bytes], *, executable: bool = False) -> None:
         located = {self.path(path).removeprefix(self._drive): content for path, content in files.items()}

@@ -39,7 +39,7 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause 
         return SkipCause("needs_network", exchange.upstream.advice, exchange.upstream.unanswered)
     if exchange.why_not_served:
         return SkipCause(
-            "unavailable" if exchange.failure else "not_applicable",
+            "unavailable" if exchange.failure or exchange.image_lacks else "not_applicable",
             f"{exchange.why_not_served} {exchange.advice}".strip(),
         )
     if not (server.has_network or exchange.upstream.needed):

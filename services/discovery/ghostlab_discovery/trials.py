@@ -139,6 +139,7 @@ class Trials:
             # Some loggers write from a thread, just after the reply. The ping's answer follows what they wrote.
             await asyncio.sleep(LATE_LOG_SECONDS)
             pulse = await self.server.ping()
+            reading = read(exchange, intent.tool)
         findings = [shown_by(each, exchange) for each in faults_in(exchange, reading, intent, self.server.secrets)]
         if pulse and _died(pulse):
             findings.append(await self._blame_earlier(exchange, pulse))

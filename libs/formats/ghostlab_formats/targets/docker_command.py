@@ -14,6 +14,8 @@ ENGINE_SETTING = re.compile(
 )
 """The variables that an engine's own program reads."""
 
+RUN_IN_A_SCRIPT = re.compile(rf"(?<![^\s;&|(])((?:[\w./-]*/)?(?:{'|'.join(ENGINES)})) +(?:container +)?run(?=\s)")
+
 _SHORT = {
     "-a": "--attach",
     "-c": "--cpu-shares",
@@ -104,6 +106,12 @@ class DockerCommand:
 
 def engine_name(program: str) -> str:
     return PureWindowsPath(program).name.lower().removesuffix(".exe")  # It takes both kinds of slash.
+
+
+def engine_in_script(argv: Sequence[str]) -> str | None:
+    """The engine's program, in a command such as `sh -c 'cd app && docker run -i app'`."""
+    is_a_script = len(argv) > 2 and engine_name(argv[0]).endswith("sh") and re.fullmatch(r"-\w*c", argv[1])
+    return found[1] if is_a_script and (found := RUN_IN_A_SCRIPT.search(argv[2])) else None
 
 
 def _take_flags(words: list[str]) -> Iterator[Flag]:

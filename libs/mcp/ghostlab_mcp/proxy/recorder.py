@@ -189,7 +189,7 @@ def outcome_of_call(call: ToolCall) -> JsonObject:
 
 
 def _advice_on(exchange: Exchange) -> str:
-    return exchange.advice if exchange.lacks_credential else exchange.upstream.advice
+    return exchange.advice if exchange.lacks_credential or exchange.image_lacks else exchange.upstream.advice
 
 
 def _withhold(call: ToolCall) -> JsonObject:

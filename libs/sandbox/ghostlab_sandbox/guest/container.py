@@ -8,6 +8,7 @@ import shutil
 import sys
 
 from . import host_sockets, kernel
+from .files import where_to_write
 
 
 def enter(
@@ -18,6 +19,7 @@ def enter(
     links: dict[str, str],
     drops_capabilities: bool,
     is_alone: bool,
+    twins: dict[str, str],
     env: dict[str, str],
     notes: list[str],
 ) -> bool:
@@ -36,10 +38,10 @@ def enter(
     env.setdefault("HOME", home)
     env.setdefault("HOSTNAME", os.uname().nodename)
     for original, target in copies:
-        _replace(target, original)
+        _replace(target := where_to_write(target, twins), original)
         _give(target, uid, gid)
     for folder in [*folders, *starts]:
-        os.makedirs(folder, exist_ok=True)
+        os.makedirs(where_to_write(folder, twins), exist_ok=True)
     for place, target in links.items():
         with contextlib.suppress(OSError):  # The image has its own.
             os.makedirs(os.path.dirname(place), exist_ok=True)
@@ -90,14 +92,21 @@ def _replace(target: str, original: str) -> None:
             with contextlib.suppress(OSError):
                 os.remove(entry.path)
     for name in os.listdir(original) if os.path.isdir(original) else ():
+        if _is_read_only(f"{target}/{name}"):  # Another mount lies over it.
+            continue
         if os.path.isdir(f"{target}/{name}"):  # A volume of the image's.
             _replace(f"{target}/{name}", f"{original}/{name}")
         else:
             shutil.move(f"{original}/{name}", f"{target}/{name}")
 
 
+def _is_read_only(path: str) -> bool:
+    return os.path.exists(path) and bool(os.statvfs(path).f_flag & os.ST_RDONLY)
+
+
 def _give(path: str, uid: int, gid: int) -> None:
     os.chown(path, uid, gid)
     for folder, folders, names in os.walk(path) if uid or gid else ():
         for name in folders + names:
-            os.lchown(os.path.join(folder, name), uid, gid)
+            with contextlib.suppress(OSError):  # A read-only mount.
+                os.lchown(os.path.join(folder, name), uid, gid)

@@ -24,13 +24,23 @@ def refuse_links_through_proc(path: str) -> None:
         raise PermissionError(13, "It is a link through /proc", path)
 
 
-def put(channel: GuestChannel, path: str) -> None:
+def where_to_write(path: str, twins: dict[str, str]) -> str:
+    """`twins` gives, for each read-only mount, a second mount of the same files that is not."""
+    return next((twin + path[len(folder) :] for folder, twin in twins.items() if is_within(path, folder)), path)
+
+
+def put(channel: GuestChannel, path: str, twins: dict[str, str]) -> None:
     import tarfile
 
-    os.makedirs(path, exist_ok=True)
+    def placed(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        if twins and path == "/":
+            member.name = where_to_write(os.path.join(path, member.name), twins).lstrip("/")
+        return member
+
+    os.makedirs(path := where_to_write(path, twins), exist_ok=True)
     with tarfile.open(fileobj=channel, mode="r|*", bufsize=65536) as archive:  # type: ignore[call-overload]
         archive.extraction_filter = getattr(tarfile, "tar_filter", None)
-        archive.extractall(path)
+        archive.extractall(path, map(placed, archive))
 
 
 def get(channel: GuestChannel, path: str, exclude: list[str], retain: list[str]) -> None:

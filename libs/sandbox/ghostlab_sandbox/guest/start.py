@@ -51,6 +51,7 @@ def prepare(
     unwatched: list[str] | None = None,
     namespace: dict[str, Any] | None = None,
     container: dict[str, Any] | None = None,
+    twins: dict[str, str] | None = None,
     scratch: str | None = None,
     expected: dict[str, float | None] | None = None,
     plays_upstream: bool = False,
@@ -72,7 +73,7 @@ def prepare(
     if container:
         from .container import enter
 
-        no_host_sockets = enter(**container, env=env, notes=notes)
+        no_host_sockets = enter(**container, twins=twins or {}, env=env, notes=notes)
     kernel.become_guardian()
     os.makedirs(root, exist_ok=True)
     if is_within(workdir, "/sandbox"):
@@ -90,7 +91,7 @@ def prepare(
     greeting = {"secure_exec": launcher, "guarantees": guarantees, "notes": notes, "plays_upstream": bool(interceptor)}
     greeting["learned"] = {"nests": nests}
     watcher = files.Watcher(watched, unwatched or [], layers)
-    supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch, interceptor)
+    supervisor = Supervisor(GuestLink(), {**os.environ, **env}, watcher, confinement, scratch, interceptor, twins or {})
     write_all(1, json.dumps(greeting).encode() + b"\n")
     return supervisor
 

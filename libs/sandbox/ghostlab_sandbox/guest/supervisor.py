@@ -27,6 +27,7 @@ class Supervisor:
         limits: ProcessLimits,
         scratch: str | None,
         interceptor: Interceptor | None,
+        twins: dict[str, str],
     ) -> None:
         self._link = link
         self._env = env
@@ -34,6 +35,7 @@ class Supervisor:
         self._limits = limits
         self._scratch = scratch
         self._interceptor = interceptor
+        self._twins = twins
         self._children = Children()
 
     def spawn(self, channel: GuestChannel, argv: list[str], env: dict[str, str], cwd: str, stderr_limit: int) -> None:
@@ -42,7 +44,7 @@ class Supervisor:
         processes.carry_streams(channel, child, exit_code, stderr_limit)
 
     def put(self, channel: GuestChannel, path: str) -> None:
-        files.put(channel, path)
+        files.put(channel, path, self._twins)
 
     def get(self, channel: GuestChannel, path: str, exclude: list[str], retain: list[str]) -> None:
         files.get(channel, path, exclude, retain)
@@ -54,7 +56,7 @@ class Supervisor:
         channel.write(json.dumps(files.listing(path, most)).encode())
 
     def duplicate(self, channel: GuestChannel, source: str, path: str, as_link: bool) -> None:
-        files.duplicate(source, path, as_link)
+        files.duplicate(source, files.where_to_write(path, self._twins), as_link)
 
     def look(self, channel: GuestChannel, roots: list[str] | None) -> None:
         channel.write(json.dumps(self._watcher.differences(roots)).encode())

@@ -29,8 +29,15 @@ class ProcessLimits:
         cores: list[int] | None = None,
         cut_network: bool = False,
         ceiling: int | None = None,
+        writable: list[str] | None = None,
     ) -> None:
-        """`ceiling` is for the processes and threads of the whole sandbox, the supervisor's among them."""
+        """`ceiling` is for the processes and threads of the whole sandbox, the supervisor's among them.
+
+        With `writable`, programs can write nowhere else. The supervisor still can.
+        """
+        if writable is not None and kernel.landlock_abi() < kernel.FILES_ABI:
+            sys.exit("--read-only needs Landlock, of Linux 6.2 or later. Remove the flag, or pass --sandbox local.")
+        self._writable = writable
         self._ceiling = ceiling
         self.cut_network = cut_network
         self.tunnel_ports: list[int] = []
@@ -40,7 +47,7 @@ class ProcessLimits:
 
     @property
     def are_set(self) -> bool:
-        return bool(self._memory or self._processes or self._cores or self.cut_network)
+        return bool(self._memory or self._processes or self._cores or self.cut_network or self._writable)
 
     def apply(self) -> None:
         # The kernel counts threads as processes, and the supervisor's own must not use up the allowance.
@@ -51,6 +58,8 @@ class ProcessLimits:
         if self._cores and sys.platform == "linux":
             os.sched_setaffinity(0, self._cores)
             kernel.refuse_calls({"sched_setaffinity": []})
+        if self._writable:
+            kernel.allow_only_files(["/"], filter(os.path.exists, self._writable))
         if self.cut_network:
             kernel.allow_only_tcp_ports(self.tunnel_ports)
 

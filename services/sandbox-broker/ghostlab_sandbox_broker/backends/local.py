@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ghostlab_formats.security.sandbox import Guarantee, Program
+from ghostlab_formats.targets.docker_command import engine_in_script
 from ghostlab_sandbox_broker.backends.base import Backend, SandboxRequest, StartedSandbox
 from ghostlab_sandbox_broker.backends.bubblewrap.exposure import Exposure
 from ghostlab_sandbox_broker.backends.bubblewrap.hiding import secrets_in_reach
@@ -46,10 +47,13 @@ class Local(Backend):
     @asynccontextmanager
     async def open(self, requested: SandboxRequest) -> AsyncIterator[StartedSandbox]:
         async with AsyncExitStack() as stack:
+            typed = None
             if command := requested.docker_command:
                 typed = await stack.enter_async_context(self._docker_commands.as_typed(command, requested))
+            elif len(programs := requested.need.programs) == 1 and engine_in_script(programs[0].argv):
+                typed = await stack.enter_async_context(self._docker_commands.in_script(requested))
             opened = await stack.enter_async_context(self._open(requested))
-            yield replace(opened, programs=[typed]) if command else opened
+            yield replace(opened, programs=[typed]) if typed else opened
 
     @cached_property
     def _docker_commands(self) -> "TypedCommands":

@@ -47,7 +47,10 @@ async def sweep(engine: Engine) -> list[str]:
             (found,) = await engine.inspect("container", name)
             if remote.has_expired(found["Config"]["Labels"]):
                 await engine.run("rm", "--force", "--volumes", name)
-                expired.append(found["Name"].lstrip("/"))
+                expired.append(lease := found["Name"].lstrip("/"))
+                volumes = {mount.get("Name") or "" for mount in found.get("Mounts") or ()}
+                if ours := [volume for volume in volumes if volume.startswith(f"{lease}-")]:
+                    await engine.run("volume", "rm", "--force", *ours)
     return expired
 
 

@@ -12,7 +12,7 @@ from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
 from ghostlab_formats.security.sandbox import Program
 from ghostlab_formats.targets.docker_command import DockerCommand, Flag, engine_name
-from ghostlab_sandbox.private_files import is_env_file, private_files_in, secrets_of
+from ghostlab_sandbox_broker.backends.container.mounted_files import hiding_in
 from ghostlab_sandbox_broker.backends.container.plan import Plan
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 
@@ -20,13 +20,15 @@ _PASSED_ON = (
     *("--platform", "--hostname", "--tmpfs", "--shm-size", "--ulimit", "--cpus", "--cpu-shares"),
     *("--memory", "--memory-swap", "--memory-reservation"),
 )
-_READ_BY_THE_LAB = ("--env", "--volume", "--mount", "--user", "--workdir", "--entrypoint", "--pull", "--cap-drop")
+_READ_BY_THE_LAB = (
+    *("--env", "--volume", "--mount", "--user", "--workdir", "--entrypoint", "--pull", "--cap-drop", "--read-only"),
+)
 _OF_NO_CONSEQUENCE = (
     *("--interactive", "--tty", "--detach", "--attach", "--rm", "--name", "--replace", "--label", "--quiet", "--init"),
     *("--expose", "--no-healthcheck", "--sig-proxy", "--stop-signal", "--stop-timeout", "--log-driver", "--log-opt"),
 )
-_NOT_APPLIED = ("--read-only", "--pids-limit")
-"""They would bind the supervisor too."""
+_NOT_APPLIED = ("--pids-limit",)
+"""It would bind the supervisor too."""
 _NEEDED_AT_THE_START = {"ALL", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID", "NET_BIND_SERVICE"}
 """By the supervisor, which then drops every capability if the command drops one of these."""
 _HARMLESS_VALUES = {
@@ -40,6 +42,8 @@ _HARMLESS_VALUES = {
 }
 _VOLUME = re.compile(r"(?:(?P<source>(?:[A-Za-z]:(?=[\\/].*:/))?[^:]+):)?(?P<target>/[^:]*)(?::(?P<options>[\w,]*))?")
 _MOUNT_OPTIONS = {"ro", "rw", "readonly", "z", "Z", "U", "cached", "delegated", "consistent", "consistency", "relabel"}
+_WRITABLE_IN_PODMAN = ("/run", "/tmp", "/var/tmp")
+"""Even with `--read-only`."""
 _OF_THE_SYSTEM = re.compile(r"(/private)?(/var)?/run(/.*)?|/(dev|proc|sys)(/.*)?|.*\.sock|[\\/]{2}\.[\\/].*")
 
 
@@ -48,6 +52,11 @@ class _Mount(NamedTuple):
     source: str
     target: str
     options: set[str]
+    makes_its_source: bool
+
+    @property
+    def is_read_only(self) -> bool:
+        return not self.options.isdisjoint(("ro", "readonly"))
 
 
 def refuse_what_no_client_can_use(command: DockerCommand) -> None:
@@ -71,6 +80,10 @@ def why_live(command: DockerCommand, cwd: str) -> str:
         elif not _is_harmless(flag):
             shown = f"{flag.name} {flag.value}" if flag.name in _HARMLESS_VALUES and flag.value else flag.name
             return f"`{shown}` reaches outside the container"
+    read_only = tuple(f"{mount.target}/" for mount in _mounts_of(command) if mount.is_read_only)
+    for place in [*(mount.target for mount in _mounts_of(command)), *_tmpfs_of(command)]:
+        if place.startswith(read_only):  # The engine could make no mount point in an empty, read-only volume.
+            return f"{place} is mounted inside a read-only mount"
     if command.image is None:
         unknown = command.rest[0].partition("=")[0] if command.rest[0].startswith("--") else command.rest[0][:2]
         return f"`{unknown}` is a flag that the lab does not know"
@@ -106,7 +119,7 @@ def plan_for(command: DockerCommand, program: Program, image: JsonObject, machin
         programs=[Program(argv=argv, env=env, cwd=cwd)],
         user=command.last("--user") or config.get("User") or "0",
         options=[word for flag in command.flags if flag.name in _PASSED_ON for word in flag.words],
-        mounts=[posixpath.normpath(place.partition(":")[0]) for place in command.values("--tmpfs")],
+        mounts=_tmpfs_of(command),
     )
     dropped = {name.upper().removeprefix("CAP_") for name in command.values("--cap-drop")}
     plan.drops_capabilities = not dropped.isdisjoint(_NEEDED_AT_THE_START)
@@ -114,25 +127,37 @@ def plan_for(command: DockerCommand, program: Program, image: JsonObject, machin
     log += [f"{flag.name} has no effect in a sealed container" for flag in command.flags if flag.name in _NOT_APPLIED]
     for mount in _mounts_of(command):
         if mount.kind == "bind":
-            _add_copy(plan, _located(mount, program.cwd), mount.target, machine, log)
+            _add_bind(plan, mount, _located(mount, program.cwd), machine, log)
         elif mount.kind == "tmpfs":
             plan.copies[mount.target] = None
         else:
             plan.folders.append(mount.target)
+    plan.read_only = [each.target for each in _mounts_of(command) if each.is_read_only and each.target in plan.copies]
+    sources = {target: source for target, source in (plan.copies | plan.bound_files).items() if source}
+    hiding = hiding_in(sources, plan.programs[0], machine)
+    plan.hidden, plan.secrets = hiding.hidden, hiding.secrets
+    log += [f"hidden: {path}" for path in hiding.hidden]
+    if command.has("--read-only"):
+        usual = _WRITABLE_IN_PODMAN if engine_name(command.engine[0]) == "podman" else ()
+        plan.writable = ["/dev", "/proc", *usual, *(config.get("Volumes") or ())]
+        plan.writable += [*plan.mounts, *plan.copies, *plan.folders]
     return plan
 
 
-def _add_copy(plan: Plan, source: Path, target: str, machine: UserMachine, log: list[str]) -> None:
+def _add_bind(plan: Plan, mount: _Mount, source: Path, machine: UserMachine, log: list[str]) -> None:
+    if not (source.exists() or mount.makes_its_source):
+        raise UsageError(f"`--mount` names {source}, which does not exist. Make it, or correct the path.")
     if not source.exists() or machine.is_private(source):
-        plan.copies[target] = None
-        log.append(f"shown empty: {source}, at {target}")
-        return
-    found = private_files_in(source)
-    plan.copies[target] = source
-    plan.hidden |= found.hidden
-    for path in [*found.env_files, *filter(is_env_file, [source])]:
-        plan.secrets |= secrets_of(path, posixpath.normpath(f"{target}/{path.relative_to(source).as_posix()}"))
-    log.append(f"shown as a throwaway copy: {source}, at {target}")
+        plan.copies[mount.target] = None
+        log.append(f"shown empty: {source}, at {mount.target}")
+    elif mount.is_read_only and source.is_file():  # A volume cannot stand for a file, and this one is safe as it is.
+        relabels = not mount.options.isdisjoint(("z", "Z", "relabel"))
+        plan.options.append(f"--volume={source}:{mount.target}:{'ro,z' if relabels else 'ro'}")
+        plan.bound_files[mount.target] = source
+        log.append(f"shown read-only: {source}, at {mount.target}")
+    else:
+        plan.copies[mount.target] = source
+        log.append(f"shown as a {'read-only' if mount.is_read_only else 'throwaway'} copy: {source}, at {mount.target}")
 
 
 def _is_harmless(flag: Flag) -> bool:
@@ -143,6 +168,10 @@ def _is_harmless(flag: Flag) -> bool:
 
 def _mounts_of(command: DockerCommand) -> list[_Mount]:
     return [_mount_of(flag) for flag in command.flags if flag.name in ("--volume", "--mount")]
+
+
+def _tmpfs_of(command: DockerCommand) -> list[str]:
+    return [posixpath.normpath(place.partition(":")[0]) for place in command.values("--tmpfs")]
 
 
 def _mount_of(flag: Flag) -> _Mount:
@@ -157,9 +186,10 @@ def _mount_of(flag: Flag) -> _Mount:
         source = max(fields.pop(key, "") for key in ("source", "src"))
         target = max(fields.pop(key, "") for key in ("target", "dst", "destination"))
         options = {key for key in fields if not key.startswith("tmpfs-")}
+        options -= {key for key in ("ro", "readonly") if not Flag(key, fields.get(key) or None).is_on}
     if not target.startswith("/") or not (target := posixpath.normpath(target).strip("/")):
         raise UsageError(f"`{flag.name} {flag.value}` needs a folder in the container to mount on, such as /data.")
-    return _Mount(kind, source, f"/{target}", options)
+    return _Mount(kind, source, f"/{target}", options, makes_its_source=flag.name == "--volume")
 
 
 def _why_real(mount: _Mount, cwd: str) -> str:

@@ -36,6 +36,8 @@ async def launch(
     config, name = requested.config, requested.name
     labels = [label_of(requested), *map("=".join, remote.labels(settings).items())]
     options = [f"--name={name}", *(f"--label={label}" for label in labels), *plan.options, *_options(config)]
+    for number, (target, twin) in enumerate(plan.twins.items()):
+        options += [f"--volume={name}-{number}:{twin}", f"--volume={name}-{number}:{target}:ro"]
     async with nullcontext() if config.keep else removing_containers(engine, requested):
         with tempfile.TemporaryFile(prefix="ghostlab-") as archive:
             await asyncio.to_thread(pack, plan, runtime, archive)
@@ -77,11 +79,12 @@ def _options(config: SandboxConfig) -> list[str]:
 
 def _added_mounts(container: JsonObject, image: JsonObject, plan: Plan) -> list[str]:
     expected = {*map(posixpath.normpath, (image.get("Config") or {}).get("Volumes") or ()), *plan.mounts}
+    expected |= {*plan.twins, *plan.twins.values()}
     return [
         mount.get("Name") or mount["Source"]
         for mount in container.get("Mounts") or ()
-        if mount["Type"] == "bind"
-        or (mount["Type"] != "tmpfs" and posixpath.normpath(mount["Destination"]) not in expected)
+        if mount["Type"] != "tmpfs"
+        and posixpath.normpath(mount["Destination"]) not in (plan.bound_files if mount["Type"] == "bind" else expected)
     ]
 
 
@@ -99,7 +102,8 @@ def _supervisor_settings(plan: Plan, image: JsonObject, requested: SandboxReques
         "tools": f"{HOME}/tools",
         "watched": ["/", *(each for each in (*plan.copies, *starts) if f"{each}/".startswith(among_programs))],
         "unwatched": [*_UNWATCHED, *(place for place in plan.mounts if plan.user is None)],
-        "limits": {"processes": config.processes},
+        "limits": {"processes": config.processes, "writable": plan.writable},
+        "twins": plan.twins,
         "expected": {"cpu_limit": config.cores, "memory_limit": config.memory_bytes},
         "plays_upstream": requested.need.plays_upstream and is_offline,
         "container": {

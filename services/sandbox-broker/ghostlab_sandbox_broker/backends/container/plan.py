@@ -29,6 +29,12 @@ class Plan:
     env: dict[str, str] = field(default_factory=dict)
     copies: dict[str, Path | None] = field(default_factory=dict)
     """By its path in the container, what takes the place of whatever the image has there. None is an empty folder."""
+    read_only: list[str] = field(default_factory=list)
+    """The folders among the copies that programs cannot change."""
+    bound_files: dict[str, Path] = field(default_factory=dict)
+    """By its path in the container, each file of the user's that `options` mount read-only."""
+    writable: list[str] | None = None
+    """If given, programs can write nowhere else."""
     hidden: dict[Path, str | None] = field(default_factory=dict)
     """Left out of the copies. A text is shown in the file's place."""
     folders: list[str] = field(default_factory=list)
@@ -43,6 +49,11 @@ class Plan:
     def targets(self) -> list[str]:
         """A folder comes before what is mounted in it."""
         return sorted(self.copies)
+
+    @property
+    def twins(self) -> dict[str, str]:
+        """For each read-only folder, where its volume is mounted a second time, for the supervisor to write to."""
+        return {target: f"{HOME}/twins/{number}" for number, target in enumerate(self.read_only)}
 
 
 def inside(path: PurePath) -> str:

@@ -1,9 +1,9 @@
-"""Removes the containers that have a label. It is a program of its own, so that it outlives a broker that is killed.
+"""Removes a lease's containers and volumes. It is a program of its own, so that it outlives a broker that is killed.
 
     remover.py ENGINE LABEL              once its stdin ends
     remover.py ENGINE LABEL COMMAND...   at once, and then runs the command
 
-ENGINE is a JSON list of words.
+ENGINE is a JSON list of words. LABEL is `KEY=LEASE`, and the names of the volumes start with `LEASE-`.
 """
 
 import json
@@ -30,6 +30,10 @@ def remove(engine: list[str], label: str) -> bool:
             return False
         run("kill", *names)  # Podman's `rm` would first wait ten seconds for each to stop.
         run("rm", "--force", "--volumes", *names)
+    prefix = f"{label.partition('=')[2]}-"
+    volumes = run("volume", "ls", "--quiet", "--filter", f"name={prefix}").stdout.split()
+    if ours := [volume for volume in volumes if volume.startswith(prefix)]:
+        run("volume", "rm", "--force", *ours)
     return listing.returncode == 0
 
 

@@ -4,10 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from ghostlab_formats.errors import HarnessError, UsageError
 from ghostlab_formats.security.sandbox import Program
-from ghostlab_formats.targets.docker_command import DockerCommand, Flag
+from ghostlab_formats.targets.docker_command import RUN_IN_A_SCRIPT, DockerCommand, Flag, engine_in_script
 from ghostlab_sandbox_broker.backends.base import SandboxRequest
 from ghostlab_sandbox_broker.backends.container.cleanup import label_of, remover_command, removing_containers
+from ghostlab_sandbox_broker.backends.container.engine import Engine
 from ghostlab_sandbox_broker.backends.container.engines import Engines
 from ghostlab_sandbox_broker.backends.user_machine import UserMachine
 from ghostlab_sandbox_broker.settings import BrokerSettings
@@ -28,8 +30,27 @@ class TypedCommands:
             )
         typed = labelled(replace(command, engine=list(engine.command)), label_of(requested))
         async with removing_containers(engine, requested):
-            argv = [*remover_command(engine, requested), *typed]
-            yield Program(argv=argv, env=engine.env | program.env, cwd=program.cwd)
+            yield _after_removal(typed, program, engine, requested)
+
+    @asynccontextmanager
+    async def in_script(self, requested: SandboxRequest) -> AsyncIterator[Program]:
+        """Labels each `docker run` in the script of `sh -c`."""
+        program = UserMachine.of(requested.config).placed(requested.need.programs[0])
+        shell, flag, script, *rest = program.argv
+        try:
+            command = DockerCommand([engine_in_script(program.argv) or ""], [])
+            engine = await self._engines.named_by(command, program, requested)
+        except (HarnessError, UsageError):  # The script may have its own way to an engine, such as sudo.
+            requested.log.append("the lab cannot reach the script's engine, and may leave its containers")
+            yield program
+            return
+        script = RUN_IN_A_SCRIPT.sub(rf"\g<0> --label={label_of(requested)}", script)
+        async with removing_containers(engine, requested):
+            yield _after_removal([shell, flag, script, *rest], program, engine, requested)
+
+
+def _after_removal(argv: list[str], program: Program, engine: Engine, requested: SandboxRequest) -> Program:
+    return Program(argv=[*remover_command(engine, requested), *argv], env=engine.env | program.env, cwd=program.cwd)
 
 
 def labelled(command: DockerCommand, label: str) -> list[str]:
