@@ -43,7 +43,9 @@ def beyond_the_lab(tool: Tool, exchange: Exchange, server: Server) -> SkipCause 
             reason: SkipReason = "needs_approval" if form.needs_approval else "not_applicable"
             return SkipCause(reason, advice, f"{tool.name} asked its user, and the lab declined.")
         detail = f"The server did not let the lab call {tool.name}." if exchange.lacks_credential else ""
-        return SkipCause("unavailable" if exchange.failure else "not_applicable", advice, detail)
+        return SkipCause(
+            "unavailable" if exchange.failure or exchange.image_lacks else "not_applicable", advice, detail
+        )
     if not (server.has_network or exchange.upstream.needed):
         # A tool that reaches out may put the lack of a network in its own words.
         takes_an_address = any(slot.is_address and slot.param in tool.required for slot in tool.slots)
