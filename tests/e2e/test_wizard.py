@@ -84,7 +84,7 @@ def test_the_answers_become_a_job_that_is_previewed_and_evaluated(terminal, tmp_
 def test_it_asks_what_the_flags_left_open_about_agent_clis(terminal, tmp_path):
     answer(
         terminal,
-        ("Where do programs run?", DOWN * 3 + ENTER),
+        ("Where do programs run?", DOWN * 4 + ENTER),
         ("Image", "mine" + ENTER),
         ("OpenShell providers", "one, two" + ENTER),
         ("Who plays the agent", ENTER),
