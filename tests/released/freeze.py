@@ -34,6 +34,12 @@ review:
 """
 
 
+def run(folder, *commands):
+    for command in commands:
+        if (done := Cli(folder)(*command.split())).returncode:
+            sys.exit(done.stdout + done.stderr)
+
+
 def freeze(folder):
     with tempfile.TemporaryDirectory() as scratch:
         job = Path(scratch, "job")
@@ -41,12 +47,15 @@ def freeze(folder):
         shutil.copy(EXAMPLES / "conversations/pantry.py", job)
         write(job / "scripted.json", {"kind": "script", "turns": [ASKING]})
         (job / "job.yaml").write_text(JOB)
-        for command in ("discover --sample safe", "plan", "test", "run-dataset --job job.yaml --dataset dataset"):
-            if (done := Cli(job)(*command.split())).returncode:
-                sys.exit(done.stdout + done.stderr)
+        run(job, "discover --sample safe", "plan", "test", "run-dataset --job job.yaml --dataset dataset")
+        wrapper = shutil.copytree(EXAMPLES / "upstream", job / "wrapper")
+        run(wrapper, "check --spec local.yaml --record ferries.har --output-dir checked")
+        cafe = shutil.copytree(EXAMPLES / "regression", job / "cafe")
+        players = "--aut-runner waiter.json --user-runner guest.json"
+        run(cafe, f"run --job ghostlab.yaml --scenario round.json {players} --output-dir runs", "pin runs")
         shutil.copytree(job, folder, ignore=shutil.ignore_patterns(*LEFT_OUT))
     kernel = Fingerprint.of_this_machine().platform
-    for path in [*folder.rglob("*.json"), *folder.rglob("*.jsonl")]:
+    for path in (path for path in folder.rglob("*") if path.suffix in (".json", ".jsonl", ".yaml")):
         path.write_text(path.read_text().replace(scratch, "/project").replace(kernel, "Linux"))
 
 

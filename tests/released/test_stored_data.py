@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/job.yaml"))
+since_0_2 = pytest.mark.parametrize("job", RELEASES[1:], ids=lambda folder: folder.name, indirect=True)
 FAILED = "semantic-agent-flour"
 
 
@@ -60,3 +61,20 @@ def test_the_history_is_read_before_and_after_its_migration(ghostlab):
     assert ([run["verdict"] for run in before["runs"]], len(before["inspections"])) == (["not-ready", None], 1)
     assert [ghostlab("db", verb, "--db", "workspace/ghostlab.sqlite3").code for verb in ("init", "verify")] == [0, 0]
     assert json.loads(ghostlab("history", "--json").out) == before
+
+
+@since_0_2
+def test_a_recording_is_replayed_and_a_check_is_drawn(cli, tmp_path):
+    wrapper = tmp_path / "wrapper"
+    replay = "check --spec local.yaml --skip-setup --upstream-recording ferries.har"
+    assert "Verdict: ready (2 of 2 tools worked)" in cli(*replay.split(), cwd=wrapper).stdout
+    assert cli("dashboard", "checked", cwd=wrapper).returncode == 0
+    assert "/departures" in (wrapper / "checked/dashboard.html").read_text()
+
+
+@since_0_2
+def test_a_pinned_case_and_recorded_calls_still_tell_a_fix(cli, tmp_path):
+    cafe, fixed = tmp_path / "cafe", {"CAFE_FIXED": "1"}
+    tested = [cli("test", "--suite", "regression", "--strict", cwd=cafe, env=env).returncode for env in ({}, fixed)]
+    assert tested == [1, 0]
+    assert "it failed, and now it succeeds" in cli("replay", "runs", cwd=cafe, env=fixed).stdout
