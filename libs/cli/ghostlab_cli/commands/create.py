@@ -47,7 +47,7 @@ def command(
     allow_tool: options.AllowToolOption = None,
     sandbox: options.SandboxOption = None,
     startup_timeout: options.StartupTimeoutOption = None,
-    image: Annotated[str | None, typer.Option(help="The image of OpenShell and Kubernetes sandboxes.")] = None,
+    image: Annotated[str | None, typer.Option(help="The image that the sandboxes run.")] = None,
     provider: Annotated[list[str] | None, typer.Option(help="An OpenShell provider. Repeatable.")] = None,
     model: Annotated[str | None, typer.Option(help="The agent's model: NAME, openai:NAME or anthropic:NAME.")] = None,
     user_model: Annotated[str | None, typer.Option(help="The emulated user's model.")] = None,

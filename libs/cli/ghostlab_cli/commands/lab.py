@@ -27,7 +27,7 @@ _OWN_FLAGS = {
 
 def command(
     name: Annotated[str | None, typer.Option(help="The job's name. Its folder is jobs/NAME.")] = None,
-    image: Annotated[str | None, typer.Option(help="The image of OpenShell and Kubernetes sandboxes.")] = None,
+    image: Annotated[str | None, typer.Option(help="The image that the sandboxes run.")] = None,
     model: Annotated[str | None, typer.Option(help="The model that writes the scenarios and judges.")] = None,
     llm_backend: options.LlmBackendOption = None,
     runner_backend: Annotated[ModelBackend | None, typer.Option(help="Who plays the agent.")] = None,
