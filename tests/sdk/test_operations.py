@@ -137,7 +137,8 @@ async def test_a_client_outside_async_with_says_so():
 
 
 def test_each_public_name_exists_and_is_in_the_manual():
-    manual = "".join((ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in ("python", "pytest"))
+    pages = ("docs/reference/python.md", "docs/guides/pytest.md")
+    manual = "".join((ROOT / page).read_text(encoding="utf-8") for page in pages)
     for name in ghostlab.__all__:
         assert getattr(ghostlab, name).__name__ == name
         assert re.search(rf"`(ghostlab\.)?{name}[`(]", manual), name

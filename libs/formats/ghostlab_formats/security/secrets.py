@@ -19,6 +19,7 @@ SHORTEST_SECRET = 6
 
 _REFERENCE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII)
 _SECRET_NAME = re.compile(r"TOKEN|KEY|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|DSN", re.IGNORECASE)
+# A number under such a name, as in MAX_TOKENS=100000, is no secret.
 _QUANTITY_NAME = re.compile(
     r"(?<![a-z])(TOKENS|MAX|MIN|LIMIT|BUDGET|COUNT|SIZE|LENGTH|TTL|TIMEOUT|LIFETIME|EXPIR\w+|SECONDS|MS)(?![a-z])",
     re.IGNORECASE,
