@@ -213,6 +213,16 @@ def test_a_jobs_approvals_hold_for_its_own_target_only(cli, files, reached, tmp_
     assert asyncio.run(reached()) == ["delete_customer"]
 
 
+@pytest.mark.parametrize(("words", "is_called"), [((), True), (("other",), False)])
+def test_check_keeps_a_specs_approvals_from_another_server(cli, tmp_path, words, is_called):
+    command = server_command("tracker", "only=create_issue")
+    target = {"transport": "stdio", "connection": {"command": command[0], "args": command[1:]}}
+    write(tmp_path / "spec.json", {"id": "desk", "target": target, "test": {"approve_destructive": True}})
+    done = cli("check", "--spec=spec.json", "--sandbox=local", "--", *command, *words)
+    assert ("pass  smoke-call-create-issue" in done.stdout + done.stderr) == is_called
+    assert ("--allow-tool create_issue" in done.stdout) != is_called
+
+
 def test_an_audit_names_the_scenarios_that_need_an_approval(cli, files, tmp_path):
     write_dataset(tmp_path / "dataset", [scenario(expected_outcome={"expected_tool_args": [DELETE]})])
     audit = ["audit", "--dataset=dataset", "--target=crm.json", "--no-judge"]

@@ -77,7 +77,7 @@ async def rights_in(work, **config):
         grep ' /proc' /proc/mounts | sort -u; set -- /proc/[0-9]*; echo $PPID $#; readlink /proc/self/ns/* >&2
     """
     async with lease(work, SandboxNeed(config=SandboxConfig(backend="bubblewrap", **config))) as sandbox:
-        descriptors = len(await sandbox.list_files("/proc/self/fdinfo", 99))
+        descriptors = len(await sandbox.list_files("/proc/1/fdinfo", 99))
         done = await sandbox.run(sh(script))
         is_fork = "fork_server" in (await sandbox.run(sh("cat /proc/1/cmdline"))).stdout
     if sandbox.record.kept_at:

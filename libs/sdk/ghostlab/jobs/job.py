@@ -56,6 +56,13 @@ class Job:
         """The path as the spec names it."""
         return relative_path(path, self.folder)
 
+    def use_target_of(self, other: Spec) -> None:
+        """What a spec approves for its own server says nothing of another."""
+        own, settings = self.spec.target, self.spec.test
+        if not (own and other.target and own.connection == other.target.connection):
+            settings.approve_mutations, settings.approve_destructive, settings.allow_tools = False, False, []
+        self.spec.target = other.target
+
     def new_run_folder(self, stage: Stage) -> Path:
         return self.workspace / stage / run_folder_name(self.spec.id)
 

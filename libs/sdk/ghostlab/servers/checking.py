@@ -178,7 +178,7 @@ def job_to_check(typed: TypedTarget, spec: AnyPath | None, name: AnyPath | None,
         raise UsageError("Name a server: `ghostlab check -- COMMAND ARGS`, or give a URL or --target FILE.")
     job = Job(Path(SPEC_FILE), own) if own and not (spec or name) else find_job(spec, name)
     if own:
-        job.spec.target = own.target
+        job.use_target_of(own)
     if not target_of(job).is_mcp:
         raise UsageError(
             f"{job.path}: this job has no server. Run `{job.command('test')}`, or `ghostlab check --skill PATH`."

@@ -100,7 +100,7 @@ def _todays_job(run_dir: Path, job: Job | None, target: Path | None, server: str
         raise UsageError(f"{run_dir}: its server came from a bundle. Name that with --target FILE.")
     if job is None:
         return Job(Path(SPEC_FILE), spec)
-    job.spec.target = spec.target
+    job.use_target_of(spec)
     return job
 
 
