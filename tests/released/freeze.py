@@ -11,7 +11,7 @@ from support.commands import Cli
 from support.conversations import EXAMPLES, write
 
 # Pages are drawn anew from the rest, and logs name this machine's files.
-LEFT_OUT = ("*.html", "*.md", "*.log", "__pycache__")
+LEFT_OUT = ("*.html", "*.md", "*.log", "__pycache__", ".ghostlab")
 
 ASKING = {"calls": [{"tool": "stock_get", "arguments": {"item": "rice"}}], "reply": "You have {result}."}
 JOB = """\

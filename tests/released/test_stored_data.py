@@ -68,8 +68,9 @@ def test_a_recording_is_replayed_and_a_check_is_drawn(cli, tmp_path):
     wrapper = tmp_path / "wrapper"
     replay = "check --spec local.yaml --skip-setup --upstream-recording ferries.har"
     assert "Verdict: ready (2 of 2 tools worked)" in cli(*replay.split(), cwd=wrapper).stdout
-    assert cli("dashboard", "checked", cwd=wrapper).returncode == 0
-    assert "/departures" in (wrapper / "checked/dashboard.html").read_text()
+    (checked,) = wrapper.glob("checked/*")
+    assert cli("dashboard", checked).returncode == 0
+    assert "/departures" in (checked / "dashboard.html").read_text()
 
 
 @since_0_2

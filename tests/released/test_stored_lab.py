@@ -55,9 +55,13 @@ def test_a_finished_run_is_told_by_the_typed_call(upgraded):
 
 
 @pytest.mark.parametrize(("stage", "has_rows"), [("waiting", False), ("running", True)])
-def test_a_run_in_flight_ends_with_a_clear_error_and_keeps_its_rows(upgraded, tmp_path, stage, has_rows):
-    watched = upgraded.cli("watch", upgraded.runs[stage], "--output-dir", tmp_path)
-    assert (watched.returncode, "The lab was upgraded while this run was under way" in watched.stderr) == (1, True)
+def test_a_run_in_flight_goes_on_or_ends_with_a_clear_error_and_keeps_its_rows(upgraded, tmp_path, stage, has_rows):
+    run, can_go_on = upgraded.runs[stage], upgraded.stored.name != "0.1.0"
+    if can_go_on and stage == "running":  # Its server never answers.
+        assert upgraded.cli("cancel", run).returncode == 0
+    watched = upgraded.cli("watch", run, "--output-dir", tmp_path)
+    assert ("The lab was upgraded while this run was under way" not in watched.stderr) == can_go_on
+    assert (watched.returncode == 0) == (can_go_on and stage == "waiting"), watched.stderr
     assert (tmp_path / "results.partial.jsonl").exists() == has_rows
 
 
