@@ -251,7 +251,7 @@ async def stock_lab(podman, monkeypatch):
 @pytest.mark.parametrize(
     "command",
     [
-        "python3 plain.py",
+        "/usr/bin/python3 plain.py",
         "node main.js",
         "npx -y file://NPM",
         "uvx INDEX greeter@1",
@@ -275,6 +275,14 @@ async def test_usual_commands_run_in_a_stock_image(stock_lab, index, npm_package
     async with leasing as sandbox:
         done = await sandbox.run(program)
         assert (done.stdout, sandbox.record.is_sealed) == ("--quiet hello\n", True), done.stderr
+
+
+@slow
+async def test_packages_are_installed_for_a_program_that_starts_inside_the_sandbox(stock_lab, index):
+    line = f"uv run --no-project {index} --with greeter greeter hello"
+    program, leasing = leased(stock_lab, line, backend="container", workdir="/sandbox/output")
+    async with leasing as sandbox:
+        assert (await sandbox.run(program)).stdout == "hello\n"
 
 
 @slow

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import secrets
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +59,8 @@ async def place(request, tmp_path_factory, monkeypatch):
             env["OPENSHELL_GATEWAY"] = os.environ["TEST_OPENSHELL_GATEWAY"]
         elif backend == "container":
             env |= podman.env | {"GHOSTLAB_SANDBOX_IMAGE": podman.image("python")}
+            # With our own environment's python3 first, each sandbox would begin by installing its packages.
+            env["PATH"] = os.pathsep.join(each for each in os.get_exec_path() if each != f"{sys.prefix}/bin")
         elif backend == "kubernetes":
             env["GHOSTLAB_SANDBOX_NAMESPACE"] = stack.enter_context(restricted_namespace())
             env["KUBECONFIG"] = os.environ["KUBECONFIG"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.security.sandbox import inside_sandbox
 
 _UV_OPTIONS = {
     "--python": ["-p"],
@@ -43,6 +44,11 @@ class Installation:
     uses_cwd: bool
     """Whether what is installed depends on `cwd`."""
     env: Callable[[Path], dict[str, str]] = field(default=lambda folder: {})
+
+    @property
+    def installing_folder(self) -> str:
+        """The installer has a sandbox of its own, without the folders under the program's /sandbox."""
+        return str(self.cwd) if self.uses_cwd and not inside_sandbox(self.cwd.as_posix()) else "/"
 
 
 def installation_for(launcher: Path, words: list[str], cwd: Path, *, in_image: bool = False) -> Installation | None:

@@ -35,7 +35,7 @@ class Packages:
         wanted = installation_for(Path(launcher).absolute(), program.argv[1:], Path(program.cwd)) if launcher else None
         if wanted is None:
             return program
-        cwd = str(wanted.cwd) if wanted.uses_cwd else "/"
+        cwd = wanted.installing_folder
         folder = self._cache / hashlib.sha256(ascii([wanted.steps(Path()), cwd]).encode()).hexdigest()[:16]
         async with self._locks[folder]:
             if (steps := wanted.steps(folder)) and (folder, requested.run_id) not in self._fresh:

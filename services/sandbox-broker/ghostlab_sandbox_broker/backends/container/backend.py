@@ -120,7 +120,7 @@ class Container(Backend):
         self, engine: Engine, image: str, steps: list[Program], wanted: Installation, requested: SandboxRequest
     ) -> str:
         """The volume with the packages. Each run looks once for newer ones, in a container that has the network."""
-        machine, cwd = UserMachine.of(requested.config), str(wanted.cwd) if wanted.uses_cwd else "/"
+        machine, cwd = UserMachine.of(requested.config), wanted.installing_folder
         lines = [shlex.join(stock.moved_inside(step).argv) for step in steps]
         script = " && ".join([*([] if stock.needs_node(steps[0]) else [_GET_UV]), *lines])
         volume = f"ghostlab-packages-{hashlib.sha256(ascii([image, script, cwd]).encode()).hexdigest()[:16]}"
