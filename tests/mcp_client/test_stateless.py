@@ -207,14 +207,15 @@ async def test_an_unknown_task_of_a_client_without_tasks_may_be_refused_for_eith
 
 @pytest.mark.parametrize(
     ("rules", "expected"),
-    [([], ["no-capabilities"]), ([NO_HANDSHAKE], ["no-capabilities", "no-version", "no-meta"])],
+    [([], {}), ([NO_HANDSHAKE], {"warning meta_not_validated": ["no-version", "no-meta"]})],
 )
 async def test_over_stdio_a_request_without_a_version_may_belong_to_the_handshake(work, rules, expected):
     findings = await over_stdio(work, *rules, skips="all", revision=None if rules else REVISION)
 
     assert broken(findings) == {
         "error version_not_validated": ["unknown-version"],
-        "warning meta_not_validated": expected,
+        "info meta_not_validated": ["no-capabilities"],
+        **expected,
     }
 
 

@@ -89,7 +89,13 @@ def of_the_body(server: ServerInfo, *, is_http: bool) -> Iterator[Requirement]:
         meta=_without(f"{META}clientInfo"),
         code=revisions.INVALID_PARAMS,
     )
-    yield _lacks_meta("no-capabilities", "without clientCapabilities", listing, meta=_without(CAPABILITIES_KEY))
+    yield _lacks_meta(
+        "no-capabilities",
+        "without clientCapabilities",
+        listing,
+        meta=_without(CAPABILITIES_KEY),
+        severity=None if is_http else "info",  # A process serves one client, so it cannot take it for another.
+    )
     if is_http or server.refused_the_handshake:  # Otherwise these are sound requests of an earlier revision.
         unversioned = partial(
             _lacks_meta, other_code=revisions.HEADER_MISMATCH if is_http else revisions.UNSUPPORTED_REVISION
