@@ -27,7 +27,7 @@ for package in sys.argv[1:]:
             try:
                 importlib.import_module(".".join(parts))
             except ModuleNotFoundError as error:
-                assert error.name.partition(".")[0] in ("playwright", "streamlit"), (file, error)
+                assert error.name.partition(".")[0] in ("playwright", "pytest", "streamlit"), (file, error)
 """
 # It holds a connection for as long as it lives, and so does a child of its own.
 STUBBORN = """
