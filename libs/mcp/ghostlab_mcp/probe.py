@@ -191,8 +191,7 @@ class Probe:
 
     @property
     def ping_method(self) -> str:
-        """The cheapest request that this server must answer."""
-        return "server/discover" if self.server.is_stateless else "ping"
+        return self.server.ping_method
 
     async def request(
         self, method: str, params: Any = None, *, timeout: float | None = None, ask_user: Elicit | None = None

@@ -64,6 +64,17 @@ class ServerInfo:
     def is_stateless(self) -> bool:
         return self.revision == STATELESS_REVISION
 
+    @property
+    def ping_method(self) -> str:
+        """The cheapest request that this server must answer."""
+        return "server/discover" if self.is_stateless else "ping"
+
+    @property
+    def first_list(self) -> str:
+        """A request that changes nothing and does real work. Servers may be more lenient with a ping."""
+        kinds = ("tools", "resources", "prompts")
+        return next((f"{kind}/list" for kind in kinds if self.declares(kind)), self.ping_method)
+
     def declares(self, capability: str) -> bool:
         return self.capabilities.get(capability) not in (None, False)
 

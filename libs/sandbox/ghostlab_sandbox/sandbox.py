@@ -8,6 +8,7 @@ import ntpath
 import posixpath
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -80,7 +81,7 @@ class Sandbox:
         """The first program as an image runs it. For a `docker run` command, that is the container's own."""
         return self._prepared[0][1] if self._prepared and self.record.image else None
 
-    @property
+    @cached_property
     def stock_image(self) -> str:
         """The image, if the lab chose it for a command of the user's machine."""
         is_chosen = self.config.image != DEFAULT_IMAGE or any(

@@ -1,7 +1,6 @@
 """Answers the forms that a server puts to its user, so that a tool which asks can get on with its work."""
 
 import re
-import shlex
 from dataclasses import dataclass
 
 from ghostlab_discovery.values.known import KnownValues
@@ -10,6 +9,7 @@ from ghostlab_discovery.values.schema import Schema
 from ghostlab_discovery.values.words import words
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import object_at
+from ghostlab_formats.text.commands import quote_word
 from ghostlab_mcp.exchange import DeclinedForm
 
 _SECRET = re.compile(
@@ -76,7 +76,7 @@ class FormFiller:
         if may_mean_no or may_mean_yes or (is_consent and self.may_confirm is None):
             return DeclinedForm("On a live target the lab does not agree to what this form asks.", _CHECK_IT_SEALED)
         if is_consent and not self.may_confirm:
-            advice = f"To confirm it, give --allow-tool {shlex.quote(self.subject)}."
+            advice = f"To confirm it, give --allow-tool {quote_word(self.subject)}."
             reason = "On a live target the lab confirms only for a tool that you name in full."
             return DeclinedForm(reason, advice, needs_approval=True)
         return None

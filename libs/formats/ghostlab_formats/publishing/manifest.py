@@ -25,11 +25,10 @@ _SCRIPT = re.compile(r"[^-\s]\S*\.(py|[cm]?[jt]s|sh|jar)")
 
 def manifest_listing(file: PublishedFile) -> Listing:
     data = file.data
-    tools = [tool if isinstance(tool, str) else text_at(tool, "name") for tool in list_at(data, "tools")]
     return Listing(
         file=file.shown,
         version=text_at(data, "version"),
-        tools=list(filter(None, tools)) if "tools" in data else None,
+        tools=file.tool_names if "tools" in data else None,
         has_more_tools=data.get("tools_generated") is True,
         has_switches=any(_may_switch_tools(as_object(each)) for each in object_at(data, "user_config").values()),
         privacy_policies=list(map(str, list_at(data, "privacy_policies"))),

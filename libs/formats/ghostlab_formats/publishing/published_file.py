@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from ghostlab_formats.checks.findings import Finding, Kind, Severity
 from ghostlab_formats.document import JsonObject
 from ghostlab_formats.errors import UsageError
+from ghostlab_formats.parsing.loose_json import list_at, text_at
 from ghostlab_formats.parsing.reader import parse_data, read_text
 from ghostlab_formats.parsing.validation import described
 from ghostlab_formats.text.spelling import KeyPath, key_text, nearest
@@ -62,6 +63,11 @@ class PublishedFile:
     def shown(self) -> str:
         """The file that the user named, as their repository has it."""
         return _relative(self.bundle or self.path)
+
+    @property
+    def tool_names(self) -> list[str]:
+        names = (tool if isinstance(tool, str) else text_at(tool, "name") for tool in list_at(self.data, "tools"))
+        return list(filter(None, names))
 
     def refusal(self, problem: str) -> UsageError:
         return UsageError(f"{_label(self.path, self.bundle)}: {problem}")

@@ -77,11 +77,10 @@ def server_json_listing(file: PublishedFile, started: Entry | None) -> Listing:
     notes = []
     if others := [entry.name for entry in entries_of(file) if started and entry.name != started.name]:
         notes.append(f"Not started from {file.shown}: {some(others)}. Choose one with --server.")
-    tools = [tool if isinstance(tool, str) else text_at(tool, "name") for tool in list_at(file.data, "tools")]
     return Listing(
         file=file.shown,
         version=(text_at(started.data, "version") if started else "") or text_at(file.data, "version"),
-        tools=list(filter(None, tools)) or None,
+        tools=file.tool_names or None,
         name_in_image=text_at(file.data, "name") if started and started.kind == "oci" else "",
         has_switches=True,
         findings=server_json_findings(file),

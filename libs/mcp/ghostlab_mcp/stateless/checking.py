@@ -103,7 +103,7 @@ async def _settled(probe: Probe, requirement: Requirement, exchange: Exchange, p
         raise NotServedError(exchange)
     if exchange.status in _BUSY_STATUSES:  # It counts only if a sound request gets through.
         await asyncio.sleep(_PAUSE_SECONDS)
-        if (control := await probe.request(requirements.first_list(probe.server))).status in _BUSY_STATUSES:
+        if (control := await probe.request(probe.server.first_list)).status in _BUSY_STATUSES:
             raise NotServedError(control)
     return exchange
 
@@ -112,6 +112,6 @@ async def _require_being_served(probe: Probe, exchanges: list[Exchange], patienc
     """A gateway may answer a bad request with 401 or 403. If a sound one gets that too, nothing was tested."""
     if any(exchange.lacks_credential for exchange in exchanges):
         # Not server/discover, which a server may offer to anybody.
-        control = await probe.request(requirements.first_list(probe.server), timeout=patience)
+        control = await probe.request(probe.server.first_list, timeout=patience)
         if control.why_not_served:
             raise NotServedError(control)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ghostlab_formats.checks.finding_kinds.stateless import UNDECLARED_CAPABILITY_USED, WRONG_REFUSAL
 from ghostlab_formats.checks.findings import Finding
+from ghostlab_formats.document import JsonObject
 from ghostlab_formats.parsing.loose_json import as_object, object_at
 from ghostlab_mcp.exchange import Exchange, place_of
 from ghostlab_mcp.revisions import CLIENT_CAPABILITY_MISSING, URL_ELICITATION_REQUIRED
@@ -19,16 +20,15 @@ def reply_findings(exchange: Exchange) -> Iterator[Finding]:
             "server", f"{exchange.method} got error {code}, {problem}.", frames=exchange.frames, referenced=code
         )
     for question in object_at(exchange.result, "inputRequests").values():
-        params = object_at(question, "params")
-        if (
-            needed := "elicitation.url"
-            if params.get("mode") == "url"
-            else "sampling.tools"
-            if params.get("tools")
-            else ""
-        ):
+        if needed := _undeclared_need(object_at(question, "params")):
             message = f"It asked for input that needs `{needed}`, which the client did not declare."
             yield UNDECLARED_CAPABILITY_USED.at(place_of(exchange.request), message, frames=exchange.frames)
+
+
+def _undeclared_need(params: JsonObject) -> str:
+    if params.get("mode") == "url":
+        return "elicitation.url"
+    return "sampling.tools" if params.get("tools") else ""
 
 
 def _flaw_in_error(exchange: Exchange) -> str:

@@ -62,17 +62,11 @@ _lacks_meta = partial(Requirement, code=revisions.INVALID_PARAMS, kind=META_NOT_
 _sound = partial(Requirement, is_sound=True, code=revisions.HEADER_MISMATCH, kind=SOUND_REQUEST_REFUSED)
 
 
-def first_list(server: ServerInfo) -> str:
-    """A request that changes nothing and does real work. Servers may be more lenient with `server/discover`."""
-    kinds = ("tools", "resources", "prompts")
-    return next((f"{kind}/list" for kind in kinds if server.declares(kind)), "server/discover")
-
-
 def of_the_version(server: ServerInfo) -> Requirement:
     return Requirement(
         "unknown-version",
         f"in revision {UNKNOWN_REVISION}",
-        first_list(server),
+        server.first_list,
         meta=STATELESS_ENVELOPE | {_VERSION_KEY: UNKNOWN_REVISION},
         headers={"mcp-protocol-version": UNKNOWN_REVISION},
         code=revisions.UNSUPPORTED_REVISION,
@@ -81,7 +75,7 @@ def of_the_version(server: ServerInfo) -> Requirement:
 
 
 def of_the_body(server: ServerInfo, *, is_http: bool) -> Iterator[Requirement]:
-    listing = first_list(server)
+    listing = server.first_list
     yield _sound(
         "no-client-info",
         "without clientInfo",
@@ -134,7 +128,7 @@ def of_the_body(server: ServerInfo, *, is_http: bool) -> Iterator[Requirement]:
 
 
 def of_the_headers(server: ServerInfo) -> Iterator[Requirement]:
-    listing = first_list(server)
+    listing = server.first_list
     other_version = STATELESS_ENVELOPE | {_VERSION_KEY: UNKNOWN_REVISION}
     yield _contradicts(
         "other-version",

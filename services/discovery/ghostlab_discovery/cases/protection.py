@@ -63,8 +63,7 @@ async def _working_reads(context: CaseContext) -> list[Read]:
         for tool in tools
         if tool.name in server.working
     ]
-    kind = next(filter(server.probe.server.declares, ("tools", "resources", "prompts")), None)
-    reads = [Read(f"{kind}/list" if kind else server.probe.ping_method, {}), *calls[:_MOST_TOOLS]]
+    reads = [Read(server.probe.server.first_list, {}), *calls[:_MOST_TOOLS]]
     for resource in server.inventory.resources[:_MOST_RESOURCES]:
         read = Read("resources/read", {"uri": text_at(resource, "uri")})
         reads += [read] * (await server.probe.request(read.method, read.params)).succeeded

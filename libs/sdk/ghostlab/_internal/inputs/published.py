@@ -1,6 +1,5 @@
 """From a target that names `server.json`, a bundle or its manifest to the server that the file describes."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -109,7 +108,8 @@ class _Reader:
         if not is_url(url):
             raise file.refusal("the `identifier` of its bundle is no address to download it from.")
         download = self._folder("download") / "bundle.mcpb"
-        if wanted not in ("", digest := _download(url, download)):
+        _download(url, download)
+        if wanted not in ("", digest := digest_of(download)):
             raise file.refusal(f"'fileSha256' is not the hash of the bundle, which is {digest}. Hosts refuse it too.")
         return download
 
@@ -138,10 +138,9 @@ def was_unpacked(connection: Connection) -> bool:
     return any(re.search(r"ghostlab-[0-9a-f]{12}-\d+[/\\]bundle", word) for word in connection.argv)
 
 
-def _download(url: str, path: Path) -> str:
+def _download(url: str, path: Path) -> None:
     import httpx
 
-    digest = hashlib.sha256()
     try:
         with (
             httpx.stream("GET", url, follow_redirects=True, timeout=_DOWNLOAD_SECONDS) as reply,
@@ -150,10 +149,8 @@ def _download(url: str, path: Path) -> str:
             if not reply.is_success:
                 raise UsageError(f"{url} answers {reply.status_code}. Release it, or put it beside server.json.")
             for chunk in reply.iter_bytes():
-                digest.update(chunk)
                 file.write(chunk)
                 if file.tell() > MOST_BYTES:
                     raise UsageError(f"{url}: it is larger than {MOST_BYTES >> 20:,} MiB, the limit.")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise HarnessError(f"Cannot download {url}: {error}. Put the bundle beside server.json.") from None
-    return digest.hexdigest()
